@@ -1,0 +1,49 @@
+add_library(enginebench_cpu STATIC
+  arena.cpp
+  cpu_backend.cpp
+  denormals.cpp
+  isa.cpp
+  onednn/conv.cpp
+  onednn/library.cpp
+  ops/conv.cpp
+  ops/dense.cpp
+  ops/direct_conv.cpp
+  ops/direct_conv_weights.cpp
+  ops/elementwise.cpp
+  ops/gather_plan.cpp
+  ops/losses.cpp
+  ops/node_lowering.cpp
+  ops/update.cpp
+  program.cpp
+  target.cpp
+  team.cpp
+  weight_layout.cpp)
+target_link_libraries(enginebench_cpu
+  PUBLIC enginebench_core
+  PRIVATE OpenMP::OpenMP_CXX imported::dnnl)
+
+# One source for every instruction set. All other code is built for the baseline.
+function(add_kernels isa)
+  add_library(kernels_${isa} OBJECT
+    kernels/elementwise.cpp
+    kernels/losses.cpp
+    kernels/matrix.cpp
+    kernels/product.cpp
+    kernels/table.cpp
+    kernels/update.cpp)
+  target_compile_definitions(kernels_${isa} PRIVATE KERNEL_TARGET=${isa})
+  # These let loops vectorise, and keep the meaning of NaN and infinity.
+  target_compile_options(kernels_${isa} PRIVATE
+    -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN})
+  target_sources(enginebench_cpu PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
+  set_property(GLOBAL APPEND PROPERTY ENGINEBENCH_ISAS ${isa})
+endfunction()
+
+add_kernels(generic)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(sse41 -msse4.1)
+  add_kernels(avx -mavx)
+  add_kernels(avx2 -mavx2 -mfma -mtune=haswell)
+  add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=skylake-avx512
+    -mprefer-vector-width=512)
+endif()

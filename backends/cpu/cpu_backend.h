@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "backends/cpu/isa.h"
+#include "core/backend.h"
+
+namespace enginebench {
+
+// Who runs the convolutions. `automatic` decides for each by its shape and the instruction set.
+enum class ConvKernels { automatic, direct, onednn };
+inline constexpr std::array<std::string_view, 3> kConvKernelNames = {"auto", "direct", "onednn"};
+
+struct CpuOptions {
+  Isa isa = Isa::generic;
+  int threads = 1;
+  ConvKernels conv_kernels = ConvKernels::automatic;
+};
+
+// oneDNN takes its cap once, so all backends of a process that reach it need the same `isa`.
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
+
+// The cores in the affinity mask that the process started with.
+int cores_in_affinity_mask();
+
+std::string onednn_version();
+
+}  // namespace enginebench

@@ -1,0 +1,112 @@
+#include "backends/cpu/kernels/target.h"
+
+namespace enginebench::cpu::KERNEL_TARGET {
+namespace {
+
+// e^x for x <= 0, without a call, so that loops over it vectorise. A NaN stays one.
+[[gnu::always_inline]] inline float exp_nonpositive(float x) {
+  constexpr float kLowest = -87;
+  constexpr float kRounder = 0x1.8p23F;  // adding it leaves a rounded integer in the low bits
+  const float bounded = x < kLowest ? kLowest : x;
+  const float shifted = bounded * 1.44269504F + kRounder;
+  const float twos = shifted - kRounder;
+  const float r = (bounded - twos * 0.693359375F) + twos * 2.12194440e-4F;  // ln 2 in two parts
+  float series = 1.0F / 5040;
+  series = (series * r + 1.0F / 720) * r + 1.0F / 120;
+  series = (series * r + 1.0F / 24) * r + 1.0F / 6;
+  series = ((series * r + 0.5F) * r + 1) * r + 1;
+  const uint32_t power = (__builtin_bit_cast(uint32_t, shifted) + 127) << 23U;
+  return x < kLowest ? 0 : series * __builtin_bit_cast(float, power);
+}
+
+float largest_of(const float* x, int64_t count) {
+  float largest = x[0];
+#pragma omp simd reduction(max : largest)
+  for (int64_t i = 0; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
+  return largest;
+}
+
+void exponentiate(float* x, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) x[i] = exp_nonpositive(x[i]);
+}
+
+void softmax(const float* logits, float* y, int64_t rows, int64_t classes) {
+  for (int64_t start = 0; start < rows * classes; start += classes) {
+    const float largest = largest_of(logits + start, classes);
+    for (int64_t i = start; i < start + classes; ++i) y[i] = logits[i] - largest;
+  }
+  exponentiate(y, rows * classes);  // across rows, which are often shorter than a vector
+  for (float* row = y; row < y + rows * classes; row += classes) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < classes; ++i) sum += row[i];
+    const float scale = 1 / sum;
+    for (int64_t i = 0; i < classes; ++i) row[i] *= scale;
+  }
+}
+
+double cross_entropy(const float* logits, const int32_t* labels, int64_t rows, int64_t classes) {
+  double total = 0;
+  for (int64_t row = 0; row < rows; ++row, logits += classes) {
+    const float largest = largest_of(logits, classes);
+    Floats sums{};
+    for (int64_t start = 0; start < classes; start += kLanes) {
+      float terms[kLanes];
+      for (int64_t i = 0; i < kLanes; ++i) {
+        terms[i] = start + i < classes ? logits[start + i] - largest : -__builtin_inff();
+      }
+      exponentiate(terms, kLanes);
+      sums += load<Floats>(terms);
+    }
+    float sum = 0;
+    for (int i = 0; i < kLanes; ++i) sum += sums[i];
+    total += __builtin_logf(sum) + (largest - logits[labels[row]]);
+  }
+  return total;
+}
+
+void cross_entropy_grad(const float* logits, const int32_t* labels, float* dx, int64_t rows,
+                        int64_t classes, float scale) {
+  softmax(logits, dx, rows, classes);
+  for (int64_t row = 0; row < rows; ++row) dx[row * classes + labels[row]] -= 1;
+  for (int64_t i = 0; i < rows * classes; ++i) dx[i] *= scale;
+}
+
+// In blocks, so that the error of a float sum does not grow with the count.
+template <typename Term>
+double sum_of_squares(int64_t count, Term term) {
+  constexpr int64_t kBlock = 1024;
+  double total = 0;
+  for (int64_t start = 0; start < count; start += kBlock) {
+    const int64_t end = smaller(start + kBlock, count);
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = start; i < end; ++i) sum += term(i) * term(i);
+    total += sum;
+  }
+  return total;
+}
+
+double squared_error(const float* x, const float* target, int64_t count) {
+  return sum_of_squares(count, [=](int64_t i) { return x[i] - target[i]; });
+}
+
+void squared_error_grad(const float* x, const float* target, float* dx, int64_t count,
+                        float scale) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) dx[i] = 2 * scale * (x[i] - target[i]);
+}
+
+double sum_squares(const float* x, int64_t count) {
+  return sum_of_squares(count, [=](int64_t i) { return x[i]; });
+}
+
+}  // namespace
+
+LossKernels loss_kernels() {
+  return {softmax,       cross_entropy,      cross_entropy_grad,
+          squared_error, squared_error_grad, sum_squares};
+}
+
+}  // namespace enginebench::cpu::KERNEL_TARGET

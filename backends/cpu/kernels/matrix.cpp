@@ -1,0 +1,65 @@
+#include "backends/cpu/kernels/target.h"
+
+namespace enginebench::cpu::KERNEL_TARGET {
+namespace {
+
+void transpose_4x4(const float* x, int64_t x_step, float* y, int64_t y_step) {
+  Floats4 low[2];
+  Floats4 high[2];
+  for (int64_t pair = 0; pair < 2; ++pair) {
+    const auto first = load<Floats4>(x + 2 * pair * x_step);
+    const auto second = load<Floats4>(x + (2 * pair + 1) * x_step);
+    low[pair] = __builtin_shufflevector(first, second, 0, 4, 1, 5);
+    high[pair] = __builtin_shufflevector(first, second, 2, 6, 3, 7);
+  }
+  store(y, __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5));
+  store(y + y_step, __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7));
+  store(y + 2 * y_step, __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5));
+  store(y + 3 * y_step, __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7));
+}
+
+void transpose(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows,
+               int64_t columns) {
+  for (int64_t row = 0; row < rows; row += 4) {
+    int64_t column = 0;
+    for (; row + 4 <= rows && column + 4 <= columns; column += 4) {
+      transpose_4x4(x + row * x_step + column, x_step, y + column * y_step + row, y_step);
+    }
+    for (; column < columns; ++column) {
+      for (int64_t r = row; r < smaller(row + 4, rows); ++r) {
+        y[column * y_step + r] = x[r * x_step + column];
+      }
+    }
+  }
+}
+
+// Sums as many columns as fill whole vectors, from `column` on, and returns the next one.
+template <typename Vector>
+int64_t sum_columns(const float* x, int64_t x_step, int64_t rows, int64_t column, int64_t columns,
+                    float* sums, bool accumulate) {
+  constexpr int64_t kWidth = sizeof(Vector) / sizeof(float);
+  for (; column + kWidth <= columns; column += kWidth) {
+    Vector chains[4] = {};
+    int64_t row = 0;
+    for (; row + 4 <= rows; row += 4) {
+      for (int i = 0; i < 4; ++i) chains[i] += load<Vector>(x + (row + i) * x_step + column);
+    }
+    for (; row < rows; ++row) chains[0] += load<Vector>(x + row * x_step + column);
+    const Vector sum = (chains[0] + chains[1]) + (chains[2] + chains[3]);
+    store(sums + column, accumulate ? load<Vector>(sums + column) + sum : sum);
+  }
+  return column;
+}
+
+void sum_rows(const float* x, int64_t x_step, int64_t rows, int64_t columns, float* sums,
+              bool accumulate) {
+  int64_t column = sum_columns<Floats>(x, x_step, rows, 0, columns, sums, accumulate);
+  column = sum_columns<Floats4>(x, x_step, rows, column, columns, sums, accumulate);
+  sum_columns<float>(x, x_step, rows, column, columns, sums, accumulate);
+}
+
+}  // namespace
+
+MatrixKernels matrix_kernels() { return {tile_shape, multiply, transpose, sum_rows}; }
+
+}  // namespace enginebench::cpu::KERNEL_TARGET

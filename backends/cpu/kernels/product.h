@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+
+// The one matrix kernel behind dense layers and direct convolutions, in all three directions:
+//
+//   C[row][0..columns) = sum over the segments of the row's tile, and k below each one's length,
+//                        of A[row + segment + k] * B[segment + k][0..columns)
+//
+// Rows and segments come from tables, so a convolution needs no copy of its input.
+namespace enginebench::cpu {
+
+inline constexpr int kMaxTileRows = 8;
+
+// The block of C that the kernel holds in registers.
+struct TileShape {
+  int rows;
+  int columns;
+};
+
+struct Segment {
+  int64_t a;  // in floats
+  int64_t b;  // in rows of B
+  int64_t length;
+};
+
+struct SegmentRange {
+  int32_t first;
+  int32_t count;
+};
+
+// Rows that sum over the same segments. Entries past `rows` must name a readable row of A.
+struct Tile {
+  int32_t a[kMaxTileRows];
+  int32_t c[kMaxTileRows];
+  int32_t rows;
+  int32_t range;
+};
+
+// The rows of B are read in whole vectors, so B needs this many readable bytes after its end.
+inline constexpr int64_t kReadSlack = 64;
+
+// Steps are in floats.
+struct Product {
+  const float* a = nullptr;
+  int64_t a_row_step = 1;
+  int64_t a_depth_step = 1;
+  const float* b = nullptr;
+  int64_t b_step = 0;
+  float* c = nullptr;
+  int64_t c_step = 0;
+  int64_t columns = 0;  // at most the tile shape's
+  int tile_rows = 0;    // the tile shape's
+
+  const Tile* tiles = nullptr;
+  int64_t tile_count = 0;
+  const SegmentRange* ranges = nullptr;
+  const Segment* segments = nullptr;
+
+  // Applied to the sums in this order.
+  bool accumulate = false;
+  const float* bias = nullptr;
+  bool relu = false;
+  const float* gate = nullptr;  // laid out as C; where it is not positive, the result is 0
+  float gate_scale = 1;
+};
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,7 @@
+#include "backends/cpu/kernels/target.h"
+
+namespace enginebench::cpu::KERNEL_TARGET {
+
+Kernels kernels() { return {elementwise_kernels(), matrix_kernels(), loss_kernels(), update}; }
+
+}  // namespace enginebench::cpu::KERNEL_TARGET

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+// All that differs between oneDNN 2 and 3.
+namespace enginebench::cpu::onednn {
+
+// `arguments` are those of version 2's operation descriptor; `hint` is the forward primitive's.
+template <typename Primitive, typename... Arguments>
+typename Primitive::primitive_desc describe_forward(const dnnl::engine& engine,
+                                                    const dnnl::primitive_attr& attributes,
+                                                    const Arguments&... arguments) {
+#if DNNL_VERSION_MAJOR < 3
+  return {typename Primitive::desc(arguments...), attributes, engine};
+#else
+  return {engine, arguments..., attributes};
+#endif
+}
+
+template <typename Primitive, typename Hint, typename... Arguments>
+typename Primitive::primitive_desc describe_backward(const dnnl::engine& engine,
+                                                     const dnnl::primitive_attr& attributes,
+                                                     const Hint& hint,
+                                                     const Arguments&... arguments) {
+#if DNNL_VERSION_MAJOR < 3
+  return {typename Primitive::desc(arguments...), attributes, engine, hint};
+#else
+  return {engine, arguments..., hint, attributes};
+#endif
+}
+
+inline void append_relu(dnnl::post_ops& post_ops) {
+#if DNNL_VERSION_MAJOR < 3
+  post_ops.append_eltwise(1, dnnl::algorithm::eltwise_relu, 0, 0);
+#else
+  post_ops.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+#endif
+}
+
+}  // namespace enginebench::cpu::onednn

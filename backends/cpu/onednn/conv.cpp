@@ -1,0 +1,127 @@
+#include "backends/cpu/ops/conv.h"
+
+#include "backends/cpu/onednn/compat.h"
+#include "backends/cpu/onednn/library.h"
+#include "backends/cpu/ops/elementwise.h"
+
+namespace enginebench::cpu {
+namespace {
+
+using namespace onednn;
+using Layout = dnnl::memory::desc;
+using Tag = dnnl::memory::format_tag;
+
+constexpr auto kFloat = dnnl::memory::data_type::f32;
+constexpr auto kDirect = dnnl::algorithm::convolution_direct;
+
+Layout image_layout(const Shape& shape) {
+  return {{shape[0], shape[3], shape[1], shape[2]}, kFloat, Tag::nhwc};
+}
+
+// A convolution in oneDNN's terms.
+struct Problem {
+  Problem(const ConvShape& shape, bool has_bias, const NodeLowering& node)
+      : engine(engine_for(node.target())), x(image_layout(shape.x)), y(image_layout(shape.y)) {
+    const auto& [height, width] = shape.window;
+    const dnnl::memory::dims weight_shape{shape.outputs(), shape.inputs(), height.size, width.size};
+    stored_weights = Layout(weight_shape, kFloat, Tag::hwio);
+    any_weights = Layout(weight_shape, kFloat, Tag::any);
+    if (has_bias) bias = Layout({shape.outputs()}, kFloat, Tag::x);
+    strides = {height.stride, width.stride};
+    before = {height.pad_before, width.pad_before};
+    after = {height.pad_after, width.pad_after};
+  }
+
+  auto forward(const dnnl::primitive_attr& attributes = plain_attributes()) const {
+    return describe_forward<dnnl::convolution_forward>(
+        engine, attributes, dnnl::prop_kind::forward_training, kDirect, x, any_weights, bias, y,
+        strides, before, after);
+  }
+
+  // The node's weights in the layout that a primitive chose.
+  const Buffer* weights_as(const Layout& layout, NodeLowering& node) const {
+    if (layout == stored_weights) return node.in(1);
+    const Buffer* reordered = node.scratch_bytes(static_cast<int64_t>(layout.get_size()));
+    add_reorder_step(node, stored_weights, node.in(1), layout, reordered);
+    return reordered;
+  }
+
+  const dnnl::engine& engine;
+  Layout x;
+  Layout y;
+  Layout stored_weights;
+  Layout any_weights;
+  Layout bias;
+  dnnl::memory::dims strides;
+  dnnl::memory::dims before;
+  dnnl::memory::dims after;
+};
+
+bool is_fallback(const dnnl::primitive_desc& descriptor) {
+  const std::string_view name = descriptor.impl_info_str();
+  return name.starts_with("ref") || name.find("gemm:") != std::string_view::npos;
+}
+
+}  // namespace
+
+bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node,
+                  bool only_if_tuned) {
+  const Problem problem(shape, op.epilogue.bias, node);
+  dnnl::primitive_attr attributes = plain_attributes();
+  if (op.epilogue.relu) {
+    dnnl::post_ops post_ops;
+    append_relu(post_ops);
+    attributes.set_post_ops(post_ops);
+  }
+  const auto descriptor = problem.forward(attributes);
+  if (only_if_tuned && is_fallback(descriptor)) return false;
+
+  const Layout weights = descriptor.weights_desc();
+  std::vector<Argument> arguments{{DNNL_ARG_SRC, problem.x, node.in(0)},
+                                  {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
+                                  {DNNL_ARG_DST, problem.y, node.out(0)}};
+  if (op.epilogue.bias) arguments.push_back({DNNL_ARG_BIAS, problem.bias, node.in(2)});
+  add_primitive_step(node, descriptor, arguments);
+  if (op.epilogue.dropout) add_dropout_step(node, *op.epilogue.dropout, node.out(0));
+  return true;
+}
+
+bool lower_onednn(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node,
+                  bool only_if_tuned) {
+  const Problem problem(shape, false, node);
+  const auto descriptor = describe_backward<dnnl::convolution_backward_data>(
+      problem.engine, plain_attributes(), problem.forward(), kDirect, problem.x,
+      problem.any_weights, problem.y, problem.strides, problem.before, problem.after);
+  if (only_if_tuned && is_fallback(descriptor)) return false;
+
+  const Layout weights = descriptor.weights_desc();
+  add_primitive_step(node, descriptor,
+                     {{DNNL_ARG_DIFF_DST, problem.y, node.in(0)},
+                      {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
+                      {DNNL_ARG_DIFF_SRC, problem.x, node.out(0)}});
+  if (op.gate) add_relu_grad_step(node, *op.gate, node.out(0), node.in(2));
+  return true;
+}
+
+bool lower_onednn(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node,
+                  bool only_if_tuned) {
+  const Problem problem(shape, op.bias, node);
+  const auto descriptor = describe_backward<dnnl::convolution_backward_weights>(
+      problem.engine, plain_attributes(), problem.forward(), kDirect, problem.x,
+      problem.any_weights, problem.bias, problem.y, problem.strides, problem.before, problem.after);
+  if (only_if_tuned && is_fallback(descriptor)) return false;
+
+  const Layout layout = descriptor.diff_weights_desc();
+  const bool reorders = layout != problem.stored_weights;
+  const Buffer* gradient =
+      reorders ? node.scratch_bytes(static_cast<int64_t>(layout.get_size())) : node.out(0);
+  std::vector<Argument> arguments{{DNNL_ARG_SRC, problem.x, node.in(0)},
+                                  {DNNL_ARG_DIFF_DST, problem.y, node.in(1)},
+                                  {DNNL_ARG_DIFF_WEIGHTS, layout, gradient}};
+  if (op.bias) arguments.push_back({DNNL_ARG_DIFF_BIAS, problem.bias, node.out(1)});
+  add_primitive_step(node, descriptor, arguments);
+  if (reorders) add_reorder_step(node, layout, gradient, problem.stored_weights, node.out(0));
+  return true;
+}
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,199 @@
+#include <array>
+
+#include "backends/cpu/ops/elementwise.h"
+#include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/update.h"
+#include "backends/cpu/weight_layout.h"
+
+namespace enginebench::cpu {
+namespace {
+
+// A block of rows, and this much of the depth of B, stay in the L2 cache together.
+constexpr int64_t kMostRows = 192;
+constexpr int64_t kMostDepth = 1024;
+
+// Multiplies consecutive rows of A, each by one run of `depth` values.
+void multiply_rows(const Kernels& kernels, Product product, int64_t rows, int64_t depth) {
+  std::array<Tile, kMostRows / 4> tiles;
+  const Segment segment{0, 0, depth};
+  const SegmentRange range{0, 1};
+  product.segments = &segment;
+  product.ranges = &range;
+  product.tiles = tiles.data();
+  for (int32_t first = 0; first < rows; first += product.tile_rows) {
+    Tile& tile = tiles.at(product.tile_count++);
+    tile.rows = static_cast<int32_t>(std::min<int64_t>(product.tile_rows, rows - first));
+    tile.range = 0;
+    for (int r = 0; r < kMaxTileRows; ++r)
+      tile.a[r] = tile.c[r] = first + std::min(r, tile.rows - 1);
+  }
+  kernels.matrix.multiply(product);
+}
+
+// A matrix cut into tasks. Neighbouring tasks share a panel, so a thread keeps to its own weights.
+struct Grid {
+  Grid(const NodeLowering& node, int64_t row_count, int64_t column_count)
+      : panels(*node.kernels(), column_count),
+        rows(Blocks::split(
+            row_count,
+            std::max(ceil_div(row_count, kMostRows), ceil_div(node.wanted_tasks(), panels.count())),
+            panels.tile.rows)) {}
+
+  int64_t tasks() const { return panels.count() * rows.count(); }
+  Range rows_of(const Task& task) const { return rows[task.index % rows.count()]; }
+  Range columns_of(const Task& task) const {
+    const int64_t panel = task.index / rows.count();
+    return {panels.first(panel), panels.width(panel)};
+  }
+
+  Panels panels;
+  Blocks rows;
+};
+
+Blocks depth_blocks(int64_t depth) { return Blocks::split(depth, ceil_div(depth, kMostDepth)); }
+
+void name_kernel(NodeLowering& node) {
+  node.name_kernel("gemm:" + std::string(name_of(node.target().isa)));
+}
+
+}  // namespace
+
+void lower(const op::Dense& op, NodeLowering& node) {
+  const int64_t outputs = node.in_shape(1)[0];
+  const int64_t inputs = node.in_shape(1)[1];
+  const Grid grid(node, node.in_shape(0)[0], outputs);
+  const Blocks depths = depth_blocks(inputs);
+  const Kernels* kernels = node.kernels();
+  const Buffer* x = node.in(0);
+  const Buffer* weights = node.in(1);
+  const Buffer* bias = op.epilogue.bias ? node.in(2) : nullptr;
+  const Buffer* y = node.out(0);
+
+  name_kernel(node);
+  node.add_step(grid.tasks(), node.product_work(), [=](const Task& task) {
+    const Range rows = grid.rows_of(task);
+    const Range columns = grid.columns_of(task);
+    for (int64_t block = 0; block < depths.count(); ++block) {
+      const Range depth = depths[block];
+      const bool last = depth.end() == inputs;
+      multiply_rows(*kernels,
+                    {.a = x->floats() + rows.first * inputs + depth.first,
+                     .a_row_step = inputs,
+                     .b = weights->floats() + columns.first * inputs + depth.first * columns.count,
+                     .b_step = columns.count,
+                     .c = y->floats() + rows.first * outputs + columns.first,
+                     .c_step = outputs,
+                     .columns = columns.count,
+                     .tile_rows = grid.panels.tile.rows,
+                     .accumulate = block > 0,
+                     .bias = last && bias != nullptr ? bias->floats() + columns.first : nullptr,
+                     .relu = last && op.epilogue.relu},
+                    rows.count, depth.count);
+    }
+  });
+  if (op.epilogue.dropout) add_dropout_step(node, *op.epilogue.dropout, y);
+}
+
+// Each task transposes the weights that it needs into its thread's scratch, a few panels at a time.
+void lower(const op::DenseGradInput& op, NodeLowering& node) {
+  constexpr int64_t kPackedDepth = 256;
+  const int64_t outputs = node.in_shape(1)[0];
+  const int64_t inputs = node.in_shape(1)[1];
+  const Grid grid(node, node.in_shape(0)[0], inputs);
+  const Panels stored(*node.kernels(), outputs);
+  const Blocks depths{outputs, round_up(kPackedDepth, stored.tile.columns)};
+  const int64_t packed_step = grid.panels.tile.columns;
+  const ThreadScratch scratch = node.thread_scratch(depths[0].count * packed_step);
+  const Kernels* kernels = node.kernels();
+  const Buffer* dy = node.in(0);
+  const Buffer* weights = node.in(1);
+  const Buffer* gate = op.gate ? node.in(2) : nullptr;
+  const float gate_scale = op.gate.value_or(1);
+  const Buffer* dx = node.out(0);
+
+  name_kernel(node);
+  node.add_step(grid.tasks(), node.product_work(), [=](const Task& task) {
+    const Range rows = grid.rows_of(task);
+    const Range columns = grid.columns_of(task);
+    const int64_t corner = rows.first * inputs + columns.first;
+    float* packed = scratch.of(task);
+    for (int64_t block = 0; block < depths.count(); ++block) {
+      const Range depth = depths[block];
+      for (int64_t first = depth.first; first < depth.end(); first += stored.tile.columns) {
+        const int64_t width = stored.width(first / stored.tile.columns);
+        kernels->matrix.transpose(weights->floats() + first * inputs + columns.first * width, width,
+                                  packed + (first - depth.first) * packed_step, packed_step,
+                                  columns.count, width);
+      }
+      const bool gated = gate != nullptr && depth.end() == outputs;
+      multiply_rows(*kernels,
+                    {.a = dy->floats() + rows.first * outputs + depth.first,
+                     .a_row_step = outputs,
+                     .b = packed,
+                     .b_step = packed_step,
+                     .c = dx->floats() + corner,
+                     .c_step = inputs,
+                     .columns = columns.count,
+                     .tile_rows = grid.panels.tile.rows,
+                     .accumulate = block > 0,
+                     .gate = gated ? gate->floats() + corner : nullptr,
+                     .gate_scale = gate_scale},
+                    rows.count, depth.count);
+    }
+  });
+}
+
+// With a fused update, a block of the gradient exists only in its thread's scratch.
+void lower(const op::DenseGradWeights& op, NodeLowering& node) {
+  constexpr int64_t kPackedDepth = 128;
+  const int64_t batch = node.in_shape(1)[0];
+  const int64_t outputs = node.in_shape(1)[1];
+  const int64_t inputs = element_count(node.in_shape(0)) / batch;
+  const Grid grid(node, inputs, outputs);
+  const Blocks depths = Blocks::split(batch, ceil_div(batch, kPackedDepth));
+  const int64_t packed_step = grid.panels.tile.columns;
+  const ThreadScratch scratch = node.thread_scratch((depths.size + grid.rows.size) * packed_step);
+  const Kernels* kernels = node.kernels();
+  const Buffer* x = node.in(0);
+  const Buffer* dy = node.in(1);
+  const Buffer* dw = op.update ? nullptr : node.out(0);
+  const Buffer* db = op.bias ? node.last_out() : nullptr;
+  std::optional<UpdatePass> update;
+  if (op.update) update.emplace(node, *op.update, 2);
+
+  name_kernel(node);
+  node.add_step(grid.tasks(), node.product_work(), [=](const Task& task) {
+    const Range rows = grid.rows_of(task);
+    const Range columns = grid.columns_of(task);
+    const Range part{columns.first * inputs + rows.first * columns.count,
+                     rows.count * columns.count};
+    float* packed = scratch.of(task);
+    float* gradient = update ? packed + depths.size * packed_step : dw->floats() + part.first;
+    for (int64_t block = 0; block < depths.count(); ++block) {
+      const Range depth = depths[block];
+      // The rows of dy are often a power of two apart, and would share a few cache sets.
+      for (int64_t n = 0; n < depth.count; ++n) {
+        std::copy_n(dy->floats() + (depth.first + n) * outputs + columns.first, columns.count,
+                    packed + n * packed_step);
+      }
+      multiply_rows(*kernels,
+                    {.a = x->floats() + depth.first * inputs + rows.first,
+                     .a_depth_step = inputs,
+                     .b = packed,
+                     .b_step = packed_step,
+                     .c = gradient,
+                     .c_step = columns.count,
+                     .columns = columns.count,
+                     .tile_rows = grid.panels.tile.rows,
+                     .accumulate = block > 0},
+                    rows.count, depth.count);
+      if (db != nullptr && rows.first == 0) {
+        kernels->matrix.sum_rows(packed, packed_step, depth.count, columns.count,
+                                 db->floats() + columns.first, block > 0);
+      }
+    }
+    if (update) (*update)(gradient, part, task.step);
+  });
+}
+
+}  // namespace enginebench::cpu

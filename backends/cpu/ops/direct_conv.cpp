@@ -1,0 +1,124 @@
+#include <memory>
+
+#include "backends/cpu/ops/conv.h"
+#include "backends/cpu/ops/elementwise.h"
+#include "backends/cpu/ops/gather_plan.h"
+#include "backends/cpu/weight_layout.h"
+
+namespace enginebench::cpu {
+namespace {
+
+// A convolution or its input gradient: the node's first input, gathered into its first output.
+struct Gather {
+  GatherAxis height;
+  GatherAxis width;
+  bool transposes_weights;
+  const Buffer* bias = nullptr;
+  bool relu = false;
+  std::optional<op::Dropout> dropout = {};
+  const Buffer* gate = nullptr;
+  float gate_scale = 1;
+};
+
+// Copies the weights to [panel][height slot][width slot][source channel][column].
+const Buffer* add_packing_step(const Gather& gather, const ConvShape& shape, const Panels& panels,
+                               NodeLowering& node) {
+  std::vector<int64_t> tap_in_slot;
+  for (const int64_t h : gather.height.tap_in_slot) {
+    for (const int64_t w : gather.width.tap_in_slot) {
+      tap_in_slot.push_back(h * shape.window.width.size + w);
+    }
+  }
+  const int64_t taps = shape.window.taps();
+  const int64_t inputs = shape.inputs();
+  const int64_t outputs = shape.outputs();
+  const int64_t depth = node.in_shape(0)[3];
+  const int64_t step = panels.width(0);
+  const bool transposes = gather.transposes_weights;
+  const Kernels* kernels = node.kernels();
+  const Buffer* weights = node.in(1);
+  const Buffer* packed = node.scratch(panels.count() * taps * depth * step);
+
+  node.add_step(panels.count() * taps, Work::elements(shape.weight_count()), [=](const Task& task) {
+    const int64_t first = panels.first(task.index / taps);
+    const int64_t width = panels.width(task.index / taps);
+    const float* tap = weights->floats() + tap_in_slot[task.index % taps] * inputs * outputs;
+    float* to = packed->floats() + task.index * depth * step;
+    if (transposes) {
+      kernels->matrix.transpose(tap + first * outputs, outputs, to, step, width, depth);
+      return;
+    }
+    for (int64_t k = 0; k < depth; ++k)
+      std::copy_n(tap + k * outputs + first, width, to + k * step);
+  });
+  return packed;
+}
+
+void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& node) {
+  const int64_t depth = node.in_shape(0)[3];
+  const int64_t channels = node.out_shape(0)[3];
+  const int64_t source_size = element_count(node.in_shape(0)) / shape.batch();
+  const int64_t result_size = element_count(node.out_shape(0)) / shape.batch();
+  const Panels panels(*node.kernels(), channels);
+  const Buffer* packed = add_packing_step(gather, shape, panels, node);
+  const int64_t panel_size = shape.window.taps() * depth * panels.width(0);
+  const auto plan = std::make_shared<const GatherPlan>(
+      gather.height, gather.width, shape.batch(), depth, panels.tile.rows, node.wanted_tasks());
+  node.count_table_bytes(plan->bytes());
+  const Kernels* kernels = node.kernels();
+  const Buffer* source = node.in(0);
+  const Buffer* result = node.out(0);
+
+  node.add_step(plan->tasks(), node.product_work(), [=](const Task& task) {
+    const GatherPlan::Part part = plan->part(task.index);
+    const int64_t start = part.first_image * result_size;
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      const int64_t first = panels.first(panel);
+      kernels->matrix.multiply(
+          {.a = source->floats() + part.first_image * source_size,
+           .a_row_step = depth,
+           .b = packed->floats() + panel * panel_size,
+           .b_step = panels.width(0),
+           .c = result->floats() + start + first,
+           .c_step = channels,
+           .columns = panels.width(panel),
+           .tile_rows = panels.tile.rows,
+           .tiles = part.tiles.data(),
+           .tile_count = std::ssize(part.tiles),
+           .ranges = plan->ranges(),
+           .segments = plan->segments(),
+           .bias = gather.bias != nullptr ? gather.bias->floats() + first : nullptr,
+           .relu = gather.relu,
+           .gate = gather.gate != nullptr ? gather.gate->floats() + start + first : nullptr,
+           .gate_scale = gather.gate_scale});
+    }
+    if (gather.dropout) {
+      const Range written{start + part.pixels.first * channels, part.pixels.count * channels};
+      DropoutPass{kernels, *gather.dropout, result_size}(result->floats(), result->floats(),
+                                                         written, task.step);
+    }
+  });
+}
+
+}  // namespace
+
+void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node) {
+  lower_gather({.height = GatherAxis::forward(op.window.height, shape.x[1]),
+                .width = GatherAxis::forward(op.window.width, shape.x[2]),
+                .transposes_weights = false,
+                .bias = op.epilogue.bias ? node.in(2) : nullptr,
+                .relu = op.epilogue.relu,
+                .dropout = op.epilogue.dropout},
+               shape, node);
+}
+
+void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node) {
+  lower_gather({.height = GatherAxis::backward(op.window.height, shape.x[1]),
+                .width = GatherAxis::backward(op.window.width, shape.x[2]),
+                .transposes_weights = true,
+                .gate = op.gate ? node.in(2) : nullptr,
+                .gate_scale = op.gate.value_or(1)},
+               shape, node);
+}
+
+}  // namespace enginebench::cpu

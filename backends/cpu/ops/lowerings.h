@@ -1,0 +1,36 @@
+#pragma once
+
+#include "backends/cpu/ops/node_lowering.h"
+
+namespace enginebench::cpu {
+
+// elementwise.cpp
+void lower(const op::Constant& op, NodeLowering& node);
+void lower(const op::Convert& op, NodeLowering& node);
+void lower(const op::Add& op, NodeLowering& node);
+void lower(const op::BiasAdd& op, NodeLowering& node);
+void lower(const op::BiasGrad& op, NodeLowering& node);
+void lower(const op::Relu& op, NodeLowering& node);
+void lower(const op::ReluGrad& op, NodeLowering& node);
+void lower(const op::Dropout& op, NodeLowering& node);
+
+// dense.cpp
+void lower(const op::Dense& op, NodeLowering& node);
+void lower(const op::DenseGradInput& op, NodeLowering& node);
+void lower(const op::DenseGradWeights& op, NodeLowering& node);
+
+// conv.cpp
+void lower(const op::Conv& op, NodeLowering& node);
+void lower(const op::ConvGradInput& op, NodeLowering& node);
+void lower(const op::ConvGradWeights& op, NodeLowering& node);
+
+// losses.cpp
+void lower(const op::Softmax& op, NodeLowering& node);
+void lower(const op::Loss& op, NodeLowering& node);
+void lower(const op::LossGrad& op, NodeLowering& node);
+void lower(const op::L2Penalty& op, NodeLowering& node);
+
+// update.cpp
+void lower(const op::Update& op, NodeLowering& node);
+
+}  // namespace enginebench::cpu

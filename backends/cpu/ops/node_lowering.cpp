@@ -1,0 +1,42 @@
+#include "backends/cpu/ops/node_lowering.h"
+
+#include "core/cost.h"
+
+namespace enginebench::cpu {
+
+Work NodeLowering::product_work() const {
+  return Work::multiply_adds(static_cast<double>(multiply_accumulates(graph_, node_)));
+}
+
+const Buffer* NodeLowering::scratch_bytes(int64_t bytes) {
+  const auto now = static_cast<int64_t>(index_);
+  return &program_.buffers.emplace_back(Buffer{Buffer::Home::workspace, {bytes, now, now}});
+}
+
+ThreadScratch NodeLowering::thread_scratch(int64_t floats) {
+  const int64_t stride = round_up(floats, 32) + 32;  // apart by more than a kernel reads ahead
+  return {scratch(stride * target_.threads), stride};
+}
+
+void NodeLowering::name_kernel(std::string_view name) { program_.timings[index_].kernel = name; }
+
+void NodeLowering::add_step(int64_t tasks, Work work, std::function<void(const Task&)> run) {
+  constexpr double kWorthDividingNanoseconds = 6000;
+  const bool divide =
+      tasks > 1 && target_.threads > 1 && work.nanoseconds >= kWorthDividingNanoseconds;
+  program_.steps.push_back(
+      {index_, divide ? Step::Runner::team : Step::Runner::one_thread, tasks, std::move(run)});
+}
+
+void NodeLowering::add_library_step(std::function<void(const Task&)> run) {
+  program_.steps.push_back({index_, Step::Runner::library, 1, std::move(run)});
+}
+
+Blocks NodeLowering::item_blocks(int64_t count, int64_t item_size) const {
+  constexpr int64_t kSmallestTask = 8192;
+  constexpr int64_t kLineFloats = 16;
+  return Blocks::split(count, std::min(wanted_tasks(), count * item_size / kSmallestTask),
+                       ceil_div(kLineFloats, item_size));
+}
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "backends/cpu/program.h"
+
+namespace enginebench::cpu {
+
+// A rough time on one core. It decides only whether a step is worth dividing.
+struct Work {
+  double nanoseconds;
+
+  static Work elements(int64_t count) { return {static_cast<double>(count) / 4}; }
+  static Work multiply_adds(double count) { return {count / 32}; }
+};
+
+// A part of [0, count).
+struct Range {
+  int64_t first;
+  int64_t count;
+
+  int64_t end() const { return first + count; }
+};
+
+// [0, count) in blocks of one size, but for the last.
+struct Blocks {
+  int64_t total;
+  int64_t size;
+
+  // Blocks of a multiple of `granule`, as even as that allows: about `wanted` of them.
+  static Blocks split(int64_t total, int64_t wanted, int64_t granule = 1) {
+    return {total, round_up(ceil_div(total, std::max<int64_t>(wanted, 1)), granule)};
+  }
+  int64_t count() const { return ceil_div(total, size); }
+  Range operator[](int64_t index) const {
+    return {index * size, std::min(size, total - index * size)};
+  }
+};
+
+// Scratch memory with a part for each thread.
+struct ThreadScratch {
+  const Buffer* buffer;
+  int64_t stride;
+
+  float* of(const Task& task) const { return buffer->floats() + task.thread * stride; }
+};
+
+// Turns one node into steps.
+class NodeLowering {
+ public:
+  NodeLowering(const Graph& graph, size_t node, const Target& target, Program& program)
+      : graph_(graph),
+        index_(node),
+        node_(graph.nodes()[node]),
+        target_(target),
+        program_(program) {}
+
+  const Target& target() const { return target_; }
+  const Kernels* kernels() const { return &target_.kernels; }
+  // Enough for threads of unequal speed to finish together.
+  int64_t wanted_tasks() const { return target_.threads == 1 ? 1 : int64_t{8} * target_.threads; }
+  Work product_work() const;
+
+  size_t input_count() const { return node_.inputs.size(); }
+  const Buffer* in(size_t index) const { return &program_.buffers[node_.inputs[index]]; }
+  const Buffer* out(size_t index) const { return &program_.buffers[node_.outputs[index]]; }
+  const Buffer* last_out() const { return out(node_.outputs.size() - 1); }
+  const Shape& in_shape(size_t index) const { return graph_.shape(node_.inputs[index]); }
+  const Shape& out_shape(size_t index) const { return graph_.shape(node_.outputs[index]); }
+
+  // Memory that lasts for this node's steps.
+  const Buffer* scratch_bytes(int64_t bytes);
+  const Buffer* scratch(int64_t floats) { return scratch_bytes(floats * 4); }
+  ThreadScratch thread_scratch(int64_t floats);
+  // Counts memory that the steps hold themselves.
+  void count_table_bytes(int64_t bytes) { program_.table_bytes += bytes; }
+
+  void name_kernel(std::string_view name);
+  void add_step(int64_t tasks, Work work, std::function<void(const Task&)> run);
+  void add_library_step(std::function<void(const Task&)> run);
+
+  // Blocks of [0, count) that are worth a task each, for items of that many elements.
+  Blocks item_blocks(int64_t count, int64_t item_size) const;
+  // Calls run(range, task) over [0, count).
+  template <typename Run>
+  void add_range_step(int64_t count, int64_t item_size, Run run) {
+    const Blocks blocks = item_blocks(count, item_size);
+    add_step(blocks.count(), Work::elements(count * item_size),
+             [=](const Task& task) { run(blocks[task.index], task); });
+  }
+
+ private:
+  const Graph& graph_;
+  size_t index_;
+  const Node& node_;
+  const Target& target_;
+  Program& program_;
+};
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,30 @@
+#include "backends/cpu/ops/update.h"
+
+#include "backends/cpu/ops/lowerings.h"
+
+namespace enginebench::cpu {
+
+UpdatePass::UpdatePass(const NodeLowering& node, const Optimizer& optimizer, size_t variable)
+    : kernels_(node.kernels()), optimizer_(optimizer), weights_(node.in(variable)) {
+  for (size_t slot = 0; slot < slots_of(optimizer).size(); ++slot) {
+    slots_.at(slot) = node.in(variable + 1 + slot);
+  }
+}
+
+void UpdatePass::operator()(const float* gradient, Range range, const StepInputs& step) const {
+  const auto at = [&](const Buffer* buffer) {
+    return buffer == nullptr ? nullptr : buffer->floats() + range.first;
+  };
+  kernels_->update(optimizer_, step_size(optimizer_, step.learning_rate, step.step),
+                   {gradient, at(weights_), {at(slots_[0]), at(slots_[1])}, range.count});
+}
+
+void lower(const op::Update& op, NodeLowering& node) {
+  const UpdatePass update(node, op.optimizer, 1);
+  const Buffer* gradient = node.in(0);
+  node.add_range_step(element_count(node.in_shape(0)), 1, [=](Range range, const Task& task) {
+    update(gradient->floats() + range.first, range, task.step);
+  });
+}
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "backends/cpu/target.h"
+#include "core/backend.h"
+#include "core/memory_planner.h"
+
+namespace enginebench::cpu {
+
+// Memory whose address is known only once the program is bound to its arenas.
+struct Buffer {
+  enum class Home { workspace, executable, state };
+  Home home = Home::workspace;
+  MemoryBlock block;  // its lifetime counts nodes
+  int64_t offset = 0;
+  std::byte* data = nullptr;
+
+  template <typename T>
+  T* as() const {
+    return reinterpret_cast<T*>(data);
+  }
+  float* floats() const { return as<float>(); }
+};
+
+struct Task {
+  int64_t index;
+  int thread;
+  const StepInputs& step;
+};
+
+// The work between two barriers. Its result must not depend on which thread takes which task.
+struct Step {
+  enum class Runner {
+    one_thread,  // too little work to pay for a barrier
+    team,
+    library,  // starts its own threads
+  };
+  size_t node;
+  Runner runner;
+  int64_t tasks;
+  std::function<void(const Task&)> run;
+};
+
+// A lowered graph with its memory planned, but none taken.
+struct Program {
+  std::deque<Buffer> buffers;  // one for each value, then scratch; steps point to them
+  std::vector<Step> steps;
+  std::vector<OpTiming> timings;  // one for each node
+  int64_t workspace_bytes = 0;
+  int64_t executable_bytes = 0;
+  int64_t table_bytes = 0;  // held by the steps themselves
+};
+
+// The program refers to `target`, which must outlive it.
+Program lower(const Graph& graph, const Target& target);
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/backend.h"
+
+namespace enginebench::reference {
+
+struct Tensor {
+  Shape shape;
+  std::span<std::byte> bytes;
+
+  template <typename T>
+  std::span<T> as() const {
+    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+  std::span<float> floats() const { return as<float>(); }
+};
+
+// One node's tensors.
+struct Call {
+  std::vector<Tensor> in;
+  std::vector<Tensor> out;
+  StepInputs step;
+};
+
+// elementwise.cpp
+void run(const op::Constant& op, const Call& call);
+void run(const op::Convert& op, const Call& call);
+void run(const op::Add& op, const Call& call);
+void run(const op::BiasAdd& op, const Call& call);
+void run(const op::BiasGrad& op, const Call& call);
+void run(const op::Relu& op, const Call& call);
+void run(const op::ReluGrad& op, const Call& call);
+void run(const op::Dropout& op, const Call& call);
+
+// products.cpp
+void run(const op::Dense& op, const Call& call);
+void run(const op::DenseGradInput& op, const Call& call);
+void run(const op::DenseGradWeights& op, const Call& call);
+void run(const op::Conv& op, const Call& call);
+void run(const op::ConvGradInput& op, const Call& call);
+void run(const op::ConvGradWeights& op, const Call& call);
+
+// losses.cpp
+void run(const op::Softmax& op, const Call& call);
+void run(const op::Loss& op, const Call& call);
+void run(const op::LossGrad& op, const Call& call);
+void run(const op::L2Penalty& op, const Call& call);
+
+// update.cpp
+void run(const op::Update& op, const Call& call);
+
+}  // namespace enginebench::reference

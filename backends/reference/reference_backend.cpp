@@ -1,0 +1,118 @@
+#include "backends/reference/reference_backend.h"
+
+#include <algorithm>
+
+#include "backends/reference/operations.h"
+#include "core/cost.h"
+#include "core/error.h"
+#include "core/op_traits.h"
+#include "core/stopwatch.h"
+#include "core/variable_table.h"
+
+namespace enginebench {
+namespace {
+
+class ReferenceState final : public State {
+ public:
+  explicit ReferenceState(const std::vector<Variable>& variables) : table_(variables) {
+    for (const Variable& variable : variables) values_.emplace_back(variable.type.elements());
+  }
+  void write(const std::string& variable, std::span<const float> values) override {
+    std::ranges::copy(values, values_[table_.find(variable, values.size())].begin());
+  }
+  void read(const std::string& variable, std::span<float> values) const override {
+    std::ranges::copy(values_[table_.find(variable, values.size())], values.begin());
+  }
+  std::span<float> storage(const Variable& variable) { return values_[table_.find(variable)]; }
+
+ private:
+  VariableTable table_;
+  std::vector<std::vector<float>> values_;
+};
+
+class ReferenceExecutable final : public Executable {
+ public:
+  ReferenceExecutable(const Graph& graph, ReferenceState& state)
+      : graph_(graph), owned_(graph.value_count()), tensors_(graph.value_count()) {
+    for (const Variable& variable : graph.variables()) {
+      tensors_[variable.value] = {variable.type.shape,
+                                  std::as_writable_bytes(state.storage(variable))};
+    }
+    for (const Value input : graph.inputs()) allocate(input);
+    for (const Node& node : graph.nodes()) {
+      if (is_fused(node.op)) throw std::logic_error("the reference backend runs no fused node");
+      reference::Call& call = calls_.emplace_back();
+      for (const Value input : node.inputs) call.in.push_back(tensors_[input]);
+      for (const Value output : node.outputs) call.out.push_back(allocate(output));
+      timings_.push_back(
+          {node.name, describe(node.op), "reference", 2 * multiply_accumulates(graph, node)});
+    }
+  }
+
+  std::span<std::byte> input(int index) override {
+    return tensors_[graph_.inputs().at(index)].bytes;
+  }
+  void run(const StepInputs& step) override {
+    ++runs_;
+    for (size_t i = 0; i < calls_.size(); ++i) {
+      const Stopwatch watch;
+      calls_[i].step = step;
+      std::visit([&](const auto& op) { reference::run(op, calls_[i]); }, graph_.nodes()[i].op);
+      timings_[i].seconds += watch.seconds();
+    }
+  }
+  std::span<const float> output(int index) override {
+    return tensors_[graph_.outputs().at(index)].floats();
+  }
+  void start_profiling() override {
+    runs_ = 0;
+    for (OpTiming& timing : timings_) timing.seconds = 0;
+  }
+  std::vector<OpTiming> timings() const override { return mean_timings(timings_, runs_); }
+
+ private:
+  const reference::Tensor& allocate(Value value) {
+    owned_[value].resize(graph_.type(value).bytes());
+    return tensors_[value] = {graph_.shape(value), owned_[value]};
+  }
+
+  Graph graph_;
+  std::vector<std::vector<std::byte>> owned_;
+  std::vector<reference::Tensor> tensors_;
+  std::vector<reference::Call> calls_;
+  std::vector<OpTiming> timings_;
+  int64_t runs_ = 0;
+};
+
+class ReferenceBackend final : public Backend {
+ public:
+  DeviceInfo describe() const override { return {"reference", "generic", 1}; }
+  bool supports(const Graph& /*graph*/, const Node& node) const override {
+    return !is_fused(node.op);
+  }
+  MemoryNeed memory_need(const Graph& graph) const override {
+    MemoryNeed need;
+    for (const Variable& variable : graph.variables()) need.state += variable.type.bytes();
+    for (const Value input : graph.inputs()) need.executable += graph.type(input).bytes();
+    for (const Node& node : graph.nodes()) {
+      for (const Value output : node.outputs) {
+        need.executable += graph.type(output).bytes();
+        // A product holds its sums in double.
+        need.workspace = std::max(need.workspace, 2 * graph.type(output).bytes());
+      }
+    }
+    return need;
+  }
+  std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const override {
+    return std::make_unique<ReferenceState>(variables);
+  }
+  std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
+    return std::make_unique<ReferenceExecutable>(graph, dynamic_cast<ReferenceState&>(state));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<ReferenceBackend>(); }
+
+}  // namespace enginebench

@@ -1,0 +1,29 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(ZLIB REQUIRED)
+
+# Debian's CMake packages for these two ask for things that we do not use (OpenCL, zip tools).
+function(import_library target header library)
+  find_path(${library}_INCLUDE_DIR ${header} ${ARGN} REQUIRED)
+  find_library(${library}_LIBRARY ${library} ${ARGN} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES
+    IMPORTED_LOCATION ${${library}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${${library}_INCLUDE_DIR})
+endfunction()
+
+import_library(imported::zip zip.h zip)
+
+set(ONEDNN_ROOT "" CACHE PATH "Prefix of a oneDNN to use in place of the system's")
+if(ONEDNN_ROOT)
+  set(onednn_search PATHS ${ONEDNN_ROOT} PATH_SUFFIXES include lib lib64 NO_DEFAULT_PATH)
+endif()
+import_library(imported::dnnl oneapi/dnnl/dnnl.hpp dnnl ${onednn_search})
+
+# --threads and the flushing of denormals reach oneDNN only through OpenMP's pool.
+file(STRINGS ${dnnl_INCLUDE_DIR}/oneapi/dnnl/dnnl_config.h onednn_uses_openmp
+  REGEX "define DNNL_CPU_THREADING_RUNTIME DNNL_RUNTIME_OMP")
+if(NOT onednn_uses_openmp)
+  message(FATAL_ERROR "${dnnl_LIBRARY} does not use OpenMP; set ONEDNN_ROOT to a oneDNN that does")
+endif()

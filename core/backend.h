@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/graph.h"
+
+// What a device offers. Only graphs, and host data in the order of core/tensor_type.h, cross it.
+namespace enginebench {
+
+struct DeviceInfo {
+  std::string device;  // as --device spells it
+  std::string isa;     // the instruction set of the host's kernels
+  int threads = 1;
+};
+
+// What changes from one replay of a step to the next, apart from the data.
+struct StepInputs {
+  float learning_rate = 0;
+  int64_t step = 0;
+  uint64_t seed = 0;
+  int64_t first_example = 0;  // where this replica's examples start in the global batch
+};
+
+struct MemoryNeed {
+  int64_t state = 0;       // the graph's variables
+  int64_t workspace = 0;   // shared by all executables of a state
+  int64_t executable = 0;  // inputs, outputs and tables of this executable alone
+
+  int64_t total() const { return state + workspace + executable; }
+};
+
+struct OpTiming {
+  std::string layer;
+  std::string op;
+  std::string kernel;
+  int64_t flops = 0;
+  double seconds = 0;  // the mean over the runs since profiling began
+};
+
+// For a backend that adds up the seconds of its runs.
+inline std::vector<OpTiming> mean_timings(std::vector<OpTiming> sums, int64_t runs) {
+  for (OpTiming& timing : sums) timing.seconds /= static_cast<double>(runs > 0 ? runs : 1);
+  return sums;
+}
+
+// The variables of one model on one device.
+class State {
+ public:
+  virtual ~State() = default;
+  virtual void write(const std::string& variable, std::span<const float> values) = 0;
+  virtual void read(const std::string& variable, std::span<float> values) const = 0;
+};
+
+// A graph compiled for replay. Executables of one state run one at a time, and must not outlive it.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  // Host memory for the caller to fill. It holds for all later runs, until it is asked for again.
+  virtual std::span<std::byte> input(int index) = 0;
+  // Allocates nothing, and may return before the device is done.
+  virtual void run(const StepInputs& step) = 0;
+  // Waits for the whole of the last run. Valid until the next one.
+  virtual std::span<const float> output(int index) = 0;
+  virtual void start_profiling() = 0;
+  virtual std::vector<OpTiming> timings() const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual DeviceInfo describe() const = 0;
+  // Whether this fused node can run. Every backend runs all unfused ones.
+  virtual bool supports(const Graph& graph, const Node& node) const = 0;
+  // What create_state and compile would take, without taking it.
+  virtual MemoryNeed memory_need(const Graph& graph) const = 0;
+  // All values start as zero.
+  virtual std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const = 0;
+  virtual std::unique_ptr<Executable> compile(const Graph& graph, State& state) const = 0;
+};
+
+}  // namespace enginebench

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace enginebench {
+
+struct Initializer {
+  enum class Kind { constant, uniform };
+  Kind kind = Kind::constant;
+  double scale = 0;  // the constant, or the bound on either side of zero
+
+  static Initializer constant(double value) { return {Kind::constant, value}; }
+  static Initializer glorot_uniform(int64_t fan_in, int64_t fan_out);
+
+  // The values depend on the seed and the variable's name only.
+  void fill(std::span<float> values, uint64_t seed, std::string_view name) const;
+};
+
+}  // namespace enginebench

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "core/optimizer.h"
+#include "core/tensor_type.h"
+#include "core/window.h"
+
+// The operations of a graph. Each comment gives inputs -> outputs. Fields marked "fused" are set
+// only by the fusion pass, and only where the backend supports the result.
+namespace enginebench::op {
+
+// -> scalar
+struct Constant {
+  static constexpr std::string_view kName = "constant";
+  float value = 0;
+};
+
+// bytes -> bytes / divisor + offset
+struct Convert {
+  static constexpr std::string_view kName = "convert";
+  float divisor = 255;
+  float offset = 0;
+};
+
+// a, b -> a + b
+struct Add {
+  static constexpr std::string_view kName = "add";
+};
+
+// x, bias -> x + bias along the last axis
+struct BiasAdd {
+  static constexpr std::string_view kName = "bias_add";
+};
+
+// dy -> its sum over all axes but the last
+struct BiasGrad {
+  static constexpr std::string_view kName = "bias_grad";
+};
+
+// x -> max(x, 0). A NaN stays one, so that divergence reaches the loss.
+struct Relu {
+  static constexpr std::string_view kName = "relu";
+};
+
+// dy, y -> scale * dy where y > 0, else 0
+struct ReluGrad {
+  static constexpr std::string_view kName = "relu_grad";
+  float scale = 1;  // fused
+};
+
+// x -> x / (1 - rate) where kept, else 0. Nodes with the same stream draw the same mask.
+struct Dropout {
+  static constexpr std::string_view kName = "dropout";
+  float rate = 0;
+  int64_t stream = 0;
+
+  float scale() const { return 1 / (1 - rate); }
+};
+
+// What follows a product, in this order. A bias is the node's last input.
+struct Epilogue {
+  bool bias = false;
+  bool relu = false;
+  std::optional<Dropout> dropout = {};
+};
+
+// x [n, ...], weights [out, in] -> [n, out]. All axes of x but the first are flattened.
+struct Dense {
+  static constexpr std::string_view kName = "dense";
+  Epilogue epilogue = {};  // fused
+};
+
+// dy, weights -> dx. With a gate, a ReluGrad of that scale follows, whose y is the last input.
+struct DenseGradInput {
+  static constexpr std::string_view kName = "dense_grad_input";
+  Shape input_shape;
+  std::optional<float> gate = {};  // fused
+};
+
+// x, dy -> gradient of the weights and, with `bias`, of the bias
+struct DenseGradWeights {
+  static constexpr std::string_view kName = "dense_grad_weights";
+  bool bias = false;  // fused
+  // Fused. The weights and their slots follow as inputs, and their gradient is no output.
+  std::optional<Optimizer> update = {};
+};
+
+// x [n, h, w, in], weights [out, in, kh, kw] -> [n, oh, ow, out]
+struct Conv {
+  static constexpr std::string_view kName = "conv";
+  Window window;
+  Epilogue epilogue = {};  // fused
+};
+
+// As DenseGradInput.
+struct ConvGradInput {
+  static constexpr std::string_view kName = "conv_grad_input";
+  Window window;
+  Shape input_shape;
+  std::optional<float> gate = {};  // fused
+};
+
+// As DenseGradWeights.
+struct ConvGradWeights {
+  static constexpr std::string_view kName = "conv_grad_weights";
+  Window window;
+  bool bias = false;  // fused
+};
+
+// logits [n, classes] -> probabilities
+struct Softmax {
+  static constexpr std::string_view kName = "softmax";
+};
+
+// Cross-entropy takes logits and i32 labels [n]; squared error takes two tensors of one shape.
+enum class LossKind { cross_entropy, squared_error };
+
+// prediction [n, width], target -> weight * the mean loss
+struct Loss {
+  static constexpr std::string_view kName = "loss";
+  LossKind kind = LossKind::cross_entropy;
+  float weight = 1;
+};
+
+// prediction, target, the scalar gradient of the loss -> gradient of the prediction
+struct LossGrad {
+  static constexpr std::string_view kName = "loss_grad";
+  Loss loss;
+};
+
+// tensors... -> weight / 2 * the sum of their squares
+struct L2Penalty {
+  static constexpr std::string_view kName = "l2_penalty";
+  float weight = 1;
+};
+
+// gradient, variable, slots... -> nothing: the variable and its slots change in place
+struct Update {
+  static constexpr std::string_view kName = "update";
+  Optimizer optimizer;
+};
+
+}  // namespace enginebench::op
+
+namespace enginebench {
+
+using Op = std::variant<op::Constant, op::Convert, op::Add, op::BiasAdd, op::BiasGrad, op::Relu,
+                        op::ReluGrad, op::Dropout, op::Dense, op::DenseGradInput,
+                        op::DenseGradWeights, op::Conv, op::ConvGradInput, op::ConvGradWeights,
+                        op::Softmax, op::Loss, op::LossGrad, op::L2Penalty, op::Update>;
+
+}  // namespace enginebench

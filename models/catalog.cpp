@@ -1,0 +1,66 @@
+#include "models/catalog.h"
+
+#include <array>
+
+#include "core/error.h"
+#include "core/names.h"
+#include "models/donkey.h"
+#include "models/mlp.h"
+
+namespace enginebench {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  Model (*make)(const ModelOptions&);
+};
+
+constexpr std::array kCatalog = {
+    Entry{"mnist_mlp", mnist_mlp},
+    Entry{"boston_mlp", boston_mlp},
+    Entry{"donkey_linear", donkey_linear},
+    Entry{"donkey_categorical", donkey_categorical},
+};
+
+// Why the layers do not fit an input of that shape, if they do not.
+std::optional<std::string> misfit(const Model& model, Shape shape) {
+  shape.insert(shape.begin(), 1);
+  try {
+    Graph graph;
+    model.layers(graph, graph.add_input({shape}), false);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+std::vector<std::string_view> model_names() {
+  std::vector<std::string_view> names;
+  names.reserve(kCatalog.size());
+  for (const Entry& entry : kCatalog) names.push_back(entry.name);
+  return names;
+}
+
+Model make_model(std::string_view name, const ModelOptions& options) {
+  const Entry& entry = kCatalog[choose("model", name, model_names())];
+  Model model = entry.make(options);
+  model.name = entry.name;
+
+  if (options.image_size && !model.options.image_size) {
+    throw bad_input("{} has no convolutions, so its input is fixed; leave out --image_size",
+                    model.name);
+  }
+  if (options.throttle_range && !model.options.throttle_range) {
+    throw bad_input("{} has no throttle bins; leave out --throttle_range", model.name);
+  }
+  if (const auto cause = options.image_size ? misfit(model, model.input_shape) : std::nullopt) {
+    int64_t side = 1;
+    while (misfit(model, {side, side, model.input_shape[2]})) ++side;
+    throw bad_input("{0}; {1} needs images of at least {2}x{2}", *cause, model.name, side);
+  }
+  return model;
+}
+
+}  // namespace enginebench

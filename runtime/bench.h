@@ -1,0 +1,43 @@
+#pragma once
+
+#include "runtime/data/feed.h"
+#include "runtime/session.h"
+
+namespace enginebench {
+
+struct BenchOptions {
+  int64_t steps = 100;
+  int64_t warmup_steps = 10;
+  int64_t display_every = 10;
+  std::optional<double> max_seconds = {};
+};
+
+struct BenchResult {
+  std::vector<double> step_seconds;
+  std::vector<float> losses;  // none for a forward-only run
+  double seconds = 0;         // of the timed loop, less the time spent in the observer
+  double images_per_sec = 0;
+};
+
+struct StepLine {
+  int64_t step;
+  double images_per_sec;
+  double uncertainty;
+  double jitter;
+  float loss;
+  std::optional<std::pair<double, double>> top_1_and_5;
+};
+
+class BenchObserver {
+ public:
+  virtual ~BenchObserver() = default;
+  virtual void warmed_up() = 0;
+  virtual void step_done(const StepLine& line) = 0;
+};
+
+// A step's time covers feeding it, the update, and waiting for the loss. A stop signal ends the run
+// early with the steps so far.
+BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
+                      const BenchOptions& options, BenchObserver& observer);
+
+}  // namespace enginebench

@@ -1,0 +1,152 @@
+#include "runtime/data/encoding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/error.h"
+
+namespace enginebench {
+namespace {
+
+using Column = ExampleTable::Column;
+
+void check_input_shape(const Array& x, const Model& model) {
+  if (x.shape.empty() || x.size() == 0) {
+    throw bad_input("{} holds no examples: its shape is {}", x.origin, to_string(x.shape));
+  }
+  Shape example = x.shape;
+  example.erase(example.begin());
+  if (!model.takes_images()) {
+    if (element_count(example) == model.input_shape[0]) return;
+    throw bad_input("{} has shape {}, and {} takes {} values for each example; check --model",
+                    x.origin, to_string(x.shape), model.name, model.input_shape[0]);
+  }
+  if (example.size() == 2) example.push_back(1);
+  if (example == model.input_shape) return;
+  const bool only_size_differs = example.size() == 3 && example[2] == model.input_shape[2];
+  throw bad_input("{} has shape {}, and {} takes images of {}; {}", x.origin, to_string(x.shape),
+                  model.name, to_string(model.input_shape),
+                  only_size_differs ? fmt::format("resize them, or train with --image_size={}x{}",
+                                                  example[0], example[1])
+                                    : "save them as [n, height, width, channel], or check --model");
+}
+
+float finite_value(const Array& array, int64_t index) {
+  float value = 0;
+  if (array.type.is_native_float()) {
+    std::memcpy(&value, &array.bytes[index * 4], 4);
+  } else {
+    value = static_cast<float>(array[index]);
+  }
+  if (std::isfinite(value)) return value;
+  throw bad_input("example {} in {} holds {}, which is not finite in fp32; remove or mend it",
+                  index / (array.size() / array.shape[0]), array.origin, array[index]);
+}
+
+Column encode_inputs(Array x, const MemoryBudget& budget) {
+  const int64_t count = x.size();
+  if (x.type.is_byte()) return {count / x.shape[0], std::move(x.bytes)};
+  // Other integers might be pixels to scale or values to keep, and a wrong guess trains badly.
+  if (x.type.kind != ScalarType::Kind::floating) {
+    throw bad_input(
+        "{} holds {}; save it as uint8, which is divided by 255, or as floats, which "
+        "are taken as they are",
+        x.origin, x.type.name());
+  }
+  Column column{count / x.shape[0] * 4, {}};
+  if (x.type.is_native_float()) {
+    for (int64_t i = 0; i < count; ++i) finite_value(x, i);
+    column.bytes = std::move(x.bytes);
+    return column;
+  }
+  budget.require(count * 4, x.origin);
+  column.bytes.resize(count * 4);
+  for (int64_t i = 0; i < count; ++i) {
+    const float value = finite_value(x, i);
+    std::memcpy(&column.bytes[i * 4], &value, 4);
+  }
+  return column;
+}
+
+int32_t class_from_index(const Array& y, int64_t example, int64_t classes) {
+  const double label = y[example];
+  if (label >= 0 && label < static_cast<double>(classes) && label == std::floor(label)) {
+    return static_cast<int32_t>(label);
+  }
+  throw bad_input(
+      "example {} in {} has label {}, which is out of range; labels must be whole "
+      "numbers from 0 to {}",
+      example, y.origin, label, classes - 1);
+}
+
+int32_t class_from_one_hot(const Array& y, int64_t example, int64_t classes) {
+  int32_t hot = -1;
+  int64_t zeros = 0;
+  for (int32_t i = 0; i < classes; ++i) {
+    const double value = y[example * classes + i];
+    if (value == 1) hot = i;
+    if (value == 0) ++zeros;
+  }
+  if (hot >= 0 && zeros == classes - 1) return hot;
+  throw bad_input("example {} in {} is not one-hot; save class numbers, or rows with a single 1",
+                  example, y.origin);
+}
+
+std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& model) {
+  const int64_t count = x.shape[0];
+  if (y.shape.empty() || y.shape[0] != count) {
+    throw bad_input("{} has {} examples, but {} has {} labels; use files that belong together",
+                    x.origin, count, y.origin, y.shape.empty() ? 1 : y.shape[0]);
+  }
+  const int64_t heads = std::ssize(model.heads);
+  const int64_t width = y.size() / count;
+  const bool one_hot = heads == 1 && model.classifies() && width == model.heads[0].width;
+  if (y.shape.size() > 2 || (width != heads && !one_hot)) {
+    throw bad_input("{} has shape {}, and {} takes labels of shape {}; check --model", y.origin,
+                    to_string(y.shape), model.name,
+                    to_string(heads == 1 ? Shape{count} : Shape{count, heads}));
+  }
+
+  std::vector<Column> columns;
+  for (int64_t index = 0; index < heads; ++index) {
+    const Head& head = model.heads[index];
+    Column& column = columns.emplace_back(Column{4, std::vector<std::byte>(count * 4)});
+    for (int64_t n = 0; n < count; ++n) {
+      const auto store = [&](auto value) { std::memcpy(&column.bytes[n * 4], &value, 4); };
+      if (!head.classifies()) {
+        store(finite_value(y, n * heads + index));
+      } else if (head.bins) {
+        finite_value(y, n * heads + index);
+        store(bin_of(y[n * heads + index], *head.bins, head.width));
+      } else {
+        store((one_hot ? class_from_one_hot : class_from_index)(y, n, head.width));
+      }
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+int32_t bin_of(double label, const Bins& bins, int64_t bin_count) {
+  const double bin = std::nearbyint((label - bins.lowest) / bins.width);
+  return static_cast<int32_t>(std::clamp(bin, 0.0, static_cast<double>(bin_count - 1)));
+}
+
+ExampleTable encode(DataPart part, const Model& model, bool with_targets,
+                    const MemoryBudget& budget) {
+  check_input_shape(part.x, model);
+  ExampleTable table{part.x.shape[0], part.x.type.is_byte() ? DType::u8 : DType::f32, {}};
+  if (with_targets) {
+    if (!part.y) {
+      throw bad_input("{} comes without labels; add the matching y array or labels-idx1-ubyte file",
+                      part.x.origin);
+    }
+    table.columns = encode_targets(*part.y, part.x, model);
+  }
+  table.columns.insert(table.columns.begin(), encode_inputs(std::move(part.x), budget));
+  return table;
+}
+
+}  // namespace enginebench

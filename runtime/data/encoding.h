@@ -1,0 +1,17 @@
+#pragma once
+
+#include "models/model.h"
+#include "runtime/data/data_files.h"
+#include "runtime/data/examples.h"
+
+namespace enginebench {
+
+// Checks arrays against a model, and converts them to what its steps take. An error names the array
+// and the first example that is wrong.
+ExampleTable encode(DataPart part, const Model& model, bool with_targets,
+                    const MemoryBudget& budget);
+
+// Ties go to the even bin, as in Donkey Car.
+int32_t bin_of(double label, const Bins& bins, int64_t bin_count);
+
+}  // namespace enginebench

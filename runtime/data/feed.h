@@ -1,0 +1,25 @@
+#pragma once
+
+#include "models/step_graph.h"
+#include "runtime/data/examples.h"
+
+namespace enginebench {
+
+// An endless supply of full batches for one benchmark step.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+  virtual void next(Executable& step) = 0;
+  // The classes of the last batch, for each head of a classifier.
+  virtual std::vector<std::vector<int32_t>> labels() const = 0;
+};
+
+// One random batch, scaled like real data, which stays on the device.
+std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& kind,
+                                          Executable& step, uint64_t seed);
+
+// Goes round the examples in one shuffled order.
+std::unique_ptr<Feed> make_cycling_feed(const Examples& examples, const StepKind& kind,
+                                        uint64_t seed);
+
+}  // namespace enginebench

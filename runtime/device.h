@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "backends/cpu/cpu_backend.h"
+#include "core/backend.h"
+
+namespace enginebench {
+
+enum class DeviceKind { automatic, cpu, gpu, reference };
+inline constexpr std::array<std::string_view, 4> kDeviceNames = {"auto", "cpu", "gpu", "reference"};
+
+enum class Precision { fp32, tf32, fp16, bf16 };
+inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"fp32", "tf32", "fp16", "bf16"};
+
+struct DeviceOptions {
+  DeviceKind kind = DeviceKind::automatic;
+  std::optional<Isa> isa = {};
+  std::optional<int> threads = {};
+  Precision precision = Precision::fp32;
+  ConvKernels conv_kernels = ConvKernels::automatic;
+};
+
+struct Device {
+  std::unique_ptr<Backend> backend;
+  std::vector<std::string> notes;  // what the user should know about the choice
+};
+
+// Throws if what was asked for is not to be had. It never takes another device in its place.
+Device open_device(const DeviceOptions& options);
+
+}  // namespace enginebench

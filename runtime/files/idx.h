@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/files/array.h"
+
+namespace enginebench {
+
+// Whether a file with these first four bytes is IDX, the format of MNIST.
+bool is_idx(std::string_view start);
+
+Array read_idx(ByteSource& source, const MemoryBudget& budget);
+
+}  // namespace enginebench

@@ -1,0 +1,35 @@
+#include "runtime/host/host_facts.h"
+
+#include <unistd.h>
+#include <zlib.h>
+
+#include "backends/cpu/cpu_backend.h"
+#include "runtime/host/resources.h"
+#include "runtime/host/system_files.h"
+
+namespace enginebench {
+
+std::string cpu_name() { return read_entry("/proc/cpuinfo", "model name").value_or("unknown CPU"); }
+
+HostFacts collect_host_facts() {
+  HostFacts facts;
+  facts.cpu = cpu_name();
+  for (const Isa isa : usable_isas()) facts.instruction_sets.emplace_back(name_of(isa));
+  facts.cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  facts.available_cores = available_cores();
+  facts.cpu_quota = cpu_quota();
+  facts.memory_bytes = total_memory();
+  facts.container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
+                    std::getenv("container") != nullptr ||
+                    std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
+  std::error_code no_driver;
+  for (const auto& gpu :
+       std::filesystem::directory_iterator("/proc/driver/nvidia/gpus", no_driver)) {
+    facts.gpus.push_back(read_entry(gpu.path() / "information", "Model").value_or("unknown GPU"));
+  }
+  facts.libraries = {
+      {"onednn", onednn_version()}, {"zlib", zlibVersion()}, {"compiler", __VERSION__}};
+  return facts;
+}
+
+}  // namespace enginebench

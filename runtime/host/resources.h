@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+// The cores and memory that this process may really use. `root` lets tests supply /proc and /sys.
+namespace enginebench {
+
+// The tightest CPU quota of the process's control groups, in cores.
+std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
+
+// The affinity mask's cores, cut to the quota.
+int available_cores();
+
+// What can still be taken without swapping, or passing a limit of the container or the process.
+int64_t free_memory(const std::filesystem::path& root = "/");
+
+int64_t total_memory();
+int64_t resident_memory();
+int64_t peak_memory();
+
+// Such as "512 MiB".
+std::string format_bytes(int64_t bytes);
+
+}  // namespace enginebench

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Readers for the files of /proc and /sys. A file or entry that is missing gives nothing.
+namespace enginebench {
+
+// The rest of the first line that starts with `key` and a separator.
+std::optional<std::string> read_entry(const std::filesystem::path& file, std::string_view key);
+std::optional<int64_t> read_number_entry(const std::filesystem::path& file, std::string_view key);
+
+// The file's `index`-th word, if the words up to there are numbers.
+std::optional<int64_t> read_number(const std::filesystem::path& file, int index = 0);
+
+}  // namespace enginebench

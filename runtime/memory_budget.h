@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace enginebench {
+
+// The most memory that the process may hold: --memory_limit, or else what is free.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(std::optional<int64_t> limit = {}) : limit_(limit) {}
+
+  // Throws unless the process can take that much more.
+  void require(int64_t bytes, const std::string& what) const;
+
+  // The same for a run, whose need rises with the batch; the error names the largest that fits.
+  // `need(batch, room)` may return a lower bound if that is already above `room`.
+  // Returns the peak to expect.
+  using Need = std::function<int64_t(int64_t batch, int64_t room)>;
+  int64_t require_batch(const std::string& model, int64_t batch, const Need& need) const;
+
+ private:
+  struct Room {
+    int64_t held;
+    int64_t free;
+    bool set_by_flag;
+
+    std::string shortfall(const std::string& what, int64_t bytes) const;
+  };
+  Room room() const;
+
+  std::optional<int64_t> limit_;
+};
+
+}  // namespace enginebench

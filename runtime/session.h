@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "core/backend.h"
+#include "models/step_graph.h"
+#include "runtime/memory_budget.h"
+
+namespace enginebench {
+
+struct CompiledStep {
+  std::unique_ptr<Executable> executable;
+  std::optional<int> loss_output;
+  std::vector<int> prediction_outputs;
+  int64_t flops_per_example = 0;
+
+  // Waits for the step. 0 for a step without a loss.
+  float loss() const { return loss_output ? executable->output(*loss_output)[0] : 0; }
+};
+
+struct SessionPlan {
+  int64_t batch = 0;
+  // Every kind of step that a run with that batch would take. The first uses all variables.
+  std::function<std::vector<StepKind>(int64_t batch)> kinds;
+  uint64_t seed = 0;
+  MemoryBudget budget;
+  bool saves = false;
+};
+
+// A model's variables on a device, and the compiled steps that share them.
+class Session {
+ public:
+  // Checks that the plan fits in memory, and only then takes any. The variables are initialised.
+  Session(const Backend& backend, Model model, const SessionPlan& plan);
+
+  const Model& model() const { return model_; }
+  int64_t batch() const { return batch_; }
+  uint64_t seed() const { return seed_; }
+  int64_t steps_trained() const { return steps_trained_; }
+  int64_t expected_peak_memory() const { return expected_peak_memory_; }
+  const std::vector<Variable>& variables() const { return variables_; }
+  State& state() const { return *state_; }
+
+  const CompiledStep& step(const StepKind& kind) const { return steps_.at(kind); }
+  // The first of the plan.
+  const CompiledStep& main_step() const { return step(main_kind_); }
+  // Runs a training step on its inputs, and returns the loss. Throws if that is not finite.
+  float train(const CompiledStep& step);
+
+ private:
+  Model model_;
+  int64_t batch_;
+  uint64_t seed_;
+  StepKind main_kind_;
+  int64_t steps_trained_ = 0;
+  int64_t expected_peak_memory_ = 0;
+  std::vector<Variable> variables_;
+  std::unique_ptr<State> state_;
+  std::map<StepKind, CompiledStep> steps_;
+};
+
+}  // namespace enginebench

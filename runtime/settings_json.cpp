@@ -1,0 +1,75 @@
+#include "runtime/settings_json.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace enginebench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// The double with the float's shortest digits: 0.001 and not 0.0010000000474974513.
+double as_written(float value) { return std::strtod(fmt::format("{}", value).c_str(), nullptr); }
+
+Json optimizer_constants(const Optimizer& optimizer) {
+  switch (optimizer.kind) {
+    case OptimizerKind::sgd:
+      break;
+    case OptimizerKind::momentum:
+      return {{"momentum", as_written(optimizer.momentum)}};
+    case OptimizerKind::rmsprop:
+      return {{"rmsprop_decay", as_written(optimizer.rmsprop_decay)},
+              {"rmsprop_momentum", as_written(optimizer.rmsprop_momentum)},
+              {"rmsprop_epsilon", as_written(optimizer.rmsprop_epsilon)}};
+    case OptimizerKind::adam:
+      return {{"adam_beta1", as_written(optimizer.adam_beta1)},
+              {"adam_beta2", as_written(optimizer.adam_beta2)},
+              {"adam_epsilon", as_written(optimizer.adam_epsilon)}};
+  }
+  return Json::object();
+}
+
+double number_within(const Json& value, double lowest, double highest) {
+  const auto number = value.get<double>();
+  if (number < lowest || number > highest) throw std::out_of_range("a setting is out of range");
+  return number;
+}
+
+}  // namespace
+
+Json settings_json(const Session& session, bool with_optimizer) {
+  const Model& model = session.model();
+  Json settings = {
+      {"model", model.name}, {"batch_size", session.batch()}, {"seed", session.seed()}};
+  if (with_optimizer) {
+    settings["optimizer"] = name_of(model.optimizer.kind);
+    settings["init_learning_rate"] = as_written(model.learning_rate);
+    settings["weight_decay"] = as_written(model.optimizer.weight_decay);
+    settings.update(optimizer_constants(model.optimizer));
+  }
+  const ModelOptions& options = model.options;
+  if (options.image_size) {
+    settings["image_size"] = {options.image_size->height, options.image_size->width};
+  }
+  if (options.dropout) settings["dropout"] = as_written(*options.dropout);
+  if (options.throttle_range) settings["throttle_range"] = *options.throttle_range;
+  return settings;
+}
+
+ModelOptions model_options_from(const Json& settings) {
+  ModelOptions options;
+  if (const auto size = settings.find("image_size"); size != settings.end()) {
+    const auto side = [&](size_t axis) {
+      return static_cast<int64_t>(number_within(size->at(axis), 1, kLargestImageSide));
+    };
+    options.image_size = {side(0), side(1)};
+  }
+  if (settings.contains("dropout")) options.dropout = number_within(settings["dropout"], 0, 1);
+  if (settings.contains("throttle_range")) {
+    options.throttle_range = number_within(settings["throttle_range"], 1e-6, 1e6);
+  }
+  return options;
+}
+
+}  // namespace enginebench

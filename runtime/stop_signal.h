@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "core/error.h"
+
+namespace enginebench {
+
+// From here on, SIGINT and SIGTERM only ask the loops to end after their step. A second signal of
+// the same kind ends the process at once.
+void catch_stop_signals();
+
+// The exit code of the signal that came, if one did.
+std::optional<ExitCode> stop_requested();
+
+}  // namespace enginebench

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/backend.h"
+#include "runtime/verify/cases.h"
+
+namespace enginebench {
+
+struct Verdict {
+  double error = 0;  // the largest difference in a tensor, relative to that tensor's scale
+  double tolerance = 0;
+  std::string worst_tensor;
+
+  bool passed() const { return error <= tolerance; }
+};
+
+// Runs the case fused on the backend, and as it is on the reference.
+Verdict check_case(const Case& test, const Backend& backend);
+
+}  // namespace enginebench

@@ -1,0 +1,19 @@
+add_library(enginebench_cli STATIC
+  arguments.cpp
+  bench_command.cpp
+  console.cpp
+  flag_value.cpp
+  flags.cpp
+  help.cpp
+  invocation.cpp
+  models_command.cpp
+  output_paths.cpp
+  result_document.cpp
+  scoring_commands.cpp
+  train_command.cpp
+  verify_command.cpp)
+target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
+target_compile_definitions(enginebench_cli PUBLIC ENGINEBENCH_VERSION="${PROJECT_VERSION}")
+
+add_executable(enginebench main.cpp)
+target_link_libraries(enginebench PRIVATE enginebench_cli)

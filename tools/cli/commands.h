@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/error.h"
+#include "tools/cli/console.h"
+#include "tools/cli/options.h"
+
+namespace enginebench::cli {
+
+ExitCode bench_command(const Options& options, Console& console);
+ExitCode train_command(const Options& options, Console& console);
+ExitCode eval_command(const Options& options, Console& console);
+ExitCode predict_command(const Options& options, Console& console);
+ExitCode verify_command(const Options& options, Console& console);
+ExitCode models_command(const Options& options, Console& console);
+
+}  // namespace enginebench::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <string_view>
+
+#include "core/backend.h"
+#include "core/stopwatch.h"
+
+namespace enginebench::cli {
+
+// Results go to stdout, unless JSON has claimed it. Notes and progress go to stderr.
+class Console {
+ public:
+  explicit Console(bool json_on_stdout);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_progress(); }
+
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    write(results_, fmt::format(format, std::forward<Args>(args)...));
+  }
+  // A header's line, with the value in column 14.
+  void field(std::string_view name, std::string_view value) {
+    line("{:<12} {}", fmt::format("{}:", name), value);
+  }
+  void note(std::string_view text) { write(stderr, fmt::format("enginebench: {}", text)); }
+  void json(std::string_view document) { write(stdout, document); }
+  void profile(const std::vector<OpTiming>& timings);
+
+  // A bar with the time left, on a terminal only. The clock starts at the first call.
+  void progress(double share_done);
+
+ private:
+  void write(std::FILE* stream, std::string_view text);
+  void clear_progress();
+
+  std::FILE* results_;
+  bool on_terminal_;
+  bool bar_is_shown_ = false;
+  std::optional<Stopwatch> progress_clock_;
+  double first_share_ = 0;
+  double last_drawn_ = 0;
+};
+
+// Such as "12 s" or "3 min".
+std::string format_duration(double seconds);
+
+std::string with_commas(int64_t number);
+
+}  // namespace enginebench::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "core/names.h"
+#include "models/model.h"
+
+namespace enginebench::cli {
+
+// The text given for a flag. Each reading throws an error that says what the flag takes.
+class FlagValue {
+ public:
+  FlagValue(std::string_view flag, std::string_view text) : flag_(flag), text_(text) {}
+
+  std::string_view text() const { return text_; }
+  bool boolean() const;
+  int64_t integer(int64_t lowest, int64_t highest = INT32_MAX) const;
+  double positive() const;
+  double non_negative() const;
+  double fraction() const;  // from 0 to below 1
+  int64_t bytes() const;
+  ImageSize image_size() const;
+  std::filesystem::path path() const;
+
+  template <typename Enum>
+  Enum one_of(std::span<const std::string_view> names) const {
+    return static_cast<Enum>(choose("--" + std::string(flag_), text_, names));
+  }
+
+  [[noreturn]] void refuse(std::string_view expected) const;
+
+ private:
+  std::string_view flag_;
+  std::string_view text_;
+};
+
+}  // namespace enginebench::cli

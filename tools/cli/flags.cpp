@@ -1,0 +1,125 @@
+#include "tools/cli/flags.h"
+
+#include "core/error.h"
+#include "models/catalog.h"
+
+namespace enginebench::cli {
+namespace {
+
+constexpr Commands kBench = only(Command::bench);
+constexpr Commands kTrain = only(Command::train);
+constexpr Commands kTraining = kBench | kTrain;
+constexpr Commands kScoring = only(Command::eval) | only(Command::predict);
+constexpr Commands kRunning = kTraining | kScoring;
+constexpr Commands kAll = ~0U;
+
+using O = Options&;
+using V = const FlagValue&;
+
+void set_isa(O o, V v) {
+  std::vector<std::string_view> names(kIsaNames.begin(), kIsaNames.end());
+  names.emplace_back("auto");
+  const auto index = v.one_of<size_t>(names);
+  o.device.isa = index < kIsaNames.size() ? std::optional(static_cast<Isa>(index)) : std::nullopt;
+}
+
+void set_model(O o, V v) { o.model = model_names()[choose("model", v.text(), model_names())]; }
+
+void add_data(O o, V v) { o.data.push_back(v.path()); }
+
+void set_subset(O o, V v) {
+  constexpr std::array<std::string_view, 2> kNames = {"train", "test"};
+  o.subset = v.one_of<Subset>(kNames) == Subset::train ? Wanted::train : Wanted::test;
+}
+
+constexpr Flag kFlags[] = {
+    {"model", "NAME", kAll, "mnist_mlp by default; `enginebench models` lists them", set_model},
+    {"device", "auto|cpu|gpu|reference", kAll, "where to run; gpu never falls back",
+     [](O o, V v) { o.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
+    {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kAll,
+     "the highest instruction set for all CPU kernels, oneDNN's included", set_isa},
+    {"threads", "N", kAll, "by default the cores that affinity and container quota allow",
+     [](O o, V v) { o.device.threads = static_cast<int>(v.integer(1, 1024)); }},
+    {"precision", "fp32|tf32|fp16|bf16", kAll, "the CPU runs fp32, which is strict",
+     [](O o, V v) { o.device.precision = v.one_of<Precision>(kPrecisionNames); }},
+    {"use_fp16", "", kAll, "the same as --precision=fp16",
+     [](O o, V v) {
+       if (v.boolean()) {
+         o.device.precision = Precision::fp16;
+       } else if (o.device.precision == Precision::fp16) {
+         o.device.precision = Precision::fp32;
+       }
+     }},
+    {"conv_kernels", "auto|direct|onednn", kAll,
+     "who runs the CPU's convolutions; auto chooses by shape",
+     [](O o, V v) { o.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
+    {"num_gpus", "N", kTraining, "replicas; this version runs one",
+     [](O /*o*/, V v) {
+       if (v.integer(1) > 1) v.refuse("1 in this version, which has no replicas");
+     }},
+    {"memory_limit", "SIZE", kAll, "the most that the process may hold, such as 512M",
+     [](O o, V v) { o.memory_limit = v.bytes(); }},
+    {"seed", "N", kAll, "for weights, shuffling, dropout and synthetic data (1234)",
+     [](O o, V v) { o.seed = v.integer(0, INT64_MAX); }},
+
+    {"batch_size", "N", kRunning, "examples in a step; by default the model's own",
+     [](O o, V v) { o.batch_size = v.integer(1, int64_t{1} << 40); }},
+    {"image_size", "HxW", kRunning | only(Command::models),
+     "another input size for a convolutional model",
+     [](O o, V v) { o.model_options.image_size = v.image_size(); }},
+    {"throttle_range", "R", kRunning,
+     "the car's MODEL_CATEGORICAL_MAX_THROTTLE_RANGE, for donkey_categorical (0.8)",
+     [](O o, V v) {
+       if (v.positive() < 1e-6 || v.positive() > 1e6) v.refuse("a number such as 0.8");
+       o.model_options.throttle_range = v.positive();
+     }},
+    {"dropout", "RATE", kRunning, "the share of units that training drops",
+     [](O o, V v) { o.model_options.dropout = v.fraction(); }},
+    {"optimizer", "sgd|momentum|rmsprop|adam", kTraining, "by default the model's own",
+     [](O o, V v) { o.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
+    {"init_learning_rate", "RATE", kTraining, "by default the model's or the optimizer's own",
+     [](O o, V v) { o.learning_rate = v.non_negative(); }},
+    {"weight_decay", "D", kTraining, "adds D/2 times the sum of squared parameters to the loss",
+     [](O o, V v) { o.weight_decay = v.non_negative(); }},
+
+    {"num_batches", "N", kBench, "timed steps (100, which 0 means too)",
+     [](O o, V v) { o.bench.steps = v.integer(0) > 0 ? v.integer(0) : BenchOptions{}.steps; }},
+    {"num_warmup_batches", "N", kBench, "untimed steps before them (10)",
+     [](O o, V v) { o.bench.warmup_steps = v.integer(0); }},
+    {"display_every", "N", kBench, "steps between lines (10)",
+     [](O o, V v) { o.bench.display_every = v.integer(1); }},
+    {"max_seconds", "S", kBench, "ends the timed steps early, after at least three",
+     [](O o, V v) { o.bench.max_seconds = v.non_negative(); }},
+    {"forward_only", "", kBench, "times inference", [](O o, V v) { o.forward_only = v.boolean(); }},
+
+    {"data_dir", "PATH", kRunning, "IDX or NPZ data, as a folder or a file; repeatable", add_data},
+    {"tub", "PATH", kRunning, "", add_data},
+    {"epochs", "N", kTrain, "passes over the data (15)",
+     [](O o, V v) { o.train.epochs = v.integer(1); }},
+    {"shuffle", "", kTrain, "on by default; --noshuffle keeps the data's order",
+     [](O o, V v) { o.train.shuffle = v.boolean(); }},
+    {"validation_split", "F", kTrain, "the share held out of data that has no test part (0.2)",
+     [](O o, V v) { o.validation_split = v.fraction(); }},
+    {"subset", "train|test", kScoring, "by default the test part, if the data has one", set_subset},
+
+    {"save", "FILE", kTraining, "writes a checkpoint; train does so after each epoch",
+     [](O o, V v) { o.train.save = v.path(); }},
+    {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
+     [](O o, V v) { o.weights = v.path(); }},
+    {"checkpoint", "FILE", kScoring, "the weights to use", [](O o, V v) { o.weights = v.path(); }},
+    {"output", "FILE", only(Command::predict), "writes the predictions as NPY, not as text",
+     [](O o, V v) { o.output = v.path(); }},
+    {"json", "FILE", kAll, "writes the result as JSON; with -, to stdout and nothing else there",
+     [](O o, V v) { o.json = v.path(); }},
+    {"profile", "", kRunning, "shows time, GFLOP/s and kernel for each operation",
+     [](O o, V v) { o.profile = v.boolean(); }},
+    {"help", "", kAll, "shows this", [](O o, V v) { o.help = v.boolean(); }},
+    {"h", "", kAll, "", [](O o, V v) { o.help = v.boolean(); }},
+    {"version", "", kAll, "shows the version", [](O o, V v) { o.version = v.boolean(); }},
+};
+
+}  // namespace
+
+std::span<const Flag> all_flags() { return kFlags; }
+
+}  // namespace enginebench::cli

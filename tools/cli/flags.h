@@ -1,0 +1,24 @@
+#pragma once
+
+#include "tools/cli/flag_value.h"
+#include "tools/cli/options.h"
+
+namespace enginebench::cli {
+
+// A set of commands.
+using Commands = unsigned;
+constexpr Commands only(Command command) { return 1U << static_cast<unsigned>(command); }
+
+struct Flag {
+  std::string_view name;
+  std::string_view value;  // as the help shows it; empty for a switch
+  Commands commands;
+  std::string_view help;  // empty for another name of a flag
+  void (*apply)(Options& options, const FlagValue& value);
+
+  bool is_switch() const { return value.empty(); }
+};
+
+std::span<const Flag> all_flags();
+
+}  // namespace enginebench::cli

@@ -1,0 +1,38 @@
+#include <utility>
+
+#include "tools/cli/help.h"
+
+#include <fmt/core.h>
+
+#include "tools/cli/flags.h"
+
+namespace enginebench::cli {
+
+std::string help_text(const Options& options) {
+  constexpr std::array<std::string_view, kCommandNames.size()> kSummaries = {
+      "times training steps on synthetic data, or on --data_dir (the default)",
+      "trains on --data_dir",
+      "scores a --checkpoint on --data_dir",
+      "runs a --checkpoint on --data_dir",
+      "checks a device's numbers against the reference backend",
+      "lists the models"};
+  constexpr size_t kColumn = 26;
+
+  std::string text = "usage: enginebench [COMMAND] [FLAGS]\n\n";
+  for (size_t i = 0; i < kCommandNames.size(); ++i) {
+    if (options.command_was_named && options.command != static_cast<Command>(i)) continue;
+    text += fmt::format("  {:<9}{}\n", kCommandNames[i], kSummaries[i]);
+  }
+  text += '\n';
+  for (const Flag& flag : all_flags()) {
+    const bool applies = !options.command_was_named || (flag.commands & only(options.command)) != 0;
+    if (flag.help.empty() || !applies) continue;
+    std::string usage =
+        fmt::format("  --{}{}{}", flag.name, flag.is_switch() ? "" : "=", flag.value);
+    if (usage.size() >= kColumn) text += std::exchange(usage, "") + "\n";
+    text += fmt::format("{:<{}}{}\n", usage, kColumn, flag.help);
+  }
+  return text;
+}
+
+}  // namespace enginebench::cli

@@ -1,0 +1,98 @@
+#include "tools/cli/invocation.h"
+
+#include "models/catalog.h"
+#include "runtime/host/host_facts.h"
+
+namespace enginebench::cli {
+namespace {
+
+bool scores(const Options& options) {
+  return options.command == Command::eval || options.command == Command::predict;
+}
+
+// A checkpoint says which model it is for, unless the flags do.
+Model stored_model(const Options& options, const Checkpoint& checkpoint) {
+  const auto& name = checkpoint.model_name();
+  if (!name && !options.model) {
+    throw bad_input("{} holds only weights; say with --model which model they are for",
+                    options.weights->string());
+  }
+  ModelOptions merged = options.model_options;
+  if (!options.model || options.model == name) {
+    const ModelOptions& stored = checkpoint.model_options();
+    if (!merged.image_size) merged.image_size = stored.image_size;
+    if (!merged.throttle_range) merged.throttle_range = stored.throttle_range;
+  }
+  return make_model(options.model ? *options.model : *name, merged);
+}
+
+Model model_to_train(const Options& options) {
+  Model model = make_model(options.model.value_or("mnist_mlp"), options.model_options);
+  if (options.optimizer && options.optimizer != model.optimizer.kind) {
+    model.optimizer.kind = *options.optimizer;
+    model.learning_rate = keras_learning_rate(*options.optimizer);
+  }
+  model.learning_rate = options.learning_rate.value_or(model.learning_rate);
+  model.optimizer.weight_decay = options.weight_decay.value_or(model.optimizer.weight_decay);
+  return model;
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> open_backend(const Options& options, Console& console) {
+  Device device = open_device(options.device);
+  for (const std::string& note : device.notes) console.note(note);
+  return std::move(device.backend);
+}
+
+void show_device(const Backend& backend, const Options& options, Console& console) {
+  const DeviceInfo info = backend.describe();
+  console.field("Device", fmt::format("{} ({})", info.device, cpu_name()));
+  console.field("ISA", info.isa);
+  console.field("Threads", std::to_string(info.threads));
+  console.field("Precision", kPrecisionNames[static_cast<size_t>(options.device.precision)]);
+}
+
+Invocation::Invocation(const Options& options, Console& console)
+    : options_(options), console_(console) {
+  if (scores(options) && !options.weights) {
+    throw bad_input("{} needs --checkpoint=FILE, such as one from train --save=FILE",
+                    name_of(options.command));
+  }
+  if (options.weights) weights_.emplace(*options.weights);
+  model_ = scores(options) ? stored_model(options, *weights_) : model_to_train(options);
+  backend_ = open_backend(options, console);
+}
+
+DataRequest Invocation::data_request() const {
+  if (options_.data.empty()) {
+    throw bad_input("{} needs --data_dir=PATH: a folder of IDX files, or an NPZ file",
+                    name_of(options_.command));
+  }
+  return {options_.data, model_, budget()};
+}
+
+Session Invocation::open_session(std::function<std::vector<StepKind>(int64_t)> kinds) const {
+  Session session(*backend_, model_,
+                  {options_.batch_size.value_or(model_.batch_size), std::move(kinds), options_.seed,
+                   budget(), options_.train.save.has_value()});
+  if (weights_) {
+    const std::vector<std::string> unused = weights_->load_weights(session);
+    if (!unused.empty()) {
+      console_.note(fmt::format("{} has no use for {} of the tensors in {}, such as {}",
+                                model_.name, unused.size(), options_.weights->string(),
+                                unused.front()));
+    }
+  }
+  if (options_.profile) session.main_step().executable->start_profiling();
+  return session;
+}
+
+std::vector<OpTiming> Invocation::show_profile(const Session& session) const {
+  if (!options_.profile) return {};
+  std::vector<OpTiming> timings = session.main_step().executable->timings();
+  console_.profile(timings);
+  return timings;
+}
+
+}  // namespace enginebench::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/error.h"
+#include "runtime/checkpoint.h"
+#include "runtime/data/loading.h"
+#include "tools/cli/console.h"
+#include "tools/cli/options.h"
+
+namespace enginebench::cli {
+
+// What the commands that run a model set up in the same way.
+class Invocation {
+ public:
+  // Opens the device and the weights' file, and settles the model.
+  Invocation(const Options& options, Console& console);
+
+  const Model& model() const { return model_; }
+  const Backend& backend() const { return *backend_; }
+  MemoryBudget budget() const { return MemoryBudget(options_.memory_limit); }
+  // Throws if there is no --data_dir.
+  DataRequest data_request() const;
+
+  // Loads the weights, if there are any, and starts the profile, if one is wanted.
+  Session open_session(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
+
+  // Prints the profile, if one is wanted, and returns it.
+  std::vector<OpTiming> show_profile(const Session& session) const;
+
+ private:
+  const Options& options_;
+  Console& console_;
+  std::unique_ptr<Backend> backend_;
+  std::optional<Checkpoint> weights_;
+  Model model_;
+};
+
+std::unique_ptr<Backend> open_backend(const Options& options, Console& console);
+
+void show_device(const Backend& backend, const Options& options, Console& console);
+
+}  // namespace enginebench::cli

@@ -1,0 +1,40 @@
+#include "tools/cli/output_paths.h"
+
+#include "core/error.h"
+#include "runtime/files/atomic_file.h"
+
+namespace enginebench::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool same_file(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  const auto resolved = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  };
+  return !fs::is_other(a, ignored) && resolved(a) == resolved(b);
+}
+
+}  // namespace
+
+void check_output_paths(const Options& options) {
+  std::vector<fs::path> taken = options.data;
+  const auto check = [&](std::string_view flag, const std::optional<fs::path>& path) {
+    if (!path) return;
+    if (*path == "-") throw bad_input("--{} needs a file's name, not -", flag);
+    check_writable(*path);
+    for (const fs::path& other : taken) {
+      if (!same_file(*path, other)) continue;
+      throw bad_input("--{} would overwrite {}, which this run uses; choose another name", flag,
+                      other.string());
+    }
+    taken.push_back(*path);
+  };
+  check("save", options.train.save);  // may be the file that training starts from
+  if (options.weights) taken.push_back(*options.weights);
+  check("output", options.output);
+  if (options.json != "-") check("json", options.json);
+}
+
+}  // namespace enginebench::cli

@@ -1,0 +1,75 @@
+#include "tools/cli/result_document.h"
+
+#include "core/cost.h"
+#include "runtime/files/atomic_file.h"
+#include "runtime/host/host_facts.h"
+#include "runtime/host/resources.h"
+#include "runtime/settings_json.h"
+#include "runtime/stop_signal.h"
+
+namespace enginebench::cli {
+namespace {
+
+constexpr int kSchemaVersion = 1;
+
+Json host_json() {
+  const HostFacts host = collect_host_facts();
+  return {{"cpu", host.cpu},
+          {"instruction_sets", host.instruction_sets},
+          {"cores", host.cores},
+          {"available_cores", host.available_cores},
+          {"cpu_quota", host.cpu_quota ? Json(*host.cpu_quota) : Json()},
+          {"memory_bytes", host.memory_bytes},
+          {"container", host.container},
+          {"gpus", host.gpus},
+          {"libraries", host.libraries}};
+}
+
+}  // namespace
+
+ResultDocument::ResultDocument(const Options& options)
+    : options_(options),
+      json_({{"schema_version", kSchemaVersion},
+             {"command", name_of(options.command)},
+             {"version", ENGINEBENCH_VERSION}}) {}
+
+void ResultDocument::add_device(const Backend& backend) {
+  const DeviceInfo info = backend.describe();
+  json_["device"] = info.device;
+  json_["isa"] = info.isa;
+  json_["threads"] = info.threads;
+  json_["precision"] = kPrecisionNames[static_cast<size_t>(options_.device.precision)];
+  json_["conv_kernels"] = kConvKernelNames[static_cast<size_t>(options_.device.conv_kernels)];
+}
+
+void ResultDocument::add_run(const Backend& backend, const Session& session,
+                             const std::vector<OpTiming>& profile) {
+  add_device(backend);
+  const bool trains = options_.command == Command::train ||
+                      (options_.command == Command::bench && !options_.forward_only);
+  json_.update(settings_json(session, trains));
+  json_["replicas"] = 1;
+  json_["parameters"] = parameter_count(session.variables());
+  json_["expected_memory_bytes"] = session.expected_peak_memory();
+  json_["peak_memory_bytes"] = peak_memory();
+  json_["interrupted"] = stop_requested().has_value();
+  for (const OpTiming& timing : profile) {
+    json_["profile"].push_back({{"layer", timing.layer},
+                                {"op", timing.op},
+                                {"kernel", timing.kernel},
+                                {"seconds", timing.seconds},
+                                {"flops", timing.flops}});
+  }
+}
+
+void ResultDocument::write(Console& console) {
+  if (!options_.json) return;
+  json_["host"] = host_json();
+  const std::string text = json_.dump(2, ' ', false, Json::error_handler_t::replace);
+  if (options_.json == "-") return console.json(text);
+  AtomicFile file(*options_.json);
+  file.write(text + "\n");
+  file.commit();
+}
+
+}  // namespace enginebench::cli

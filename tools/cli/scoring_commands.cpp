@@ -1,0 +1,79 @@
+#include "runtime/files/atomic_file.h"
+#include "runtime/files/npy.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/result_document.h"
+
+namespace enginebench::cli {
+namespace {
+
+// A checkpoint, ready for one pass over the data.
+struct Scoring {
+  Scoring(const Options& options, Console& console, Mode mode)
+      : run(options, console),
+        examples(load_examples(run.data_request(), options.subset, mode == Mode::evaluate)),
+        session(
+            run.open_session([&](int64_t batch) { return steps_of_pass(mode, examples, batch); })),
+        progress([&console, count = static_cast<double>(examples.count())](int64_t done) {
+          console.progress(static_cast<double>(done) / count);
+        }),
+        document(options) {}
+
+  void finish(Console& console) {
+    document.add_run(run.backend(), session, run.show_profile(session));
+    document["examples"] = examples.count();
+    document.write(console);
+  }
+
+  Invocation run;
+  Examples examples;
+  Session session;
+  Progress progress;
+  ResultDocument document;
+};
+
+}  // namespace
+
+ExitCode eval_command(const Options& options, Console& console) {
+  Scoring scoring(options, console, Mode::evaluate);
+  const Score score = evaluate(scoring.session, scoring.examples, scoring.progress);
+  console.field("Model", scoring.run.model().name);
+  console.field("Examples", std::to_string(scoring.examples.count()));
+  console.field("Loss", fmt::format("{:.4f}", score.loss));
+  scoring.document["loss"] = score.loss;
+  if (score.accuracy) {
+    console.field("Accuracy", fmt::format("{:.4f}", *score.accuracy));
+    scoring.document["accuracy"] = *score.accuracy;
+  }
+  scoring.finish(console);
+  return ExitCode::done;
+}
+
+ExitCode predict_command(const Options& options, Console& console) {
+  Scoring scoring(options, console, Mode::predict);
+  const int64_t count = scoring.examples.count();
+  const int64_t width = scoring.run.model().output_width();
+  const std::vector<float> rows = predict(scoring.session, scoring.examples, scoring.progress);
+
+  if (options.output) {
+    AtomicFile file(*options.output);
+    file.write(npy_header("<f4", {count, width}));
+    file.write(std::as_bytes(std::span(rows)));
+    file.commit();
+    console.line("Wrote {} rows of {} values to {}", count, width, options.output->string());
+  }
+  for (int64_t n = 0; n < count && !options.output; ++n) {
+    const std::span row = std::span(rows).subspan(n * width, width);
+    if (options.json) {
+      scoring.document["predictions"].push_back(std::vector(row.begin(), row.end()));
+      continue;
+    }
+    std::string text;
+    for (const float value : row) text += fmt::format("{}{}", text.empty() ? "" : "\t", value);
+    console.line("{}", text);
+  }
+  scoring.document["outputs"] = width;
+  scoring.finish(console);
+  return ExitCode::done;
+}
+
+}  // namespace enginebench::cli

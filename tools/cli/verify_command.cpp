@@ -1,0 +1,51 @@
+#include "models/catalog.h"
+#include "runtime/verify/conformance.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/result_document.h"
+
+namespace enginebench::cli {
+
+ExitCode verify_command(const Options& options, Console& console) {
+  const auto backend = open_backend(options, console);
+  std::vector<Case> cases = operation_cases(options.seed);
+  for (const std::string_view name : model_names()) {
+    if (options.model && options.model != name) continue;
+    cases.push_back(model_case(std::string(name), options.seed));
+  }
+
+  ResultDocument document(options);
+  document.add_device(*backend);
+  document["seed"] = options.seed;
+  show_device(*backend, options, console);
+  console.line("\n{:<20}{:>6}{:>8}{:>15}{:>11}", "group", "cases", "failed", "largest error",
+               "tolerance");
+  int64_t all_failed = 0;
+  for (auto test = cases.begin(); test != cases.end();) {
+    const auto first = test;
+    int64_t failed = 0;
+    Verdict worst;
+    for (; test != cases.end() && test->group == first->group; ++test) {
+      const Verdict verdict = check_case(*test, *backend);
+      if (verdict.error >= worst.error) worst = verdict;
+      if (verdict.passed()) continue;
+      ++failed;
+      console.line("MISMATCH in {} {}: {} is off by {:.1e}", test->group, test->detail,
+                   verdict.worst_tensor, verdict.error);
+    }
+    console.line("{:<20}{:>6}{:>8}{:>15.1e}{:>11.0e}", first->group, test - first, failed,
+                 worst.error, worst.tolerance);
+    document["groups"].push_back({{"name", first->group},
+                                  {"cases", test - first},
+                                  {"failed", failed},
+                                  {"largest_error", worst.error},
+                                  {"tolerance", worst.tolerance}});
+    all_failed += failed;
+  }
+  console.line("\n{} passed, {} failed", std::ssize(cases) - all_failed, all_failed);
+  document["passed"] = std::ssize(cases) - all_failed;
+  document["failed"] = all_failed;
+  document.write(console);
+  return all_failed == 0 ? ExitCode::done : ExitCode::check_failed;
+}
+
+}  // namespace enginebench::cli
