@@ -1,0 +1,56 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_support STATIC support/files.cpp support/program.cpp)
+target_link_libraries(test_support
+  PUBLIC enginebench_cli GTest::gmock GTest::gtest_main
+  PRIVATE ZLIB::ZLIB imported::zip)
+target_compile_definitions(test_support PRIVATE ENGINEBENCH_PROGRAM="$<TARGET_FILE:enginebench>")
+target_compile_options(test_support PUBLIC -O0)  # the tests' own code only has to build quickly
+add_dependencies(test_support enginebench)
+
+# CTest gives each test a process of its own, which oneDNN's cap on the instruction set needs.
+function(add_tests name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_support)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_tests(engine_tests
+  backends/conformance_test.cpp
+  backends/cpu_test.cpp
+  cli/arguments_test.cpp
+  cli/bad_input_test.cpp
+  cli/bench_test.cpp
+  cli/emulated_cpu_test.cpp
+  cli/train_test.cpp
+  core/fusion_test.cpp
+  core/gradients_test.cpp
+  core/graph_test.cpp
+  core/memory_planner_test.cpp
+  core/random_test.cpp
+  models/models_test.cpp
+  runtime/checkpoint_test.cpp
+  runtime/data_test.cpp
+  runtime/resources_test.cpp
+  runtime/step_rates_test.cpp)
+
+# Apart, because it replaces operator new.
+add_tests(allocation_tests backends/allocation_test.cpp)
+target_link_libraries(allocation_tests PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(onednn_probe support/onednn_probe.cpp)
+target_link_libraries(onednn_probe PRIVATE imported::dnnl)
+set_target_properties(onednn_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(engine_tests onednn_probe)
+target_compile_definitions(engine_tests PRIVATE
+  ONEDNN_PROBE="$<TARGET_FILE:onednn_probe>"
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+get_property(isas GLOBAL PROPERTY ENGINEBENCH_ISAS)
+foreach(isa IN LISTS isas)
+  add_test(NAME KernelSymbols.StayInTheirNamespace/${isa}
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa} "-DOBJECTS=$<TARGET_OBJECTS:kernels_${isa}>"
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/backends/kernel_symbols.cmake)
+endforeach()

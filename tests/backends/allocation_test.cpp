@@ -1,0 +1,70 @@
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+
+#include "backends/cpu/cpu_backend.h"
+#include "models/catalog.h"
+#include "runtime/session.h"
+
+namespace {
+
+std::atomic<bool> counting{false};
+std::atomic<int> allocations{0};
+
+// oneDNN allocates inside its own calls, which is not ours to change.
+bool is_in_onednn(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 &&
+         std::string_view(info.dli_fname).find("libdnnl") != std::string_view::npos;
+}
+
+}  // namespace
+
+void* operator new(size_t bytes) {
+  if (counting && !is_in_onednn(__builtin_return_address(0))) ++allocations;
+  if (void* memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace enginebench {
+namespace {
+
+template <typename Work>
+int allocations_in(Work work) {
+  allocations = 0;
+  counting = true;
+  work();
+  counting = false;
+  return allocations;
+}
+
+TEST(Allocation, TheCounterSeesOne) {
+  EXPECT_EQ(allocations_in([] { const std::vector<int> values(100); }), 1);
+}
+
+TEST(Allocation, AReplayedStepMakesNone) {
+  for (const ConvKernels kernels : {ConvKernels::direct, ConvKernels::onednn}) {
+    const auto backend = make_cpu_backend({choose_isa({}), 2, kernels});
+    for (const std::string_view name : model_names()) {
+      const auto kinds = [](int64_t batch) {
+        return std::vector{StepKind{Mode::train, batch, DType::u8}};
+      };
+      Session session(*backend, make_model(name), {9, kinds, 1, MemoryBudget()});
+      const CompiledStep& step = session.main_step();
+      session.train(step);
+      const auto replay = [&] {
+        step.executable->input(0);
+        session.train(step);
+      };
+      EXPECT_EQ(allocations_in(replay), 0) << name;
+      step.executable->start_profiling();
+      EXPECT_EQ(allocations_in(replay), 0) << name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace enginebench

@@ -1,0 +1,132 @@
+#include "runtime/verify/conformance.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "core/fusion.h"
+#include "core/op_traits.h"
+#include "models/catalog.h"
+
+namespace enginebench {
+namespace {
+
+class CpuConformance : public testing::TestWithParam<std::tuple<Isa, ConvKernels>> {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(usable_isas(), isa()) == 0)
+      GTEST_SKIP() << "this CPU lacks " << name_of(isa());
+  }
+  static Isa isa() { return std::get<0>(GetParam()); }
+
+  static void expect_all_pass(const std::vector<Case>& cases, int threads) {
+    const auto backend = make_cpu_backend({isa(), threads, std::get<1>(GetParam())});
+    for (const Case& test : cases) {
+      const Verdict verdict = check_case(test, *backend);
+      EXPECT_TRUE(verdict.passed())
+          << test.group << " " << test.detail << " on " << threads
+          << " threads: " << verdict.worst_tensor << " is off by " << verdict.error;
+    }
+  }
+};
+
+// Seven threads divide the work unevenly, and into more tasks than small shapes have.
+TEST_P(CpuConformance, Operations) {
+  for (const int threads : {1, 2, 7}) {
+    expect_all_pass(operation_cases(100 * static_cast<int>(isa()) + threads), threads);
+  }
+}
+
+TEST_P(CpuConformance, TrainingSteps) {
+  for (const std::string_view model : model_names()) {
+    expect_all_pass({model_case(std::string(model), 1)}, 2);
+  }
+}
+
+std::string isa_name(const testing::TestParamInfo<CpuConformance::ParamType>& info) {
+  return std::string(name_of(std::get<0>(info.param)));
+}
+
+using testing::Combine;
+using testing::Values;
+INSTANTIATE_TEST_SUITE_P(Direct, CpuConformance,
+                         Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
+                                 Values(ConvKernels::direct)),
+                         isa_name);
+INSTANTIATE_TEST_SUITE_P(OneDnn, CpuConformance,
+                         Combine(Values(Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
+                                 Values(ConvKernels::onednn)),
+                         isa_name);
+
+TEST(ConformanceSuite, CoversEveryOperationAndFusedFormOfTheModels) {
+  const auto backend = make_cpu_backend({});
+  std::set<size_t> operations;
+  std::set<std::string> forms;
+  for (const Case& test : operation_cases(1)) {
+    const Graph fused = fuse(test.graph, *backend);
+    for (const Node& node : fused.nodes()) {
+      operations.insert(node.op.index());
+      forms.insert(describe(node.op));
+    }
+  }
+  EXPECT_EQ(operations.size(), std::variant_size_v<Op>);
+  for (const std::string_view model : model_names()) {
+    const Graph fused = fuse(model_case(std::string(model), 1).graph, *backend);
+    for (const Node& node : fused.nodes()) EXPECT_THAT(forms, testing::Contains(describe(node.op)));
+  }
+}
+
+// The reference backend, with one fault planted in each graph that it compiles.
+class FaultyBackend final : public Backend {
+ public:
+  explicit FaultyBackend(void (*plant)(Node&)) : plant_(plant) {}
+  DeviceInfo describe() const override { return inner_->describe(); }
+  bool supports(const Graph& graph, const Node& node) const override {
+    return inner_->supports(graph, node);
+  }
+  MemoryNeed memory_need(const Graph& graph) const override { return inner_->memory_need(graph); }
+  std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const override {
+    return inner_->create_state(variables);
+  }
+  std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
+    Graph faulty = graph;
+    for (Node& node : faulty.nodes()) plant_(node);
+    return inner_->compile(faulty, state);
+  }
+
+ private:
+  std::unique_ptr<Backend> inner_ = make_reference_backend();
+  void (*plant_)(Node&);
+};
+
+std::set<std::string> groups_that_catch(void (*plant)(Node&)) {
+  std::vector<Case> cases = operation_cases(1);
+  cases.push_back(model_case("mnist_mlp", 1));
+  std::set<std::string> groups;
+  for (const Case& test : cases) {
+    if (!check_case(test, FaultyBackend(plant)).passed()) groups.insert(test.group);
+  }
+  return groups;
+}
+
+TEST(ConformanceSuite, CatchesPlantedFaults) {
+  using testing::IsSupersetOf;
+  EXPECT_THAT(groups_that_catch([](Node& /*node*/) {}), testing::IsEmpty());
+  EXPECT_THAT(groups_that_catch([](Node& node) {
+                if (auto* grad = std::get_if<op::LossGrad>(&node.op)) grad->loss.weight *= 1.001F;
+                if (auto* grad = std::get_if<op::ConvGradInput>(&node.op))
+                  grad->window.width.pad_before = 0;
+                if (auto* dropout = std::get_if<op::Dropout>(&node.op)) ++dropout->stream;
+              }),
+              IsSupersetOf({"cross_entropy", "squared_error", "mnist_mlp", "conv", "dropout"}));
+  EXPECT_THAT(groups_that_catch([](Node& node) {
+                if (auto* update = std::get_if<op::Update>(&node.op))
+                  update->optimizer.adam_beta2 = 0.9991F;
+              }),
+              testing::ElementsAre("adam"));
+}
+
+}  // namespace
+}  // namespace enginebench

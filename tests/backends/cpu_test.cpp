@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include <cfloat>
+#include <cmath>
+#include <cstring>
+
+#include "backends/cpu/cpu_backend.h"
+#include "core/fusion.h"
+#include "core/layers.h"
+#include "runtime/verify/case_runner.h"
+#include "tests/support/errors.h"
+
+namespace enginebench {
+namespace {
+
+std::unique_ptr<Backend> best_backend(ConvKernels kernels = ConvKernels::direct) {
+  return make_cpu_backend({choose_isa({}), 2, kernels});
+}
+
+// Runs a graph whose inputs are all `x`, and whose variables are all 1.
+std::vector<float> run_on(const Graph& graph, const Backend& backend, float x) {
+  CaseData data(graph.value_count());
+  for (const Value input : graph.inputs()) data[input].assign(graph.type(input).elements(), x);
+  for (const Variable& variable : graph.variables()) {
+    data[variable.value].assign(variable.type.elements(), 1);
+  }
+  return CaseRunner(fuse(graph, backend), backend).run(data, 0)[0].values;
+}
+
+TEST(CpuBackend, FlushesDenormalsOnEveryThreadAndRestoresTheCallersMode) {
+  Graph graph;
+  const Value x = graph.add_input({{64, 30, 30, 16}});
+  const Value weights = graph.add_variable({"w", {{16, 16, 1, 1}, DType::f32, Role::weights}});
+  graph.add_output(graph.apply("conv", op::Conv{square_window(1, 1)}, {x, weights}));
+
+  for (const ConvKernels kernels : {ConvKernels::direct, ConvKernels::onednn}) {
+    EXPECT_THAT(run_on(graph, *best_backend(kernels), FLT_MIN), testing::Each(16 * FLT_MIN));
+    EXPECT_THAT(run_on(graph, *best_backend(kernels), FLT_MIN / 2), testing::Each(0.0F));
+    volatile float smallest = FLT_MIN;
+    EXPECT_GT(smallest / 2, 0);
+  }
+}
+
+TEST(CpuBackend, ANanReachesTheLossOnEveryInstructionSet) {
+  Graph graph;
+  Value y = dense(graph, "hidden", graph.add_input({{5, 9}}), 35, Activation::relu);
+  y = dense(graph, "logits", y, 3, Activation::none);
+  const Value probabilities = graph.apply("softmax", op::Softmax{}, {y});
+  graph.add_output(
+      graph.apply("loss", op::Loss{op::LossKind::squared_error}, {probabilities, probabilities}));
+  for (const Isa isa : usable_isas()) {
+    EXPECT_TRUE(std::isnan(run_on(graph, *make_cpu_backend({isa}), NAN)[0])) << name_of(isa);
+  }
+}
+
+TEST(CpuBackend, AnExecutableSurvivesTheWorkspaceMovingForALargerOne) {
+  const auto backend = best_backend();
+  const auto graph_for = [](int64_t batch) {
+    Graph graph;
+    const Value x = graph.add_input({{batch, 100}});
+    graph.add_output(graph.apply("b", op::Add{}, {x, graph.apply("a", op::Add{}, {x, x})}));
+    return graph;
+  };
+  const auto state = backend->create_state({});
+  const auto small = backend->compile(graph_for(1), *state);
+  const std::vector<float> ones(100, 1);
+  std::memcpy(small->input(0).data(), ones.data(), 400);
+  small->run({});
+  backend->compile(graph_for(50000), *state)->run({});
+  small->run({});
+  EXPECT_THAT(small->output(0), testing::Each(3.0F));
+}
+
+TEST(CpuBackend, RefusesAGraphWhoseVariablesDifferFromTheStates) {
+  const auto backend = best_backend();
+  Graph graph;
+  graph.add_output(dense(graph, "layer", graph.add_input({{1, 4}}), 6, Activation::none));
+  Graph transposed;
+  dense(transposed, "layer", transposed.add_input({{1, 6}}), 4, Activation::none);
+  const auto state = backend->create_state(transposed.variables());
+  EXPECT_THAT([&] { backend->compile(graph, *state); }, test::fails_with("[4, 6] in the state"));
+}
+
+}  // namespace
+}  // namespace enginebench

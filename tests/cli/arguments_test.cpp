@@ -1,0 +1,67 @@
+#include "tools/cli/arguments.h"
+
+#include "tests/support/errors.h"
+#include "tests/support/files.h"
+#include "tools/cli/flags.h"
+
+namespace enginebench::cli {
+namespace {
+
+Options parse(const std::vector<std::string_view>& words) { return parse_arguments(words); }
+
+TEST(Arguments, TakeEverySpellingOfAValue) {
+  EXPECT_EQ(parse({"--batch_size=64"}).batch_size, 64);
+  EXPECT_EQ(parse({"--batch_size", "64"}).batch_size, 64);
+  EXPECT_EQ(parse({"-batch-size=64"}).batch_size, 64);
+  EXPECT_EQ(parse({"--batch_size=1", "--batch_size=64"}).batch_size, 64);
+  EXPECT_EQ(parse({"--device=CPU"}).device.kind, DeviceKind::cpu);
+  EXPECT_EQ(parse({"--isa=avx", "--isa=Auto"}).device.isa, std::nullopt);
+  EXPECT_EQ(parse({"--json", "-"}).json, "-");
+  EXPECT_EQ(parse({"--memory_limit=512M"}).memory_limit, 512 << 20);
+  EXPECT_EQ(parse({"--memory_limit=1.5GiB"}).memory_limit, 1536 << 20);
+  EXPECT_EQ(parse({"--memory_limit=4096"}).memory_limit, 4096);
+  EXPECT_EQ(parse({"--image_size=120x160"}).model_options.image_size, (ImageSize{120, 160}));
+  EXPECT_EQ(parse({"--data_dir=a", "train", "--tub", "b"}).data.size(), 2U);
+  EXPECT_EQ(parse({"--num_batches=0"}).bench.steps, 100);
+}
+
+TEST(Arguments, TakeEverySpellingOfASwitch) {
+  EXPECT_TRUE(parse({"--forward_only"}).forward_only);
+  EXPECT_TRUE(parse({"--forward_only=T"}).forward_only);
+  EXPECT_FALSE(parse({"--forward_only", "--noforward_only"}).forward_only);
+  EXPECT_FALSE(parse({"--forward_only=False"}).forward_only);
+  EXPECT_FALSE(parse({"train", "--no-shuffle"}).train.shuffle);
+}
+
+TEST(Arguments, ErrorsSayWhatToWrite) {
+  const std::vector<std::pair<std::vector<std::string_view>, std::string>> mistakes = {
+      {{"--batchsize=4"}, "did you mean --batch_size?"},
+      {{"--model=mnist"}, "did you mean mnist_mlp?"},
+      {{"--optimizer=adan"}, "did you mean adam?"},
+      {{"trian"}, "did you mean train?"},
+      {{"--batch_size=1.5"}, "whole number"},
+      {{"--batch_size"}, "needs a value"},
+      {{"--dropout=1"}, "below 1"},
+      {{"--init_learning_rate=nan"}, "a number"},
+      {{"--memory_limit=lots"}, "512M"},
+      {{"--image_size=120x"}, "HEIGHTxWIDTH"},
+      {{"--profile=yes"}, "true or false"},
+      {{"--noprofile=1"}, "takes no value"},
+      {{"--profile", "False"}, "write --profile=False"},
+      {{"--epochs=3"}, "a flag of train, not of bench"},
+      {{"train", "mnist"}, "unexpected argument"}};
+  for (const auto& mistake : mistakes) {
+    EXPECT_THAT([&] { parse(mistake.first); }, test::fails_with(mistake.second));
+  }
+}
+
+TEST(Arguments, AreAllInTheManual) {
+  const std::string manual = test::read_file(SOURCE_DIR "/docs/commands.md");
+  for (const Flag& flag : all_flags()) {
+    if (flag.help.empty()) continue;
+    EXPECT_NE(manual.find(fmt::format("`--{}", flag.name)), std::string::npos) << flag.name;
+  }
+}
+
+}  // namespace
+}  // namespace enginebench::cli

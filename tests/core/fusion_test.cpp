@@ -1,0 +1,69 @@
+#include "core/fusion.h"
+
+#include <gmock/gmock.h>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "core/layers.h"
+#include "core/op_traits.h"
+#include "core/training.h"
+#include "models/catalog.h"
+#include "models/step_graph.h"
+#include "runtime/verify/conformance.h"
+
+namespace enginebench {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> fused_ops(const Graph& graph,
+                                   const Backend& backend = *make_cpu_backend({})) {
+  std::vector<std::string> names;
+  const Graph fused = fuse(graph, backend);
+  for (const Node& node : fused.nodes()) names.push_back(describe(node.op));
+  return names;
+}
+
+TEST(Fusion, LeavesOneNodeForEachProductOfAnMlp) {
+  const Graph graph =
+      build_step(make_model("mnist_mlp", {.dropout = 0.5F}), {Mode::train, 4}).graph;
+  EXPECT_THAT(fused_ops(graph),
+              ElementsAre("dense+bias+relu+dropout", "dense+bias", "loss", "constant", "loss_grad",
+                          "dense_grad_input+relu_grad", "dense_grad_weights+bias+update", "update",
+                          "dense_grad_weights+bias+update", "update"));
+}
+
+TEST(Fusion, MakesNothingThatTheBackendRefuses) {
+  const Graph graph = build_step(make_model("donkey_linear"), {Mode::train, 1}).graph;
+  EXPECT_THAT(fused_ops(graph, *make_reference_backend()),
+              testing::Each(testing::Not(testing::HasSubstr("+"))));
+}
+
+TEST(Fusion, KeepsAValueThatIsAnOutputAndDropsOneThatIsUnused) {
+  Graph graph;
+  const Value y = dense(graph, "layer", graph.add_input({{2, 3}}), 4, Activation::none);
+  graph.add_output(y);
+  graph.add_output(graph.apply("layer", op::Relu{}, {y}));
+  graph.apply("unused", op::Softmax{}, {y});
+  EXPECT_THAT(fused_ops(graph), ElementsAre("dense+bias", "relu"));
+}
+
+TEST(Fusion, UpdatesSharedWeightsOnlyAfterTheirLastUse) {
+  Case test{"shared", ""};
+  test.values = Case::Values::exact;
+  Graph& graph = test.graph;
+  const Value x = graph.add_input({{3, 5}});
+  const Value weights = graph.add_variable({"w", {{5, 5}, DType::f32, Role::weights}});
+  const Value bias = graph.add_variable({"b", {{5}}});
+  Value y = dense(graph, "first", x, 5, Activation::relu);
+  for (int use = 0; use < 2; ++use) {
+    y = graph.apply("shared", op::BiasAdd{},
+                    {graph.apply("shared", op::Dense{}, {y, weights}), bias});
+  }
+  const Value loss = graph.apply("loss", op::Loss{op::LossKind::squared_error}, {y, x});
+  graph.add_output(add_training_step(graph, loss, {}));
+  EXPECT_TRUE(check_case(test, *make_cpu_backend({})).passed());
+}
+
+}  // namespace
+}  // namespace enginebench

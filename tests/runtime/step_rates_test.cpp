@@ -1,0 +1,42 @@
+#include "runtime/step_rates.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/random.h"
+
+namespace enginebench {
+namespace {
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+TEST(StepRates, MatchAWorkedExample) {
+  StepRates rates(12);
+  rates.catch_up(std::vector<double>{1, 2, 3, 6});  // rates of 12, 6, 4 and 2
+  EXPECT_DOUBLE_EQ(rates.mean(), 4);
+  EXPECT_DOUBLE_EQ(rates.uncertainty(), std::sqrt(14.0) / 2);
+  EXPECT_DOUBLE_EQ(rates.jitter(), 1.4826 * 2);
+}
+
+TEST(StepRates, JitterFollowsItsDefinitionAsStepsComeIn) {
+  StepRates rates(1);
+  std::vector<double> seconds;
+  std::vector<double> each;
+  for (uint64_t i = 0; i < 200; ++i) {
+    each.push_back(1 / seconds.emplace_back(1 + random_below(5, i, 40)));
+    if (i % 3 == 2) continue;
+    std::vector<double> deviations = each;
+    const double centre = median(each);
+    for (double& value : deviations) value = std::abs(value - centre);
+    rates.catch_up(seconds);
+    ASSERT_DOUBLE_EQ(rates.jitter(), 1.4826 * median(deviations)) << i;
+  }
+}
+
+}  // namespace
+}  // namespace enginebench

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "tests/support/files.h"
+
+namespace enginebench::test {
+
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int exit_code;  // 128 + the signal, if one killed it
+  std::string out;
+  std::string err;
+};
+
+class Process {
+ public:
+  explicit Process(const Words& command);
+
+  // Returns once stdout holds that text, or after a minute.
+  void wait_for_output(const std::string& text) const;
+  void send(int signal) const;
+  Outcome finish() const;
+
+ private:
+  TemporaryFolder folder_;
+  int id_ = 0;
+};
+
+// The command line that starts enginebench, behind `wrapper` if there is one.
+Words command_line(const Words& arguments, const Words& wrapper = {});
+
+Outcome run(const Words& arguments, const Words& wrapper = {});
+
+// Adds --json=-, and throws unless the run succeeds.
+nlohmann::json run_json(Words arguments, const Words& wrapper = {});
+
+}  // namespace enginebench::test

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Formatting and static checks of all code. Run tools/test.sh first: clang-tidy needs its build.
+set -euo pipefail
+# shellcheck source=tools/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+cd "$root"
+
+install_packages git clang-format clang-tidy libomp-dev shellcheck python3-venv
+sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
+
+echo "== clang-format"
+sources '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+
+echo "== shellcheck"
+sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+
+echo "== ruff and mypy"
+venv=build/lint-venv
+[[ -x $venv/bin/pip ]] || python3 -m venv $venv
+$venv/bin/pip install --quiet --disable-pip-version-check -r tools/lint-requirements.txt
+$venv/bin/ruff format --check tools
+$venv/bin/ruff check tools
+$venv/bin/mypy
+
+echo "== clang-tidy"
+sources '*.cpp' | xargs -0 -n 1 -P "$(build_jobs)" clang-tidy -p build --quiet 2>&1 |
+  sed '/^[0-9]* warnings* generated\.$/d'

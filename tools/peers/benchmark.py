@@ -1,0 +1,130 @@
+"""Alternates enginebench with PyTorch, TensorFlow and JAX, and reports the ratio to the fastest."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+from engine import enginebench
+from networks import NETWORKS
+
+PEERS = [
+    "torch",
+    "torch+channels_last",
+    "torch+compile",
+    "torch+compile+channels_last",
+    "tensorflow",
+    "tensorflow+xla",
+    "jax",
+]
+
+# glibc otherwise returns large blocks to the system after each step, and faults them in again.
+BEST_SETTINGS = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": "16000000000",
+    "TF_ENABLE_ONEDNN_OPTS": "1",
+}
+
+Sample = tuple[float, int]  # images/sec and peak memory
+
+
+class Peer:
+    def __init__(self, name: str, model: str, batch: int, cleanup: ExitStack) -> None:
+        self.name = name
+        self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))
+        threads = len(os.sched_getaffinity(0))
+        worker = Path(__file__).with_name("worker.py")
+        self.process = subprocess.Popen(
+            [sys.executable, str(worker), name, model, str(batch), str(threads)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log,
+            text=True,
+            env=os.environ | BEST_SETTINGS | {"KERAS_BACKEND": name.split("+")[0]},
+        )
+        cleanup.enter_context(self.process)
+
+    def measure(self, seconds: float) -> Sample:
+        assert self.process.stdin and self.process.stdout
+        print(seconds, file=self.process.stdin, flush=True)
+        reply = self.process.stdout.readline().split()
+        if not reply:
+            self.log.seek(0)
+            sys.exit(f"{self.log.read()[-3000:]}\n{self.name} failed; --peers can leave it out")
+        time.sleep(0.3)  # its threads spin for a while before they sleep
+        return float(reply[0]), int(reply[1])
+
+
+def measure_engine(model: str, batch: int, seconds: float) -> Sample:
+    result = enginebench(
+        "bench",
+        device="cpu",
+        model=model,
+        batch_size=batch,
+        max_seconds=seconds,
+        num_batches=10**9,
+        num_warmup_batches=2,
+        display_every=10**9,
+    )
+    return result["images_per_sec"], result["peak_memory_bytes"]
+
+
+def report(title: str, samples: dict[str, list[Sample]]) -> None:
+    rates = {name: [rate for rate, _ in runs] for name, runs in samples.items()}
+    print(f"\n{title:<32}{'images/sec':>12}{'lowest':>12}{'highest':>12}{'peak MiB':>10}")
+    for name, each in rates.items():
+        figures = "".join(f"{rate:>12.2f}" for rate in (median(each), min(each), max(each)))
+        print(f"{name:<32}{figures}{max(peak for _, peak in samples[name]) >> 20:>10}")
+    ours = rates.pop("enginebench")
+    fastest = max(rates, key=lambda name: median(rates[name]))
+    ratios = [a / b for a, b in zip(ours, rates[fastest], strict=True)]
+    print(
+        f"{median(ratios):.2f} times {fastest}, from {min(ratios):.2f} to {max(ratios):.2f} "
+        f"over {len(ratios)} rounds",
+        flush=True,
+    )
+
+
+def compare(model: str, batch: int, peer_names: list[str], rounds: int, seconds: float) -> None:
+    samples: dict[str, list[Sample]] = {name: [] for name in ["enginebench", *peer_names]}
+    with ExitStack() as cleanup:
+        peers = {}
+        for name in peer_names:
+            print(f"starting {name} on {model}", file=sys.stderr)
+            peers[name] = Peer(name, model, batch, cleanup)
+            peers[name].measure(seconds / 2)
+        for turn in range(rounds):
+            # Turning the order round cancels a steady drift of the host.
+            for name in list(samples)[:: 1 if turn % 2 == 0 else -1]:
+                samples[name].append(
+                    peers[name].measure(seconds)
+                    if name in peers
+                    else measure_engine(model, batch, seconds)
+                )
+    report(f"{model}, batch {batch}", samples)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--models", nargs="+", choices=NETWORKS, default=["mnist_mlp", "donkey_linear"]
+    )
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--batch_size", type=int)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2, help="for each contender in a round")
+    args = parser.parse_args()
+    for model in args.models:
+        network = NETWORKS[model]()
+        has_images = len(network.layers[0].shape) == 3
+        peers = [name for name in args.peers if has_images or "channels_last" not in name]
+        compare(model, args.batch_size or network.batch, peers, args.rounds, args.seconds)
+
+
+if __name__ == "__main__":
+    main()

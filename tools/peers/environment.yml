@@ -1,0 +1,11 @@
+name: enginebench-peers
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - numpy
+  - safetensors
+  - pytorch=*=cpu*
+  - tensorflow=*=cpu*
+  - jaxlib=*=cpu*
+  - jax
+  - keras>=3

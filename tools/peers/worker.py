@@ -1,0 +1,43 @@
+"""One peer in a process of its own: worker.py PEER MODEL BATCH THREADS.
+
+For each number of seconds on stdin, it trains about that long and prints its images/sec and peak
+memory. In between it is idle.
+"""
+
+import importlib
+import math
+import os
+import resource
+import sys
+import time
+
+from networks import NETWORKS
+
+
+def main() -> None:
+    peer, model, batch, threads = sys.argv[1:]
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # the frameworks print as they please
+
+    framework, *options = peer.split("+")
+    network = NETWORKS[model]()
+    network.batch = int(batch)
+    module = importlib.import_module("torch_peer" if framework == "torch" else "keras_peer")
+    run = module.prepare(network, set(options), int(threads))
+
+    def steps_per_second(steps: int) -> float:
+        start = time.perf_counter()
+        done: int = run(steps)
+        return done / (time.perf_counter() - start)
+
+    run(2)
+    rate = steps_per_second(1)
+    for line in sys.stdin:
+        run(math.ceil(rate / 10))
+        rate = steps_per_second(max(3, round(rate * float(line))))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        print(rate * network.batch, peak, file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
