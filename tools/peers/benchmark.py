@@ -36,7 +36,7 @@ Sample = tuple[float, int]  # images/sec and peak memory
 class Peer:
     def __init__(self, name: str, model: str, batch: int, cleanup: ExitStack) -> None:
         self.name = name
-        self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))
+        self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         threads = len(os.sched_getaffinity(0))
         worker = Path(__file__).with_name("worker.py")
         self.process = subprocess.Popen(
