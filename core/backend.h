@@ -29,8 +29,6 @@ struct MemoryNeed {
   int64_t state = 0;       // the graph's variables
   int64_t workspace = 0;   // shared by all executables of a state
   int64_t executable = 0;  // inputs, outputs and tables of this executable alone
-
-  int64_t total() const { return state + workspace + executable; }
 };
 
 struct OpTiming {

@@ -1,14 +1,8 @@
 #include "core/cost.h"
 
+#include "core/op_traits.h"
+
 namespace enginebench {
-namespace {
-
-template <typename... Ops>
-bool is_one_of(const Op& op) {
-  return (std::holds_alternative<Ops>(op) || ...);
-}
-
-}  // namespace
 
 int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   // Each element of y or dy meets one output channel's weights.

@@ -55,6 +55,36 @@ class Differentiator {
     derive(0, op::ConvGradInput{op.window, graph_.shape(input(0))}, {dy, input(1)});
     derive(1, op::ConvGradWeights{op.window}, {input(0), dy});
   }
+  void rule(const op::BatchNorm& op, Value dy) {
+    const auto gives_its_moments = [&](const Node& node) {
+      return is_one_of<op::Moments>(node.op) && node.reads(input(0)) &&
+             node.outputs == std::vector{input(1), input(2)};
+    };
+    if (std::ranges::none_of(graph_.nodes(), gives_its_moments)) {
+      throw bad_input("{}: batch_norm has a gradient only with its batch's own moments",
+                      node_.name);
+    }
+    std::vector<Value> inputs{dy};
+    for (const Value each : node_.inputs) inputs.push_back(each);
+    const auto parts = graph_.add_node(node_.name, op::BatchNormGrad{op.epsilon, op.gamma}, inputs);
+    pass(0, parts[0]);
+    pass(3, parts[1]);
+    if (op.gamma) pass(4, parts[2]);
+  }
+  void rule(const op::MaxPool& op, Value dy) {
+    derive(0, op::MaxPoolGrad{op.window, graph_.shape(input(0))}, {dy, node_.outputs[1]});
+  }
+  void rule(const op::AveragePool& op, Value dy) {
+    derive(0, op::AveragePoolGrad{op.window, graph_.shape(input(0))}, {dy});
+  }
+  void rule(const op::Concat& /*op*/, Value dy) {
+    int64_t first = 0;
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      const int64_t count = graph_.shape(input(i)).back();
+      derive(i, op::Slice{first, count}, {dy});
+      first += count;
+    }
+  }
   void rule(const op::Loss& op, Value dy) {
     if (wanted_[input(1)]) throw bad_input("{}: a loss has no gradient for its target", node_.name);
     derive(0, op::LossGrad{op}, {input(0), input(1), dy});
@@ -73,11 +103,12 @@ class Differentiator {
     }
   }
 
-  // A value with several consumers gets the sum of their gradients.
+  // A value with several consumers gets the sum of their gradients. The new part comes first,
+  // which lets its producer take over the addition.
   void pass(size_t index, Value part) {
     if (!wanted_[input(index)]) return;
     Value& total = gradient_[input(index)];
-    total = total == kNone ? part : graph_.apply(node_.name, op::Add{}, {total, part});
+    total = total == kNone ? part : graph_.apply(node_.name, op::Add{}, {part, total});
   }
 
   Graph& graph_;

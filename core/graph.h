@@ -13,12 +13,13 @@ using Value = int32_t;
 
 // A tensor that outlives a step. Graphs that share a state refer to it by name.
 struct Variable {
-  enum class Kind { parameter, optimizer_state };
+  enum class Kind { parameter, statistic, optimizer_state };
   std::string name;
   TensorType type;
   Initializer initializer = {};
   Kind kind = Kind::parameter;
-  Value value = -1;  // set by Graph::add_variable
+  bool decays = true;  // whether weight decay applies to a parameter
+  Value value = -1;    // set by Graph::add_variable
 };
 
 struct Node {
@@ -52,9 +53,10 @@ class Graph {
   const std::vector<Node>& nodes() const { return nodes_; }
   std::vector<Node>& nodes() { return nodes_; }
 
- private:
+  // For a rewrite, whose nodes then make it.
   Value add_value(TensorType type);
 
+ private:
   std::vector<TensorType> types_;
   std::vector<Value> inputs_;
   std::vector<Value> outputs_;

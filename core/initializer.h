@@ -7,12 +7,14 @@
 namespace enginebench {
 
 struct Initializer {
-  enum class Kind { constant, uniform };
+  enum class Kind { constant, uniform, truncated_normal };
   Kind kind = Kind::constant;
-  double scale = 0;  // the constant, or the bound on either side of zero
+  double scale = 0;  // the constant, the bound on either side of zero, or sigma
 
   static Initializer constant(double value) { return {Kind::constant, value}; }
   static Initializer glorot_uniform(int64_t fan_in, int64_t fan_out);
+  // A normal distribution of that sigma, cut at two sigma.
+  static Initializer truncated_normal(double sigma) { return {Kind::truncated_normal, sigma}; }
 
   // The values depend on the seed and the variable's name only.
   void fill(std::span<float> values, uint64_t seed, std::string_view name) const;

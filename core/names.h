@@ -3,10 +3,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // For messages about a name that the user got wrong.
 namespace enginebench {
 
+std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string_view> names);
 
 // "; did you mean PREFIXnearest?", or nothing if no name is close.

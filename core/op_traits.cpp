@@ -14,7 +14,12 @@ std::string fused_parts(const T& op) {
     add(op.epilogue.relu, "relu");
     add(op.epilogue.dropout.has_value(), "dropout");
   }
-  if constexpr (requires { op.gate; }) add(op.gate.has_value(), "relu_grad");
+  if constexpr (requires { op.then; }) {
+    add(op.then.add, "add");
+    add(op.then.gate.has_value(), "relu_grad");
+  }
+  if constexpr (requires { op.add; }) add(op.add, "add");
+  if constexpr (requires { op.relu; }) add(op.relu, "relu");
   if constexpr (requires { op.bias; }) add(op.bias, "bias");
   if constexpr (requires { op.update; }) add(op.update.has_value(), "update");
   if constexpr (std::is_same_v<T, op::ReluGrad>) add(op.scale != 1, "dropout");
@@ -35,7 +40,7 @@ bool is_fused(const Op& op) {
 bool changes_variables(const Op& op) {
   if (const auto* product = std::get_if<op::DenseGradWeights>(&op))
     return product->update.has_value();
-  return std::holds_alternative<op::Update>(op);
+  return is_one_of<op::Update, op::TrackMoments>(op);
 }
 
 }  // namespace enginebench

@@ -6,6 +6,11 @@
 
 namespace enginebench {
 
+template <typename... Ops>
+bool is_one_of(const Op& op) {
+  return (std::holds_alternative<Ops>(op) || ...);
+}
+
 // The operation's name with what is fused into it, such as "conv+bias+relu".
 std::string describe(const Op& op);
 

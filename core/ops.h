@@ -73,11 +73,17 @@ struct Dense {
   Epilogue epilogue = {};  // fused
 };
 
-// dy, weights -> dx. With a gate, a ReluGrad of that scale follows, whose y is the last input.
+// What follows an input's gradient, in this order. Each takes one more input.
+struct GradEpilogue {
+  bool add = false;                // the gradient from the input's other consumers
+  std::optional<float> gate = {};  // a ReluGrad of this scale, with its y
+};
+
+// dy, weights -> dx
 struct DenseGradInput {
   static constexpr std::string_view kName = "dense_grad_input";
   Shape input_shape;
-  std::optional<float> gate = {};  // fused
+  GradEpilogue then = {};  // fused
 };
 
 // x, dy -> gradient of the weights and, with `bias`, of the bias
@@ -100,7 +106,7 @@ struct ConvGradInput {
   static constexpr std::string_view kName = "conv_grad_input";
   Window window;
   Shape input_shape;
-  std::optional<float> gate = {};  // fused
+  GradEpilogue then = {};  // fused
 };
 
 // As DenseGradWeights.
@@ -108,6 +114,80 @@ struct ConvGradWeights {
   static constexpr std::string_view kName = "conv_grad_weights";
   Window window;
   bool bias = false;  // fused
+};
+
+// x -> mean and biased variance over all axes but the last
+struct Moments {
+  static constexpr std::string_view kName = "moments";
+};
+
+// mean, variance, running mean, running variance -> nothing: the last two change in place.
+// The running variance is the unbiased one.
+struct TrackMoments {
+  static constexpr std::string_view kName = "track_moments";
+  float decay = 0;
+  int64_t samples = 1;
+
+  double unbiasing() const {
+    return samples > 1 ? static_cast<double>(samples) / static_cast<double>(samples - 1) : 1;
+  }
+};
+
+// x, mean, variance, beta, gamma if there is one
+//   -> (x - mean) / sqrt(variance + epsilon) * gamma + beta
+// It has a gradient if mean and variance are the Moments of x.
+struct BatchNorm {
+  static constexpr std::string_view kName = "batch_norm";
+  float epsilon = 0;
+  bool gamma = false;
+  bool add = false;   // fused: adds the last input
+  bool relu = false;  // fused, after that
+};
+
+// dy, then the inputs of the BatchNorm -> dx (through the moments too), dbeta, dgamma if any
+struct BatchNormGrad {
+  static constexpr std::string_view kName = "batch_norm_grad";
+  float epsilon = 0;
+  bool gamma = false;
+  bool relu = false;  // fused: dy is that of a ReLU after the BatchNorm
+};
+
+// x [n, h, w, c] -> y, and for each element the u8 tap of its first maximum. Padding never wins.
+struct MaxPool {
+  static constexpr std::string_view kName = "max_pool";
+  Window window;
+};
+
+// dy, taps -> dx
+struct MaxPoolGrad {
+  static constexpr std::string_view kName = "max_pool_grad";
+  Window window;
+  Shape input_shape;
+};
+
+// x [n, h, w, c] -> the mean of each window's cells, of which padding is none
+struct AveragePool {
+  static constexpr std::string_view kName = "average_pool";
+  Window window;
+};
+
+// dy -> dx
+struct AveragePoolGrad {
+  static constexpr std::string_view kName = "average_pool_grad";
+  Window window;
+  Shape input_shape;
+};
+
+// tensors... -> them, joined along the last axis
+struct Concat {
+  static constexpr std::string_view kName = "concat";
+};
+
+// x -> a part of its last axis
+struct Slice {
+  static constexpr std::string_view kName = "slice";
+  int64_t first = 0;
+  int64_t count = 0;
 };
 
 // logits [n, classes] -> probabilities
@@ -147,9 +227,12 @@ struct Update {
 
 namespace enginebench {
 
-using Op = std::variant<op::Constant, op::Convert, op::Add, op::BiasAdd, op::BiasGrad, op::Relu,
-                        op::ReluGrad, op::Dropout, op::Dense, op::DenseGradInput,
-                        op::DenseGradWeights, op::Conv, op::ConvGradInput, op::ConvGradWeights,
-                        op::Softmax, op::Loss, op::LossGrad, op::L2Penalty, op::Update>;
+using Op =
+    std::variant<op::Constant, op::Convert, op::Add, op::BiasAdd, op::BiasGrad, op::Relu,
+                 op::ReluGrad, op::Dropout, op::Dense, op::DenseGradInput, op::DenseGradWeights,
+                 op::Conv, op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
+                 op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad, op::AveragePool,
+                 op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax, op::Loss, op::LossGrad,
+                 op::L2Penalty, op::Update>;
 
 }  // namespace enginebench

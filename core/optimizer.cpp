@@ -6,8 +6,8 @@ namespace enginebench {
 
 std::string_view name_of(OptimizerKind kind) { return kOptimizerNames[static_cast<size_t>(kind)]; }
 
-float keras_learning_rate(OptimizerKind kind) {
-  return kind == OptimizerKind::sgd || kind == OptimizerKind::momentum ? 0.01F : 0.001F;
+double keras_learning_rate(OptimizerKind kind) {
+  return kind == OptimizerKind::sgd || kind == OptimizerKind::momentum ? 0.01 : 0.001;
 }
 
 std::vector<OptimizerSlot> slots_of(const Optimizer& optimizer) {

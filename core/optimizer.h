@@ -33,7 +33,7 @@ struct OptimizerSlot {
 };
 
 std::string_view name_of(OptimizerKind kind);
-float keras_learning_rate(OptimizerKind kind);
+double keras_learning_rate(OptimizerKind kind);
 std::vector<OptimizerSlot> slots_of(const Optimizer& optimizer);
 
 // The learning rate with Adam's bias correction folded in. Steps count from 0.

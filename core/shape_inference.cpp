@@ -73,6 +73,65 @@ class Inference {
     return {{shape, DType::f32, Role::weights}};
   }
 
+  Types operator()(const op::Moments& /*op*/) const {
+    expect_inputs(1);
+    return Types(2, {{batch(0).back()}});
+  }
+  Types operator()(const op::TrackMoments& /*op*/) const {
+    elementwise(4);
+    return {};
+  }
+  Types operator()(const op::BatchNorm& op) const {
+    expect_statistics(0, op.gamma);
+    return {inputs_[0]};
+  }
+  Types operator()(const op::BatchNormGrad& op) const {
+    expect_statistics(1, op.gamma);
+    expect_gradient(0, batch(1));
+    Types outputs(op.gamma ? 3 : 2, inputs_[2]);
+    outputs[0] = inputs_[1];
+    return outputs;
+  }
+
+  Types operator()(const op::MaxPool& op) const {
+    expect_inputs(1);
+    require(op.window.taps() <= 256, "takes windows of up to 256 cells");
+    const Shape y = window_output(batch(0), op.window);
+    return {{y}, {y, DType::u8}};
+  }
+  Types operator()(const op::MaxPoolGrad& op) const {
+    expect_inputs(2);
+    expect_gradient(0, window_output(op.input_shape, op.window));
+    require(inputs_[1] == TensorType{batch(0), DType::u8}, "needs the taps of its max_pool");
+    return {{op.input_shape}};
+  }
+  Types operator()(const op::AveragePool& op) const {
+    expect_inputs(1);
+    return {{window_output(batch(0), op.window)}};
+  }
+  Types operator()(const op::AveragePoolGrad& op) const {
+    expect_inputs(1);
+    expect_gradient(0, window_output(op.input_shape, op.window));
+    return {{op.input_shape}};
+  }
+
+  Types operator()(const op::Concat& /*op*/) const {
+    require(!inputs_.empty(), "takes at least one input");
+    int64_t channels = 0;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      require(with_channels(batch(i), 1) == with_channels(batch(0), 1),
+              "needs shapes that differ in the last axis only");
+      channels += batch(i).back();
+    }
+    return {{with_channels(batch(0), channels)}};
+  }
+  Types operator()(const op::Slice& op) const {
+    expect_inputs(1);
+    require(op.first >= 0 && op.first + op.count <= batch(0).back(),
+            "must lie within the last axis");
+    return {{with_channels(batch(0), op.count)}};
+  }
+
   Types operator()(const op::Softmax& /*op*/) const {
     expect_inputs(1);
     require(batch(0).size() == 2, "takes [batch, classes]");
@@ -135,6 +194,12 @@ class Inference {
       require(inputs_[1] == inputs_[0], "needs a target shaped like the prediction");
     }
   }
+  void expect_statistics(size_t x, bool gamma) const {
+    expect_inputs(x + (gamma ? 5 : 4));
+    for (size_t i = x + 1; i < inputs_.size(); ++i) {
+      require(floats(i) == Shape{batch(x).back()}, "needs one of each parameter for each channel");
+    }
+  }
   Types elementwise(size_t count) const {
     expect_inputs(count);
     floats(0);
@@ -142,6 +207,10 @@ class Inference {
     return {inputs_[0]};
   }
 
+  static Shape with_channels(Shape shape, int64_t channels) {
+    shape.back() = channels;
+    return shape;
+  }
   static int64_t features(const Shape& x) { return element_count(x) / x.at(0); }
 
   Shape dense_output(const Shape& x, const Shape& weights) const {

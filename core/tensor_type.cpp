@@ -21,6 +21,10 @@ int64_t element_count(const Shape& shape) {
   return count;
 }
 
+int64_t pixel_count(const Shape& shape) {
+  return shape.empty() ? 1 : element_count(shape) / shape.back();
+}
+
 int64_t size_of(DType dtype) { return dtype == DType::u8 ? 1 : 4; }
 
 std::string to_string(const Shape& shape) {

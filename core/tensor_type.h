@@ -26,6 +26,8 @@ struct TensorType {
 
 // Throws if the count is too large to address.
 int64_t element_count(const Shape& shape);
+// The count over all axes but the last.
+int64_t pixel_count(const Shape& shape);
 int64_t size_of(DType dtype);
 std::string to_string(const Shape& shape);
 

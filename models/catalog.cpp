@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "models/donkey.h"
+#include "models/imagenet/networks.h"
 #include "models/mlp.h"
 
 namespace enginebench {
@@ -15,11 +16,37 @@ struct Entry {
   Model (*make)(const ModelOptions&);
 };
 
+template <int kLayers>
+Model vgg(const ModelOptions& options) {
+  return imagenet::vgg(kLayers, options);
+}
+
+using enum imagenet::ResnetVersion;
+template <int kLayers, imagenet::ResnetVersion kVersion>
+Model resnet(const ModelOptions& options) {
+  return imagenet::resnet(kLayers, kVersion, options);
+}
+
 constexpr std::array kCatalog = {
     Entry{"mnist_mlp", mnist_mlp},
     Entry{"boston_mlp", boston_mlp},
     Entry{"donkey_linear", donkey_linear},
     Entry{"donkey_categorical", donkey_categorical},
+    Entry{"trivial", imagenet::trivial},
+    Entry{"lenet", imagenet::lenet},
+    Entry{"alexnet", imagenet::alexnet},
+    Entry{"vgg11", vgg<11>},
+    Entry{"vgg16", vgg<16>},
+    Entry{"vgg19", vgg<19>},
+    Entry{"googlenet", imagenet::googlenet},
+    Entry{"inception3", imagenet::inception3},
+    Entry{"resnet50", resnet<50, v1>},
+    Entry{"resnet101", resnet<101, v1>},
+    Entry{"resnet152", resnet<152, v1>},
+    Entry{"resnet50_v1.5", resnet<50, v1_5>},
+    Entry{"resnet50_v2", resnet<50, v2>},
+    Entry{"resnet101_v2", resnet<101, v2>},
+    Entry{"resnet152_v2", resnet<152, v2>},
 };
 
 // Why the layers do not fit an input of that shape, if they do not.
@@ -51,6 +78,9 @@ Model make_model(std::string_view name, const ModelOptions& options) {
   if (options.image_size && !model.options.image_size) {
     throw bad_input("{} has no convolutions, so its input is fixed; leave out --image_size",
                     model.name);
+  }
+  if (options.dropout.value_or(0) > 0 && !model.options.dropout) {
+    throw bad_input("{} has no dropout layers; leave out --dropout", model.name);
   }
   if (options.throttle_range && !model.options.throttle_range) {
     throw bad_input("{} has no throttle bins; leave out --throttle_range", model.name);

@@ -35,7 +35,7 @@ Model pilot(int64_t fourth_stride, const std::vector<Head>& heads, const ModelOp
   };
   model.batch_size = 128;
   model.optimizer.kind = OptimizerKind::adam;
-  model.learning_rate = 0.001F;
+  model.learning_rate = {0.001};
   model.dataset = "donkey";
   model.dataset_size = 10000;  // a typical recording
   return model;

@@ -21,7 +21,7 @@ Model mlp(int64_t inputs, const std::vector<int64_t>& hidden, const Head& head,
     return std::vector{dense(graph, head.name, x, head.width, Activation::none)};
   };
   model.optimizer.kind = OptimizerKind::rmsprop;
-  model.learning_rate = 0.001F;
+  model.learning_rate = {0.001};
   return model;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "models/learning_rate.h"
 
 namespace enginebench {
 
@@ -40,8 +41,13 @@ struct ModelOptions {
   std::optional<double> throttle_range = {};
 };
 
+// Whose conventions a model follows, in its optimizer's defaults and its synthetic data.
+enum class Heritage { keras, tf_cnn_benchmarks };
+
 struct Model {
   std::string name;
+  std::string header_name;  // set where tf_cnn_benchmarks prints another
+  Heritage heritage = Heritage::keras;
   ModelOptions options;  // set where they apply to this model
   Shape input_shape;     // of one example
   std::vector<Head> heads;
@@ -50,9 +56,11 @@ struct Model {
 
   int64_t batch_size = 0;
   Optimizer optimizer;
-  float learning_rate = 0;
+  LearningRate learning_rate;
+  bool reports_weight_decay = true;  // as part of the training loss
 
-  // What synthetic data stands in for.
+  // What synthetic data stands in for. The size makes an epoch of the schedule, unless data is
+  // given.
   std::string dataset;
   int64_t dataset_size = 0;
 

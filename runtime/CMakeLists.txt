@@ -25,9 +25,11 @@ add_library(enginebench_runtime STATIC
   step_rates.cpp
   stop_signal.cpp
   train.cpp
+  verify/block_cases.cpp
   verify/case_runner.cpp
   verify/cases.cpp
-  verify/conformance.cpp)
+  verify/conformance.cpp
+  verify/layer_cases.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json
   PRIVATE ZLIB::ZLIB imported::zip)

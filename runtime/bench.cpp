@@ -20,21 +20,34 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
     return 0.0F;
   };
 
-  for (int64_t i = 0; i < options.warmup_steps && !stop_requested(); ++i) run_step();
-  observer.warmed_up();
+  const Stopwatch watch;
+  const auto report_progress = [&](int64_t steps_done, double seconds) {
+    const double each = seconds / static_cast<double>(steps_done);
+    double timed = each * static_cast<double>(options.steps);
+    if (options.max_seconds)
+      timed = std::min(timed, std::max(*options.max_seconds, each * kFewestSteps));
+    observer.progressed(steps_done, seconds,
+                        each * static_cast<double>(options.warmup_steps) + timed);
+  };
 
   BenchResult result;
+  for (int64_t done = 1; done <= options.warmup_steps; ++done) {
+    run_step();
+    result.warmup_images_per_sec = static_cast<double>(done * kind.batch) / watch.seconds();
+    if (stop_requested()) return result;
+    report_progress(done, watch.seconds());
+  }
+  observer.warmed_up();
+
   result.step_seconds.reserve(std::min<int64_t>(options.steps, 1 << 20));
   result.losses.reserve(result.step_seconds.capacity());
-  StepRates rates(static_cast<double>(kind.batch));
-  const Stopwatch loop;
-  double step_start = 0;
-  for (int64_t done = 1; done <= options.steps && !stop_requested(); ++done) {
+  StepRates rates(static_cast<double>(kind.batch), options.forgetting);
+  for (int64_t done = 1; done <= options.steps; ++done) {
+    const double start = watch.seconds();
     const float loss = run_step();
-    const double step_end = loop.seconds();
-    result.seconds += result.step_seconds.emplace_back(step_end - step_start);
+    const double end = watch.seconds();
+    result.seconds += result.step_seconds.emplace_back(end - start);
     if (trains) result.losses.push_back(loss);
-    step_start = step_end;
 
     if (done == 1 || done % options.display_every == 0) {
       rates.catch_up(result.step_seconds);
@@ -44,13 +57,15 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
         line.top_1_and_5 = {top_k_accuracy(step, labels, 1), top_k_accuracy(step, labels, 5)};
       }
       observer.step_done(line);
-      step_start = loop.seconds();
     }
-    if (options.max_seconds && done >= kFewestSteps && step_end >= *options.max_seconds) break;
+    report_progress(options.warmup_steps + done, end);
+    const bool out_of_time =
+        options.max_seconds && done >= kFewestSteps && result.seconds >= *options.max_seconds;
+    if (out_of_time || stop_requested()) break;
   }
 
   const auto images = static_cast<double>(kind.batch * std::ssize(result.step_seconds));
-  if (images > 0) result.images_per_sec = images / result.seconds;
+  result.images_per_sec = images / result.seconds;
   return result;
 }
 

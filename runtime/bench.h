@@ -10,12 +10,14 @@ struct BenchOptions {
   int64_t warmup_steps = 10;
   int64_t display_every = 10;
   std::optional<double> max_seconds = {};
+  double forgetting = 0;  // see StepRates
 };
 
 struct BenchResult {
   std::vector<double> step_seconds;
   std::vector<float> losses;  // none for a forward-only run
-  double seconds = 0;         // of the timed loop, less the time spent in the observer
+  double warmup_images_per_sec = 0;
+  double seconds = 0;  // of the timed steps
   double images_per_sec = 0;
 };
 
@@ -31,6 +33,8 @@ struct StepLine {
 class BenchObserver {
  public:
   virtual ~BenchObserver() = default;
+  // After every step, warm-up included, with the time that the whole run is likely to take.
+  virtual void progressed(int64_t steps_done, double seconds, double expected_seconds) = 0;
   virtual void warmed_up() = 0;
   virtual void step_done(const StepLine& line) = 0;
 };

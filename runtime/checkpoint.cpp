@@ -79,7 +79,9 @@ std::vector<std::string> Checkpoint::load_weights(Session& session) const {
 
   std::vector<std::string> names;
   for (const auto& [name, entry] : unused) {
-    if (!name.starts_with("optimizer.")) names.push_back(name);
+    // PyTorch counts a batch norm's steps, which only its cumulative averages use.
+    if (!name.starts_with("optimizer.") && !name.ends_with(".num_batches_tracked"))
+      names.push_back(name);
   }
   return names;
 }

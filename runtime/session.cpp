@@ -27,27 +27,46 @@ int64_t least_memory(const Graph& graph) {
   return most;
 }
 
+// A variable passes through a copy on the host, on its way to or from the device.
+struct Staging {
+  explicit Staging(const std::vector<Variable>& variables) {
+    int64_t written = 0;
+    for (const Variable& variable : variables) {
+      written += variable.type.bytes();
+      largest = std::max(largest, variable.type.bytes());
+      if (variable.initializer.scale == 0) continue;
+      peak_while_initialising = std::max(peak_while_initialising, written + variable.type.bytes());
+    }
+  }
+
+  int64_t largest = 0;
+  int64_t peak_while_initialising = 0;  // memory is taken only as it is written
+};
+
 int64_t memory_for(const Backend& backend, const Model& model, const SessionPlan& plan,
                    int64_t batch, int64_t room) {
   const std::vector<StepKind> kinds = plan.kinds(batch);
   MemoryNeed total;
-  int64_t staging = 0;  // the host's copy of one variable, on its way to or from the device
   for (const StepKind& kind : std::set(kinds.begin(), kinds.end())) {
+    // So that the search for a batch that fits can start from one whose tensors cannot be
+    // addressed.
+    const double input_bytes =
+        static_cast<double>(kind.batch) * static_cast<double>(element_count(model.input_shape));
+    if (input_bytes > 0x1p44) return static_cast<int64_t>(std::min(input_bytes, 0x1p61));
     const Graph graph = fuse(build_step(model, kind).graph, backend);
     // A backend's libraries need not be asked about absurd sizes.
-    if (const int64_t least = least_memory(graph); least / 8 > std::max(room, kOverheadBytes))
-      return least;
+    const int64_t least = least_memory(graph);
+    if (least / 8 > std::max(room, kOverheadBytes)) return least;
     const MemoryNeed need = backend.memory_need(graph);
     total.state = std::max(total.state, need.state);
     total.workspace = std::max(total.workspace, need.workspace);
     total.executable += need.executable;
-    for (const Variable& variable : graph.variables()) {
-      staging = std::max(staging, variable.type.bytes());
-    }
   }
-  const int64_t running = total.workspace + total.executable;
-  return kOverheadBytes + total.state +
-         (plan.saves ? running + staging : std::max(running, staging));
+  const Staging staging(build_step(model, kinds.front()).graph.variables());
+  return kOverheadBytes + total.executable +
+         std::max({total.state + total.workspace + (plan.saves ? staging.largest : 0),
+                   total.state + (plan.loads ? staging.largest : 0),
+                   staging.peak_while_initialising});
 }
 
 }  // namespace
@@ -82,14 +101,15 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
 }
 
 float Session::train(const CompiledStep& step) {
-  step.executable->run({model_.learning_rate, steps_trained_, seed_});
+  const double rate = model_.learning_rate.at(steps_trained_, batch_, model_.dataset_size);
+  step.executable->run({static_cast<float>(rate), steps_trained_, seed_});
   ++steps_trained_;
   const float loss = step.loss();
   if (std::isfinite(loss)) return loss;
   throw Error(ExitCode::diverged,
               fmt::format("the loss stopped being finite at step {}; try an --init_learning_rate "
-                          "below {}, or scale the data to about 1",
-                          steps_trained_, model_.learning_rate));
+                          "below {:.3g}, or scale the data to about 1",
+                          steps_trained_, rate));
 }
 
 }  // namespace enginebench

@@ -26,6 +26,7 @@ struct SessionPlan {
   uint64_t seed = 0;
   MemoryBudget budget;
   bool saves = false;
+  bool loads = false;
 };
 
 // A model's variables on a device, and the compiled steps that share them.

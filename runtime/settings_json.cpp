@@ -30,6 +30,20 @@ Json optimizer_constants(const Optimizer& optimizer) {
   return Json::object();
 }
 
+Json schedule_json(const Model& model) {
+  const LearningRate& schedule = model.learning_rate;
+  Json changes = Json::array();
+  for (const auto& [epoch, rate] : schedule.changes) changes.push_back({epoch, rate});
+  return {{"initial", schedule.initial},
+          {"changes", changes},
+          {"warmup_epochs", schedule.warmup_epochs},
+          {"epochs_per_decay", schedule.epochs_per_decay},
+          {"decay_factor", schedule.decay_factor},
+          {"minimum", schedule.minimum},
+          {"reference_batch", schedule.reference_batch},
+          {"examples_per_epoch", model.dataset_size}};
+}
+
 double number_within(const Json& value, double lowest, double highest) {
   const auto number = value.get<double>();
   if (number < lowest || number > highest) throw std::out_of_range("a setting is out of range");
@@ -44,7 +58,9 @@ Json settings_json(const Session& session, bool with_optimizer) {
       {"model", model.name}, {"batch_size", session.batch()}, {"seed", session.seed()}};
   if (with_optimizer) {
     settings["optimizer"] = name_of(model.optimizer.kind);
-    settings["init_learning_rate"] = as_written(model.learning_rate);
+    settings["init_learning_rate"] = model.learning_rate.first_rate(session.batch());
+    if (!model.learning_rate.is_constant()) settings["schedule"] = schedule_json(model);
+    settings["gradient_clip"] = as_written(model.optimizer.gradient_clip);
     settings["weight_decay"] = as_written(model.optimizer.weight_decay);
     settings.update(optimizer_constants(model.optimizer));
   }

@@ -10,7 +10,8 @@ void StepRates::catch_up(std::span<const double> step_seconds) {
   for (const double seconds : step_seconds.subspan(seen)) {
     const double rate = sorted_rates_.emplace_back(batch_ / seconds);
     const double deviation = rate - mean_rate_;
-    seconds_ += seconds;
+    seconds_ = kept_ * seconds_ + seconds;
+    steps_ = kept_ * steps_ + 1;
     mean_rate_ += deviation / static_cast<double>(sorted_rates_.size());
     squared_deviations_ += deviation * (rate - mean_rate_);
   }
@@ -18,9 +19,7 @@ void StepRates::catch_up(std::span<const double> step_seconds) {
   std::inplace_merge(sorted_rates_.begin(), sorted_rates_.begin() + seen, sorted_rates_.end());
 }
 
-double StepRates::mean() const {
-  return batch_ * static_cast<double>(sorted_rates_.size()) / seconds_;
-}
+double StepRates::mean() const { return batch_ * steps_ / seconds_; }
 
 double StepRates::uncertainty() const {
   return std::sqrt(squared_deviations_) / static_cast<double>(sorted_rates_.size());

@@ -1,21 +1,37 @@
 #include "runtime/stop_signal.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 namespace enginebench {
 namespace {
 
 std::atomic<int> received{0};
 
-void remember(int signal) { received.store(signal); }
+std::atomic<int64_t> received_at_ms{0};
+
+// `timeout` and some shells deliver one request twice, so only a later signal counts as a second.
+void remember(int signal) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  int64_t first_ms = 0;
+  if (received_at_ms.compare_exchange_strong(first_ms, now_ms)) {
+    received.store(signal);
+  } else if (now_ms - first_ms > 500) {
+    _exit(128 + signal);
+  }
+}
 
 }  // namespace
 
 void catch_stop_signals() {
   struct sigaction action = {};
   action.sa_handler = remember;
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }

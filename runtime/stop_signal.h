@@ -6,8 +6,8 @@
 
 namespace enginebench {
 
-// From here on, SIGINT and SIGTERM only ask the loops to end after their step. A second signal of
-// the same kind ends the process at once.
+// From here on, SIGINT and SIGTERM only ask the loops to end after their step. A second signal
+// ends the process at once.
 void catch_stop_signals();
 
 // The exit code of the signal that came, if one did.

@@ -24,12 +24,14 @@ add_tests(engine_tests
   cli/bad_input_test.cpp
   cli/bench_test.cpp
   cli/emulated_cpu_test.cpp
+  cli/tf_compatibility_test.cpp
   cli/train_test.cpp
   core/fusion_test.cpp
   core/gradients_test.cpp
   core/graph_test.cpp
   core/memory_planner_test.cpp
   core/random_test.cpp
+  models/imagenet_test.cpp
   models/models_test.cpp
   runtime/checkpoint_test.cpp
   runtime/data_test.cpp

@@ -5,6 +5,8 @@ add_library(enginebench_cpu STATIC
   isa.cpp
   onednn/conv.cpp
   onednn/library.cpp
+  ops/batch_norm.cpp
+  ops/concat.cpp
   ops/conv.cpp
   ops/dense.cpp
   ops/direct_conv.cpp
@@ -13,10 +15,12 @@ add_library(enginebench_cpu STATIC
   ops/gather_plan.cpp
   ops/losses.cpp
   ops/node_lowering.cpp
+  ops/pooling.cpp
   ops/update.cpp
   program.cpp
   target.cpp
   team.cpp
+  views.cpp
   weight_layout.cpp)
 target_link_libraries(enginebench_cpu
   PUBLIC enginebench_core
@@ -25,9 +29,11 @@ target_link_libraries(enginebench_cpu
 # One source for every instruction set. All other code is built for the baseline.
 function(add_kernels isa)
   add_library(kernels_${isa} OBJECT
+    kernels/batch_norm.cpp
     kernels/elementwise.cpp
     kernels/losses.cpp
     kernels/matrix.cpp
+    kernels/pooling.cpp
     kernels/product.cpp
     kernels/table.cpp
     kernels/update.cpp)

@@ -63,6 +63,7 @@ class CpuExecutable final : public Executable {
         program_(lower(graph, target_)),
         team_(target.threads),
         workspace_(state.workspace()) {
+    for (const auto& prepare : program_.preparations) prepare();
     workspace_.reserve(program_.workspace_bytes);
     own_.reserve(program_.executable_bytes);
     bind(Buffer::Home::executable, own_);
@@ -80,6 +81,9 @@ class CpuExecutable final : public Executable {
     // Compiling a larger executable moves the workspace.
     if (bound_workspace_ != workspace_.data()) {
       bind(Buffer::Home::workspace, workspace_);
+      for (Buffer& buffer : program_.buffers) {
+        if (buffer.is_view()) buffer.data = buffer.parent->data + buffer.offset;
+      }
       bound_workspace_ = workspace_.data();
     }
     ++runs_;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/arena.h"
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/views.h"
 #include "core/cost.h"
 #include "core/op_traits.h"
 
@@ -22,6 +23,10 @@ void add_value_buffers(const Graph& graph, Program& program) {
     for (const Value value : *values) {
       program.buffers[value] = {Buffer::Home::executable, {graph.type(value).bytes()}};
     }
+  }
+  for (Value value = 0; value < std::ssize(program.buffers); ++value) {
+    program.buffers[value].pixel_step =
+        graph.type(value).elements() / pixel_count(graph.shape(value));
   }
   for (const Variable& variable : graph.variables()) {
     program.buffers[variable.value].home = Buffer::Home::state;
@@ -46,6 +51,7 @@ int64_t place(Program& program, Buffer::Home home) {
 Program lower(const Graph& graph, const Target& target) {
   Program program;
   add_value_buffers(graph, program);
+  make_views(graph, program);
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
     program.timings.push_back({node.name, describe(node.op), std::string(name_of(target.isa)),

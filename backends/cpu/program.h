@@ -12,12 +12,17 @@ namespace enginebench::cpu {
 
 // Memory whose address is known only once the program is bound to its arenas.
 struct Buffer {
-  enum class Home { workspace, executable, state };
+  enum class Home { workspace, executable, state, parent };
   Home home = Home::workspace;
   MemoryBlock block;  // its lifetime counts nodes
   int64_t offset = 0;
   std::byte* data = nullptr;
+  // A view is some channels of its parent, and so has gaps between its pixels.
+  const Buffer* parent = nullptr;
+  int64_t pixel_step = 0;
 
+  bool is_view() const { return home == Home::parent; }
+  float* pixel(int64_t index) const { return floats() + index * pixel_step; }
   template <typename T>
   T* as() const {
     return reinterpret_cast<T*>(data);
@@ -48,6 +53,8 @@ struct Step {
 struct Program {
   std::deque<Buffer> buffers;  // one for each value, then scratch; steps point to them
   std::vector<Step> steps;
+  // Costly set-up, which planning alone does not need. It runs once, before the first step.
+  std::vector<std::function<void()>> preparations;
   std::vector<OpTiming> timings;  // one for each node
   int64_t workspace_bytes = 0;
   int64_t executable_bytes = 0;

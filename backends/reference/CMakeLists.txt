@@ -1,6 +1,8 @@
 add_library(enginebench_reference STATIC
+  batch_norm.cpp
   elementwise.cpp
   losses.cpp
+  pooling.cpp
   products.cpp
   reference_backend.cpp
   update.cpp)

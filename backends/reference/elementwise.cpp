@@ -62,4 +62,22 @@ void run(const op::Dropout& op, const Call& call) {
   });
 }
 
+void run(const op::Concat& /*op*/, const Call& call) {
+  const int64_t channels = call.out[0].shape.back();
+  int64_t first = 0;
+  for (const Tensor& part : call.in) {
+    const int64_t count = part.shape.back();
+    for (int64_t i = 0; i < std::ssize(part.floats()); ++i) {
+      call.out[0].floats()[i / count * channels + first + i % count] = part.floats()[i];
+    }
+    first += count;
+  }
+}
+
+void run(const op::Slice& op, const Call& call) {
+  const auto x = call.in[0].floats();
+  const int64_t channels = call.in[0].shape.back();
+  fill_output(call, [&](size_t i) { return x[i / op.count * channels + op.first + i % op.count]; });
+}
+
 }  // namespace enginebench::reference

@@ -34,6 +34,8 @@ void run(const op::BiasGrad& op, const Call& call);
 void run(const op::Relu& op, const Call& call);
 void run(const op::ReluGrad& op, const Call& call);
 void run(const op::Dropout& op, const Call& call);
+void run(const op::Concat& op, const Call& call);
+void run(const op::Slice& op, const Call& call);
 
 // products.cpp
 void run(const op::Dense& op, const Call& call);
@@ -42,6 +44,18 @@ void run(const op::DenseGradWeights& op, const Call& call);
 void run(const op::Conv& op, const Call& call);
 void run(const op::ConvGradInput& op, const Call& call);
 void run(const op::ConvGradWeights& op, const Call& call);
+
+// batch_norm.cpp
+void run(const op::Moments& op, const Call& call);
+void run(const op::TrackMoments& op, const Call& call);
+void run(const op::BatchNorm& op, const Call& call);
+void run(const op::BatchNormGrad& op, const Call& call);
+
+// pooling.cpp
+void run(const op::MaxPool& op, const Call& call);
+void run(const op::MaxPoolGrad& op, const Call& call);
+void run(const op::AveragePool& op, const Call& call);
+void run(const op::AveragePoolGrad& op, const Call& call);
 
 // losses.cpp
 void run(const op::Softmax& op, const Call& call);

@@ -104,8 +104,8 @@ std::vector<DataPart> read_folder(const fs::path& folder, Wanted wanted,
   }
   if (images.empty()) {
     throw bad_input(
-        "{} holds no data; expected IDX files such as train-images-idx3-ubyte.gz, or "
-        "an NPZ file",
+        "{} holds no data that this version reads; expected IDX files such as "
+        "train-images-idx3-ubyte.gz, or an NPZ file (not TFRecords, tubs or image files)",
         folder.string());
   }
   if (has_test_labels && !images.contains(Subset::test)) {

@@ -14,31 +14,57 @@ void fill_uniform(std::span<std::byte> bytes, uint64_t key, double lowest, doubl
   }
 }
 
+// The pixels of tf_cnn_benchmarks, which has them around 127, mapped to -1..1 as its real ones are.
+void fill_like_imagenet(std::span<std::byte> bytes, uint64_t seed) {
+  const std::span values(reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float));
+  Initializer::truncated_normal(60).fill(values, seed, "synthetic images");
+  for (float& value : values) value = (value + 127) / 127.5F - 1;
+}
+
 class SyntheticFeed final : public Feed {
  public:
-  SyntheticFeed(const Model& model, const StepKind& kind, Executable& step, uint64_t seed) {
-    const uint64_t root = root_key(seed, RandomUse::synthetic);
-    const bool has_targets = kind.mode != Mode::predict;
-    fill_uniform(step.input(0), derive_key(root, 0), 0, 1);
-    int input = 0;
-    for (const Head& head : model.heads) {
-      const uint64_t key = derive_key(root, ++input);
-      if (!head.classifies()) {
-        if (has_targets) fill_uniform(step.input(input), key, -1, 1);
-        continue;
-      }
-      std::vector<int32_t>& labels = labels_.emplace_back(kind.batch);
-      for (int64_t n = 0; n < kind.batch; ++n) {
-        labels[n] = static_cast<int32_t>(random_below(key, n, head.width));
-      }
-      if (has_targets) std::memcpy(step.input(input).data(), labels.data(), 4 * labels.size());
+  SyntheticFeed(const Model& model, const StepKind& kind, Executable& step, uint64_t seed)
+      : heads_(model.heads),
+        kind_(kind),
+        key_(root_key(seed, RandomUse::synthetic)),
+        like_imagenet_(model.heritage == Heritage::tf_cnn_benchmarks),
+        labels_(model.classifies() ? heads_.size() : 0, std::vector<int32_t>(kind.batch)) {
+    if (like_imagenet_) {
+      fill_like_imagenet(step.input(0), seed);
+    } else {
+      fill_uniform(step.input(0), derive_key(key_, draws_++), 0, 1);
     }
+    draw_targets(step);
   }
 
-  void next(Executable& /*step*/) override {}
+  void next(Executable& step) override {
+    if (like_imagenet_) draw_targets(step);
+  }
   std::vector<std::vector<int32_t>> labels() const override { return labels_; }
 
  private:
+  void draw_targets(Executable& step) {
+    const bool has_targets = kind_.mode != Mode::predict;
+    for (int head = 0; head < std::ssize(heads_); ++head) {
+      const uint64_t key = derive_key(key_, draws_++);
+      if (!heads_[head].classifies()) {
+        if (has_targets) fill_uniform(step.input(1 + head), key, -1, 1);
+        continue;
+      }
+      const int64_t classes = heads_[head].width - (like_imagenet_ ? 1 : 0);
+      std::vector<int32_t>& labels = labels_[head];
+      for (int64_t n = 0; n < kind_.batch; ++n) {
+        labels[n] = static_cast<int32_t>(random_below(key, n, classes));
+      }
+      if (has_targets) std::memcpy(step.input(1 + head).data(), labels.data(), 4 * labels.size());
+    }
+  }
+
+  std::vector<Head> heads_;
+  StepKind kind_;
+  uint64_t key_;
+  uint64_t draws_ = 0;
+  bool like_imagenet_;
   std::vector<std::vector<int32_t>> labels_;
 };
 

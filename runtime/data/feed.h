@@ -14,7 +14,8 @@ class Feed {
   virtual std::vector<std::vector<int32_t>> labels() const = 0;
 };
 
-// One random batch, scaled like real data, which stays on the device.
+// One random batch, scaled like real data, which stays on the device. The models of
+// tf_cnn_benchmarks get new labels at every step, as they do there.
 std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& kind,
                                           Executable& step, uint64_t seed);
 

@@ -37,13 +37,16 @@ CaseData draw_data(const Case& test, int round) {
     }
   };
   for (const Value input : graph.inputs()) draw(input);
+  if (test.offset != 0) {
+    for (float& value : data[graph.inputs().front()]) value += test.offset;
+  }
   for (const Variable& variable : graph.variables()) {
     draw(variable.value);
     std::vector<float>& values = data[variable.value];
     if (test.values == Case::Values::initial) {
       variable.initializer.fill(values, round_key, variable.name);
-    } else if (variable.kind == Variable::Kind::optimizer_state) {
-      for (float& value : values) value = std::abs(value) + 0.125F;  // some are mean squares
+    } else if (variable.kind != Variable::Kind::parameter) {
+      for (float& value : values) value = std::abs(value) + 0.125F;  // some are squares
     }
   }
   return data;

@@ -1,280 +1,44 @@
 #include "runtime/verify/cases.h"
 
-#include <fmt/core.h>
-
-#include <array>
-
-#include "core/gradients.h"
-#include "core/layers.h"
-#include "core/random.h"
-#include "core/training.h"
+#include "core/cost.h"
 #include "models/catalog.h"
 #include "models/step_graph.h"
+#include "runtime/verify/case_maker.h"
 
 namespace enginebench {
-namespace {
-
-// Builds one case from a stream of random choices.
-class Maker {
- public:
-  Maker(Case& made, int index) : made(made), graph(made.graph), index(index) {}
-
-  int64_t between(int64_t lowest, int64_t highest) {
-    return lowest + random_below(made.key, draws_++, highest - lowest + 1);
-  }
-  int64_t one_of(const std::vector<int64_t>& choices) {
-    return choices[between(0, std::ssize(choices) - 1)];
-  }
-  // Every third case has a batch of one.
-  int64_t batch(int64_t most) { return index % 3 == 0 ? 1 : between(2, most); }
-  // Around the widths of all vectors and tiles.
-  int64_t channels() { return one_of({1, 3, 5, 8, 13, 16, 24, 31, 32, 40, 48, 56, 64, 67, 96}); }
-
-  WindowAxis axis() {
-    const int64_t size = one_of({1, 2, 3, 3, 5, 7});
-    const bool padded = between(0, 1) == 1;
-    return {size, one_of({1, 1, 2, 2, 3}), padded ? between(0, size - 1) : 0,
-            padded ? between(0, size - 1) : 0};
-  }
-  Window window() {
-    const Window window{axis(), axis()};
-    for (const WindowAxis& each : {window.height, window.width}) {
-      note(fmt::format("{}/{} pad {},{}", each.size, each.stride, each.pad_before, each.pad_after));
-    }
-    return window;
-  }
-  Shape image(const Window& window) {
-    return {batch(5), window.height.size + between(0, 9), window.width.size + between(0, 9),
-            one_of({1, 3, 7, 16, 24, 35})};
-  }
-
-  Value input(const Shape& shape) {
-    note(to_string(shape));
-    return made.sources.emplace_back(graph.add_input({shape}));
-  }
-  Value weights(const Shape& shape, Role role = Role::weights) {
-    note(to_string(shape));
-    const std::string name = fmt::format("w{}", graph.variables().size());
-    return graph.add_variable({name, {shape, DType::f32, role}});
-  }
-  Value apply(Op op, std::vector<Value> inputs) {
-    return graph.apply(made.group, std::move(op), std::move(inputs));
-  }
-  void note(const std::string& text) { made.detail += (made.detail.empty() ? "" : " ") + text; }
-
-  void differentiate(Value y) {
-    for (const Variable& variable : graph.variables()) made.sources.push_back(variable.value);
-    const Value dy = graph.add_input(graph.type(y));
-    graph.add_output(y);
-    for (const Value gradient : add_gradients(graph, y, dy, made.sources))
-      graph.add_output(gradient);
-  }
-  void output(Value y) {
-    made.sources.clear();
-    graph.add_output(y);
-  }
-
-  Case& made;
-  Graph& graph;
-  const int index;
-
- private:
-  uint64_t draws_ = 0;
-};
-
-void convert(Maker& m) {
-  const Value bytes = m.graph.add_input({{m.batch(40), m.between(1, 2000)}, DType::u8});
-  m.output(m.apply(m.index % 2 == 0 ? op::Convert{} : op::Convert{127.5F, -1}, {bytes}));
-}
-
-Shape elementwise_shape(Maker& m) { return {m.batch(60), m.between(1, 70), m.channels()}; }
-
-void add(Maker& m) {
-  const Shape shape = elementwise_shape(m);
-  const Value a = m.input(shape);
-  const Value sum = m.apply(op::Add{}, {a, m.input(shape)});
-  m.differentiate(m.apply(op::Add{}, {sum, a}));
-}
-
-void bias(Maker& m) {
-  m.made.values = Case::Values::exact;
-  const Shape shape = elementwise_shape(m);
-  const Value x = m.input(shape);
-  m.differentiate(m.apply(op::BiasAdd{}, {x, m.weights({shape.back()}, Role::data)}));
-}
-
-void relu(Maker& m) { m.differentiate(m.apply(op::Relu{}, {m.input(elementwise_shape(m))})); }
-
-void dropout_alone(Maker& m) {
-  const float rate = static_cast<float>(m.between(1, 9)) / 10;
-  m.differentiate(m.apply(op::Dropout{rate, m.index}, {m.input(elementwise_shape(m))}));
-}
-
-void relu_dropout(Maker& m) {
-  const Value y = m.apply(op::Relu{}, {m.input(elementwise_shape(m))});
-  m.differentiate(dropout(m.graph, "dropout", y, 0.3F));
-}
-
-void dense_product(Maker& m) {
-  const int64_t inputs = m.between(1, 150);
-  const Value x = m.input({m.batch(40), inputs});
-  m.differentiate(m.apply(op::Dense{}, {x, m.weights({m.channels(), inputs})}));
-}
-
-// Large enough in one direction at a time to be cut into blocks.
-void dense_blocks(Maker& m) {
-  std::array<int64_t, 3> sizes = {m.between(9, 30), m.between(9, 30), m.between(9, 30)};
-  sizes[m.index % 3] = m.between(1100, 2200);
-  m.made.values = Case::Values::exact;
-  Value x = m.apply(op::Relu{}, {m.input({sizes[0], sizes[1]})});
-  m.differentiate(dense(m.graph, "dense", x, sizes[2], Activation::relu));
-}
-
-void conv_product(Maker& m) {
-  const Window window = m.window();
-  const Shape shape = m.image(window);
-  const Value x = m.input(shape);
-  const Value weights = m.weights({m.channels(), shape[3], window.height.size, window.width.size});
-  m.differentiate(m.apply(op::Conv{window}, {x, weights}));
-}
-
-// Many images, large ones, or many channels.
-void conv_blocks(Maker& m) {
-  const std::array<Shape, 3> shapes = {Shape{m.between(37, 70), 6, 5, 5},
-                                       Shape{2, m.between(50, 70), m.between(50, 70), 3},
-                                       Shape{2, 7, 6, m.one_of({96, 128, 131})}};
-  const Shape& shape = shapes[m.index % 3];
-  const int64_t stride = m.between(1, 2);
-  const int64_t filters = shape[3] > 64 ? m.one_of({80, 128, 133}) : m.channels();
-  m.made.values = Case::Values::exact;
-  const Value x = m.apply(op::Relu{}, {m.input(shape)});
-  const Window window{{3, stride, 1, 1}, {3, stride, 0, 1}};
-  const Value y = conv2d(m.graph, "conv", x, filters, window, Activation::relu);
-  m.differentiate(dropout(m.graph, "conv", y, 0.5F));
-}
-
-// The index's bits choose what surrounds the product, so that all fused forms come up.
-void fused_layer(Maker& m, const Shape& x_shape, Op product, const Shape& weight_shape) {
-  const auto chosen = [&](unsigned bit) {
-    return (static_cast<unsigned>(m.index) >> bit) % 2 == 1;
-  };
-  m.made.values = Case::Values::exact;
-  Value x = m.input(x_shape);
-  if (chosen(3)) x = m.apply(op::Relu{}, {x});
-  if (chosen(2)) x = dropout(m.graph, "before", x, 0.5F);
-  Value y = m.apply(std::move(product), {x, m.weights(weight_shape)});
-  if (chosen(0)) y = m.apply(op::BiasAdd{}, {y, m.weights({weight_shape[0]}, Role::data)});
-  if (chosen(1)) y = m.apply(op::Relu{}, {y});
-  m.differentiate(chosen(2) ? dropout(m.graph, "after", y, 0.2F) : y);
-}
-
-void fused_dense(Maker& m) {
-  const Shape x{m.batch(40), m.between(1, 3), m.channels()};
-  fused_layer(m, x, op::Dense{}, {m.channels(), x[1] * x[2]});
-}
-
-void fused_conv(Maker& m) {
-  const Window window = m.window();
-  const Shape x = m.image(window);
-  fused_layer(m, x, op::Conv{window}, {m.channels(), x[3], window.height.size, window.width.size});
-}
-
-Shape logits_shape(Maker& m) {
-  m.made.magnitude = m.index % 2 == 0 ? 3 : 100;  // the larger overflows a plain exponential
-  m.made.classes = m.one_of({1, 2, 10, 15, 20, 33, 1001});
-  return {m.batch(130), m.made.classes};
-}
-
-void softmax(Maker& m) { m.output(m.apply(op::Softmax{}, {m.input(logits_shape(m))})); }
-
-// The weight undoes the mean, so that the gradients are of the order of one.
-void cross_entropy(Maker& m) {
-  const Shape shape = logits_shape(m);
-  const Value logits = m.input(shape);
-  const Value labels = m.graph.add_input({{shape[0]}, DType::i32});
-  const op::Loss loss{op::LossKind::cross_entropy, 0.5F * static_cast<float>(shape[0])};
-  m.differentiate(m.apply(loss, {logits, labels}));
-}
-
-void squared_error(Maker& m) {
-  const Shape shape{m.batch(400), m.channels()};
-  const Value x = m.input(shape);
-  const op::Loss loss{op::LossKind::squared_error, 0.5F * static_cast<float>(shape[0] * shape[1])};
-  m.differentiate(m.apply(loss, {x, m.graph.add_input({shape})}));
-}
-
-void l2_penalty(Maker& m) {
-  const Value matrix = m.weights({m.between(1, 500), m.between(1, 700)});
-  m.output(m.apply(op::L2Penalty{0.25F}, {matrix, m.weights({m.channels()}, Role::data)}));
-}
-
-// Whole steps, so that the updates are fused and scheduled as in a model.
-template <OptimizerKind kKind>
-void optimizer(Maker& m) {
-  Optimizer settings{kKind};
-  if (m.index % 2 == 1) settings.weight_decay = 0.3F;
-  if (m.index % 3 == 1) settings.gradient_clip = 0.2F;
-  if (m.index % 4 >= 2) settings.rmsprop_momentum = 0.8F;
-  settings.rmsprop_epsilon = settings.adam_epsilon = m.index < 4 ? 1e-7F : 0.5F;
-  m.made.values = Case::Values::exact;
-  Value y = m.input({m.batch(9), m.between(3, 6), m.between(3, 6), 3});
-  y = conv2d(m.graph, "conv", y, m.channels(), square_window(3, 1), Activation::none);
-  y = dense(m.graph, "dense", y, m.channels(), Activation::none);
-  const Value target = m.graph.add_input(m.graph.type(y));
-  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F}, {y, target});
-  m.output(add_training_step(m.graph, loss, settings));
-}
-
-struct Group {
-  const char* name;
-  int cases;
-  void (*make)(Maker&);
-};
-
-constexpr std::array kGroups = {
-    Group{"convert", 6, convert},
-    Group{"add", 6, add},
-    Group{"bias", 6, bias},
-    Group{"relu", 6, relu},
-    Group{"dropout", 6, dropout_alone},
-    Group{"relu_dropout", 6, relu_dropout},
-    Group{"dense", 30, dense_product},
-    Group{"dense_blocks", 6, dense_blocks},
-    Group{"dense_fused", 32, fused_dense},
-    Group{"conv", 48, conv_product},
-    Group{"conv_blocks", 6, conv_blocks},
-    Group{"conv_fused", 32, fused_conv},
-    Group{"softmax", 12, softmax},
-    Group{"cross_entropy", 12, cross_entropy},
-    Group{"squared_error", 6, squared_error},
-    Group{"l2_penalty", 4, l2_penalty},
-    Group{"sgd", 8, optimizer<OptimizerKind::sgd>},
-    Group{"momentum", 8, optimizer<OptimizerKind::momentum>},
-    Group{"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
-    Group{"adam", 8, optimizer<OptimizerKind::adam>},
-};
-
-}  // namespace
 
 std::vector<Case> operation_cases(uint64_t seed) {
   std::vector<Case> cases;
-  for (const Group& group : kGroups) {
-    for (int index = 0; index < group.cases; ++index) {
-      const uint64_t key = derive_key(root_key(seed, RandomUse::verify), cases.size());
-      Maker maker(cases.emplace_back(Case{group.name, "", key}), index);
-      group.make(maker);
+  for (const std::vector<CaseGroup>& groups : {layer_cases(), block_cases()}) {
+    for (const CaseGroup& group : groups) {
+      for (int index = 0; index < group.cases; ++index) {
+        const uint64_t key = derive_key(root_key(seed, RandomUse::verify), cases.size());
+        Maker maker(cases.emplace_back(Case{group.name, "", key}), index);
+        group.make(maker);
+      }
     }
   }
   return cases;
 }
 
+bool is_small_model(const std::string& model) {
+  const Graph graph = build_step(make_model(model), {Mode::predict, 1}).graph;
+  return multiply_accumulates(graph) < 100'000'000;
+}
+
 // Momentum's state after a step from zero is the gradient itself, so that gets compared too.
 Case model_case(const std::string& model_name, uint64_t seed) {
+  const bool small = is_small_model(model_name);
   Model model = make_model(model_name);
+  if (!small)
+    model = make_model(model_name,
+                       {ImageSize{model.input_shape[0] * 3 / 8, model.input_shape[1] * 3 / 8}});
   model.optimizer.kind = OptimizerKind::momentum;
-  Case made{model.name, "batch 3", root_key(seed, RandomUse::verify),
+  Case made{model.name, "batch 3 of " + to_string(model.input_shape),
+            root_key(seed, RandomUse::verify),
             build_step(model, {Mode::train, 3, DType::u8, true}).graph, Case::Values::initial};
   made.classes = model.heads[0].width;
+  made.kinks = small ? Case::Kinks::rare : Case::Kinks::certain;
   return made;
 }
 

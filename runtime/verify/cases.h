@@ -18,11 +18,16 @@ struct Case {
     initial,
   };
 
+  // How often rounding puts a unit on the other side of a ReLU, or changes a pool's winner.
+  enum class Kinks { none, rare, certain };
+
   std::string group;
   std::string detail;
   uint64_t key = 0;
   Graph graph = {};
   Values values = Values::random;
+  Kinks kinks = Kinks::none;
+  float offset = 0;     // added to the first input
   float magnitude = 1;  // of random values
   int64_t classes = 1;  // bounds integer inputs
 
@@ -34,7 +39,10 @@ struct Case {
 // Every operation and fused form, forward and backward, on random shapes.
 std::vector<Case> operation_cases(uint64_t seed);
 
-// A training step of that model, at a small odd batch.
+// Whether the reference backend takes about a second over a model's case, and not a minute.
+bool is_small_model(const std::string& model);
+
+// A training step of that model at a small odd batch, and with smaller images if it is large.
 Case model_case(const std::string& model, uint64_t seed);
 
 }  // namespace enginebench

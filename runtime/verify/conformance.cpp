@@ -12,18 +12,46 @@ namespace {
 
 constexpr double kOperationTolerance = 1e-5;
 constexpr double kModelTolerance = 1e-4;
+// A deep network has units at a kink in every draw, and each moves all gradients below it.
+constexpr double kDeepOutputTolerance = 1e-3;
+constexpr double kDeepGradientTolerance = 0.1;
 
-// `least_scale` keeps a sum that happens to cancel from being held to its own tiny size.
-double relative_error(const std::vector<float>& actual, const std::vector<float>& expected,
-                      double least_scale) {
-  double difference = 0;
-  double scale = least_scale;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isfinite(actual[i]) || !std::isfinite(expected[i])) return INFINITY;
-    difference = std::max(difference, std::abs(double{actual[i]} - expected[i]));
-    scale = std::max<double>(scale, std::abs(expected[i]));
+struct Distance {
+  Distance(const std::vector<float>& actual, const std::vector<float>& expected) {
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const bool finite = std::isfinite(actual[i]) && std::isfinite(expected[i]);
+      const double difference = finite ? std::abs(double{actual[i]} - expected[i]) : INFINITY;
+      largest = std::max(largest, difference);
+      squares += difference * difference;
+      if (!finite) continue;
+      largest_expected = std::max<double>(largest_expected, std::abs(expected[i]));
+      expected_squares += double{expected[i]} * expected[i];
+    }
   }
-  return difference / scale;
+
+  // `least_scale` keeps a sum that happens to cancel from being held to its own tiny size.
+  double by_largest(double least_scale) const {
+    return largest / std::max(largest_expected, least_scale);
+  }
+  double by_norm(double least_scale) const {
+    return std::sqrt(squares) / std::max(std::sqrt(expected_squares), least_scale);
+  }
+
+  double largest = 0;
+  double largest_expected = 0;
+  double squares = 0;
+  double expected_squares = 0;
+};
+
+Verdict judge(const Case& test, const NamedValues& actual, const NamedValues& expected,
+              bool is_output) {
+  const Distance distance(actual.values, expected.values);
+  if (test.values != Case::Values::initial)
+    return {distance.by_largest(1), kOperationTolerance, expected.name};
+  if (test.kinks != Case::Kinks::certain)
+    return {distance.by_largest(1e-4), kModelTolerance, expected.name};
+  return {distance.by_norm(1e-4), is_output ? kDeepOutputTolerance : kDeepGradientTolerance,
+          expected.name};
 }
 
 }  // namespace
@@ -31,32 +59,33 @@ double relative_error(const std::vector<float>& actual, const std::vector<float>
 Verdict check_case(const Case& test, const Backend& backend) {
   CaseRunner oracle(test.graph, *make_reference_backend());
   CaseRunner device(fuse(test.graph, backend), backend);
-  const bool whole_model = test.values == Case::Values::initial;
-
   const auto check_round = [&](int round) {
     const CaseData data = draw_data(test, round);
     const std::vector<NamedValues> expected = oracle.run(data, round);
     const std::vector<NamedValues> actual = device.run(data, round);
-    Verdict verdict{0, whole_model ? kModelTolerance : kOperationTolerance, ""};
+    Verdict worst;
     for (size_t i = 0; i < expected.size(); ++i) {
-      const double error =
-          relative_error(actual[i].values, expected[i].values, whole_model ? 1e-4 : 1);
-      if (error > verdict.error) verdict = {error, verdict.tolerance, expected[i].name};
+      worst = worse(worst, judge(test, actual[i], expected[i], i < test.graph.outputs().size()));
     }
-    return verdict;
+    return worst;
   };
 
-  Verdict verdict = check_round(0);
-  if (!whole_model) {
-    // A second round shows whatever a replay wrongly keeps from the one before.
-    const Verdict replay = check_round(1);
-    return replay.error > verdict.error ? replay : verdict;
+  // A second round shows whatever a replay wrongly keeps from the one before.
+  int rounds = test.values == Case::Values::initial ? 1 : 2;
+  // A rare kink spoils a draw now and then, whereas a fault spoils them all.
+  int spare_draws = test.kinks == Case::Kinks::rare ? 3 : 0;
+  Verdict worst;
+  for (int round = 0; rounds > 0; ++round) {
+    const Verdict verdict = check_round(round);
+    if (!verdict.passed() && spare_draws-- > 0) continue;
+    worst = worse(worst, verdict);
+    --rounds;
   }
-  // Among a model's units, one may lie within rounding of zero and take the other side of its ReLU.
-  // That spoils one draw in twenty, whereas a fault spoils them all.
-  constexpr int kDraws = 4;
-  for (int round = 1; round < kDraws && !verdict.passed(); ++round) verdict = check_round(round);
-  return verdict;
+  return worst;
+}
+
+Verdict worse(const Verdict& a, const Verdict& b) {
+  return a.error / a.tolerance > b.error / b.tolerance ? a : b;
 }
 
 }  // namespace enginebench

@@ -7,11 +7,14 @@ namespace enginebench {
 
 struct Verdict {
   double error = 0;  // the largest difference in a tensor, relative to that tensor's scale
-  double tolerance = 0;
+  double tolerance = 1;
   std::string worst_tensor;
 
   bool passed() const { return error <= tolerance; }
 };
+
+// The one that is nearer to its tolerance, or further past it.
+Verdict worse(const Verdict& a, const Verdict& b);
 
 // Runs the case fused on the backend, and as it is on the reference.
 Verdict check_case(const Case& test, const Backend& backend);

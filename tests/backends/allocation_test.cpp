@@ -48,11 +48,14 @@ TEST(Allocation, TheCounterSeesOne) {
 TEST(Allocation, AReplayedStepMakesNone) {
   for (const ConvKernels kernels : {ConvKernels::direct, ConvKernels::onednn}) {
     const auto backend = make_cpu_backend({choose_isa({}), 2, kernels});
-    for (const std::string_view name : model_names()) {
+    for (const char* name :
+         {"mnist_mlp", "boston_mlp", "donkey_categorical", "inception3", "resnet50"}) {
       const auto kinds = [](int64_t batch) {
         return std::vector{StepKind{Mode::train, batch, DType::u8}};
       };
-      Session session(*backend, make_model(name), {9, kinds, 1, MemoryBudget()});
+      ModelOptions options;
+      if (make_model(name).takes_images()) options.image_size = {80, 80};
+      Session session(*backend, make_model(name, options), {9, kinds, 1, MemoryBudget()});
       const CompiledStep& step = session.main_step();
       session.train(step);
       const auto replay = [&] {

@@ -41,7 +41,16 @@ TEST_P(CpuConformance, Operations) {
 
 TEST_P(CpuConformance, TrainingSteps) {
   for (const std::string_view model : model_names()) {
-    expect_all_pass({model_case(std::string(model), 1)}, 2);
+    if (is_small_model(std::string(model))) expect_all_pass({model_case(std::string(model), 1)}, 2);
+  }
+}
+
+TEST(DeepModels, ATrainingStepAgreesWithTheReference) {
+  const auto backend = make_cpu_backend({choose_isa({}), 2});
+  for (const char* model : {"resnet50", "googlenet"}) {
+    const Verdict verdict = check_case(model_case(model, 1), *backend);
+    EXPECT_TRUE(verdict.passed()) << model << ": " << verdict.worst_tensor << " is off by "
+                                  << verdict.error;
   }
 }
 
@@ -119,8 +128,12 @@ TEST(ConformanceSuite, CatchesPlantedFaults) {
                 if (auto* grad = std::get_if<op::ConvGradInput>(&node.op))
                   grad->window.width.pad_before = 0;
                 if (auto* dropout = std::get_if<op::Dropout>(&node.op)) ++dropout->stream;
+                if (auto* track = std::get_if<op::TrackMoments>(&node.op)) track->samples = 1;
+                if (auto* grad = std::get_if<op::AveragePoolGrad>(&node.op))
+                  grad->window.width.size += 1;
               }),
-              IsSupersetOf({"cross_entropy", "squared_error", "mnist_mlp", "conv", "dropout"}));
+              IsSupersetOf({"cross_entropy", "squared_error", "mnist_mlp", "conv", "dropout",
+                            "batch_norm", "average_pool"}));
   EXPECT_THAT(groups_that_catch([](Node& node) {
                 if (auto* update = std::get_if<op::Update>(&node.op))
                   update->optimizer.adam_beta2 = 0.9991F;

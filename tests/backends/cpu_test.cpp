@@ -3,11 +3,15 @@
 #include <cfloat>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "backends/cpu/cpu_backend.h"
 #include "core/fusion.h"
 #include "core/layers.h"
+#include "models/catalog.h"
+#include "models/step_graph.h"
 #include "runtime/verify/case_runner.h"
+#include "runtime/verify/conformance.h"
 #include "tests/support/errors.h"
 
 namespace enginebench {
@@ -69,6 +73,30 @@ TEST(CpuBackend, AnExecutableSurvivesTheWorkspaceMovingForALargerOne) {
   backend->compile(graph_for(50000), *state)->run({});
   small->run({});
   EXPECT_THAT(small->output(0), testing::Each(3.0F));
+}
+
+// Short enough for the emulated CPUs to run too.
+TEST(CpuBackend, BlocksAgreeWithTheReference) {
+  std::set<std::string> groups{"branches", "residual_step"};
+  for (const Case& test : operation_cases(1)) {
+    if (groups.erase(test.group) == 0) continue;
+    EXPECT_TRUE(check_case(test, *best_backend()).passed()) << test.group;
+  }
+  EXPECT_TRUE(groups.empty());
+}
+
+TEST(CpuBackend, JoinsAndSplitsBranchesWithoutCopying) {
+  const auto backend = best_backend();
+  for (const char* model : {"googlenet", "inception3"}) {
+    const Graph graph = fuse(build_step(make_model(model), {Mode::train, 1}).graph, *backend);
+    const auto state = backend->create_state(graph.variables());
+    std::vector<std::string> kernels;
+    for (const OpTiming& timing : backend->compile(graph, *state)->timings()) {
+      if (timing.op == "concat" || timing.op == "slice") kernels.push_back(timing.kernel);
+    }
+    EXPECT_GE(kernels.size(), 45U);
+    EXPECT_THAT(kernels, testing::Each("in place"));
+  }
 }
 
 TEST(CpuBackend, RefusesAGraphWhoseVariablesDifferFromTheStates) {

@@ -22,7 +22,7 @@ TEST(Arguments, TakeEverySpellingOfAValue) {
   EXPECT_EQ(parse({"--memory_limit=4096"}).memory_limit, 4096);
   EXPECT_EQ(parse({"--image_size=120x160"}).model_options.image_size, (ImageSize{120, 160}));
   EXPECT_EQ(parse({"--data_dir=a", "train", "--tub", "b"}).data.size(), 2U);
-  EXPECT_EQ(parse({"--num_batches=0"}).bench.steps, 100);
+  EXPECT_EQ(parse({"--num_batches=5", "--num_batches=0"}).num_batches, std::nullopt);
 }
 
 TEST(Arguments, TakeEverySpellingOfASwitch) {
@@ -53,6 +53,26 @@ TEST(Arguments, ErrorsSayWhatToWrite) {
   for (const auto& mistake : mistakes) {
     EXPECT_THAT([&] { parse(mistake.first); }, test::fails_with(mistake.second));
   }
+}
+
+TEST(Arguments, FlagFilesNestAndSurviveOtherEditors) {
+  const test::TemporaryFolder folder;
+  const std::string inner = folder.write("inner", "--seed=3\n--batch_size=1");
+  const std::string outer =
+      folder.write("outer", "\xEF\xBB\xBF--profile\r\n# a comment\r\n\r\n  --flagfile=" + inner +
+                                " \r\n// another\r\n");
+  const Options options = parse({"--seed=1", "--flagfile", outer, "--batch_size=2"});
+  EXPECT_TRUE(options.profile);
+  EXPECT_EQ(options.seed, 3U);
+  EXPECT_EQ(options.batch_size, 2);
+  const std::string loop =
+      "--flagfile=" + folder.write("loop", "--flagfile=" + folder.path("loop"));
+  EXPECT_THAT([&] { parse({loop}); }, test::fails_with("includes itself"));
+}
+
+TEST(Arguments, UndefokExcusesOnlyTheFlagsThatItNames) {
+  EXPECT_EQ(parse({"--zap=1", "--nozip", "--undefok=zip,zap", "--seed=2"}).seed, 2U);
+  EXPECT_THAT([] { parse({"--undefok=zip", "--zap=1"}); }, test::fails_with("unknown flag --zap"));
 }
 
 TEST(Arguments, AreAllInTheManual) {

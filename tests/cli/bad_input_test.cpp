@@ -48,7 +48,7 @@ TEST(BadInput, WhatIsNotToBeHadExits3) {
   expect_refusal(3, {"--use_fp16"}, "use --precision=fp32");
   expect_refusal(3, {"--isa=generic", "--conv_kernels=onednn"}, "cannot be capped");
   expect_refusal(3, {"--threads=2"}, "OMP_THREAD_LIMIT", {"env", "OMP_THREAD_LIMIT=1"});
-  expect_refusal(3, {"--model=donkey_linear", "--batch_size=2000000000"},
+  expect_refusal(3, {"--model=donkey_linear", "--batch_size=1000000000000"},
                  "the largest batch that fits is");
   expect_refusal(3, {"--batch_size=1000000"}, "the largest batch that fits is",
                  {"prlimit", "--as=2000000000"});

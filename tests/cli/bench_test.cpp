@@ -93,6 +93,8 @@ TEST(Bench, CtrlCPrintsTheResultSoFar) {
   const Process process(command_line({"--num_batches=10000000"}));
   process.wait_for_output("images/sec");
   process.send(SIGINT);
+  usleep(100);
+  process.send(SIGINT);  // as `timeout` does
   const Outcome outcome = process.finish();
   EXPECT_EQ(outcome.exit_code, 130);
   EXPECT_THAT(outcome.out, HasSubstr("total images/sec: "));

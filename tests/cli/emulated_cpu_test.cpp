@@ -58,6 +58,14 @@ TEST_P(EmulatedCpu, TrainsConvolutions) {
   expect_same_losses_as_native(arguments);
 }
 
+TEST_P(EmulatedCpu, RunsBatchNormAndPooling) {
+  Words command = qemu;
+  command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
+  command.emplace_back("--gtest_filter=CpuBackend.BlocksAgreeWithTheReference");
+  const Outcome outcome = Process(command).finish();
+  EXPECT_THAT(outcome.out, testing::HasSubstr("[  PASSED  ] 1 test.")) << outcome.err;
+}
+
 TEST_P(EmulatedCpu, RefusesAHigherInstructionSet) {
   const Outcome outcome = run({std::string("--isa=") + GetParam().lacks}, qemu);
   EXPECT_EQ(outcome.exit_code, 3);

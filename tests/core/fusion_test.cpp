@@ -33,6 +33,14 @@ TEST(Fusion, LeavesOneNodeForEachProductOfAnMlp) {
                           "dense_grad_weights+bias+update", "update"));
 }
 
+TEST(Fusion, LeavesResnetNoLooseReluAndNoAddButTheLosses) {
+  const auto ops = fused_ops(build_step(make_model("resnet50"), {Mode::train, 1}).graph);
+  EXPECT_EQ(std::ranges::count(ops, "batch_norm+add+relu"), 16);
+  EXPECT_EQ(std::ranges::count(ops, "batch_norm_grad+relu"), 32);
+  EXPECT_EQ(std::ranges::count(ops, "relu"), 0);
+  EXPECT_EQ(std::ranges::count(ops, "add"), 1);
+}
+
 TEST(Fusion, MakesNothingThatTheBackendRefuses) {
   const Graph graph = build_step(make_model("donkey_linear"), {Mode::train, 1}).graph;
   EXPECT_THAT(fused_ops(graph, *make_reference_backend()),

@@ -70,7 +70,7 @@ TEST(Gradients, OfTheReferenceMatchFiniteDifferences) {
       if (!test.sources.empty()) checked[test.group] += check_gradients(test);
     }
   }
-  EXPECT_GE(checked.size(), 13U);
+  EXPECT_GE(checked.size(), 19U);
   for (const auto& [group, count] : checked) EXPECT_GE(count, 3) << group;
 }
 

@@ -51,5 +51,15 @@ TEST(Initializer, GlorotUniformHasKerasBoundAndDependsOnSeedAndName) {
   EXPECT_NE(values, draw(1, "b"));
 }
 
+TEST(Initializer, TruncatedNormalIsCutAtTwoSigma) {
+  std::vector<float> values(kDraws);
+  Initializer::truncated_normal(3).fill(values, 1, "a");
+  double squares = 0;
+  for (const double value : values) squares += value * value;
+  EXPECT_NEAR(std::ranges::max(values), 5.995, 0.005);
+  EXPECT_NEAR(std::ranges::min(values), -5.995, 0.005);
+  EXPECT_NEAR(std::sqrt(squares / kDraws) / 3, 0.87962566, 0.005);
+}
+
 }  // namespace
 }  // namespace enginebench

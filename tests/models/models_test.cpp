@@ -9,13 +9,12 @@ namespace {
 
 using test::fails_with;
 
-TEST(Models, HaveThePublishedSizes) {
+TEST(Models, OfKerasHaveThePublishedSizes) {
   const std::vector<std::tuple<std::string, int64_t, int64_t>> sizes = {
       {"mnist_mlp", 407050, 406528},
       {"boston_mlp", 5121, 4992},
       {"donkey_linear", 817028, 47802956},
       {"donkey_categorical", 268311, 40028862}};
-  ASSERT_EQ(sizes.size(), model_names().size());
   for (const auto& [name, parameters, macs] : sizes) {
     const Graph graph = build_step(make_model(name), {Mode::predict, 1}).graph;
     EXPECT_EQ(parameter_count(graph.variables()), parameters) << name;

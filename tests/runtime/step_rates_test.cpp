@@ -23,6 +23,12 @@ TEST(StepRates, MatchAWorkedExample) {
   EXPECT_DOUBLE_EQ(rates.jitter(), 1.4826 * 2);
 }
 
+TEST(StepRates, ForgettingWeighsLateStepsMore) {
+  StepRates rates(12, 0.5);
+  rates.catch_up(std::vector<double>{8, 4, 1});
+  EXPECT_DOUBLE_EQ(rates.mean(), 12 / ((0.25 * 8 + 0.5 * 4 + 1) / 1.75));
+}
+
 TEST(StepRates, JitterFollowsItsDefinitionAsStepsComeIn) {
   StepRates rates(1);
   std::vector<double> seconds;

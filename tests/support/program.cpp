@@ -23,7 +23,10 @@ Process::Process(const Words& command) {
 }
 
 void Process::wait_for_output(const std::string& text) const {
-  for (int i = 0; i < 6000 && read_file(folder_.path("out")).find(text) == std::string::npos; ++i) {
+  const auto is_in = [&](const char* stream) {
+    return read_file(folder_.path(stream)).find(text) != std::string::npos;
+  };
+  for (int i = 0; i < 6000 && !is_in("out") && !is_in("err"); ++i) {
     usleep(10000);
   }
 }

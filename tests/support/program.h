@@ -20,7 +20,7 @@ class Process {
  public:
   explicit Process(const Words& command);
 
-  // Returns once stdout holds that text, or after a minute.
+  // Returns once stdout or stderr holds that text, or after a minute.
   void wait_for_output(const std::string& text) const;
   void send(int signal) const;
   Outcome finish() const;

@@ -1,7 +1,9 @@
 add_library(enginebench_cli STATIC
   arguments.cpp
   bench_command.cpp
+  bench_printer.cpp
   console.cpp
+  flag_files.cpp
   flag_value.cpp
   flags.cpp
   help.cpp
@@ -10,7 +12,9 @@ add_library(enginebench_cli STATIC
   output_paths.cpp
   result_document.cpp
   scoring_commands.cpp
+  tf_flags.cpp
   train_command.cpp
+  training_flags.cpp
   verify_command.cpp)
 target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
 target_compile_definitions(enginebench_cli PUBLIC ENGINEBENCH_VERSION="${PROJECT_VERSION}")

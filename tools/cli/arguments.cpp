@@ -1,46 +1,64 @@
 #include "tools/cli/arguments.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
+#include "tools/cli/flag_files.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/tf_flags.h"
 
 namespace enginebench::cli {
 namespace {
 
-const Flag* find_flag(std::string_view name) {
-  const auto flag = std::ranges::find(all_flags(), name, &Flag::name);
-  return flag == all_flags().end() ? nullptr : &*flag;
+struct Setting {
+  std::string name;
+  std::string value;
+};
+
+std::string with_underscores(std::string_view name) {
+  std::string result(name);
+  std::ranges::replace(result, '-', '_');
+  return result;
 }
 
-const Flag* find_negated_switch(std::string_view name) {
-  if (!name.starts_with("no")) return nullptr;
-  const Flag* flag = find_flag(name.substr(name.starts_with("no_") ? 3 : 2));
-  return flag != nullptr && flag->is_switch() ? flag : nullptr;
+// Whether the flag is a switch. Empty if there is no such flag.
+std::optional<bool> is_switch(std::string_view name) {
+  if (const Flag* flag = find_flag(name)) return flag->is_switch();
+  if (const TfFlag* flag = find_tf_flag(name)) return flag->type == TfFlag::Type::boolean;
+  return std::nullopt;
+}
+
+std::string_view without_no(std::string_view name) {
+  return name.substr(name.starts_with("no_") ? 3 : name.starts_with("no") ? 2 : 0);
 }
 
 [[noreturn]] void refuse_unknown(std::string_view name) {
+  for (const std::string_view spelling : {name, without_no(name)}) {
+    const std::string_view advice = advice_on_removed_flag(spelling);
+    if (!advice.empty()) throw bad_input("tf_cnn_benchmarks removed --{}; {}", spelling, advice);
+  }
   std::vector<std::string_view> names;
   for (const Flag& flag : all_flags()) names.push_back(flag.name);
+  for (const TfFlag& flag : tf_flags()) names.push_back(flag.name);
   const std::string hint = suggestion(name, names, "--");
   throw bad_input("unknown flag --{}{}", name, hint.empty() ? "; --help lists the flags" : hint);
 }
 
-void check_applies(const Flag& flag, Command command) {
-  if ((flag.commands & only(command)) != 0) return;
-  std::vector<std::string_view> takers;
-  for (size_t i = 0; i < kCommandNames.size(); ++i) {
-    if ((flag.commands & only(static_cast<Command>(i))) != 0) takers.push_back(kCommandNames[i]);
-  }
-  throw bad_input("--{} is a flag of {}, not of {}; see enginebench {} --help", flag.name,
-                  join(takers), name_of(command), name_of(command));
-}
-
-class Parser {
+// The syntax: words to a command and settings.
+class Scanner {
  public:
-  explicit Parser(std::span<const std::string_view> arguments) : rest_(arguments) {}
+  Scanner(std::span<const std::string> words, Options& options) : rest_(words), options_(options) {
+    for (size_t i = 0; i < words.size(); ++i) {
+      const size_t equals = words[i].find('=');
+      const std::string name = words[i].substr(0, equals);
+      if (name != "--undefok" && name != "-undefok") continue;
+      if (equals != std::string::npos) excuse(words[i].substr(equals + 1));
+      if (equals == std::string::npos && i + 1 < words.size()) excuse(words[i + 1]);
+    }
+  }
 
-  Options parse() {
+  std::vector<Setting> scan() {
     while (!rest_.empty()) {
       const std::string_view word = take();
       if (word.size() > 1 && word.starts_with('-')) {
@@ -49,11 +67,14 @@ class Parser {
         read_word(word);
       }
     }
-    for (const Flag* flag : seen_) check_applies(*flag, options_.command);
-    return options_;
+    return settings_;
   }
 
  private:
+  void excuse(std::string_view list) {
+    for (const std::string_view name : split(list, ',')) excused_.insert(with_underscores(name));
+  }
+
   std::string_view take() {
     const std::string_view word = rest_.front();
     rest_ = rest_.subspan(1);
@@ -62,36 +83,36 @@ class Parser {
 
   void read_flag(std::string_view word) {
     const size_t equals = word.find('=');
-    std::string name(word.substr(0, equals));
-    std::ranges::replace(name, '-', '_');
     const bool has_value = equals != std::string_view::npos;
-    std::string_view value = has_value ? word.substr(equals + 1) : "true";
+    const std::string name = with_underscores(word.substr(0, equals));
+    const std::string positive(without_no(name));
 
-    const Flag* flag = find_flag(name);
-    if (flag == nullptr) {
-      flag = find_negated_switch(name);
-      if (flag == nullptr) refuse_unknown(name);
-      if (has_value) throw bad_input("--{} takes no value; write --{}=false", name, flag->name);
-      value = "false";
-    } else if (!has_value && !flag->is_switch()) {
-      if (rest_.empty() || rest_.front().starts_with("--")) {
-        throw bad_input("--{0} needs a value: --{0}={1}", name, flag->value);
+    if (const auto switches = is_switch(name)) {
+      if (has_value || *switches) {
+        settings_.push_back({name, std::string(has_value ? word.substr(equals + 1) : "true")});
+      } else if (rest_.empty() || rest_.front().starts_with("--")) {
+        throw bad_input("--{0} needs a value, as in --{0}=VALUE", name);
+      } else {
+        settings_.push_back({name, std::string(take())});
       }
-      value = take();
+    } else if (is_switch(positive).value_or(false)) {
+      if (has_value) throw bad_input("--{} takes no value; write --{}=false", name, positive);
+      settings_.push_back({positive, "false"});
+    } else if (!excused_.contains(name) && !excused_.contains(positive)) {
+      refuse_unknown(name);
     }
-    flag->apply(options_, {flag->name, value});
-    seen_.push_back(flag);
   }
 
   void read_word(std::string_view word) {
     const std::string lowered = lower_case(word);
+    const bool follows_switch = !settings_.empty() && *is_switch(settings_.back().name);
     if (lowered == "help") {
       options_.help = true;
-    } else if (!seen_.empty() && seen_.back()->is_switch() &&
-               (lowered == "true" || lowered == "false")) {
-      throw bad_input("a switch takes no separate word; write --{}={}", seen_.back()->name, word);
+    } else if (follows_switch && (lowered == "true" || lowered == "false")) {
+      throw bad_input("a switch takes no separate word; write --{}={}", settings_.back().name,
+                      word);
     } else if (options_.command_was_named) {
-      throw bad_input("unexpected argument '{}'; values go with a flag, as in --data_dir={}", word,
+      throw bad_input("unexpected argument '{0}'; values go with a flag, as in --data_dir={0}",
                       word);
     } else {
       options_.command = static_cast<Command>(choose("command", word, kCommandNames));
@@ -99,15 +120,67 @@ class Parser {
     }
   }
 
-  std::span<const std::string_view> rest_;
-  Options options_;
-  std::vector<const Flag*> seen_;
+  std::span<const std::string> rest_;
+  Options& options_;
+  std::set<std::string> excused_;
+  std::vector<Setting> settings_;
 };
+
+void check_applies(const Flag& flag, Command command) {
+  if ((flag.commands & only(command)) != 0) return;
+  std::vector<std::string_view> takers;
+  for (size_t i = 0; i < kCommandNames.size(); ++i) {
+    if ((flag.commands & only(static_cast<Command>(i))) != 0) takers.push_back(kCommandNames[i]);
+  }
+  throw bad_input("--{0} is a flag of {1}, not of {2}; see enginebench {2} --help", flag.name,
+                  join(takers), name_of(command));
+}
+
+// Also checks that the value is of the flag's type.
+bool is_default(const TfFlag& flag, const FlagValue& value) {
+  const FlagValue usual(flag.name, flag.default_value);
+  switch (flag.type) {
+    case TfFlag::Type::boolean:
+      return value.boolean() == (flag.default_value == "true");
+    case TfFlag::Type::number: {
+      const double number = value.number();
+      return !flag.default_value.empty() && number == usual.number();
+    }
+    case TfFlag::Type::text:
+      break;
+  }
+  return lower_case(value.text()) == flag.default_value;
+}
+
+void apply(const Setting& setting, Options& options) {
+  const FlagValue value(setting.name, setting.value);
+  if (const Flag* flag = find_flag(setting.name)) {
+    check_applies(*flag, options.command);
+    return flag->apply(options, value);
+  }
+  const TfFlag& flag = *find_tf_flag(setting.name);
+  const bool at_default = is_default(flag, value);
+  if (flag.support == TfFlag::Support::no_effect) {
+    options.flags_without_effect.push_back(flag.name);
+  } else if (!at_default) {
+    throw bad_input("--{}={} is not supported. {}", flag.name, setting.value, flag.reason);
+  }
+}
 
 }  // namespace
 
 Options parse_arguments(std::span<const std::string_view> arguments) {
-  return Parser(arguments).parse();
+  const std::vector<std::string> words = expand_flag_files(arguments);
+  Options options;
+  const std::vector<Setting> settings = Scanner(words, options).scan();
+  for (auto setting = settings.begin(); setting != settings.end(); ++setting) {
+    const Flag* flag = find_flag(setting->name);
+    const bool repeated = std::ranges::find(setting + 1, settings.end(), setting->name,
+                                            &Setting::name) != settings.end();
+    if (!repeated || (flag != nullptr && flag->accumulates)) apply(*setting, options);
+  }
+  check_combinations(options);
+  return options;
 }
 
 }  // namespace enginebench::cli

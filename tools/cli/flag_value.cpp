@@ -44,6 +44,11 @@ int64_t FlagValue::integer(int64_t lowest, int64_t highest) const {
                                     : fmt::format("a whole number from {} to {}", lowest, highest));
 }
 
+double FlagValue::number() const {
+  if (!std::isnan(real(text_))) return real(text_);
+  refuse("a number");
+}
+
 double FlagValue::positive() const {
   if (real(text_) > 0) return real(text_);
   refuse("a number above 0");
@@ -77,6 +82,19 @@ ImageSize FlagValue::image_size() const {
     return {height, width};
   }
   refuse(fmt::format("HEIGHTxWIDTH such as 120x160, each from 1 to {}", kLargestImageSide));
+}
+
+LearningRate FlagValue::piecewise_schedule() const {
+  const std::vector<std::string_view> fields = split(text_, ';');
+  LearningRate schedule{real(fields[0])};
+  bool valid = fields.size() % 2 == 1 && schedule.initial >= 0;
+  for (size_t i = 1; valid && i < fields.size(); i += 2) {
+    const int64_t last_epoch = schedule.changes.empty() ? -1 : schedule.changes.back().epoch;
+    schedule.changes.push_back({parse<int64_t>(fields[i]).value_or(-1), real(fields[i + 1])});
+    valid = schedule.changes.back().epoch > last_epoch && schedule.changes.back().rate >= 0;
+  }
+  if (valid) return schedule;
+  refuse("rates with rising whole epochs between them, such as '0.1;30;0.01;60;0.001'");
 }
 
 // A shell leaves the tilde of --flag=~/file alone.

@@ -14,14 +14,17 @@ class FlagValue {
  public:
   FlagValue(std::string_view flag, std::string_view text) : flag_(flag), text_(text) {}
 
+  std::string_view flag() const { return flag_; }
   std::string_view text() const { return text_; }
   bool boolean() const;
   int64_t integer(int64_t lowest, int64_t highest = INT32_MAX) const;
+  double number() const;
   double positive() const;
   double non_negative() const;
   double fraction() const;  // from 0 to below 1
   int64_t bytes() const;
   ImageSize image_size() const;
+  LearningRate piecewise_schedule() const;
   std::filesystem::path path() const;
 
   template <typename Enum>

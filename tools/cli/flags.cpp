@@ -1,5 +1,7 @@
 #include "tools/cli/flags.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "models/catalog.h"
 
@@ -32,6 +34,60 @@ void set_subset(O o, V v) {
   o.subset = v.one_of<Subset>(kNames) == Subset::train ? Wanted::train : Wanted::test;
 }
 
+void set_seed(O o, V v) { o.seed = v.integer(0, INT64_MAX); }
+
+constexpr int64_t kMostThreads = 1024;
+
+void set_intra_threads(O o, V v) {
+  const auto threads = static_cast<int>(v.integer(0, kMostThreads));
+  o.device.threads = threads > 0 ? std::optional(threads) : std::nullopt;
+}
+
+template <float Optimizer::*kField, double (FlagValue::*kRead)() const, OptimizerKind... kOnlyFor>
+void set_constant(O o, V v) {
+  o.training.constants[std::string(v.flag())] = {
+      kField, static_cast<float>((v.*kRead)()), {kOnlyFor...}};
+}
+
+constexpr auto kFraction = &FlagValue::fraction;
+constexpr auto kPositive = &FlagValue::positive;
+constexpr auto kNonNegative = &FlagValue::non_negative;
+
+void set_loss_type(O o, V v) {
+  constexpr std::array<std::string_view, 2> kNames = {"total_loss", "base_loss"};
+  o.training.report_total_loss = v.one_of<size_t>(kNames) == 0;
+}
+
+void set_data_format(O o, V v) {
+  constexpr std::array<std::string_view, 2> kNames = {"nchw", "nhwc"};
+  o.data_format = v.one_of<size_t>(kNames) == 0 ? "NCHW" : "NHWC";
+}
+
+void set_variable_update(O o, V v) {
+  constexpr size_t kModesOfOneProcess = 3;
+  constexpr std::array<std::string_view, 7> kNames = {"parameter_server",
+                                                      "replicated",
+                                                      "independent",
+                                                      "horovod",
+                                                      "distributed_replicated",
+                                                      "distributed_all_reduce",
+                                                      "collective_all_reduce"};
+  const auto index = v.one_of<size_t>(kNames);
+  if (index >= kModesOfOneProcess) {
+    v.refuse(
+        "parameter_server, replicated or independent in this version, which runs in one process");
+  }
+  o.variable_update = kNames[index];
+}
+
+void check_data_name(O /*o*/, V v) {
+  if (!v.text().empty() && lower_case(v.text()) != "imagenet") {
+    v.refuse("imagenet, as there are no models for the other data sets of tf_cnn_benchmarks");
+  }
+}
+
+void handled_by_parser(O /*o*/, V /*v*/) {}
+
 constexpr Flag kFlags[] = {
     {"model", "NAME", kAll, "mnist_mlp by default; `enginebench models` lists them", set_model},
     {"device", "auto|cpu|gpu|reference", kAll, "where to run; gpu never falls back",
@@ -39,7 +95,7 @@ constexpr Flag kFlags[] = {
     {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kAll,
      "the highest instruction set for all CPU kernels, oneDNN's included", set_isa},
     {"threads", "N", kAll, "by default the cores that affinity and container quota allow",
-     [](O o, V v) { o.device.threads = static_cast<int>(v.integer(1, 1024)); }},
+     [](O o, V v) { o.device.threads = static_cast<int>(v.integer(1, kMostThreads)); }},
     {"precision", "fp32|tf32|fp16|bf16", kAll, "the CPU runs fp32, which is strict",
      [](O o, V v) { o.device.precision = v.one_of<Precision>(kPrecisionNames); }},
     {"use_fp16", "", kAll, "the same as --precision=fp16",
@@ -59,11 +115,14 @@ constexpr Flag kFlags[] = {
      }},
     {"memory_limit", "SIZE", kAll, "the most that the process may hold, such as 512M",
      [](O o, V v) { o.memory_limit = v.bytes(); }},
-    {"seed", "N", kAll, "for weights, shuffling, dropout and synthetic data (1234)",
-     [](O o, V v) { o.seed = v.integer(0, INT64_MAX); }},
+    {"seed", "N", kAll, "for weights, shuffling, dropout and synthetic data (1234)", set_seed},
 
     {"batch_size", "N", kRunning, "examples in a step; by default the model's own",
-     [](O o, V v) { o.batch_size = v.integer(1, int64_t{1} << 40); }},
+     [](O o, V v) {
+       if (v.text() == "0")
+         v.refuse("a whole number of 1 or more (leave it out for the model's own batch)");
+       o.batch_size = v.integer(1, int64_t{1} << 40);
+     }},
     {"image_size", "HxW", kRunning | only(Command::models),
      "another input size for a convolutional model",
      [](O o, V v) { o.model_options.image_size = v.image_size(); }},
@@ -76,14 +135,25 @@ constexpr Flag kFlags[] = {
     {"dropout", "RATE", kRunning, "the share of units that training drops",
      [](O o, V v) { o.model_options.dropout = v.fraction(); }},
     {"optimizer", "sgd|momentum|rmsprop|adam", kTraining, "by default the model's own",
-     [](O o, V v) { o.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
+     [](O o, V v) { o.training.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
     {"init_learning_rate", "RATE", kTraining, "by default the model's or the optimizer's own",
-     [](O o, V v) { o.learning_rate = v.non_negative(); }},
+     [](O o, V v) { o.training.learning_rate = v.non_negative(); }},
     {"weight_decay", "D", kTraining, "adds D/2 times the sum of squared parameters to the loss",
-     [](O o, V v) { o.weight_decay = v.non_negative(); }},
+     set_constant<&Optimizer::weight_decay, kNonNegative>},
+    {"gradient_clip", "C", kTraining, "clamps each element of the gradient to -C..C",
+     set_constant<&Optimizer::gradient_clip, kNonNegative>},
+    {"piecewise_learning_rate_schedule", "R0;E1;R1", kTraining,
+     "rate R0, then R1 from epoch E1, and so on",
+     [](O o, V v) {
+       if (!v.text().empty()) o.training.piecewise = v.piecewise_schedule();
+     }},
 
     {"num_batches", "N", kBench, "timed steps (100, which 0 means too)",
-     [](O o, V v) { o.bench.steps = v.integer(0) > 0 ? v.integer(0) : BenchOptions{}.steps; }},
+     [](O o, V v) {
+       if (v.integer(0) > 0) o.num_batches = v.integer(0);
+     }},
+    {"num_epochs", "E", kBench, "timed steps, as passes over the data set",
+     [](O o, V v) { o.num_epochs = v.positive(); }},
     {"num_warmup_batches", "N", kBench, "untimed steps before them (10)",
      [](O o, V v) { o.bench.warmup_steps = v.integer(0); }},
     {"display_every", "N", kBench, "steps between lines (10)",
@@ -91,9 +161,12 @@ constexpr Flag kFlags[] = {
     {"max_seconds", "S", kBench, "ends the timed steps early, after at least three",
      [](O o, V v) { o.bench.max_seconds = v.non_negative(); }},
     {"forward_only", "", kBench, "times inference", [](O o, V v) { o.forward_only = v.boolean(); }},
+    {"print_training_accuracy", "", kBench, "adds top-1 and top-5 columns",
+     [](O o, V v) { o.print_accuracy = v.boolean(); }},
 
-    {"data_dir", "PATH", kRunning, "IDX or NPZ data, as a folder or a file; repeatable", add_data},
-    {"tub", "PATH", kRunning, "", add_data},
+    {"data_dir", "PATH", kRunning, "IDX or NPZ data, as a folder or a file; repeatable", add_data,
+     true},
+    {"tub", "PATH", kRunning, "", add_data, true},
     {"epochs", "N", kTrain, "passes over the data (15)",
      [](O o, V v) { o.train.epochs = v.integer(1); }},
     {"shuffle", "", kTrain, "on by default; --noshuffle keeps the data's order",
@@ -113,13 +186,66 @@ constexpr Flag kFlags[] = {
      [](O o, V v) { o.json = v.path(); }},
     {"profile", "", kRunning, "shows time, GFLOP/s and kernel for each operation",
      [](O o, V v) { o.profile = v.boolean(); }},
+    {"flagfile", "FILE", kAll, "reads more flags, one on each line", handled_by_parser},
+    {"undefok", "A,B", kAll, "lets these unknown flags pass", handled_by_parser},
+    {"help_tf_flags", "", kAll, "says what becomes of each flag of tf_cnn_benchmarks",
+     [](O o, V v) { o.help_tf_flags = v.boolean(); }},
     {"help", "", kAll, "shows this", [](O o, V v) { o.help = v.boolean(); }},
     {"h", "", kAll, "", [](O o, V v) { o.help = v.boolean(); }},
     {"version", "", kAll, "shows the version", [](O o, V v) { o.version = v.boolean(); }},
+
+    // The other flags of tf_cnn_benchmarks that work; tf_flags.cpp describes them.
+    {"momentum", "X", kTraining, "",
+     set_constant<&Optimizer::momentum, kFraction, OptimizerKind::momentum>},
+    {"rmsprop_decay", "X", kTraining, "",
+     set_constant<&Optimizer::rmsprop_decay, kFraction, OptimizerKind::rmsprop>},
+    {"rmsprop_momentum", "X", kTraining, "",
+     set_constant<&Optimizer::rmsprop_momentum, kFraction, OptimizerKind::rmsprop>},
+    {"rmsprop_epsilon", "X", kTraining, "",
+     set_constant<&Optimizer::rmsprop_epsilon, kPositive, OptimizerKind::rmsprop>},
+    {"adam_beta1", "X", kTraining, "",
+     set_constant<&Optimizer::adam_beta1, kFraction, OptimizerKind::adam>},
+    {"adam_beta2", "X", kTraining, "",
+     set_constant<&Optimizer::adam_beta2, kFraction, OptimizerKind::adam>},
+    {"adam_epsilon", "X", kTraining, "",
+     set_constant<&Optimizer::adam_epsilon, kPositive, OptimizerKind::adam>},
+    {"num_epochs_per_decay", "X", kTraining, "",
+     [](O o, V v) { o.training.epochs_per_decay = v.non_negative(); }},
+    {"learning_rate_decay_factor", "X", kTraining, "",
+     [](O o, V v) { o.training.decay_factor = v.non_negative(); }},
+    {"minimum_learning_rate", "X", kTraining, "",
+     [](O o, V v) { o.training.minimum_rate = v.non_negative(); }},
+    {"num_learning_rate_warmup_epochs", "X", kTraining, "",
+     [](O o, V v) { o.training.warmup_epochs = v.non_negative(); }},
+    {"resnet_base_lr", "X", kTraining, "",
+     [](O o, V v) { o.training.resnet_base_rate = v.non_negative(); }},
+    {"loss_type_to_report", "X", kTraining, "", set_loss_type},
+    {"display_perf_ewma", "X", kBench, "",
+     [](O o, V v) { o.bench.forgetting = v.number() == 1 ? 1 : v.fraction(); }},
+    {"tf_random_seed", "X", kAll, "", set_seed},
+    {"num_intra_threads", "X", kAll, "", set_intra_threads},
+    {"data_format", "X", kRunning, "", set_data_format},
+    {"data_name", "X", kRunning, "", check_data_name},
+    {"distortions", "", kRunning, "", [](O o, V v) { o.distortions = v.boolean(); }},
+    {"variable_update", "X", kTraining, "", set_variable_update},
 };
 
 }  // namespace
 
 std::span<const Flag> all_flags() { return kFlags; }
+
+const Flag* find_flag(std::string_view name) {
+  const auto* flag = std::ranges::find(kFlags, name, &Flag::name);
+  return flag == std::end(kFlags) ? nullptr : flag;
+}
+
+void check_combinations(const Options& options) {
+  if (options.num_batches && options.num_epochs) {
+    throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");
+  }
+  if (options.distortions && !options.data.empty()) {
+    throw bad_input("this version does not augment images; use --nodistortions with --data_dir");
+  }
+}
 
 }  // namespace enginebench::cli

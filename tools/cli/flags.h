@@ -13,12 +13,17 @@ struct Flag {
   std::string_view name;
   std::string_view value;  // as the help shows it; empty for a switch
   Commands commands;
-  std::string_view help;  // empty for another name of a flag
+  std::string_view help;  // empty for a flag that the help leaves out
   void (*apply)(Options& options, const FlagValue& value);
+  bool accumulates = false;  // otherwise only the last repeat counts
 
   bool is_switch() const { return value.empty(); }
 };
 
 std::span<const Flag> all_flags();
+const Flag* find_flag(std::string_view name);
+
+// Throws for flags that exclude each other.
+void check_combinations(const Options& options);
 
 }  // namespace enginebench::cli

@@ -2,6 +2,7 @@
 
 #include "models/catalog.h"
 #include "runtime/host/host_facts.h"
+#include "tools/cli/training_flags.h"
 
 namespace enginebench::cli {
 namespace {
@@ -26,14 +27,9 @@ Model stored_model(const Options& options, const Checkpoint& checkpoint) {
   return make_model(options.model ? *options.model : *name, merged);
 }
 
-Model model_to_train(const Options& options) {
+Model model_to_train(const Options& options, Console& console) {
   Model model = make_model(options.model.value_or("mnist_mlp"), options.model_options);
-  if (options.optimizer && options.optimizer != model.optimizer.kind) {
-    model.optimizer.kind = *options.optimizer;
-    model.learning_rate = keras_learning_rate(*options.optimizer);
-  }
-  model.learning_rate = options.learning_rate.value_or(model.learning_rate);
-  model.optimizer.weight_decay = options.weight_decay.value_or(model.optimizer.weight_decay);
+  apply_training_flags(options.training, model, console);
   return model;
 }
 
@@ -60,7 +56,7 @@ Invocation::Invocation(const Options& options, Console& console)
                     name_of(options.command));
   }
   if (options.weights) weights_.emplace(*options.weights);
-  model_ = scores(options) ? stored_model(options, *weights_) : model_to_train(options);
+  model_ = scores(options) ? stored_model(options, *weights_) : model_to_train(options, console);
   backend_ = open_backend(options, console);
 }
 
@@ -74,8 +70,8 @@ DataRequest Invocation::data_request() const {
 
 Session Invocation::open_session(std::function<std::vector<StepKind>(int64_t)> kinds) const {
   Session session(*backend_, model_,
-                  {options_.batch_size.value_or(model_.batch_size), std::move(kinds), options_.seed,
-                   budget(), options_.train.save.has_value()});
+                  {batch(), std::move(kinds), options_.seed, budget(),
+                   options_.train.save.has_value(), weights_.has_value()});
   if (weights_) {
     const std::vector<std::string> unused = weights_->load_weights(session);
     if (!unused.empty()) {

@@ -16,10 +16,13 @@ class Invocation {
 
   const Model& model() const { return model_; }
   const Backend& backend() const { return *backend_; }
+  int64_t batch() const { return options_.batch_size.value_or(model_.batch_size); }
   MemoryBudget budget() const { return MemoryBudget(options_.memory_limit); }
   // Throws if there is no --data_dir.
   DataRequest data_request() const;
 
+  // Makes that the epoch of the learning rate's schedule.
+  void set_training_examples(int64_t count) { model_.dataset_size = count; }
   // Loads the weights, if there are any, and starts the profile, if one is wanted.
   Session open_session(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
 

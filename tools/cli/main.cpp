@@ -1,9 +1,11 @@
 #include <csignal>
 
+#include "core/names.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
 #include "tools/cli/output_paths.h"
+#include "tools/cli/tf_flags.h"
 
 namespace enginebench::cli {
 namespace {
@@ -11,8 +13,8 @@ namespace {
 ExitCode run(std::span<const std::string_view> arguments) {
   const Options options = parse_arguments(arguments);
   Console console(options.json == "-");
-  if (options.help) {
-    fmt::print("{}", help_text(options));
+  if (options.help || options.help_tf_flags) {
+    fmt::print("{}", options.help ? help_text(options) : tf_flags_page());
     return ExitCode::done;
   }
   if (options.version) {
@@ -20,6 +22,10 @@ ExitCode run(std::span<const std::string_view> arguments) {
     return ExitCode::done;
   }
   check_output_paths(options);
+  if (!options.flags_without_effect.empty()) {
+    console.note("these flags of tf_cnn_benchmarks have no effect here: " +
+                 join(options.flags_without_effect));
+  }
   constexpr std::array<decltype(&bench_command), kCommandNames.size()> kCommands = {
       bench_command, train_command, eval_command, predict_command, verify_command, models_command};
   return kCommands[static_cast<size_t>(options.command)](options, console);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "runtime/bench.h"
 #include "runtime/data/data_files.h"
@@ -16,11 +17,31 @@ inline std::string_view name_of(Command command) {
   return kCommandNames[static_cast<size_t>(command)];
 }
 
+struct TrainingFlags {
+  struct Constant {
+    float Optimizer::*field;
+    float value;
+    std::optional<OptimizerKind> only_for;
+  };
+
+  std::optional<OptimizerKind> optimizer;
+  std::map<std::string, Constant> constants;  // by flag
+  std::optional<double> learning_rate;
+  std::optional<LearningRate> piecewise;
+  std::optional<double> resnet_base_rate;
+  double warmup_epochs = 0;
+  double epochs_per_decay = 0;
+  double decay_factor = 0;
+  double minimum_rate = 0;
+  bool report_total_loss = true;
+};
+
 // What the command line asks for. An unset field takes the model's default.
 struct Options {
   Command command = Command::bench;
   bool command_was_named = false;
   bool help = false;
+  bool help_tf_flags = false;
   bool version = false;
 
   DeviceOptions device;
@@ -30,12 +51,18 @@ struct Options {
   std::optional<std::string> model;
   ModelOptions model_options;
   std::optional<int64_t> batch_size;
-  std::optional<OptimizerKind> optimizer;
-  std::optional<float> learning_rate;
-  std::optional<float> weight_decay;
+  TrainingFlags training;
 
-  BenchOptions bench;
+  BenchOptions bench;  // its steps are settled once the batch is known
+  std::optional<int64_t> num_batches;
+  std::optional<double> num_epochs;
   bool forward_only = false;
+  bool print_accuracy = false;
+  bool distortions = false;
+  std::string_view data_format = "NHWC";
+  std::string_view variable_update = "parameter_server";
+  std::vector<std::string_view> flags_without_effect;
+
   TrainOptions train;
   std::optional<double> validation_split;
 

@@ -49,7 +49,7 @@ Json epoch_json(const EpochResult& epoch) {
 
 ExitCode train_command(const Options& options, Console& console) {
   const Stopwatch watch;
-  const Invocation run(options, console);
+  Invocation run(options, console);
   const double split = options.validation_split.value_or(0.2);
   const TrainingData data =
       load_training_data(run.data_request(), split,
@@ -58,6 +58,7 @@ ExitCode train_command(const Options& options, Console& console) {
     console.note(
         "--validation_split has no effect: the data's own test part is the validation set");
   }
+  run.set_training_examples(round_up(data.train.count(), run.batch()));  // a short batch is a step
   Session session = run.open_session([&](int64_t batch) { return steps_of_training(data, batch); });
 
   catch_stop_signals();
@@ -66,8 +67,10 @@ ExitCode train_command(const Options& options, Console& console) {
   console.field("Examples", fmt::format("{} for training, {} for validation", data.train.count(),
                                         data.validation.count()));
   console.field("Batch size", std::to_string(session.batch()));
-  console.field("Optimizer", fmt::format("{}, learning rate {}", name_of(model.optimizer.kind),
-                                         model.learning_rate));
+  console.field("Optimizer",
+                fmt::format("{}, learning rate {:g}{}", name_of(model.optimizer.kind),
+                            model.learning_rate.first_rate(session.batch()),
+                            model.learning_rate.is_constant() ? "" : " on a schedule"));
   show_device(run.backend(), options, console);
   TrainPrinter printer(options.train.epochs, data.train.count(), console);
   const std::vector<EpochResult> epochs = run_training(session, data, options.train, printer);

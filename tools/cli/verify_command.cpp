@@ -9,7 +9,7 @@ ExitCode verify_command(const Options& options, Console& console) {
   const auto backend = open_backend(options, console);
   std::vector<Case> cases = operation_cases(options.seed);
   for (const std::string_view name : model_names()) {
-    if (options.model && options.model != name) continue;
+    if (options.model ? options.model != name : !is_small_model(std::string(name))) continue;
     cases.push_back(model_case(std::string(name), options.seed));
   }
 
@@ -26,7 +26,7 @@ ExitCode verify_command(const Options& options, Console& console) {
     Verdict worst;
     for (; test != cases.end() && test->group == first->group; ++test) {
       const Verdict verdict = check_case(*test, *backend);
-      if (verdict.error >= worst.error) worst = verdict;
+      worst = worse(worst, verdict);
       if (verdict.passed()) continue;
       ++failed;
       console.line("MISMATCH in {} {}: {} is off by {:.1e}", test->group, test->detail,

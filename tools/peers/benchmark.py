@@ -60,15 +60,16 @@ class Peer:
         return float(reply[0]), int(reply[1])
 
 
-def measure_engine(model: str, batch: int, seconds: float) -> Sample:
+def measure_engine(model: str, batch: int, seconds: float, rate: float) -> Sample:
+    """Takes as many steps as a peer would at that rate, in a new process."""
+    steps_per_second = rate / batch
     result = enginebench(
         "bench",
         device="cpu",
         model=model,
         batch_size=batch,
-        max_seconds=seconds,
-        num_batches=10**9,
-        num_warmup_batches=2,
+        num_batches=max(1, round(steps_per_second * seconds)),
+        num_warmup_batches=max(1, round(steps_per_second / 10)),
         display_every=10**9,
     )
     return result["images_per_sec"], result["peak_memory_bytes"]
@@ -92,6 +93,7 @@ def report(title: str, samples: dict[str, list[Sample]]) -> None:
 
 def compare(model: str, batch: int, peer_names: list[str], rounds: int, seconds: float) -> None:
     samples: dict[str, list[Sample]] = {name: [] for name in ["enginebench", *peer_names]}
+    engine_rate, _ = measure_engine(model, batch, seconds, 0)
     with ExitStack() as cleanup:
         peers = {}
         for name in peer_names:
@@ -104,7 +106,7 @@ def compare(model: str, batch: int, peer_names: list[str], rounds: int, seconds:
                 samples[name].append(
                     peers[name].measure(seconds)
                     if name in peers
-                    else measure_engine(model, batch, seconds)
+                    else measure_engine(model, batch, seconds, engine_rate)
                 )
     report(f"{model}, batch {batch}", samples)
 

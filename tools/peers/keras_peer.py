@@ -5,25 +5,53 @@ from typing import Any
 
 import keras
 import numpy as np
-from networks import Layer, Network
+from network import Layer, Network, axis_padding
 
 
-def apply_layer(layer: Layer, x: Any) -> Any:
-    activation = "relu" if layer.relu else None
+def apply_window(layer: Layer, x: Any) -> Any:
+    rules = {
+        rule: tuple(
+            axis_padding(rule, side, size, layer.stride)
+            for side, size in zip(x.shape[1:3], layer.kernel, strict=True)
+        )
+        for rule in ("valid", "same")
+    }
+    rule = next((name for name, padding in rules.items() if padding == layer.padding), None)
+    if rule is None:
+        x, rule = keras.layers.ZeroPadding2D(layer.padding)(x), "valid"
+    window = (layer.kernel, layer.stride, rule)
     if layer.kind == "conv":
-        return keras.layers.Conv2D(
-            layer.shape[-1], layer.kernel, layer.stride, activation=activation
-        )(x)
-    if layer.kind == "dense":
-        flat = keras.layers.Flatten()(x) if len(x.shape) > 2 else x
-        return keras.layers.Dense(layer.shape[-1], activation)(flat)
-    return keras.layers.Dropout(layer.rate)(x)
+        return keras.layers.Conv2D(layer.shape[-1], *window, use_bias=layer.bias)(x)
+    pool = keras.layers.MaxPool2D if layer.kind == "max_pool" else keras.layers.AvgPool2D
+    return pool(*window)(x)
+
+
+def apply_layer(layer: Layer, sources: list[Any]) -> Any:
+    x = sources[0]
+    match layer.kind:
+        case "dense":
+            flat = keras.layers.Flatten()(x) if len(x.shape) > 2 else x
+            return keras.layers.Dense(layer.shape[-1])(flat)
+        case "bn":
+            return keras.layers.BatchNormalization(
+                momentum=layer.rate, epsilon=layer.epsilon, scale=layer.gamma
+            )(x)
+        case "mean":
+            return keras.layers.GlobalAveragePooling2D()(x)
+        case "add":
+            return keras.layers.Add()(sources)
+        case "concat":
+            return keras.layers.Concatenate()(sources)
+        case "dropout":
+            return keras.layers.Dropout(layer.rate)(x)
+    return apply_window(layer, x)
 
 
 def build(network: Network, **settings: Any) -> keras.Model:
     values = [keras.Input(network.layers[0].shape)]
     for layer in network.layers[1:]:
-        values.append(apply_layer(layer, values[layer.sources[0]]))
+        y = apply_layer(layer, [values[source] for source in layer.sources])
+        values.append(keras.activations.relu(y) if layer.relu else y)
     model = keras.Model(values[0], tuple(values[head] for head in network.heads))
     loss = (
         keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -32,6 +60,7 @@ def build(network: Network, **settings: Any) -> keras.Model:
     )
     optimizer = keras.optimizers.get(network.optimizer)
     optimizer.learning_rate = network.learning_rate
+    optimizer.weight_decay = network.weight_decay or None
     model.compile(
         optimizer,
         loss=[loss] * len(network.heads),

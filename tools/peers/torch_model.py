@@ -3,17 +3,45 @@
 import math
 
 import torch
-from networks import Layer, Network
+from network import Layer, Network
 from torch import Tensor, nn
 from torch.nn import functional
 
 
+def make_conv(layer: Layer, channels: int) -> nn.Module:
+    (top, bottom), (left, right) = layer.padding
+    conv = nn.Conv2d(
+        channels, layer.shape[-1], layer.kernel, layer.stride, (top, left), bias=layer.bias
+    )
+    if (top, left) != (bottom, right):
+        extra = (0, right - left, 0, bottom - top)
+        conv.register_forward_pre_hook(lambda _, inputs: functional.pad(inputs[0], extra))
+    return conv
+
+
 def make_module(layer: Layer, source: Layer) -> nn.Module:
-    if layer.kind == "conv":
-        return nn.Conv2d(source.shape[-1], layer.shape[-1], layer.kernel, layer.stride)
-    if layer.kind == "dense":
-        return nn.Linear(math.prod(source.shape), layer.shape[-1])
-    return nn.Dropout(layer.rate)
+    before = tuple(pad[0] for pad in layer.padding)
+    match layer.kind:
+        case "conv":
+            return make_conv(layer, source.shape[-1])
+        case "dense":
+            return nn.Linear(math.prod(source.shape), layer.shape[-1])
+        case "bn":
+            norm = nn.BatchNorm2d(layer.shape[-1], layer.epsilon, 1 - layer.rate)
+            norm.num_batches_tracked = None
+            if not layer.gamma:
+                norm.weight = None
+            return norm
+        case "max_pool":  # rounding up stands for one more padded cell at the end
+            uneven = any(after > first for first, after in layer.padding)
+            return nn.MaxPool2d(layer.kernel, layer.stride, before, ceil_mode=uneven)
+        case "average_pool":
+            return nn.AvgPool2d(layer.kernel, layer.stride, before, count_include_pad=False)
+        case "mean":
+            return nn.AdaptiveAvgPool2d(1)
+        case "dropout":
+            return nn.Dropout(layer.rate)
+    return nn.Identity()
 
 
 class TorchModel(nn.Module):
@@ -29,11 +57,18 @@ class TorchModel(nn.Module):
         values = [x]
         for layer in self.network.layers[1:]:
             x = values[layer.sources[0]]
-            if layer.kind == "dense" and x.dim() == 4:
+            if layer.kind == "add":
+                x = x + values[layer.sources[1]]
+            elif layer.kind == "concat":
+                x = torch.cat([values[source] for source in layer.sources], 1)
+            elif layer.kind == "dense" and x.dim() == 4:
                 x = x.permute(0, 2, 3, 1).flatten(1)
             x = getattr(self, layer.name)(x)
             values.append(functional.relu(x, inplace=True) if layer.relu else x)
         return [values[head] for head in self.network.heads]
+
+    def decaying_parameters(self) -> list[Tensor]:
+        return [tensor for name, tensor in self.named_parameters() if not name.startswith("bn_")]
 
     def loss(self, x: Tensor, targets: list[Tensor]) -> Tensor:
         classifies = self.network.loss == "cross_entropy"

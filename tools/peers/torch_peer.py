@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 import torch
-from networks import Network
+from network import Network
 from torch_model import TorchModel, channels_first, random_targets
 
 
 def make_optimizer(model: TorchModel) -> torch.optim.Optimizer:
     rate = model.network.learning_rate
+    if model.network.optimizer == "sgd":
+        decay = model.network.weight_decay
+        return torch.optim.SGD(model.parameters(), rate, weight_decay=decay, fused=True)
     if model.network.optimizer == "adam":
         return torch.optim.Adam(model.parameters(), rate, eps=1e-7, fused=True)
     return torch.optim.RMSprop(model.parameters(), rate, alpha=0.9, eps=1e-7, foreach=True)

@@ -5,7 +5,6 @@ memory. In between it is idle.
 """
 
 import importlib
-import math
 import os
 import resource
 import sys
@@ -30,11 +29,12 @@ def main() -> None:
         done: int = run(steps)
         return done / (time.perf_counter() - start)
 
-    run(2)
+    run(1)
     rate = steps_per_second(1)
     for line in sys.stdin:
-        run(math.ceil(rate / 10))
-        rate = steps_per_second(max(3, round(rate * float(line))))
+        if rate > 10:  # short steps need their caches and threads warm
+            run(round(rate / 10))
+        rate = steps_per_second(max(1, round(rate * float(line))))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         print(rate * network.batch, peak, file=replies, flush=True)
 

@@ -51,10 +51,58 @@ struct LossKernels {
   double (*sum_squares)(const float* x, int64_t count);
 };
 
+// Pixels of `channels` values each. x and the outputs of the gradient have no gaps between them.
+struct NormRows {
+  const float* x;
+  int64_t rows;
+  int64_t channels;
+  const float* mean;
+  const float* scale;  // gamma over the standard deviation
+  const float* beta;
+  bool relu;
+};
+
+// `sums` gets two rows of `channels` values.
+struct NormKernels {
+  // The sums of x - mean and of its square. Any value near the mean will do for it.
+  void (*sum_deviations)(const NormRows& in, float* sums);
+  void (*normalize)(const NormRows& in, const float* addend, float* y, int64_t y_step);
+  // The sums of g and of g * (x - mean), where g is dy behind the ReLU, if there is one.
+  void (*sum_gradients)(const NormRows& in, const float* dy, int64_t dy_step, float* sums);
+  // dx = scale * (g - terms[0][channel] - (x - mean) * terms[1][channel])
+  void (*input_gradient)(const NormRows& in, const float* dy, int64_t dy_step, const float* terms,
+                         float* dx);
+};
+
+struct PoolAxis {
+  int64_t count;
+  int64_t step;       // between the source's cells
+  int64_t first_tap;  // a cell's tap is the sum over both axes
+  int64_t tap_step;
+  const float* weights;  // a cell's weight is the product over both axes
+};
+
+// The cells of a source that one pixel of a pooling's result depends on.
+struct PoolCells {
+  const float* source;
+  PoolAxis rows;
+  PoolAxis columns;
+  int64_t channels;
+};
+
+struct PoolKernels {
+  void (*maximum)(const PoolCells& cells, float* y, uint8_t* taps);
+  // Sums the cells whose recorded tap is their own. `taps` has no gaps, and steps of its own.
+  void (*sum_chosen)(const PoolCells& cells, const uint8_t* taps, int64_t taps_row_step, float* y);
+  void (*weighted_sum)(const PoolCells& cells, float scale, float* y);
+};
+
 struct Kernels {
   ElementwiseKernels elementwise;
   MatrixKernels matrix;
   LossKernels losses;
+  NormKernels norm;
+  PoolKernels pool;
   void (*update)(const Optimizer& optimizer, float step_size, const UpdateRange& range);
 };
 

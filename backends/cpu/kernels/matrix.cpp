@@ -37,7 +37,7 @@ void transpose(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t
 template <typename Vector>
 int64_t sum_columns(const float* x, int64_t x_step, int64_t rows, int64_t column, int64_t columns,
                     float* sums, bool accumulate) {
-  constexpr int64_t kWidth = sizeof(Vector) / sizeof(float);
+  constexpr int64_t kWidth = sizeof(Vector) / 4;
   for (; column + kWidth <= columns; column += kWidth) {
     Vector chains[4] = {};
     int64_t row = 0;

@@ -58,7 +58,7 @@ template <typename Vector>
 INLINE inline void finish(const Product& p, Vector sum, int64_t row_offset, int64_t column) {
   float* c = p.c + row_offset + column;
   const Vector zero{};
-  if (p.accumulate) sum += load<Vector>(c);
+  if (p.addend != nullptr) sum += load<Vector>(p.addend + row_offset + column);
   if (p.bias != nullptr) sum += load<Vector>(p.bias + column);
   if (p.relu) sum = sum < zero ? zero : sum;
   if (p.gate != nullptr) {
@@ -91,6 +91,8 @@ template <int kRows, int kColumns>
     unrolled<(kColumns + kLineFloats - 1) / kLineFloats>([&](int line) INLINE {
       __builtin_prefetch(product.c + offset + line * kLineFloats, 1);
       if (product.gate != nullptr) __builtin_prefetch(product.gate + offset + line * kLineFloats);
+      if (product.addend != nullptr)
+        __builtin_prefetch(product.addend + offset + line * kLineFloats);
     });
   });
 

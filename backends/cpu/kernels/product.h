@@ -58,7 +58,7 @@ struct Product {
   const Segment* segments = nullptr;
 
   // Applied to the sums in this order.
-  bool accumulate = false;
+  const float* addend = nullptr;  // laid out as C, and may be C
   const float* bias = nullptr;
   bool relu = false;
   const float* gate = nullptr;  // laid out as C; where it is not positive, the result is 0

@@ -2,6 +2,9 @@
 
 namespace enginebench::cpu::KERNEL_TARGET {
 
-Kernels kernels() { return {elementwise_kernels(), matrix_kernels(), loss_kernels(), update}; }
+Kernels kernels() {
+  return {elementwise_kernels(), matrix_kernels(), loss_kernels(),
+          norm_kernels(),        pool_kernels(),   update};
+}
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

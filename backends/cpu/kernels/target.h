@@ -35,6 +35,8 @@ Kernels kernels();
 ElementwiseKernels elementwise_kernels();
 MatrixKernels matrix_kernels();
 LossKernels loss_kernels();
+NormKernels norm_kernels();
+PoolKernels pool_kernels();
 TileShape tile_shape(int64_t columns);
 void multiply(const Product& product);
 void update(const Optimizer& optimizer, float step_size, const UpdateRange& range);

@@ -77,11 +77,15 @@ bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node
   if (only_if_tuned && is_fallback(descriptor)) return false;
 
   const Layout weights = descriptor.weights_desc();
+  // oneDNN's tuned kernels cannot leave gaps between pixels.
+  const bool copies = node.out(0)->is_view();
+  const Buffer* y = copies ? node.scratch_like(shape.y) : node.out(0);
   std::vector<Argument> arguments{{DNNL_ARG_SRC, problem.x, node.in(0)},
                                   {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
-                                  {DNNL_ARG_DST, problem.y, node.out(0)}};
+                                  {DNNL_ARG_DST, problem.y, y}};
   if (op.epilogue.bias) arguments.push_back({DNNL_ARG_BIAS, problem.bias, node.in(2)});
   add_primitive_step(node, descriptor, arguments);
+  if (copies) add_copy_step(node, pixel_count(shape.y), shape.outputs(), y, 0, node.out(0), 0);
   if (op.epilogue.dropout) add_dropout_step(node, *op.epilogue.dropout, node.out(0));
   return true;
 }
@@ -99,7 +103,7 @@ bool lower_onednn(const op::ConvGradInput& op, const ConvShape& shape, NodeLower
                      {{DNNL_ARG_DIFF_DST, problem.y, node.in(0)},
                       {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
                       {DNNL_ARG_DIFF_SRC, problem.x, node.out(0)}});
-  if (op.gate) add_relu_grad_step(node, *op.gate, node.out(0), node.in(2));
+  add_grad_epilogue_step(node, {op.then, node});
   return true;
 }
 

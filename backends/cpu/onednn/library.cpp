@@ -73,7 +73,10 @@ void add_call(NodeLowering& node, const dnnl::primitive_desc_base& descriptor,
   if (const auto bytes = static_cast<int64_t>(scratch.get_size()); bytes > 0) {
     arguments.push_back({DNNL_ARG_SCRATCHPAD, scratch, node.scratch_bytes(bytes)});
   }
-  node.add_library_step(Call(engine_for(node.target()), descriptor, arguments));
+  const auto call = std::make_shared<std::optional<Call>>();
+  node.add_library_step(
+      [=, &engine = engine_for(node.target())] { call->emplace(engine, descriptor, arguments); },
+      [call](const Task& task) { (**call)(task); });
 }
 
 }  // namespace

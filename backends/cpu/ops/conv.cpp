@@ -5,10 +5,28 @@
 namespace enginebench::cpu {
 namespace {
 
-// The direct kernels read all weights for each few pixels, so they need them in the L2 cache.
-bool suits_direct_kernels(const ConvShape& shape) {
-  constexpr int64_t kMostWeights = 65536;
-  return shape.weight_count() <= kMostWeights;
+// docs/performance.md has the measurements behind these rules.
+
+// The direct kernels read all weights for each few pixels, which is free while the L2 holds them.
+bool has_few_weights(const ConvShape& shape) { return shape.weight_count() <= 65536; }
+
+// Otherwise each thread needs enough pixels to pay for bringing them in.
+bool has_many_pixels(const ConvShape& shape, int threads) {
+  return pixel_count(shape.y) / threads >= 256;
+}
+
+bool suits_direct(const op::Conv& /*op*/, const ConvShape& shape, int /*threads*/) {
+  return has_few_weights(shape);
+}
+
+bool suits_direct(const op::ConvGradInput& /*op*/, const ConvShape& shape, int threads) {
+  return has_few_weights(shape) || has_many_pixels(shape, threads);
+}
+
+// With one tap and many channels, the direct kernel uses a small part of each line that it loads.
+bool suits_direct(const op::ConvGradWeights& /*op*/, const ConvShape& shape, int threads) {
+  if (shape.window.taps() == 1 && shape.inputs() >= 512) return false;
+  return has_few_weights(shape) || has_many_pixels(shape, threads);
 }
 
 template <typename ConvOp>
@@ -16,8 +34,9 @@ void choose_and_lower(const ConvOp& op, const ConvShape& shape, NodeLowering& no
   const Target& target = node.target();
   const bool automatic = target.conv_kernels == ConvKernels::automatic;
   // oneDNN has no cap below SSE4.1.
-  const bool try_onednn = automatic ? target.isa != Isa::generic && !suits_direct_kernels(shape)
-                                    : target.conv_kernels == ConvKernels::onednn;
+  const bool try_onednn =
+      automatic ? target.isa != Isa::generic && !suits_direct(op, shape, target.threads)
+                : target.conv_kernels == ConvKernels::onednn;
   if (try_onednn && lower_onednn(op, shape, node, automatic)) return;
   node.name_kernel("direct:" + std::string(name_of(target.isa)));
   lower_direct(op, shape, node);

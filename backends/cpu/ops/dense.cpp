@@ -76,16 +76,17 @@ void lower(const op::Dense& op, NodeLowering& node) {
     for (int64_t block = 0; block < depths.count(); ++block) {
       const Range depth = depths[block];
       const bool last = depth.end() == inputs;
+      float* c = y->floats() + rows.first * outputs + columns.first;
       multiply_rows(*kernels,
                     {.a = x->floats() + rows.first * inputs + depth.first,
                      .a_row_step = inputs,
                      .b = weights->floats() + columns.first * inputs + depth.first * columns.count,
                      .b_step = columns.count,
-                     .c = y->floats() + rows.first * outputs + columns.first,
+                     .c = c,
                      .c_step = outputs,
                      .columns = columns.count,
                      .tile_rows = grid.panels.tile.rows,
-                     .accumulate = block > 0,
+                     .addend = block > 0 ? c : nullptr,
                      .bias = last && bias != nullptr ? bias->floats() + columns.first : nullptr,
                      .relu = last && op.epilogue.relu},
                     rows.count, depth.count);
@@ -107,8 +108,7 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
   const Kernels* kernels = node.kernels();
   const Buffer* dy = node.in(0);
   const Buffer* weights = node.in(1);
-  const Buffer* gate = op.gate ? node.in(2) : nullptr;
-  const float gate_scale = op.gate.value_or(1);
+  const GradOperands then(op.then, node);
   const Buffer* dx = node.out(0);
 
   name_kernel(node);
@@ -125,7 +125,6 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
                                   packed + (first - depth.first) * packed_step, packed_step,
                                   columns.count, width);
       }
-      const bool gated = gate != nullptr && depth.end() == outputs;
       multiply_rows(*kernels,
                     {.a = dy->floats() + rows.first * outputs + depth.first,
                      .a_row_step = outputs,
@@ -135,9 +134,9 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
                      .c_step = inputs,
                      .columns = columns.count,
                      .tile_rows = grid.panels.tile.rows,
-                     .accumulate = block > 0,
-                     .gate = gated ? gate->floats() + corner : nullptr,
-                     .gate_scale = gate_scale},
+                     .addend = block > 0 ? dx->floats() + corner : then.addend_at(corner),
+                     .gate = depth.end() == outputs ? then.gate_at(corner) : nullptr,
+                     .gate_scale = then.gate_scale},
                     rows.count, depth.count);
     }
   });
@@ -185,7 +184,7 @@ void lower(const op::DenseGradWeights& op, NodeLowering& node) {
                      .c_step = columns.count,
                      .columns = columns.count,
                      .tile_rows = grid.panels.tile.rows,
-                     .accumulate = block > 0},
+                     .addend = block > 0 ? gradient : nullptr},
                     rows.count, depth.count);
       if (db != nullptr && rows.first == 0) {
         kernels->matrix.sum_rows(packed, packed_step, depth.count, columns.count,

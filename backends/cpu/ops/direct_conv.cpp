@@ -16,8 +16,7 @@ struct Gather {
   const Buffer* bias = nullptr;
   bool relu = false;
   std::optional<op::Dropout> dropout = {};
-  const Buffer* gate = nullptr;
-  float gate_scale = 1;
+  GradOperands then = {};
 };
 
 // Copies the weights to [panel][height slot][width slot][source channel][column].
@@ -79,18 +78,19 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
            .a_row_step = depth,
            .b = packed->floats() + panel * panel_size,
            .b_step = panels.width(0),
-           .c = result->floats() + start + first,
-           .c_step = channels,
+           .c = result->pixel(start / channels) + first,
+           .c_step = result->pixel_step,
            .columns = panels.width(panel),
            .tile_rows = panels.tile.rows,
            .tiles = part.tiles.data(),
            .tile_count = std::ssize(part.tiles),
            .ranges = plan->ranges(),
            .segments = plan->segments(),
+           .addend = gather.then.addend_at(start + first),
            .bias = gather.bias != nullptr ? gather.bias->floats() + first : nullptr,
            .relu = gather.relu,
-           .gate = gather.gate != nullptr ? gather.gate->floats() + start + first : nullptr,
-           .gate_scale = gather.gate_scale});
+           .gate = gather.then.gate_at(start + first),
+           .gate_scale = gather.then.gate_scale});
     }
     if (gather.dropout) {
       const Range written{start + part.pixels.first * channels, part.pixels.count * channels};
@@ -116,8 +116,7 @@ void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLower
   lower_gather({.height = GatherAxis::backward(op.window.height, shape.x[1]),
                 .width = GatherAxis::backward(op.window.width, shape.x[2]),
                 .transposes_weights = true,
-                .gate = op.gate ? node.in(2) : nullptr,
-                .gate_scale = op.gate.value_or(1)},
+                .then = {op.then, node}},
                shape, node);
 }
 

@@ -95,9 +95,12 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
   node.count_table_bytes(static_cast<int64_t>(plan->tiles.size() * sizeof(Tile) +
                                               plan->segments.size() * sizeof(Segment)));
   const int64_t bands = plan->bands.count();
-  const Blocks slices =
-      Blocks::split(shape.batch() * bands, ceil_div(2 * node.wanted_tasks(), panels.count()));
   const int64_t weight_count = shape.weight_count();
+  // More slices balance better, but their sums should not outgrow the data that they come from.
+  const int64_t affordable = (element_count(shape.x) + element_count(shape.y)) / weight_count;
+  const int64_t wanted = std::min(ceil_div(2 * node.wanted_tasks(), panels.count()), affordable);
+  const Blocks slices = Blocks::split(
+      shape.batch() * bands, std::max(wanted, ceil_div(node.target().threads, panels.count())));
   const int64_t slice_size = round_up(weight_count + outputs, 16);
   const int64_t x_size = element_count(shape.x) / shape.batch();
   const int64_t y_size = element_count(shape.y) / shape.batch();
@@ -134,7 +137,7 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
                                 .tile_count = std::ssize(plan->tiles),
                                 .ranges = &plan->ranges[unit % bands * plan->ranges_per_band],
                                 .segments = plan->segments.data(),
-                                .accumulate = accumulate});
+                                .addend = accumulate ? slice_sums : nullptr});
     }
   });
   add_reduction_step(node, sums, 0, slice_size, slices.count(), 0);

@@ -38,9 +38,26 @@ void add_dropout_step(NodeLowering& node, const op::Dropout& dropout, const Buff
   });
 }
 
-void add_relu_grad_step(NodeLowering& node, float scale, const Buffer* dy, const Buffer* y) {
+void add_grad_epilogue_step(NodeLowering& node, const GradOperands& then) {
+  if (then.addend == nullptr && then.gate == nullptr) return;
   add_elementwise_step(node, [=](const auto& kernels, int64_t at, int64_t count, float* dx) {
-    kernels.relu_grad(dy->floats() + at, y->floats() + at, dx, count, scale);
+    // In pieces, so that the second pass finds the first one's result in the cache.
+    constexpr int64_t kPiece = 1024;
+    for (int64_t i = 0; i < count; i += kPiece) {
+      const int64_t piece = std::min(kPiece, count - i);
+      if (then.addend != nullptr) kernels.add(dx + i, then.addend_at(at + i), dx + i, piece);
+      if (then.gate == nullptr) continue;
+      kernels.relu_grad(dx + i, then.gate_at(at + i), dx + i, piece, then.gate_scale);
+    }
+  });
+}
+
+void add_copy_step(NodeLowering& node, int64_t pixels, int64_t channels, const Buffer* from,
+                   int64_t from_channel, const Buffer* to, int64_t to_channel) {
+  node.add_range_step(pixels, channels, [=](Range range, const Task&) {
+    for (int64_t pixel = range.first; pixel < range.end(); ++pixel) {
+      std::copy_n(from->pixel(pixel) + from_channel, channels, to->pixel(pixel) + to_channel);
+    }
   });
 }
 
@@ -71,7 +88,19 @@ void lower(const op::Relu& /*op*/, NodeLowering& node) {
 }
 
 void lower(const op::ReluGrad& op, NodeLowering& node) {
-  add_relu_grad_step(node, op.scale, node.in(0), node.in(1));
+  const Kernels* kernels = node.kernels();
+  const Buffer* dy = node.in(0);
+  const Buffer* y = node.in(1);
+  const Buffer* dx = node.out(0);
+  const int64_t channels = dx->pixel_step;
+  const bool has_gaps = dy->is_view() || y->is_view();
+  node.add_range_step(pixel_count(node.out_shape(0)), channels, [=](Range range, const Task&) {
+    const int64_t run = has_gaps ? 1 : range.count;
+    for (int64_t at = range.first; at < range.end(); at += run) {
+      kernels->elementwise.relu_grad(dy->pixel(at), y->pixel(at), dx->pixel(at), run * channels,
+                                     op.scale);
+    }
+  });
 }
 
 void lower(const op::Dropout& op, NodeLowering& node) { add_dropout_step(node, op, node.in(0)); }
@@ -82,7 +111,7 @@ void lower(const op::BiasAdd& /*op*/, NodeLowering& node) {
   const Buffer* x = node.in(0);
   const Buffer* bias = node.in(1);
   const Buffer* y = node.out(0);
-  const int64_t rows = element_count(node.in_shape(0)) / channels;
+  const int64_t rows = pixel_count(node.in_shape(0));
   node.add_range_step(rows, channels, [=](Range range, const Task&) {
     for (int64_t at = range.first * channels; at < range.end() * channels; at += channels) {
       kernels->elementwise.add(x->floats() + at, bias->floats(), y->floats() + at, channels);
@@ -92,7 +121,7 @@ void lower(const op::BiasAdd& /*op*/, NodeLowering& node) {
 
 void lower(const op::BiasGrad& /*op*/, NodeLowering& node) {
   const int64_t channels = node.in_shape(0).back();
-  const int64_t rows = element_count(node.in_shape(0)) / channels;
+  const int64_t rows = pixel_count(node.in_shape(0));
   const Kernels* kernels = node.kernels();
   const Buffer* dy = node.in(0);
   const Buffer* sums = node.out(0);

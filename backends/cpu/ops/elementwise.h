@@ -14,8 +14,33 @@ struct DropoutPass {
   void operator()(const float* x, float* y, Range range, const StepInputs& step) const;
 };
 
+// The inputs that a GradEpilogue adds to its node.
+struct GradOperands {
+  GradOperands() = default;
+  GradOperands(const op::GradEpilogue& then, const NodeLowering& node)
+      : addend(then.add ? node.in(2) : nullptr),
+        gate(then.gate ? node.in(node.input_count() - 1) : nullptr),
+        gate_scale(then.gate.value_or(1)) {}
+
+  // Null where there is none.
+  const float* addend_at(int64_t offset) const {
+    return addend != nullptr ? addend->floats() + offset : nullptr;
+  }
+  const float* gate_at(int64_t offset) const {
+    return gate != nullptr ? gate->floats() + offset : nullptr;
+  }
+
+  const Buffer* addend = nullptr;
+  const Buffer* gate = nullptr;
+  float gate_scale = 1;
+};
+
 // These write the node's first output, which may be their input as well.
 void add_dropout_step(NodeLowering& node, const op::Dropout& dropout, const Buffer* x);
-void add_relu_grad_step(NodeLowering& node, float scale, const Buffer* dy, const Buffer* y);
+void add_grad_epilogue_step(NodeLowering& node, const GradOperands& then);
+
+// Copies `channels` values of each pixel, from and to the given channel.
+void add_copy_step(NodeLowering& node, int64_t pixels, int64_t channels, const Buffer* from,
+                   int64_t from_channel, const Buffer* to, int64_t to_channel);
 
 }  // namespace enginebench::cpu

@@ -24,6 +24,22 @@ void lower(const op::Conv& op, NodeLowering& node);
 void lower(const op::ConvGradInput& op, NodeLowering& node);
 void lower(const op::ConvGradWeights& op, NodeLowering& node);
 
+// batch_norm.cpp
+void lower(const op::Moments& op, NodeLowering& node);
+void lower(const op::TrackMoments& op, NodeLowering& node);
+void lower(const op::BatchNorm& op, NodeLowering& node);
+void lower(const op::BatchNormGrad& op, NodeLowering& node);
+
+// pooling.cpp
+void lower(const op::MaxPool& op, NodeLowering& node);
+void lower(const op::MaxPoolGrad& op, NodeLowering& node);
+void lower(const op::AveragePool& op, NodeLowering& node);
+void lower(const op::AveragePoolGrad& op, NodeLowering& node);
+
+// concat.cpp
+void lower(const op::Concat& op, NodeLowering& node);
+void lower(const op::Slice& op, NodeLowering& node);
+
 // losses.cpp
 void lower(const op::Softmax& op, NodeLowering& node);
 void lower(const op::Loss& op, NodeLowering& node);

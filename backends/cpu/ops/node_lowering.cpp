@@ -13,6 +13,12 @@ const Buffer* NodeLowering::scratch_bytes(int64_t bytes) {
   return &program_.buffers.emplace_back(Buffer{Buffer::Home::workspace, {bytes, now, now}});
 }
 
+const Buffer* NodeLowering::scratch_like(const Shape& shape) {
+  const Buffer* buffer = scratch(element_count(shape));
+  program_.buffers.back().pixel_step = shape.back();
+  return buffer;
+}
+
 ThreadScratch NodeLowering::thread_scratch(int64_t floats) {
   const int64_t stride = round_up(floats, 32) + 32;  // apart by more than a kernel reads ahead
   return {scratch(stride * target_.threads), stride};
@@ -28,7 +34,11 @@ void NodeLowering::add_step(int64_t tasks, Work work, std::function<void(const T
       {index_, divide ? Step::Runner::team : Step::Runner::one_thread, tasks, std::move(run)});
 }
 
-void NodeLowering::add_library_step(std::function<void(const Task&)> run) {
+void NodeLowering::add_library_step(std::function<void()> prepare,
+                                    std::function<void(const Task&)> run) {
+  // As measured: the library's code that gets paged in, and what it generates for each call.
+  count_table_bytes(program_.preparations.empty() ? 12 << 20 : 32 << 10);
+  program_.preparations.push_back(std::move(prepare));
   program_.steps.push_back({index_, Step::Runner::library, 1, std::move(run)});
 }
 

@@ -72,13 +72,14 @@ class NodeLowering {
   // Memory that lasts for this node's steps.
   const Buffer* scratch_bytes(int64_t bytes);
   const Buffer* scratch(int64_t floats) { return scratch_bytes(floats * 4); }
+  const Buffer* scratch_like(const Shape& shape);
   ThreadScratch thread_scratch(int64_t floats);
   // Counts memory that the steps hold themselves.
   void count_table_bytes(int64_t bytes) { program_.table_bytes += bytes; }
 
   void name_kernel(std::string_view name);
   void add_step(int64_t tasks, Work work, std::function<void(const Task&)> run);
-  void add_library_step(std::function<void(const Task&)> run);
+  void add_library_step(std::function<void()> prepare, std::function<void(const Task&)> run);
 
   // Blocks of [0, count) that are worth a task each, for items of that many elements.
   Blocks item_blocks(int64_t count, int64_t item_size) const;

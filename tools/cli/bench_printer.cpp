@@ -1,0 +1,74 @@
+#include "tools/cli/bench_printer.h"
+
+#include "runtime/host/resources.h"
+#include "tools/cli/invocation.h"
+
+namespace enginebench::cli {
+
+const char* loss_title(const Model& model) {
+  return model.reports_weight_decay ? "total_loss" : "base_loss";
+}
+
+void BenchPrinter::header(const Backend& backend, int64_t steps) {
+  const Model& model = session_.model();
+  const double epochs = static_cast<double>(steps) * static_cast<double>(session_.batch()) /
+                        static_cast<double>(model.dataset_size);
+  console_.field("TensorFlow", "none (enginebench " ENGINEBENCH_VERSION ")");
+  console_.field("Model", model.header_name.empty() ? model.name : model.header_name);
+  console_.field("Dataset", options_.data.empty()
+                                ? model.dataset + " (synthetic)"
+                                : fmt::format("{} examples from --data_dir", model.dataset_size));
+  console_.field("Mode", options_.forward_only ? "forward only" : "training");
+  console_.field("SingleSess", "False");
+  console_.field("Batch size", fmt::format("{} global", session_.batch()));
+  console_.line("{:13}{} per device", "", session_.batch());
+  console_.field("Num batches", std::to_string(steps));
+  console_.field("Num epochs", fmt::format("{:.2f}", epochs));
+  console_.field("Devices", "['/cpu:0']");
+  console_.field("NUMA bind", "False");
+  console_.field("Data format", options_.data_format);
+  console_.field("Optimizer", name_of(model.optimizer.kind));
+  console_.field("Variables", options_.variable_update);
+  if (options_.variable_update == "replicated") console_.field("AllReduce", "None");
+  show_device(backend, options_, console_);
+  console_.line("==========\nGenerating training model\nInitializing graph\nRunning warm up");
+}
+
+void BenchPrinter::progressed(int64_t steps_done, double seconds, double expected_seconds) {
+  // A short step's first run is mostly page faults, and says little about the rest.
+  constexpr double kTellingStep = 0.05;
+  constexpr double kLongRun = 10;
+  if (steps_done == 1 && seconds >= kTellingStep && expected_seconds >= kLongRun) {
+    console_.note(
+        fmt::format("the first step took {:.2f} s, so this run will take about {}; {} shorten it",
+                    seconds, format_duration(expected_seconds),
+                    options_.bench.max_seconds ? "a lower --max_seconds and --num_warmup_batches"
+                                               : "--max_seconds=S and --num_warmup_batches=N"));
+  }
+  console_.progress(seconds / expected_seconds);
+}
+
+void BenchPrinter::warmed_up() {
+  const bool accuracies =
+      session_.model().classifies() && !session_.main_step().prediction_outputs.empty();
+  console_.line("Done warm up\nStep\tImg/sec\t{}{}", loss_title(session_.model()),
+                accuracies ? "\ttop_1_accuracy\ttop_5_accuracy" : "");
+  if (options_.profile) session_.main_step().executable->start_profiling();
+}
+
+void BenchPrinter::step_done(const StepLine& line) {
+  const auto& accuracy = line.top_1_and_5;
+  console_.line("{}\timages/sec: {:.1f} +/- {:.1f} (jitter = {:.1f})\t{:.3f}{}", line.step,
+                line.images_per_sec, line.uncertainty, line.jitter, line.loss,
+                accuracy ? fmt::format("\t{:.3f}\t{:.3f}", accuracy->first, accuracy->second) : "");
+}
+
+void BenchPrinter::total(const BenchResult& result) {
+  const auto flops = static_cast<double>(session_.main_step().flops_per_example);
+  console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
+  console_.field("GFLOP/s", fmt::format("{:.1f}", result.images_per_sec * flops / 1e9));
+  console_.field("Peak memory", fmt::format("{} ({} predicted)", format_bytes(peak_memory()),
+                                            format_bytes(session_.expected_peak_memory())));
+}
+
+}  // namespace enginebench::cli

@@ -1,0 +1,67 @@
+#include "tools/cli/training_flags.h"
+
+#include "core/error.h"
+
+namespace enginebench::cli {
+namespace {
+
+void apply_optimizer(const TrainingFlags& flags, Model& model, Console& console) {
+  Optimizer& optimizer = model.optimizer;
+  if (flags.optimizer && flags.optimizer != optimizer.kind) {
+    optimizer.kind = *flags.optimizer;
+    if (model.heritage == Heritage::keras)
+      model.learning_rate = {keras_learning_rate(optimizer.kind)};
+  }
+  for (const auto& [flag, constant] : flags.constants) {
+    optimizer.*constant.field = constant.value;
+    if (constant.only_for && constant.only_for != optimizer.kind) {
+      console.note(fmt::format("--{} has no effect without --optimizer={}", flag,
+                               enginebench::name_of(*constant.only_for)));
+    }
+  }
+}
+
+void apply_schedule(const TrainingFlags& flags, LearningRate& schedule, Console& console) {
+  const bool decays = flags.epochs_per_decay > 0;
+  if (flags.piecewise &&
+      (flags.learning_rate || decays || flags.decay_factor > 0 || flags.minimum_rate > 0)) {
+    throw bad_input(
+        "--piecewise_learning_rate_schedule sets every rate; leave out "
+        "--init_learning_rate, --minimum_learning_rate and the decay flags");
+  }
+  if (decays != (flags.decay_factor > 0) || (flags.minimum_rate > 0 && !decays)) {
+    throw bad_input(
+        "--num_epochs_per_decay and --learning_rate_decay_factor go together, and "
+        "--minimum_learning_rate needs both");
+  }
+
+  const bool replaces_schedule = flags.piecewise || flags.learning_rate;
+  if (flags.resnet_base_rate && (replaces_schedule || schedule.reference_batch == 0)) {
+    console.note("--resnet_base_lr has no effect without a ResNet's own schedule");
+  } else if (flags.resnet_base_rate) {
+    schedule = LearningRate::for_resnet(*flags.resnet_base_rate);
+  }
+  if (!replaces_schedule) {
+    if (decays || flags.warmup_epochs > 0) {
+      console.note(
+          "the learning rate's decay and warm-up have no effect without --init_learning_rate");
+    }
+    return;
+  }
+  schedule = flags.piecewise ? *flags.piecewise
+                             : LearningRate{.initial = *flags.learning_rate,
+                                            .epochs_per_decay = flags.epochs_per_decay,
+                                            .decay_factor = flags.decay_factor,
+                                            .minimum = flags.minimum_rate};
+  schedule.warmup_epochs = flags.warmup_epochs;
+}
+
+}  // namespace
+
+void apply_training_flags(const TrainingFlags& flags, Model& model, Console& console) {
+  apply_optimizer(flags, model, console);
+  apply_schedule(flags, model.learning_rate, console);
+  model.reports_weight_decay = flags.report_total_loss;
+}
+
+}  // namespace enginebench::cli
