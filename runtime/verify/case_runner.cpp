@@ -44,7 +44,10 @@ CaseData draw_data(const Case& test, int round) {
     draw(variable.value);
     std::vector<float>& values = data[variable.value];
     if (test.values == Case::Values::initial) {
-      variable.initializer.fill(values, round_key, variable.name);
+      // With betas of zero, a deep network magnifies rounding until nothing can be compared.
+      const bool is_beta = !variable.decays && variable.name.ends_with(".bias");
+      (is_beta ? Initializer::constant(1) : variable.initializer)
+          .fill(values, round_key, variable.name);
     } else if (variable.kind != Variable::Kind::parameter) {
       for (float& value : values) value = std::abs(value) + 0.125F;  // some are squares
     }

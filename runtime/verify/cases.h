@@ -14,7 +14,7 @@ struct Case {
     random,
     // Small multiples of 1/8, whose sums are exact. Rounding then cannot flip a ReLU.
     exact,
-    // Inputs from 0 to 1, and the variables' own initialisers.
+    // Inputs from 0 to 1, and the variables' own initialisers but for batch norm's beta.
     initial,
   };
 
