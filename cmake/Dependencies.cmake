@@ -20,6 +20,10 @@ if(ONEDNN_ROOT)
   set(onednn_search PATHS ${ONEDNN_ROOT} PATH_SUFFIXES include lib lib64 NO_DEFAULT_PATH)
 endif()
 import_library(imported::dnnl oneapi/dnnl/dnnl.hpp dnnl ${onednn_search})
+# conda-forge's oneDNN needs the newer C++ runtime that comes with it.
+if(ONEDNN_ROOT AND EXISTS ${ONEDNN_ROOT}/lib/libstdc++.so)
+  target_link_libraries(imported::dnnl INTERFACE ${ONEDNN_ROOT}/lib/libstdc++.so)
+endif()
 
 # --threads and the flushing of denormals reach oneDNN only through OpenMP's pool.
 file(STRINGS ${dnnl_INCLUDE_DIR}/oneapi/dnnl/dnnl_config.h onednn_uses_openmp
