@@ -23,16 +23,15 @@ void maximum(const PoolCells& cells, float* y, uint8_t* taps) {
     const int64_t count = smaller(kPiece, cells.channels - first);
     float* best = y + first;
     int32_t best_tap[kPiece];  // as wide as a float, so that one comparison selects both
-    for_each_cell(cells, [&](int64_t r, int64_t c, const float* cell, int32_t tap) {
-      const float* x = cell + first;
-      if (r == 0 && c == 0) {
+    const auto first_tap = static_cast<int32_t>(cells.rows.first_tap + cells.columns.first_tap);
 #pragma omp simd
-        for (int64_t i = 0; i < count; ++i) {
-          best[i] = x[i];
-          best_tap[i] = tap;
-        }
-        return;
-      }
+    for (int64_t i = 0; i < count; ++i) {
+      best[i] = cells.source[first + i];
+      best_tap[i] = first_tap;
+    }
+    for_each_cell(cells, [&](int64_t r, int64_t c, const float* cell, int32_t tap) {
+      if (r == 0 && c == 0) return;
+      const float* x = cell + first;
 #pragma omp simd
       for (int64_t i = 0; i < count; ++i) {
         const float value = x[i];
