@@ -10,9 +10,11 @@ add_library(enginebench_core STATIC
   names.cpp
   op_traits.cpp
   optimizer.cpp
+  precision.cpp
   schedule.cpp
   shape_inference.cpp
   tensor_type.cpp
   training.cpp
   variable_table.cpp)
 target_link_libraries(enginebench_core PUBLIC fmt::fmt)
+set_target_properties(enginebench_core PROPERTIES POSITION_INDEPENDENT_CODE ON)  # for plug-ins

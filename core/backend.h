@@ -1,20 +1,35 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/example_table.h"
 #include "core/graph.h"
+#include "core/precision.h"
 
 // What a device offers. Only graphs, and host data in the order of core/tensor_type.h, cross it.
 namespace enginebench {
+
+struct GpuInfo {
+  int index = 0;
+  std::string name;
+  std::string compute_capability;
+  int64_t memory_bytes = 0;
+  int64_t usable_bytes = 0;  // what is free, less a reserve for the libraries
+  std::map<std::string, std::string> libraries;
+};
 
 struct DeviceInfo {
   std::string device;  // as --device spells it
   std::string isa;     // the instruction set of the host's kernels
   int threads = 1;
+  Precision precision = Precision::fp32;
+  std::optional<GpuInfo> gpu = {};
 };
 
 // What changes from one replay of a step to the next, apart from the data.
@@ -25,10 +40,12 @@ struct StepInputs {
   int64_t first_example = 0;  // where this replica's examples start in the global batch
 };
 
+// In the memory of the GPU, if there is one, but for `staging`.
 struct MemoryNeed {
   int64_t state = 0;       // the graph's variables
   int64_t workspace = 0;   // shared by all executables of a state
   int64_t executable = 0;  // inputs, outputs and tables of this executable alone
+  int64_t staging = 0;     // host memory through which it reaches a GPU
 };
 
 struct OpTiming {
@@ -58,7 +75,15 @@ class Executable {
  public:
   virtual ~Executable() = default;
   // Host memory for the caller to fill. It holds for all later runs, until it is asked for again.
+  // Inputs may be set while the run before is in progress, and do not disturb it.
   virtual std::span<std::byte> input(int index) = 0;
+  // Starts to move the inputs to the device, which run() would otherwise do.
+  virtual void send_inputs() {}
+  // Makes these rows the inputs, if the device has memory of its own and can keep the table there.
+  virtual bool select_rows(const std::shared_ptr<const ExampleTable>& /*table*/,
+                           std::span<const int64_t> /*rows*/) {
+    return false;
+  }
   // Allocates nothing, and may return before the device is done.
   virtual void run(const StepInputs& step) = 0;
   // Waits for the whole of the last run. Valid until the next one.
@@ -71,7 +96,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
   virtual DeviceInfo describe() const = 0;
-  // Whether this fused node can run. Every backend runs all unfused ones.
+  // Whether this fused node can run. Every backend runs all unfused ones, but needs
+  // loss scaling only if it has a 16-bit type.
   virtual bool supports(const Graph& graph, const Node& node) const = 0;
   // What create_state and compile would take, without taking it.
   virtual MemoryNeed memory_need(const Graph& graph) const = 0;

@@ -100,8 +100,9 @@ bool absorb(Op& op, const Op& next) {
     return is_one_of<op::Add>(next) && !std::exchange(norm->add, true);
   }
   if (auto* product = std::get_if<op::DenseGradWeights>(&op)) {
-    if (product->update || !is_one_of<op::Update>(next)) return false;
-    product->update = std::get<op::Update>(next).optimizer;
+    const auto* update = std::get_if<op::Update>(&next);
+    if (product->update || update == nullptr || update->scaled) return false;
+    product->update = update->optimizer;
     return true;
   }
   return edit_as<op::Dense, op::Conv>(

@@ -217,10 +217,22 @@ struct L2Penalty {
   float weight = 1;
 };
 
+// loss scale, count of clean steps, gradients... -> 1 / scale, or 0 if a gradient is not finite
+// The first two change in place. Overflow halves the scale and zeroes the count. A clean step adds
+// to the count; if that has reached `growth_interval`, it doubles the scale and zeroes the count.
+struct AdjustLossScale {
+  static constexpr std::string_view kName = "adjust_loss_scale";
+  // From here down no step is skipped, so that a run which cannot be saved fails and does not idle.
+  static constexpr float kLeastScale = 0x1p-14F;
+  static constexpr float kMostScale = 0x1p64F;
+  int64_t growth_interval = 1;
+};
+
 // gradient, variable, slots... -> nothing: the variable and its slots change in place
 struct Update {
   static constexpr std::string_view kName = "update";
   Optimizer optimizer;
+  bool scaled = false;  // a last, scalar input multiplies the gradient; at 0 nothing changes
 };
 
 }  // namespace enginebench::op
@@ -233,6 +245,6 @@ using Op =
                  op::Conv, op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
                  op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad, op::AveragePool,
                  op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax, op::Loss, op::LossGrad,
-                 op::L2Penalty, op::Update>;
+                 op::L2Penalty, op::AdjustLossScale, op::Update>;
 
 }  // namespace enginebench

@@ -26,6 +26,13 @@ struct Optimizer {
   float gradient_clip = 0;  // bounds each element of the gradient, decay included; 0 is off
 };
 
+// Multiplies the loss, so that small gradients survive in a 16-bit type.
+struct LossScaling {
+  float scale = 1;
+  bool dynamic = false;  // `scale` is then where it starts
+  int64_t growth_interval = 1000;
+};
+
 // One tensor of state that an optimizer keeps for each weight tensor.
 struct OptimizerSlot {
   std::string_view name;

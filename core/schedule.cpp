@@ -30,7 +30,7 @@ void hoist_updates(Graph& graph) {
     const auto blocks = [&](const Node& node) {
       return node.makes(update->inputs[0]) ||
              std::any_of(update->inputs.begin() + 1, update->inputs.end(),
-                         [&](Value variable) { return node.reads(variable); });
+                         [&](Value value) { return node.reads(value) || node.makes(value); });
     };
     const auto blocker = std::find_if(std::reverse_iterator(update), nodes.rend(), blocks);
     std::rotate(blocker.base(), update, update + 1);

@@ -152,8 +152,16 @@ class Inference {
     for (size_t i = 0; i < inputs_.size(); ++i) floats(i);
     return {{}};
   }
+  Types operator()(const op::AdjustLossScale& /*op*/) const {
+    require(inputs_.size() > 2 && floats(0).empty() && floats(1).empty(),
+            "takes two scalars, then gradients");
+    return {{}};
+  }
   Types operator()(const op::Update& op) const {
-    elementwise(2 + slots_of(op.optimizer).size());
+    const size_t tensors = 2 + slots_of(op.optimizer).size();
+    expect_inputs(tensors + (op.scaled ? 1 : 0));
+    expect_alike(tensors);
+    if (op.scaled) require(floats(tensors).empty(), "needs a scalar as its last input");
     return {};
   }
 
@@ -200,10 +208,13 @@ class Inference {
       require(floats(i) == Shape{batch(x).back()}, "needs one of each parameter for each channel");
     }
   }
+  void expect_alike(size_t count) const {
+    floats(0);
+    for (size_t i = 0; i < count; ++i) require(inputs_[i] == inputs_[0], "needs equal shapes");
+  }
   Types elementwise(size_t count) const {
     expect_inputs(count);
-    floats(0);
-    for (const TensorType& input : inputs_) require(input == inputs_[0], "needs equal shapes");
+    expect_alike(count);
     return {inputs_[0]};
   }
 

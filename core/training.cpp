@@ -7,7 +7,8 @@
 namespace enginebench {
 namespace {
 
-void add_update(Graph& graph, const Variable& parameter, Value gradient, Optimizer optimizer) {
+void add_update(Graph& graph, const Variable& parameter, Value gradient, Optimizer optimizer,
+                std::optional<Value> unscale) {
   if (!parameter.decays) optimizer.weight_decay = 0;
   std::vector<Value> inputs{gradient, parameter.value};
   for (const OptimizerSlot& slot : slots_of(optimizer)) {
@@ -15,12 +16,30 @@ void add_update(Graph& graph, const Variable& parameter, Value gradient, Optimiz
                                          parameter.type, Initializer::constant(slot.initial),
                                          Variable::Kind::optimizer_state}));
   }
-  graph.add_node(parameter.name, op::Update{optimizer}, inputs);
+  if (unscale) inputs.push_back(*unscale);
+  graph.add_node(parameter.name, op::Update{optimizer, unscale.has_value()}, inputs);
+}
+
+Value add_counter(Graph& graph, const char* name, float initial) {
+  return graph.add_variable(
+      {name, {}, Initializer::constant(initial), Variable::Kind::optimizer_state});
+}
+
+// What each gradient has to be multiplied by, if anything.
+std::optional<Value> add_unscaling(Graph& graph, const LossScaling& scaling, Value scale,
+                                   std::vector<Value> gradients) {
+  if (scaling.dynamic) {
+    gradients.insert(gradients.begin(), {scale, add_counter(graph, "optimizer.clean_steps", 0)});
+    return graph.apply("loss_scale", op::AdjustLossScale{scaling.growth_interval}, gradients);
+  }
+  if (scaling.scale == 1) return std::nullopt;
+  return graph.apply("loss_scale", op::Constant{1 / scaling.scale}, {});
 }
 
 }  // namespace
 
-Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer) {
+Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
+                        const LossScaling& scaling) {
   std::vector<Variable> parameters;
   std::vector<Value> values;
   std::vector<Value> decaying;
@@ -38,10 +57,12 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer) {
     total = graph.apply("weight_decay", op::Add{}, {loss, term});
   }
 
-  const Value one = graph.apply("loss", op::Constant{1}, {});
-  const std::vector<Value> gradients = add_gradients(graph, loss, one, values);
+  const Value scale = scaling.dynamic ? add_counter(graph, kLossScaleVariable, scaling.scale)
+                                      : graph.apply("loss", op::Constant{scaling.scale}, {});
+  const std::vector<Value> gradients = add_gradients(graph, loss, scale, values);
+  const std::optional<Value> unscale = add_unscaling(graph, scaling, scale, gradients);
   for (size_t i = 0; i < parameters.size(); ++i) {
-    add_update(graph, parameters[i], gradients[i], optimizer);
+    add_update(graph, parameters[i], gradients[i], optimizer, unscale);
   }
   return total;
 }

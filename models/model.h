@@ -56,6 +56,7 @@ struct Model {
 
   int64_t batch_size = 0;
   Optimizer optimizer;
+  LossScaling loss_scaling;
   LearningRate learning_rate;
   bool reports_weight_decay = true;  // as part of the training loss
 

@@ -37,7 +37,8 @@ StepGraph build_step(const Model& model, const StepKind& kind) {
   }
   if (kind.mode != Mode::predict) {
     const Value loss = add_loss(graph, model.heads, outputs);
-    const Value total = training ? add_training_step(graph, loss, model.optimizer) : loss;
+    const Value total =
+        training ? add_training_step(graph, loss, model.optimizer, model.loss_scaling) : loss;
     step.loss_output = graph.add_output(model.reports_weight_decay ? total : loss);
   }
   return step;

@@ -15,6 +15,7 @@ add_library(enginebench_runtime STATIC
   files/npy.cpp
   files/npz.cpp
   files/safetensors.cpp
+  gpu_loader.cpp
   host/host_facts.cpp
   host/resources.cpp
   host/system_files.cpp
@@ -32,4 +33,4 @@ add_library(enginebench_runtime STATIC
   verify/layer_cases.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json
-  PRIVATE ZLIB::ZLIB imported::zip)
+  PRIVATE ZLIB::ZLIB imported::zip ${CMAKE_DL_LIBS})

@@ -12,10 +12,14 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
   constexpr int64_t kFewestSteps = 3;
   const CompiledStep& step = session.step(kind);
   const bool trains = kind.mode == Mode::train;
-  const auto run_step = [&] {
+  const bool scores = session.model().classifies() && !step.prediction_outputs.empty();
+  std::vector<std::vector<int32_t>> labels;
+  feed.next(*step.executable);
+  const auto run_step = [&](bool keep_labels) {
+    trains ? session.start_training(step) : step.executable->run({});
+    if (keep_labels) labels = feed.labels();
     feed.next(*step.executable);
-    if (trains) return session.train(step);
-    step.executable->run({});
+    if (trains) return session.finish_training(step);
     for (const int output : step.prediction_outputs) step.executable->output(output);
     return 0.0F;
   };
@@ -32,7 +36,7 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
 
   BenchResult result;
   for (int64_t done = 1; done <= options.warmup_steps; ++done) {
-    run_step();
+    run_step(false);
     result.warmup_images_per_sec = static_cast<double>(done * kind.batch) / watch.seconds();
     if (stop_requested()) return result;
     report_progress(done, watch.seconds());
@@ -43,17 +47,17 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
   result.losses.reserve(result.step_seconds.capacity());
   StepRates rates(static_cast<double>(kind.batch), options.forgetting);
   for (int64_t done = 1; done <= options.steps; ++done) {
+    const bool shown = done == 1 || done % options.display_every == 0;
     const double start = watch.seconds();
-    const float loss = run_step();
+    const float loss = run_step(shown && scores);
     const double end = watch.seconds();
     result.seconds += result.step_seconds.emplace_back(end - start);
     if (trains) result.losses.push_back(loss);
 
-    if (done == 1 || done % options.display_every == 0) {
+    if (shown) {
       rates.catch_up(result.step_seconds);
       StepLine line{done, rates.mean(), rates.uncertainty(), rates.jitter(), loss, {}};
-      if (session.model().classifies() && !step.prediction_outputs.empty()) {
-        const auto labels = feed.labels();
+      if (scores) {
         line.top_1_and_5 = {top_k_accuracy(step, labels, 1), top_k_accuracy(step, labels, 5)};
       }
       observer.step_done(line);

@@ -39,8 +39,8 @@ class BenchObserver {
   virtual void step_done(const StepLine& line) = 0;
 };
 
-// A step's time covers feeding it, the update, and waiting for the loss. A stop signal ends the run
-// early with the steps so far.
+// A step's time covers the update, feeding the next step, and waiting for the loss. A stop signal
+// ends the run early with the steps so far.
 BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
                       const BenchOptions& options, BenchObserver& observer);
 

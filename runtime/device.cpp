@@ -2,28 +2,35 @@
 
 #include "backends/reference/reference_backend.h"
 #include "core/error.h"
+#include "runtime/gpu_loader.h"
 #include "runtime/host/resources.h"
 
 namespace enginebench {
+namespace {
 
-Device open_device(const DeviceOptions& options) {
-  constexpr std::string_view kWhyNoGpu = "this enginebench was built without CUDA";
-  if (options.kind == DeviceKind::gpu) {
-    throw unavailable("no GPU is usable: {}; use --device=cpu", kWhyNoGpu);
+Device open_gpu(const DeviceOptions& options) {
+  Device device{load_gpu_plugin().open(options.gpu, options.precision), {}};
+  if (options.kind == DeviceKind::automatic) {
+    const GpuInfo gpu = device.backend->describe().gpu.value();
+    device.notes.push_back(fmt::format("using GPU {}: {}", gpu.index, gpu.name));
   }
+  if (options.isa || options.threads || options.conv_kernels != ConvKernels::automatic) {
+    device.notes.emplace_back(
+        "--isa, --threads and --conv_kernels have no effect on a GPU; --device=cpu uses them");
+  }
+  return device;
+}
+
+Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& why_no_gpu) {
   if (options.precision != Precision::fp32) {
-    throw unavailable("{} is not available on the CPU; use --precision=fp32",
-                      kPrecisionNames[static_cast<size_t>(options.precision)]);
+    throw unavailable(
+        "{} is not available on the CPU; use --precision=fp32, or {}", name_of(options.precision),
+        why_no_gpu ? "a GPU, of which none is usable: " + *why_no_gpu : "--device=gpu");
   }
-  const Isa isa = choose_isa(options.isa);
-  if (options.kind == DeviceKind::reference) return {make_reference_backend(), {}};
-
   const int cores = available_cores();
   const int threads = options.threads.value_or(cores);
-  Device device{make_cpu_backend({isa, threads, options.conv_kernels}), {}};
-  if (options.kind == DeviceKind::automatic) {
-    device.notes.push_back(fmt::format("using the CPU, as no GPU is usable: {}", kWhyNoGpu));
-  }
+  Device device{make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels}), {}};
+  if (why_no_gpu) device.notes.push_back("using the CPU, as no GPU is usable: " + *why_no_gpu);
   if (threads > cores) {
     device.notes.push_back(fmt::format(
         "{0} threads share {1} available cores, which is slow; try --threads={1}", threads, cores));
@@ -31,12 +38,33 @@ Device open_device(const DeviceOptions& options) {
   const char* from_environment = std::getenv("OMP_NUM_THREADS");
   if (!options.threads && from_environment != nullptr &&
       std::to_string(threads) != from_environment) {
-    device.notes.push_back(
-        fmt::format("OMP_NUM_THREADS has no effect; using {} threads, which "
-                    "--threads changes",
-                    threads));
+    device.notes.push_back(fmt::format(
+        "OMP_NUM_THREADS has no effect; using {} threads, which --threads changes", threads));
+  }
+  if (!options.gpu.cuda_graph || options.gpu.index != 0) {
+    device.notes.emplace_back("--nocuda_graph and --gpu_indices have no effect on the CPU");
   }
   return device;
+}
+
+}  // namespace
+
+Device open_device(const DeviceOptions& options) {
+  choose_isa(options.isa);  // one that this CPU lacks is an error on any device
+  if (options.kind == DeviceKind::reference) return {make_reference_backend(options.precision), {}};
+  if (options.kind == DeviceKind::cpu) return open_cpu(options, std::nullopt);
+
+  const bool may_fall_back = options.kind == DeviceKind::automatic;
+  // NVIDIA's libraries take time and memory to load, which a host without a driver is spared.
+  std::optional<std::string> cause = may_fall_back ? why_no_gpu_can_run() : std::nullopt;
+  try {
+    if (!cause) return open_gpu(options);
+  } catch (const Error& error) {
+    if (!may_fall_back)
+      throw unavailable("no GPU is usable: {}. Or use --device=cpu", error.what());
+    cause = error.what();
+  }
+  return open_cpu(options, cause);
 }
 
 }  // namespace enginebench

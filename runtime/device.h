@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backends/cpu/cpu_backend.h"
+#include "backends/cuda/plugin.h"
 #include "core/backend.h"
 
 namespace enginebench {
@@ -12,15 +13,13 @@ namespace enginebench {
 enum class DeviceKind { automatic, cpu, gpu, reference };
 inline constexpr std::array<std::string_view, 4> kDeviceNames = {"auto", "cpu", "gpu", "reference"};
 
-enum class Precision { fp32, tf32, fp16, bf16 };
-inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"fp32", "tf32", "fp16", "bf16"};
-
 struct DeviceOptions {
   DeviceKind kind = DeviceKind::automatic;
   std::optional<Isa> isa = {};
   std::optional<int> threads = {};
   Precision precision = Precision::fp32;
   ConvKernels conv_kernels = ConvKernels::automatic;
+  GpuOptions gpu = {};
 };
 
 struct Device {
@@ -28,7 +27,7 @@ struct Device {
   std::vector<std::string> notes;  // what the user should know about the choice
 };
 
-// Throws if what was asked for is not to be had. It never takes another device in its place.
+// Throws if what was asked for is not to be had. Only `automatic` chooses, and says what and why.
 Device open_device(const DeviceOptions& options);
 
 }  // namespace enginebench

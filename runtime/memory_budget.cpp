@@ -4,6 +4,20 @@
 #include "runtime/host/resources.h"
 
 namespace enginebench {
+namespace {
+
+[[noreturn]] void refuse_batch(const std::string& cause, int64_t batch, int64_t room,
+                               const MemoryBudget::Need& need, std::string_view last_resort) {
+  int64_t fits = 0;
+  for (int64_t too_large = batch; too_large - fits > 1;) {
+    const int64_t middle = (fits + too_large) / 2;
+    (need(middle, room) <= room ? fits : too_large) = middle;
+  }
+  if (fits == 0) throw unavailable("{}; not even a batch of 1 fits, so {}", cause, last_resort);
+  throw unavailable("{0}; the largest batch that fits is {1}: use --batch_size={1}", cause, fits);
+}
+
+}  // namespace
 
 MemoryBudget::Room MemoryBudget::room() const {
   const int64_t held = resident_memory();
@@ -33,14 +47,21 @@ int64_t MemoryBudget::require_batch(const std::string& model, int64_t batch,
 
   // The batch that we name must still fit at the next start, when a little less may be free.
   const int64_t safe = left.free - (left.set_by_flag ? int64_t{1} << 19 : left.free / 50);
-  int64_t fits = 0;
-  for (int64_t too_large = batch; too_large - fits > 1;) {
-    const int64_t middle = (fits + too_large) / 2;
-    (need(middle, safe) <= safe ? fits : too_large) = middle;
-  }
-  const std::string cause = left.shortfall(fmt::format("{} at batch {}", model, batch), bytes);
-  if (fits == 0) throw unavailable("{}; not even a batch of 1 fits, so allow more memory", cause);
-  throw unavailable("{0}; the largest batch that fits is {1}: use --batch_size={1}", cause, fits);
+  refuse_batch(left.shortfall(fmt::format("{} at batch {}", model, batch), bytes), batch, safe,
+               need, "allow more memory");
+}
+
+int64_t require_gpu_batch(const GpuInfo& gpu, const std::string& model, int64_t batch,
+                          const MemoryBudget::Need& need) {
+  const int64_t bytes = need(batch, gpu.usable_bytes);
+  if (bytes <= gpu.usable_bytes) return bytes;
+  refuse_batch(
+      fmt::format(
+          "{} at batch {} needs at least {} of GPU memory, and the {} has room for {} of its {}",
+          model, batch, format_bytes(bytes), gpu.name, format_bytes(gpu.usable_bytes),
+          format_bytes(gpu.memory_bytes)),
+      batch, gpu.usable_bytes - gpu.usable_bytes / 50, need,
+      "end the other programs that nvidia-smi lists, or use --device=cpu");
 }
 
 }  // namespace enginebench

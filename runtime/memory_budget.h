@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "core/backend.h"
+
 namespace enginebench {
 
 // The most memory that the process may hold: --memory_limit, or else what is free.
@@ -33,5 +35,9 @@ class MemoryBudget {
 
   std::optional<int64_t> limit_;
 };
+
+// As MemoryBudget::require_batch, for a GPU's memory. Returns the need.
+int64_t require_gpu_batch(const GpuInfo& gpu, const std::string& model, int64_t batch,
+                          const MemoryBudget::Need& need);
 
 }  // namespace enginebench

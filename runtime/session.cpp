@@ -7,6 +7,7 @@
 #include "core/cost.h"
 #include "core/error.h"
 #include "core/fusion.h"
+#include "core/training.h"
 
 namespace enginebench {
 namespace {
@@ -43,8 +44,9 @@ struct Staging {
   int64_t peak_while_initialising = 0;  // memory is taken only as it is written
 };
 
-int64_t memory_for(const Backend& backend, const Model& model, const SessionPlan& plan,
-                   int64_t batch, int64_t room) {
+// Only a lower bound, if that is far above `room`.
+MemoryNeed device_need(const Backend& backend, const Model& model, const SessionPlan& plan,
+                       int64_t batch, int64_t room) {
   const std::vector<StepKind> kinds = plan.kinds(batch);
   MemoryNeed total;
   for (const StepKind& kind : std::set(kinds.begin(), kinds.end())) {
@@ -52,20 +54,29 @@ int64_t memory_for(const Backend& backend, const Model& model, const SessionPlan
     // addressed.
     const double input_bytes =
         static_cast<double>(kind.batch) * static_cast<double>(element_count(model.input_shape));
-    if (input_bytes > 0x1p44) return static_cast<int64_t>(std::min(input_bytes, 0x1p61));
+    if (input_bytes > 0x1p44)
+      return {.workspace = static_cast<int64_t>(std::min(input_bytes, 0x1p61))};
     const Graph graph = fuse(build_step(model, kind).graph, backend);
     // A backend's libraries need not be asked about absurd sizes.
     const int64_t least = least_memory(graph);
-    if (least / 8 > std::max(room, kOverheadBytes)) return least;
+    if (least / 8 > std::max(room, kOverheadBytes)) return {.workspace = least};
     const MemoryNeed need = backend.memory_need(graph);
     total.state = std::max(total.state, need.state);
     total.workspace = std::max(total.workspace, need.workspace);
     total.executable += need.executable;
+    total.staging += need.staging;
   }
-  const Staging staging(build_step(model, kinds.front()).graph.variables());
-  return kOverheadBytes + total.executable +
-         std::max({total.state + total.workspace + (plan.saves ? staging.largest : 0),
-                   total.state + (plan.loads ? staging.largest : 0),
+  return total;
+}
+
+int64_t host_memory(const MemoryNeed& need, const Model& model, const SessionPlan& plan,
+                    bool on_gpu) {
+  const Staging staging(build_step(model, plan.kinds(1).front()).graph.variables());
+  // A GPU takes its copy in another order.
+  if (on_gpu) return kOverheadBytes + need.staging + 2 * staging.largest;
+  return kOverheadBytes + need.executable +
+         std::max({need.state + need.workspace + (plan.saves ? staging.largest : 0),
+                   need.state + (plan.loads ? staging.largest : 0),
                    staging.peak_while_initialising});
 }
 
@@ -76,9 +87,19 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
       batch_(plan.batch),
       seed_(plan.seed),
       main_kind_(plan.kinds(batch_).front()) {
-  expected_peak_memory_ = plan.budget.require_batch(
-      model_.name, batch_,
-      [&](int64_t batch, int64_t room) { return memory_for(backend, model_, plan, batch, room); });
+  const std::optional<GpuInfo> gpu = backend.describe().gpu;
+  if (gpu) {
+    gpu_memory_ = require_gpu_batch(*gpu, model_.name, batch_, [&](int64_t batch, int64_t room) {
+      const MemoryNeed need = device_need(backend, model_, plan, batch, room);
+      return need.state + need.workspace + need.executable;
+    });
+  }
+  expected_peak_memory_ =
+      plan.budget.require_batch(model_.name, batch_, [&](int64_t batch, int64_t room) {
+        const MemoryNeed need =
+            device_need(backend, model_, plan, batch, gpu ? gpu->memory_bytes : room);
+        return host_memory(need, model_, plan, gpu.has_value());
+      });
 
   for (const StepKind& kind : plan.kinds(batch_)) {
     if (steps_.contains(kind)) continue;
@@ -100,16 +121,30 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
   }
 }
 
-float Session::train(const CompiledStep& step) {
-  const double rate = model_.learning_rate.at(steps_trained_, batch_, model_.dataset_size);
-  step.executable->run({static_cast<float>(rate), steps_trained_, seed_});
+double Session::learning_rate(int64_t step) const {
+  return model_.learning_rate.at(step, batch_, model_.dataset_size);
+}
+
+void Session::start_training(const CompiledStep& step) {
+  step.executable->run({static_cast<float>(learning_rate(steps_trained_)), steps_trained_, seed_});
   ++steps_trained_;
+}
+
+float Session::finish_training(const CompiledStep& step) const {
   const float loss = step.loss();
   if (std::isfinite(loss)) return loss;
+  const bool may_overflow = model_.loss_scaling.scale > 1 && !model_.loss_scaling.dynamic;
   throw Error(ExitCode::diverged,
-              fmt::format("the loss stopped being finite at step {}; try an --init_learning_rate "
+              fmt::format("the loss stopped being finite at step {}; try {}an --init_learning_rate "
                           "below {:.3g}, or scale the data to about 1",
-                          steps_trained_, rate));
+                          steps_trained_, may_overflow ? "--fp16_enable_auto_loss_scale, " : "",
+                          learning_rate(steps_trained_ - 1)));
+}
+
+float Session::loss_scale() const {
+  float scale = model_.loss_scaling.scale;
+  if (model_.loss_scaling.dynamic) state_->read(kLossScaleVariable, {&scale, 1});
+  return scale;
 }
 
 }  // namespace enginebench

@@ -40,22 +40,30 @@ class Session {
   uint64_t seed() const { return seed_; }
   int64_t steps_trained() const { return steps_trained_; }
   int64_t expected_peak_memory() const { return expected_peak_memory_; }
+  // What the plan takes on a GPU, apart from data and the libraries' own; 0 without one.
+  int64_t gpu_memory() const { return gpu_memory_; }
   const std::vector<Variable>& variables() const { return variables_; }
   State& state() const { return *state_; }
 
   const CompiledStep& step(const StepKind& kind) const { return steps_.at(kind); }
   // The first of the plan.
   const CompiledStep& main_step() const { return step(main_kind_); }
-  // Runs a training step on its inputs, and returns the loss. Throws if that is not finite.
-  float train(const CompiledStep& step);
+  // Starts a training step on its inputs. Those of the next can be set while it runs.
+  void start_training(const CompiledStep& step);
+  // Waits for that step, and returns its loss. Throws if that is not finite.
+  float finish_training(const CompiledStep& step) const;
+  // The scale that the next step would use.
+  float loss_scale() const;
 
  private:
+  double learning_rate(int64_t step) const;
   Model model_;
   int64_t batch_;
   uint64_t seed_;
   StepKind main_kind_;
   int64_t steps_trained_ = 0;
   int64_t expected_peak_memory_ = 0;
+  int64_t gpu_memory_ = 0;
   std::vector<Variable> variables_;
   std::unique_ptr<State> state_;
   std::map<StepKind, CompiledStep> steps_;

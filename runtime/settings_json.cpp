@@ -63,6 +63,11 @@ Json settings_json(const Session& session, bool with_optimizer) {
     settings["gradient_clip"] = as_written(model.optimizer.gradient_clip);
     settings["weight_decay"] = as_written(model.optimizer.weight_decay);
     settings.update(optimizer_constants(model.optimizer));
+    if (const LossScaling& scaling = model.loss_scaling; scaling.dynamic || scaling.scale != 1) {
+      settings["fp16_loss_scale"] = as_written(scaling.scale);
+      settings["fp16_enable_auto_loss_scale"] = scaling.dynamic;
+      if (scaling.dynamic) settings["fp16_inc_loss_scale_every_n"] = scaling.growth_interval;
+    }
   }
   const ModelOptions& options = model.options;
   if (options.image_size) {

@@ -5,7 +5,6 @@ add_library(test_support STATIC support/files.cpp support/program.cpp)
 target_link_libraries(test_support
   PUBLIC enginebench_cli GTest::gmock GTest::gtest_main
   PRIVATE ZLIB::ZLIB imported::zip)
-target_compile_definitions(test_support PRIVATE ENGINEBENCH_PROGRAM="$<TARGET_FILE:enginebench>")
 target_compile_options(test_support PUBLIC -O0)  # the tests' own code only has to build quickly
 add_dependencies(test_support enginebench)
 
@@ -14,7 +13,8 @@ function(add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 600 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)  # these are about the CPU
 endfunction()
 
 add_tests(engine_tests
@@ -24,12 +24,14 @@ add_tests(engine_tests
   cli/bad_input_test.cpp
   cli/bench_test.cpp
   cli/emulated_cpu_test.cpp
+  cli/precision_test.cpp
   cli/tf_compatibility_test.cpp
   cli/train_test.cpp
   core/fusion_test.cpp
   core/gradients_test.cpp
   core/graph_test.cpp
   core/memory_planner_test.cpp
+  core/precision_test.cpp
   core/random_test.cpp
   models/imagenet_test.cpp
   models/models_test.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/operations.h"
+#include "backends/reference/rounding.h"
 #include "core/cost.h"
 #include "core/error.h"
 #include "core/op_traits.h"
@@ -32,8 +33,11 @@ class ReferenceState final : public State {
 
 class ReferenceExecutable final : public Executable {
  public:
-  ReferenceExecutable(const Graph& graph, ReferenceState& state)
-      : graph_(graph), owned_(graph.value_count()), tensors_(graph.value_count()) {
+  ReferenceExecutable(const Graph& graph, ReferenceState& state, Precision precision)
+      : graph_(graph),
+        precision_(precision),
+        owned_(graph.value_count()),
+        tensors_(graph.value_count()) {
     for (const Variable& variable : graph.variables()) {
       tensors_[variable.value] = {variable.type.shape,
                                   std::as_writable_bytes(state.storage(variable))};
@@ -57,7 +61,7 @@ class ReferenceExecutable final : public Executable {
     for (size_t i = 0; i < calls_.size(); ++i) {
       const Stopwatch watch;
       calls_[i].step = step;
-      std::visit([&](const auto& op) { reference::run(op, calls_[i]); }, graph_.nodes()[i].op);
+      run_node(graph_.nodes()[i], calls_[i]);
       timings_[i].seconds += watch.seconds();
     }
   }
@@ -71,12 +75,31 @@ class ReferenceExecutable final : public Executable {
   std::vector<OpTiming> timings() const override { return mean_timings(timings_, runs_); }
 
  private:
+  void round(std::span<float> values) const {
+    for (float& value : values) value = round_to(precision_, value);
+  }
+
+  void run_node(const Node& node, reference::Call call) const {
+    std::vector<std::vector<std::byte>> copies(call.in.size());
+    for (size_t i = 0; i < call.in.size(); ++i) {
+      if (!reference::rounds_input(precision_, graph_, node, i)) continue;
+      copies[i].assign(call.in[i].bytes.begin(), call.in[i].bytes.end());
+      call.in[i].bytes = copies[i];
+      round(call.in[i].floats());
+    }
+    std::visit([&](const auto& op) { reference::run(op, call); }, node.op);
+    for (size_t i = 0; i < call.out.size(); ++i) {
+      if (reference::rounds_output(precision_, graph_, node, i)) round(call.out[i].floats());
+    }
+  }
+
   const reference::Tensor& allocate(Value value) {
     owned_[value].resize(graph_.type(value).bytes());
     return tensors_[value] = {graph_.shape(value), owned_[value]};
   }
 
   Graph graph_;
+  Precision precision_;
   std::vector<std::vector<std::byte>> owned_;
   std::vector<reference::Tensor> tensors_;
   std::vector<reference::Call> calls_;
@@ -86,7 +109,9 @@ class ReferenceExecutable final : public Executable {
 
 class ReferenceBackend final : public Backend {
  public:
-  DeviceInfo describe() const override { return {"reference", "generic", 1}; }
+  explicit ReferenceBackend(Precision precision) : precision_(precision) {}
+
+  DeviceInfo describe() const override { return {"reference", "generic", 1, precision_}; }
   bool supports(const Graph& /*graph*/, const Node& node) const override {
     return !is_fused(node.op);
   }
@@ -95,10 +120,15 @@ class ReferenceBackend final : public Backend {
     for (const Variable& variable : graph.variables()) need.state += variable.type.bytes();
     for (const Value input : graph.inputs()) need.executable += graph.type(input).bytes();
     for (const Node& node : graph.nodes()) {
+      int64_t copies = 0;
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (reference::rounds_input(precision_, graph, node, i))
+          copies += graph.type(node.inputs[i]).bytes();
+      }
       for (const Value output : node.outputs) {
         need.executable += graph.type(output).bytes();
         // A product holds its sums in double.
-        need.workspace = std::max(need.workspace, 2 * graph.type(output).bytes());
+        need.workspace = std::max(need.workspace, copies + 2 * graph.type(output).bytes());
       }
     }
     return need;
@@ -107,12 +137,18 @@ class ReferenceBackend final : public Backend {
     return std::make_unique<ReferenceState>(variables);
   }
   std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
-    return std::make_unique<ReferenceExecutable>(graph, dynamic_cast<ReferenceState&>(state));
+    return std::make_unique<ReferenceExecutable>(graph, dynamic_cast<ReferenceState&>(state),
+                                                 precision_);
   }
+
+ private:
+  Precision precision_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<ReferenceBackend>(); }
+std::unique_ptr<Backend> make_reference_backend(Precision precision) {
+  return std::make_unique<ReferenceBackend>(precision);
+}
 
 }  // namespace enginebench

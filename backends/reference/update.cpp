@@ -5,7 +5,28 @@
 
 namespace enginebench::reference {
 
+void run(const op::AdjustLossScale& op, const Call& call) {
+  float& scale = call.in[0].floats()[0];
+  float& clean_steps = call.in[1].floats()[0];
+  const bool finite = std::all_of(call.in.begin() + 2, call.in.end(), [](const Tensor& gradient) {
+    return std::ranges::all_of(gradient.floats(), [](float value) { return std::isfinite(value); });
+  });
+  const bool skips = !finite && scale > op::AdjustLossScale::kLeastScale;
+  call.out[0].floats()[0] = skips ? 0 : 1 / scale;
+  if (skips) {
+    scale /= 2;
+    clean_steps = 0;
+  } else if (clean_steps >= static_cast<float>(op.growth_interval)) {
+    scale = std::min(scale * 2, op::AdjustLossScale::kMostScale);
+    clean_steps = 0;
+  } else {
+    ++clean_steps;
+  }
+}
+
 void run(const op::Update& op, const Call& call) {
+  const double unscale = op.scaled ? call.in.back().floats()[0] : 1;
+  if (unscale == 0) return;
   const Optimizer& optimizer = op.optimizer;
   const double rate = step_size(optimizer, call.step.learning_rate, call.step.step);
   const auto gradients = call.in[0].floats();
@@ -23,7 +44,7 @@ void run(const op::Update& op, const Call& call) {
       return advance(slot, decay, (1 - decay) * sample);
     };
 
-    double g = gradients[i] + double{optimizer.weight_decay} * weights[i];
+    double g = gradients[i] * unscale + double{optimizer.weight_decay} * weights[i];
     if (const double clip = optimizer.gradient_clip; clip > 0) g = std::clamp(g, -clip, clip);
     double change = rate * g;
     switch (optimizer.kind) {

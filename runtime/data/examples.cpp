@@ -45,9 +45,12 @@ void Examples::gather(size_t column, int64_t first, int64_t count, std::byte* to
 }
 
 void Examples::fill(Executable& step, int64_t first, int64_t count, bool with_targets) const {
+  const bool wraps = first + count > this->count();
+  if (!wraps && step.select_rows(table_, std::span(rows_).subspan(first, count))) return;
   for (size_t column = 0; column < (with_targets ? table_->columns.size() : 1); ++column) {
     gather(column, first, count, step.input(static_cast<int>(column)).data());
   }
+  step.send_inputs();
 }
 
 std::vector<std::vector<int32_t>> Examples::labels(int64_t first, int64_t count) const {

@@ -7,18 +7,6 @@
 
 namespace enginebench {
 
-// Examples in the form that a step takes: one column for each of its inputs.
-struct ExampleTable {
-  struct Column {
-    int64_t example_bytes = 0;
-    std::vector<std::byte> bytes;
-  };
-
-  int64_t count = 0;
-  DType input_type = DType::f32;
-  std::vector<Column> columns;
-};
-
 // Some rows of a table, in some order. Copies share the table.
 class Examples {
  public:
@@ -31,7 +19,7 @@ class Examples {
   Examples shuffled(uint64_t key) const;
   Examples slice(int64_t first, int64_t count) const;
 
-  // Copies a batch to a step's inputs. It wraps round at the end.
+  // Makes a batch the inputs of a step's next run. It wraps round at the end.
   void fill(Executable& step, int64_t first, int64_t count, bool with_targets) const;
   // The same batch's classes, for each head.
   std::vector<std::vector<int32_t>> labels(int64_t first, int64_t count) const;

@@ -39,6 +39,7 @@ class SyntheticFeed final : public Feed {
 
   void next(Executable& step) override {
     if (like_imagenet_) draw_targets(step);
+    step.send_inputs();
   }
   std::vector<std::vector<int32_t>> labels() const override { return labels_; }
 

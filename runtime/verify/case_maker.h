@@ -84,6 +84,7 @@ struct CaseGroup {
   const char* name;
   int cases;
   void (*make)(Maker&);
+  bool needs_16_bits = false;
 };
 
 // Each has a source file of its name.

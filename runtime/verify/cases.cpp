@@ -7,10 +7,11 @@
 
 namespace enginebench {
 
-std::vector<Case> operation_cases(uint64_t seed) {
+std::vector<Case> operation_cases(uint64_t seed, Precision precision) {
   std::vector<Case> cases;
   for (const std::vector<CaseGroup>& groups : {layer_cases(), block_cases()}) {
     for (const CaseGroup& group : groups) {
+      if (group.needs_16_bits && !is_16_bit(precision)) continue;
       for (int index = 0; index < group.cases; ++index) {
         const uint64_t key = derive_key(root_key(seed, RandomUse::verify), cases.size());
         Maker maker(cases.emplace_back(Case{group.name, "", key}), index);
@@ -27,13 +28,14 @@ bool is_small_model(const std::string& model) {
 }
 
 // Momentum's state after a step from zero is the gradient itself, so that gets compared too.
-Case model_case(const std::string& model_name, uint64_t seed) {
+Case model_case(const std::string& model_name, uint64_t seed, Precision precision) {
   const bool small = is_small_model(model_name);
   Model model = make_model(model_name);
   if (!small)
     model = make_model(model_name,
                        {ImageSize{model.input_shape[0] * 3 / 8, model.input_shape[1] * 3 / 8}});
   model.optimizer.kind = OptimizerKind::momentum;
+  if (is_16_bit(precision)) model.loss_scaling.scale = 128;
   Case made{model.name, "batch 3 of " + to_string(model.input_shape),
             root_key(seed, RandomUse::verify),
             build_step(model, {Mode::train, 3, DType::u8, true}).graph, Case::Values::initial};

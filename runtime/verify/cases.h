@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "core/precision.h"
 
 // The conformance suite: seeded graphs that serve `verify`, the tests of every backend, and the
 // finite-difference checks of the gradient rules.
@@ -37,12 +38,12 @@ struct Case {
 };
 
 // Every operation and fused form, forward and backward, on random shapes.
-std::vector<Case> operation_cases(uint64_t seed);
+std::vector<Case> operation_cases(uint64_t seed, Precision precision = Precision::fp32);
 
 // Whether the reference backend takes about a second over a model's case, and not a minute.
 bool is_small_model(const std::string& model);
 
 // A training step of that model at a small odd batch, and with smaller images if it is large.
-Case model_case(const std::string& model, uint64_t seed);
+Case model_case(const std::string& model, uint64_t seed, Precision precision = Precision::fp32);
 
 }  // namespace enginebench

@@ -43,9 +43,21 @@ struct Distance {
   double expected_squares = 0;
 };
 
+// A sum taken in another order can round the other way, by 2 units of roundoff, in each of a few
+// operations. About that share of units then changes sides at a kink, and each changes wholly.
+Verdict judge_rounded(const Case& test, const Distance& distance, const std::string& name,
+                      double roundoff) {
+  const double least_scale = test.values == Case::Values::initial ? 1e-4 : 1;
+  if (test.kinks == Case::Kinks::none)
+    return {distance.by_largest(least_scale), 8 * roundoff, name};
+  return {distance.by_norm(least_scale), 2 * std::sqrt(roundoff), name};
+}
+
 Verdict judge(const Case& test, const NamedValues& actual, const NamedValues& expected,
-              bool is_output) {
+              bool is_output, Precision precision) {
   const Distance distance(actual.values, expected.values);
+  if (precision != Precision::fp32)
+    return judge_rounded(test, distance, expected.name, unit_roundoff(precision));
   if (test.values != Case::Values::initial)
     return {distance.by_largest(1), kOperationTolerance, expected.name};
   if (test.kinks != Case::Kinks::certain)
@@ -57,7 +69,8 @@ Verdict judge(const Case& test, const NamedValues& actual, const NamedValues& ex
 }  // namespace
 
 Verdict check_case(const Case& test, const Backend& backend) {
-  CaseRunner oracle(test.graph, *make_reference_backend());
+  const Precision precision = backend.describe().precision;
+  CaseRunner oracle(test.graph, *make_reference_backend(precision));
   CaseRunner device(fuse(test.graph, backend), backend);
   const auto check_round = [&](int round) {
     const CaseData data = draw_data(test, round);
@@ -65,7 +78,8 @@ Verdict check_case(const Case& test, const Backend& backend) {
     const std::vector<NamedValues> actual = device.run(data, round);
     Verdict worst;
     for (size_t i = 0; i < expected.size(); ++i) {
-      worst = worse(worst, judge(test, actual[i], expected[i], i < test.graph.outputs().size()));
+      worst = worse(
+          worst, judge(test, actual[i], expected[i], i < test.graph.outputs().size(), precision));
     }
     return worst;
   };

@@ -16,7 +16,7 @@ struct Verdict {
 // The one that is nearer to its tolerance, or further past it.
 Verdict worse(const Verdict& a, const Verdict& b);
 
-// Runs the case fused on the backend, and as it is on the reference.
+// Runs the case fused on the backend, and as it is on the reference, in the backend's precision.
 Verdict check_case(const Case& test, const Backend& backend);
 
 }  // namespace enginebench

@@ -1,5 +1,6 @@
 // Elementwise operations, products, losses and optimizers.
 #include <array>
+#include <cmath>
 
 #include "core/layers.h"
 #include "core/training.h"
@@ -148,6 +149,21 @@ void optimizer(Maker& m) {
   m.output(add_training_step(m.graph, loss, settings));
 }
 
+// The index's bits choose a dynamic scale, that it is due to grow, and gradients that overflow.
+void loss_scale(Maker& m) {
+  const LossScaling scaling{8, m.index_bit(0), m.index_bit(1) ? 0 : 5};
+  const bool overflows = scaling.dynamic && m.index_bit(2);
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(1, 90)});
+  y = dense(m.graph, "dense", y, m.channels(), Activation::none);
+  const Value target = m.graph.add_input(m.graph.type(y));
+  const Value loss =
+      m.apply(op::Loss{op::LossKind::squared_error, overflows ? INFINITY : 1}, {y, target});
+  add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+                    scaling);
+  m.output(y);
+}
+
 }  // namespace
 
 std::vector<CaseGroup> layer_cases() {
@@ -172,6 +188,7 @@ std::vector<CaseGroup> layer_cases() {
       {"momentum", 8, optimizer<OptimizerKind::momentum>},
       {"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
       {"adam", 8, optimizer<OptimizerKind::adam>},
+      {"loss_scale", 8, loss_scale, true},
   };
 }
 

@@ -57,10 +57,12 @@ TEST(Allocation, AReplayedStepMakesNone) {
       if (make_model(name).takes_images()) options.image_size = {80, 80};
       Session session(*backend, make_model(name, options), {9, kinds, 1, MemoryBudget()});
       const CompiledStep& step = session.main_step();
-      session.train(step);
+      session.start_training(step);
+      session.finish_training(step);
       const auto replay = [&] {
         step.executable->input(0);
-        session.train(step);
+        session.start_training(step);
+        session.finish_training(step);
       };
       EXPECT_EQ(allocations_in(replay), 0) << name;
       step.executable->start_profiling();

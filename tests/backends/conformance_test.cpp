@@ -73,7 +73,7 @@ TEST(ConformanceSuite, CoversEveryOperationAndFusedFormOfTheModels) {
   const auto backend = make_cpu_backend({});
   std::set<size_t> operations;
   std::set<std::string> forms;
-  for (const Case& test : operation_cases(1)) {
+  for (const Case& test : operation_cases(1, Precision::fp16)) {
     const Graph fused = fuse(test.graph, *backend);
     for (const Node& node : fused.nodes()) {
       operations.insert(node.op.index());

@@ -43,7 +43,7 @@ TEST(BadInput, FilesExit2BeforeAnyTraining) {
 }
 
 TEST(BadInput, WhatIsNotToBeHadExits3) {
-  expect_refusal(3, {"--device=gpu"}, "built without CUDA");
+  expect_refusal(3, {"--device=gpu"}, "no GPU is usable: ");
   expect_refusal(3, {"--isa=neon"}, "lacks neon");
   expect_refusal(3, {"--use_fp16"}, "use --precision=fp32");
   expect_refusal(3, {"--isa=generic", "--conv_kernels=onednn"}, "cannot be capped");

@@ -40,9 +40,14 @@ Outcome Process::finish() const {
           read_file(folder_.path("out")), read_file(folder_.path("err"))};
 }
 
+std::filesystem::path program_path() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+         "bin/enginebench";
+}
+
 Words command_line(const Words& arguments, const Words& wrapper) {
   Words command = wrapper;
-  command.emplace_back(ENGINEBENCH_PROGRAM);
+  command.emplace_back(program_path());
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
 }

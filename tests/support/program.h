@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ class Process {
   TemporaryFolder folder_;
   int id_ = 0;
 };
+
+// Found relative to the tests, so that they also run from a bundle.
+std::filesystem::path program_path();
 
 // The command line that starts enginebench, behind `wrapper` if there is one.
 Words command_line(const Words& arguments, const Words& wrapper = {});

@@ -17,7 +17,6 @@ add_library(enginebench_cli STATIC
   training_flags.cpp
   verify_command.cpp)
 target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
-target_compile_definitions(enginebench_cli PUBLIC ENGINEBENCH_VERSION="${PROJECT_VERSION}")
 
 add_executable(enginebench main.cpp)
 target_link_libraries(enginebench PRIVATE enginebench_cli)

@@ -24,7 +24,7 @@ void BenchPrinter::header(const Backend& backend, int64_t steps) {
   console_.line("{:13}{} per device", "", session_.batch());
   console_.field("Num batches", std::to_string(steps));
   console_.field("Num epochs", fmt::format("{:.2f}", epochs));
-  console_.field("Devices", "['/cpu:0']");
+  console_.field("Devices", backend.describe().gpu ? "['/gpu:0']" : "['/cpu:0']");
   console_.field("NUMA bind", "False");
   console_.field("Data format", options_.data_format);
   console_.field("Optimizer", name_of(model.optimizer.kind));
@@ -67,6 +67,11 @@ void BenchPrinter::total(const BenchResult& result) {
   const auto flops = static_cast<double>(session_.main_step().flops_per_example);
   console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
   console_.field("GFLOP/s", fmt::format("{:.1f}", result.images_per_sec * flops / 1e9));
+  if (session_.gpu_memory() > 0) {
+    console_.field("GPU memory", format_bytes(session_.gpu_memory()));
+    console_.field("Peak memory", format_bytes(peak_memory()) + " on the host");
+    return;
+  }
   console_.field("Peak memory", fmt::format("{} ({} predicted)", format_bytes(peak_memory()),
                                             format_bytes(session_.expected_peak_memory())));
 }

@@ -86,6 +86,19 @@ void check_data_name(O /*o*/, V v) {
   }
 }
 
+void set_gpu_index(O o, V v) {
+  if (v.text().find(',') != std::string_view::npos)
+    v.refuse("one index in this version, which has no replicas");
+  o.device.gpu.index = v.text().empty() ? 0 : static_cast<int>(v.integer(0, INT32_MAX));
+}
+
+void set_loss_scale(O o, V v) {
+  if (v.positive() < op::AdjustLossScale::kLeastScale ||
+      v.positive() > op::AdjustLossScale::kMostScale)
+    v.refuse("a number such as 128");
+  o.training.loss_scale = static_cast<float>(v.positive());
+}
+
 void handled_by_parser(O /*o*/, V /*v*/) {}
 
 constexpr Flag kFlags[] = {
@@ -96,7 +109,7 @@ constexpr Flag kFlags[] = {
      "the highest instruction set for all CPU kernels, oneDNN's included", set_isa},
     {"threads", "N", kAll, "by default the cores that affinity and container quota allow",
      [](O o, V v) { o.device.threads = static_cast<int>(v.integer(1, kMostThreads)); }},
-    {"precision", "fp32|tf32|fp16|bf16", kAll, "the CPU runs fp32, which is strict",
+    {"precision", "fp32|tf32|fp16|bf16", kAll, "fp32 is strict; the others need a GPU",
      [](O o, V v) { o.device.precision = v.one_of<Precision>(kPrecisionNames); }},
     {"use_fp16", "", kAll, "the same as --precision=fp16",
      [](O o, V v) {
@@ -109,6 +122,12 @@ constexpr Flag kFlags[] = {
     {"conv_kernels", "auto|direct|onednn", kAll,
      "who runs the CPU's convolutions; auto chooses by shape",
      [](O o, V v) { o.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
+    {"gpu_indices", "N", kAll, "which of the visible GPUs to use (0)", set_gpu_index},
+    {"cuda_graph", "", kAll, "on by default; --nocuda_graph launches operation by operation",
+     [](O o, V v) { o.device.gpu.cuda_graph = v.boolean(); }},
+    {"deterministic", "", kAll,
+     "makes a GPU repeat its results bit for bit, as the CPU always does",
+     [](O o, V v) { o.device.gpu.deterministic = v.boolean(); }},
     {"num_gpus", "N", kTraining, "replicas; this version runs one",
      [](O /*o*/, V v) {
        if (v.integer(1) > 1) v.refuse("1 in this version, which has no replicas");
@@ -142,6 +161,13 @@ constexpr Flag kFlags[] = {
      set_constant<&Optimizer::weight_decay, kNonNegative>},
     {"gradient_clip", "C", kTraining, "clamps each element of the gradient to -C..C",
      set_constant<&Optimizer::gradient_clip, kNonNegative>},
+    {"fp16_loss_scale", "S", kTraining,
+     "multiplies the loss in a 16-bit type (128 in fp16, 1 in bf16)", set_loss_scale},
+    {"fp16_enable_auto_loss_scale", "", kTraining,
+     "skips a step whose gradients overflow, and halves the scale",
+     [](O o, V v) { o.training.dynamic_loss_scale = v.boolean(); }},
+    {"fp16_inc_loss_scale_every_n", "N", kTraining, "clean steps before that scale doubles (1000)",
+     [](O o, V v) { o.training.loss_scale_interval = v.integer(0, 1 << 24); }},
     {"piecewise_learning_rate_schedule", "R0;E1;R1", kTraining,
      "rate R0, then R1 from epoch E1, and so on",
      [](O o, V v) {

@@ -29,24 +29,31 @@ Model stored_model(const Options& options, const Checkpoint& checkpoint) {
 
 Model model_to_train(const Options& options, Console& console) {
   Model model = make_model(options.model.value_or("mnist_mlp"), options.model_options);
-  apply_training_flags(options.training, model, console);
+  apply_training_flags(options.training, options.device.precision, model, console);
   return model;
 }
 
 }  // namespace
 
 std::unique_ptr<Backend> open_backend(const Options& options, Console& console) {
-  Device device = open_device(options.device);
+  DeviceOptions wanted = options.device;
+  wanted.gpu.warn = [&console](const std::string& warning) { console.note(warning); };
+  Device device = open_device(wanted);
   for (const std::string& note : device.notes) console.note(note);
   return std::move(device.backend);
 }
 
 void show_device(const Backend& backend, const Options& options, Console& console) {
   const DeviceInfo info = backend.describe();
-  console.field("Device", fmt::format("{} ({})", info.device, cpu_name()));
-  console.field("ISA", info.isa);
-  console.field("Threads", std::to_string(info.threads));
-  console.field("Precision", kPrecisionNames[static_cast<size_t>(options.device.precision)]);
+  console.field("Device",
+                fmt::format("{} ({})", info.device, info.gpu ? info.gpu->name : cpu_name()));
+  if (info.gpu) {
+    console.field("CUDA graph", options.device.gpu.cuda_graph && !options.profile ? "on" : "off");
+  } else {
+    console.field("ISA", info.isa);
+    console.field("Threads", std::to_string(info.threads));
+  }
+  console.field("Precision", enginebench::name_of(info.precision));
 }
 
 Invocation::Invocation(const Options& options, Console& console)

@@ -34,6 +34,9 @@ struct TrainingFlags {
   double decay_factor = 0;
   double minimum_rate = 0;
   bool report_total_loss = true;
+  std::optional<float> loss_scale;
+  bool dynamic_loss_scale = false;
+  std::optional<int64_t> loss_scale_interval;
 };
 
 // What the command line asks for. An unset field takes the model's default.

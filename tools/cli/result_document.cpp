@@ -38,8 +38,16 @@ void ResultDocument::add_device(const Backend& backend) {
   json_["device"] = info.device;
   json_["isa"] = info.isa;
   json_["threads"] = info.threads;
-  json_["precision"] = kPrecisionNames[static_cast<size_t>(options_.device.precision)];
+  json_["precision"] = enginebench::name_of(info.precision);
   json_["conv_kernels"] = kConvKernelNames[static_cast<size_t>(options_.device.conv_kernels)];
+  if (!info.gpu) return;
+  json_["gpu"] = {{"index", info.gpu->index},
+                  {"name", info.gpu->name},
+                  {"compute_capability", info.gpu->compute_capability},
+                  {"memory_bytes", info.gpu->memory_bytes},
+                  {"libraries", info.gpu->libraries}};
+  json_["cuda_graph"] = options_.device.gpu.cuda_graph && !options_.profile;
+  json_["deterministic"] = options_.device.gpu.deterministic;
 }
 
 void ResultDocument::add_run(const Backend& backend, const Session& session,
@@ -52,6 +60,9 @@ void ResultDocument::add_run(const Backend& backend, const Session& session,
   json_["parameters"] = parameter_count(session.variables());
   json_["expected_memory_bytes"] = session.expected_peak_memory();
   json_["peak_memory_bytes"] = peak_memory();
+  if (session.gpu_memory() > 0) json_["gpu_memory_bytes"] = session.gpu_memory();
+  if (trains && session.model().loss_scaling.dynamic)
+    json_["final_loss_scale"] = session.loss_scale();
   json_["interrupted"] = stop_requested().has_value();
   for (const OpTiming& timing : profile) {
     json_["profile"].push_back({{"layer", timing.layer},

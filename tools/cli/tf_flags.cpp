@@ -17,7 +17,6 @@ constexpr std::string_view kThreads = "It tunes TensorFlow's threads; --threads 
 constexpr std::string_view kPlanned = "Memory is planned before the run";
 constexpr std::string_view kPipeline = "It tunes TensorFlow's input pipeline";
 constexpr std::string_view kOnlyWithRefused = "It only modifies a flag that is refused";
-constexpr std::string_view kNoHalf = "This version has no 16-bit types";
 constexpr std::string_view kUseEval =
     "The train command validates after each epoch, and eval scores a --checkpoint";
 constexpr std::string_view kUseSave = "Checkpoints are single files; use --save and --init_from";
@@ -39,8 +38,7 @@ constexpr TfFlag kFlags[] = {
     {"num_warmup_batches", number, "", works, ""},
     {"display_every", number, "10", works, ""},
     {"display_perf_ewma", number, "", works, ""},
-    {"device", text, "gpu", works,
-     "The default here is auto; gpu exits 3, as this version has no GPU backend"},
+    {"device", text, "gpu", works, "The default here is auto; gpu exits 3 if no GPU is usable"},
     {"data_format", text, "NCHW", works, "Shown in the header; the backend picks its own layout"},
     {"forward_only", boolean, "false", works, ""},
     {"print_training_accuracy", boolean, "false", works, ""},
@@ -75,7 +73,7 @@ constexpr TfFlag kFlags[] = {
     {"all_reduce_spec", text, "", no_effect, kOneDevice},
     {"gradient_repacking", number, "0", no_effect, kOneDevice},
     {"hierarchical_copy", boolean, "false", no_effect, kOneDevice},
-    {"gpu_indices", text, "", no_effect, kOneDevice},
+    {"gpu_indices", text, "", works, "One index: the GPU to use"},
     {"network_topology", text, "dgx1", no_effect, kOneDevice},
     {"agg_small_grads_max_bytes", number, "0", no_effect, kOneDevice},
     {"agg_small_grads_max_group", number, "10", no_effect, kOneDevice},
@@ -129,10 +127,10 @@ constexpr TfFlag kFlags[] = {
     {"use_chrome_trace_format", boolean, "true", no_effect, kOnlyWithRefused},
     {"eval_dir", text, "/tmp/tf_cnn_benchmarks/eval", no_effect, kOnlyWithRefused},
     {"collect_eval_results_async", boolean, "false", no_effect, kOnlyWithRefused},
-    {"fp16_loss_scale", number, "", refused, kNoHalf},
-    {"fp16_enable_auto_loss_scale", boolean, "false", refused, kNoHalf},
-    {"fp16_vars", boolean, "false", refused, kNoHalf},
-    {"fp16_inc_loss_scale_every_n", number, "1000", refused, kNoHalf},
+    {"fp16_loss_scale", number, "", works, "Also in bf16, where the default is 1"},
+    {"fp16_enable_auto_loss_scale", boolean, "false", works, ""},
+    {"fp16_vars", boolean, "false", refused, "The master weights are always fp32"},
+    {"fp16_inc_loss_scale_every_n", number, "1000", works, ""},
     {"eval", boolean, "false", refused, kUseEval},
     {"eval_interval_secs", number, "0", refused, kUseEval},
     {"eval_batch_size", number, "0", refused, kUseEval},

@@ -56,9 +56,28 @@ void apply_schedule(const TrainingFlags& flags, LearningRate& schedule, Console&
   schedule.warmup_epochs = flags.warmup_epochs;
 }
 
+LossScaling loss_scaling(const TrainingFlags& flags, Precision precision, Console& console) {
+  if (!is_16_bit(precision)) {
+    if (flags.loss_scale || flags.dynamic_loss_scale || flags.loss_scale_interval) {
+      console.note("loss scaling has no effect without --precision=fp16 or bf16");
+    }
+    return {};
+  }
+  if (flags.loss_scale_interval && !flags.dynamic_loss_scale) {
+    console.note(
+        "--fp16_inc_loss_scale_every_n has no effect without --fp16_enable_auto_loss_scale");
+  }
+  // bf16 has the range of fp32.
+  return {flags.loss_scale.value_or(precision == Precision::fp16 ? 128 : 1),
+          flags.dynamic_loss_scale,
+          flags.loss_scale_interval.value_or(LossScaling{}.growth_interval)};
+}
+
 }  // namespace
 
-void apply_training_flags(const TrainingFlags& flags, Model& model, Console& console) {
+void apply_training_flags(const TrainingFlags& flags, Precision precision, Model& model,
+                          Console& console) {
+  model.loss_scaling = loss_scaling(flags, precision, console);
   apply_optimizer(flags, model, console);
   apply_schedule(flags, model.learning_rate, console);
   model.reports_weight_decay = flags.report_total_loss;

@@ -7,6 +7,7 @@ namespace enginebench::cli {
 
 // Overrides the model's optimizer and schedule. Throws for flags that contradict each other, and
 // notes those that this optimizer or schedule has no use for.
-void apply_training_flags(const TrainingFlags& flags, Model& model, Console& console);
+void apply_training_flags(const TrainingFlags& flags, Precision precision, Model& model,
+                          Console& console);
 
 }  // namespace enginebench::cli

@@ -7,10 +7,10 @@ namespace enginebench::cli {
 
 ExitCode verify_command(const Options& options, Console& console) {
   const auto backend = open_backend(options, console);
-  std::vector<Case> cases = operation_cases(options.seed);
+  std::vector<Case> cases = operation_cases(options.seed, options.device.precision);
   for (const std::string_view name : model_names()) {
     if (options.model ? options.model != name : !is_small_model(std::string(name))) continue;
-    cases.push_back(model_case(std::string(name), options.seed));
+    cases.push_back(model_case(std::string(name), options.seed, options.device.precision));
   }
 
   ResultDocument document(options);

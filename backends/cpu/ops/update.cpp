@@ -1,8 +1,16 @@
 #include "backends/cpu/ops/update.h"
 
 #include "backends/cpu/ops/lowerings.h"
+#include "core/error.h"
 
 namespace enginebench::cpu {
+namespace {
+
+[[noreturn]] void refuse_loss_scaling() {
+  throw unavailable("loss scaling is for 16-bit types, which the CPU does not run; leave it out");
+}
+
+}  // namespace
 
 UpdatePass::UpdatePass(const NodeLowering& node, const Optimizer& optimizer, size_t variable)
     : kernels_(node.kernels()), optimizer_(optimizer), weights_(node.in(variable)) {
@@ -19,7 +27,10 @@ void UpdatePass::operator()(const float* gradient, Range range, const StepInputs
                    {gradient, at(weights_), {at(slots_[0]), at(slots_[1])}, range.count});
 }
 
+void lower(const op::AdjustLossScale& /*op*/, NodeLowering& /*node*/) { refuse_loss_scaling(); }
+
 void lower(const op::Update& op, NodeLowering& node) {
+  if (op.scaled) refuse_loss_scaling();
   const UpdatePass update(node, op.optimizer, 1);
   const Buffer* gradient = node.in(0);
   node.add_range_step(element_count(node.in_shape(0)), 1, [=](Range range, const Task& task) {

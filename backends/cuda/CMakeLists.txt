@@ -1,0 +1,50 @@
+set(kernel_sources
+  kernels/batch_norm.cu
+  kernels/copies.cu
+  kernels/losses.cu
+  kernels/plain_product.cu
+  kernels/pointwise.cu
+  kernels/pooling.cu
+  kernels/tensor_lists.cu)
+set(host_sources
+  context.cpp
+  executable.cpp
+  inputs.cpp
+  libraries/convolution.cpp
+  libraries/cudnn_descriptor.cpp
+  libraries/matmul.cpp
+  libraries/product.cpp
+  ops/batch_norm.cpp
+  ops/elementwise.cpp
+  ops/losses.cpp
+  ops/lowering.cpp
+  ops/pooling.cpp
+  ops/products.cpp
+  ops/tensor_lists.cpp
+  plugin.cpp
+  program.cpp
+  resources.cpp
+  selection.cpp
+  state.cpp
+  state_layout.cpp
+  status.cpp
+  tuner.cpp)
+
+add_library(cuda_kernels OBJECT ${kernel_sources})
+set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+target_compile_options(cuda_kernels PRIVATE
+  --expt-relaxed-constexpr -Wno-deprecated-gpu-targets -Xcompiler=-Wall,-Wextra -Xptxas=-warn-spills
+  $<$<BOOL:${ENGINEBENCH_WERROR}>:-Werror=all-warnings>)
+
+add_library(cuda_host OBJECT ${host_sources})
+set_target_properties(cuda_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(cuda_host PUBLIC enginebench_core nvidia::headers)
+target_compile_definitions(cuda_host PUBLIC ENGINEBENCH_OLDEST_GPU=${ENGINEBENCH_OLDEST_GPU})
+
+# The CUDA runtime is linked statically, and finds the driver by itself.
+add_library(enginebench_cuda MODULE)
+target_link_libraries(enginebench_cuda PRIVATE cuda_host cuda_kernels nvidia::libraries)
+target_link_options(enginebench_cuda PRIVATE
+  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(enginebench_cuda PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/enginebench)

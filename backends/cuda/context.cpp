@@ -1,0 +1,17 @@
+#include "backends/cuda/context.h"
+
+namespace enginebench::cuda {
+
+Context::Context(GpuOptions gpu_options, Precision wanted)
+    : options(std::move(gpu_options)), precision(wanted) {
+  cudnnHandle_t new_cudnn = nullptr;
+  check(cudnnCreate(&new_cudnn), "starting");
+  cudnn.reset(new_cudnn);
+  check(cudnnSetStream(new_cudnn, stream.get()), "taking a stream");
+
+  cublasLtHandle_t new_cublas = nullptr;
+  check(cublasLtCreate(&new_cublas), "starting");
+  cublas.reset(new_cublas);
+}
+
+}  // namespace enginebench::cuda

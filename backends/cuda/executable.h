@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/cuda/state.h"
+
+namespace enginebench::cuda {
+
+MemoryNeed memory_need(const Graph& graph, Precision precision);
+
+// Chooses each product's plan by running the candidates, and captures the step as one CUDA graph.
+std::unique_ptr<Executable> compile(const Graph& graph, CudaState& state);
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+
+#include "backends/cuda/kernels/kernels.h"
+#include "backends/cuda/status.h"
+
+// Launching kernels, and what their threads do together.
+namespace enginebench::cuda {
+
+constexpr int kThreads = 256;
+constexpr int kWarp = 32;
+constexpr int kWarps = kThreads / kWarp;
+
+// Left to itself, ptxas spills registers to fit more blocks on a multiprocessor than these two.
+#define ENGINEBENCH_KERNEL __global__ void __launch_bounds__(kThreads, 2)
+
+constexpr int64_t groups_of(int64_t size, int64_t count) { return (count + size - 1) / size; }
+
+template <typename Args>
+void launch_grid(void (*kernel)(Args), dim3 grid, dim3 block, cudaStream_t stream,
+                 const Args& args) {
+  cudaLaunchConfig_t config = {};
+  config.gridDim = grid;
+  config.blockDim = block;
+  config.stream = stream;
+  check(cudaLaunchKernelEx(&config, kernel, args), "launching a kernel");
+}
+
+template <typename Args>
+void launch_threads(void (*kernel)(Args), int64_t threads, cudaStream_t stream, const Args& args) {
+  launch_grid(kernel, groups_of(kThreads, threads), kThreads, stream, args);
+}
+
+// For a kernel that ends in grid_sum, and strides over its work.
+template <typename Args>
+void launch_for_sum(void (*kernel)(Args), int64_t blocks, cudaStream_t stream, const Args& args) {
+  launch_grid(kernel, std::min(blocks, int64_t{GridSum::kMostBlocks}), kThreads, stream, args);
+}
+
+inline __device__ int64_t thread_index() { return int64_t{blockIdx.x} * kThreads + threadIdx.x; }
+
+// Every lane gets the result.
+template <typename Combine>
+__device__ float over_warp(float value, Combine combine) {
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(~0U, value, distance));
+  }
+  return value;
+}
+
+inline __device__ float warp_sum(float value) {
+  return over_warp(value, [](float a, float b) { return a + b; });
+}
+
+inline __device__ float block_sum(float value) {
+  __shared__ float of_warp[kWarps];
+  value = warp_sum(value);
+  if (threadIdx.x % kWarp == 0) of_warp[threadIdx.x / kWarp] = value;
+  __syncthreads();
+  float total = 0;
+  for (const float part : of_warp) total += part;
+  __syncthreads();
+  return total;
+}
+
+// True in one thread, whose `value` is then the sum over the grid. The last block to arrive adds up
+// the blocks' sums in a fixed order, which takes one launch and gives the same bits at each run.
+inline __device__ bool grid_sum(const GridSum& sum, float& value) {
+  __shared__ bool is_last;
+  volatile float* partials = sum.partials;
+  value = block_sum(value);
+  if (threadIdx.x == 0) {
+    partials[blockIdx.x] = value;
+    __threadfence();
+    is_last = atomicInc(sum.arrivals, gridDim.x - 1) == gridDim.x - 1;
+    __threadfence();
+  }
+  __syncthreads();
+  if (!is_last) return false;
+  value = 0;
+  for (unsigned block = threadIdx.x; block < gridDim.x; block += kThreads) value += partials[block];
+  value = block_sum(value);
+  return threadIdx.x == 0;
+}
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,274 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "core/optimizer.h"
+
+// Our own kernels: each is a struct of arguments and a `launch`. Pointers are the device's, and
+// aligned to 16 bytes unless they say otherwise. This header is also compiled by nvcc, as C++17.
+namespace enginebench::cuda {
+
+enum class Element { f32, f16, bf16, u8, i32 };
+
+constexpr int64_t bytes_of(Element element) {
+  if (element == Element::u8) return 1;
+  return element == Element::f16 || element == Element::bf16 ? 2 : 4;
+}
+
+// It lives in device memory, because a graph freezes a kernel's arguments.
+struct StepValues {
+  float learning_rate;
+  int64_t step;
+  uint64_t seed;
+  int64_t first_example;
+};
+
+// to = from / divisor + offset, from u8 or to or from f32.
+struct Cast {
+  const void* from;
+  Element from_type;
+  void* to;
+  Element to_type;
+  int64_t count;
+  float divisor = 1;
+  float offset = 0;
+};
+void launch(const Cast& args, cudaStream_t stream);
+
+// Row r of `to` becomes row selected[r] of `from`, or row r. In bytes, at any alignment.
+struct CopyRows {
+  const void* from;
+  int64_t from_stride;
+  void* to;
+  int64_t to_stride;
+  int64_t rows;
+  int64_t row_bytes;
+  const int64_t* selected = nullptr;
+};
+void launch(const CopyRows& args, cudaStream_t stream);
+
+// A tensor as a matrix with a column for each channel.
+struct Columns {
+  Element element;
+  int64_t rows;
+  int64_t channels;
+};
+
+// Those of bias, addend, ReLU, dropout and gate that are set, in this order. y may be x.
+struct Pointwise {
+  Columns shape;
+  const void* x = nullptr;
+  void* y = nullptr;
+  const float* bias = nullptr;
+  const void* addend = nullptr;
+  bool relu = false;
+  float dropout_rate = 0;
+  int64_t dropout_stream = 0;
+  int64_t example_size = 1;
+  const StepValues* step = nullptr;
+  const void* gate = nullptr;
+  float gate_scale = 1;
+};
+void launch(const Pointwise& args, cudaStream_t stream);
+
+// The scratch memory that a sum over each column needs.
+int64_t column_scratch_bytes(const Columns& shape);
+
+struct BiasGrad {
+  Columns shape;
+  const void* dy;
+  float* dbias;
+  float* scratch;
+};
+void launch(const BiasGrad& args, cudaStream_t stream);
+
+struct Moments {
+  Columns shape;
+  const void* x;
+  float* mean;
+  float* variance;
+  float* scratch;
+};
+void launch(const Moments& args, cudaStream_t stream);
+
+struct TrackMoments {
+  int64_t channels;
+  const float* mean;
+  const float* variance;
+  float* running_mean;
+  float* running_variance;
+  float decay;
+  float unbiasing;
+};
+void launch(const TrackMoments& args, cudaStream_t stream);
+
+// What both directions of a batch norm read.
+struct Normalizing {
+  Columns shape;
+  const void* x;
+  const float* mean;
+  const float* variance;
+  const float* beta;
+  const float* gamma;  // may be null
+  float epsilon;
+  bool relu;
+};
+
+struct BatchNorm {
+  Normalizing norm;
+  const void* addend;  // may be null
+  void* y;
+};
+void launch(const BatchNorm& args, cudaStream_t stream);
+
+struct BatchNormGrad {
+  Normalizing norm;
+  const void* dy;
+  void* dx;
+  float* dbeta;
+  float* dgamma;  // needed even without a gamma
+  float* scratch;
+};
+void launch(const BatchNormGrad& args, cudaStream_t stream);
+
+struct SlidingAxis {
+  int cells;  // of x
+  int outputs;
+  int size;
+  int stride;
+  int pad_before;
+};
+
+// A window that slides over x [batch, height, width, channels].
+struct Sliding {
+  Element element;
+  int64_t batch;
+  int64_t channels;
+  SlidingAxis height;
+  SlidingAxis width;
+};
+
+// It takes the maximum if it has taps, and the mean if they are null.
+struct Pool {
+  Sliding sliding;
+  const void* x;
+  void* y;
+  uint8_t* taps;
+};
+void launch(const Pool& args, cudaStream_t stream);
+
+struct PoolGrad {
+  Sliding sliding;
+  const void* dy;
+  const uint8_t* taps;
+  void* dx;
+};
+void launch(const PoolGrad& args, cudaStream_t stream);
+
+// a, b -> result: x, weights -> y; dy, weights -> dx; x, dy -> the weights' gradient.
+enum class Direction { forward, grad_input, grad_weights };
+
+// A slow convolution, for shapes that the libraries refuse. Weights are [out, height, width, in].
+struct PlainProduct {
+  Direction direction;
+  Sliding sliding;
+  int64_t filters;
+  const void* a;
+  const void* b;
+  void* result;
+};
+void launch(const PlainProduct& args, cudaStream_t stream);
+
+// What one sum over a whole grid needs.
+struct GridSum {
+  static constexpr int kMostBlocks = 1024;
+  float* partials;     // one for each block
+  unsigned* arrivals;  // zero before and after
+};
+
+struct Softmax {
+  Columns shape;
+  const void* logits;
+  float* probabilities;
+};
+void launch(const Softmax& args, cudaStream_t stream);
+
+// Cross-entropy if there are labels; else squared error.
+struct LossTerms {
+  Columns shape;
+  const void* prediction;
+  const int32_t* labels;
+  const float* target;
+  float weight;  // of each row's loss, or each element's squared error
+};
+
+struct Loss {
+  LossTerms terms;
+  const float* divergence;  // see Update
+  float* loss;
+  GridSum sum;
+};
+void launch(const Loss& args, cudaStream_t stream);
+
+struct LossGrad {
+  LossTerms terms;
+  const float* loss_gradient;
+  void* gradient;
+};
+void launch(const LossGrad& args, cudaStream_t stream);
+
+struct ListedTensor {
+  int64_t count;
+  int64_t first_chunk;
+  const void* values;  // the gradient, for an update
+  Element element;
+
+  // The rest is for an update.
+  Optimizer optimizer = {};
+  float* weights = nullptr;
+  float* first_slot = nullptr;
+  float* second_slot = nullptr;
+  void* narrow_weights = nullptr;
+  const float* unscale = nullptr;
+};
+
+// Many tensors for one launch, cut into chunks.
+struct TensorList {
+  static constexpr int kChunk = 1024;
+  const ListedTensor* tensors;
+  const int32_t* tensor_of_chunk;
+  int64_t chunks;
+};
+
+struct Update {
+  TensorList list;
+  Element narrow;
+  const StepValues* step;
+  // Becomes NaN with any weight. cuBLASLt's ReLU may turn NaN into 0, and so hide it from the loss.
+  float* divergence;
+};
+void launch(const Update& args, cudaStream_t stream);
+
+struct SumOfSquares {
+  TensorList list;
+  float weight;
+  float* result;
+  GridSum sum;
+};
+void launch(const SumOfSquares& args, cudaStream_t stream);
+
+struct AdjustLossScale {
+  TensorList gradients;
+  float* scale;
+  float* clean_steps;
+  float* unscale;
+  float growth_interval;
+  float least_scale;
+  float most_scale;
+  GridSum sum;
+};
+void launch(const AdjustLossScale& args, cudaStream_t stream);
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+
+#include "backends/cuda/kernels/kernels.h"
+
+// Kernels move memory in packs of 16 bytes where the shape allows, and compute in float.
+namespace enginebench::cuda {
+
+constexpr int kPackBytes = 16;
+
+template <typename T, int kWidth>
+struct alignas(sizeof(T) * kWidth < kPackBytes ? sizeof(T) * kWidth : kPackBytes) Pack {
+  __device__ T& operator[](int lane) { return lanes[lane]; }
+  __device__ const T& operator[](int lane) const { return lanes[lane]; }
+  T lanes[kWidth];
+};
+
+template <typename T, int kLanes>
+struct Form {
+  static constexpr int kWidth = kLanes;
+  using Raw = Pack<T, kWidth>;
+  using Floats = Pack<float, kWidth>;
+  using Wide = Form<float, kWidth>;
+  using Single = Form<T, 1>;
+
+  static __device__ Raw fetch(const void* base, int64_t index) {
+    return *reinterpret_cast<const Raw*>(static_cast<const T*>(base) + index);
+  }
+  static __device__ Floats widen(const Raw& raw) {
+    Floats values;
+    for (int v = 0; v < kWidth; ++v) values[v] = static_cast<float>(raw[v]);
+    return values;
+  }
+  static __device__ Floats load(const void* base, int64_t index) {
+    return widen(fetch(base, index));
+  }
+  static __device__ void store(void* base, int64_t index, const Floats& values) {
+    Raw raw;
+    for (int v = 0; v < kWidth; ++v) raw[v] = static_cast<T>(values[v]);
+    *reinterpret_cast<Raw*>(static_cast<T*>(base) + index) = raw;
+  }
+  // A fused kernel rounds where its parts would have stored, so that fusion changes no result.
+  static __device__ float round(float value) { return static_cast<float>(static_cast<T>(value)); }
+};
+
+template <typename Visit>
+void with_float_type(Element element, Visit visit) {
+  if (element == Element::f16) return visit(__half{});
+  if (element == Element::bf16) return visit(__nv_bfloat16{});
+  visit(float{});
+}
+
+// Calls visit(form), with whole packs if they divide `extent`.
+template <typename Visit>
+void with_form(Element element, int64_t extent, Visit visit) {
+  with_float_type(element, [&](auto zero) {
+    using T = decltype(zero);
+    constexpr int kWidth = kPackBytes / sizeof(T);
+    extent % kWidth == 0 ? visit(Form<T, kWidth>{}) : visit(Form<T, 1>{});
+  });
+}
+
+}  // namespace enginebench::cuda

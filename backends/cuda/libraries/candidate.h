@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "backends/cuda/kernels/kernels.h"
+#include "backends/cuda/resources.h"
+#include "core/error.h"
+
+namespace enginebench::cuda {
+
+// A library's failure, after which another way of doing the same work may still succeed.
+class LibraryError : public Error {
+ public:
+  explicit LibraryError(const std::string& message) : Error(ExitCode::unavailable, message) {}
+};
+
+// In the order of Direction. Each is aligned as DeviceMemory is.
+struct Operands {
+  void* a;
+  void* b;
+  void* result;
+  void* bias;  // or its gradient
+  void* scratch;
+};
+
+// One way to compute a product.
+struct Candidate {
+  std::string name;
+  bool has_epilogue = false;
+  std::function<Launch(const Operands&)> bind;
+};
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,180 @@
+#include "backends/cuda/libraries/convolution.h"
+
+#include <algorithm>
+#include <array>
+
+namespace enginebench::cuda {
+namespace {
+
+// The tensors' ids are their places in Operands.
+enum OperandId : int64_t { kA = 1, kB, kResult };
+
+cudnnDataType_t data_type(Precision precision) {
+  if (precision == Precision::fp16) return CUDNN_DATA_HALF;
+  return precision == Precision::bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+}
+
+// cuDNN lists the axes as n, channel, height, width, whatever their order in memory.
+Descriptor tensor(OperandId id, const Shape& nhwc, Precision precision) {
+  constexpr int64_t kAlignment = 32;
+  const int64_t row = nhwc[2] * nhwc[3];
+  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, data_type(precision))
+      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, {nhwc[0], nhwc[3], nhwc[1], nhwc[2]})
+      .set(CUDNN_ATTR_TENSOR_STRIDES, {nhwc[1] * row, 1, row, nhwc[3]})
+      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, int64_t{id})
+      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, kAlignment)
+      .finalize();
+}
+
+Descriptor convolution(const Window& window) {
+  const WindowAxis& height = window.height;
+  const WindowAxis& width = window.width;
+  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
+      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, int64_t{2})
+      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {height.pad_before, width.pad_before})
+      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {height.pad_after, width.pad_after})
+      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {height.stride, width.stride})
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
+      .finalize();
+}
+
+Descriptor operation(const Product& product) {
+  const Shape weights{product.y[3], product.window.height.size, product.window.width.size,
+                      product.x[3]};
+  const auto operand = [&](OperandId id, const Shape& shape) {
+    return tensor(id, shape, product.precision);
+  };
+  if (product.direction == Direction::forward) {
+    return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, convolution(product.window))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, operand(kA, product.x))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, operand(kB, weights))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, operand(kResult, product.y))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+        .finalize();
+  }
+  if (product.direction == Direction::grad_input) {
+    return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR)
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, convolution(product.window))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY, operand(kA, product.y))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, operand(kB, weights))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, operand(kResult, product.x))
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+        .finalize();
+  }
+  return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR)
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, convolution(product.window))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, operand(kA, product.x))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY, operand(kB, product.y))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, operand(kResult, weights))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+      .finalize();
+}
+
+std::vector<Descriptor> configurations(const CudnnTarget& target, const Descriptor& graph,
+                                       cudnnBackendHeurMode_t mode) {
+  Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
+  if (target.absent) heuristics.set(target.absent->of_heuristics, target.absent->properties);
+  int64_t count = 0;
+  check(cudnnBackendGetAttribute(heuristics.finalize().get(), CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &count, nullptr),
+        "counting engines");
+  if (count == 0) return {};
+  return heuristics.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, count);
+}
+
+bool is_acceptable(const Descriptor& engine, const Product& product, bool deterministic) {
+  // Transforms round more than a direct sum does, which only a large product can be worth.
+  constexpr int64_t kLeastToTransform = int64_t{1} << 28;
+  const auto is_refused = [&](cudnnBackendNumericalNote_t note) {
+    switch (note) {
+      case CUDNN_NUMERICAL_NOTE_TENSOR_CORE:  // on floats, this means TF32
+        return product.precision == Precision::fp32;
+      case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
+      case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
+      case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13:
+        return true;
+      case CUDNN_NUMERICAL_NOTE_FFT:
+      case CUDNN_NUMERICAL_NOTE_WINOGRAD:
+        return product.multiply_accumulates() < kLeastToTransform;
+      case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
+        return deterministic;
+      default:
+        return false;
+    }
+  };
+  const auto behavior = engine.list<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
+                                                                CUDNN_TYPE_BEHAVIOR_NOTE);
+  // Compiling takes most of a second for each plan.
+  return std::ranges::count(behavior, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) == 0 &&
+         std::ranges::none_of(engine.list<cudnnBackendNumericalNote_t>(
+                                  CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE),
+                              is_refused);
+}
+
+Launch bind_plan(cudnnHandle_t handle, const Descriptor& plan, const Operands& operands) {
+  const std::array<void*, 3> pointers = {operands.a, operands.b, operands.result};
+  const Descriptor pack =
+      Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
+          .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {kA, kB, kResult})
+          .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
+               pointers.data())
+          .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, operands.scratch)
+          .finalize();
+  return
+      [=] { check(cudnnBackendExecute(handle, plan.get(), pack.get()), "running a convolution"); };
+}
+
+std::optional<Candidate> try_plan(const CudnnTarget& target, const Descriptor& configuration,
+                                  const Product& product, bool deterministic) {
+  const Descriptor engine =
+      configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+  if (!is_acceptable(engine, product, deterministic)) return std::nullopt;
+  Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+  plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
+  target.absent ? plan.set(target.absent->of_plan, target.absent->properties)
+                : plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
+  // The heuristics also list configurations that turn out not to fit.
+  if (cudnnBackendFinalize(plan.get()) != CUDNN_STATUS_SUCCESS) return std::nullopt;
+  if (plan.number(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE) > product.scratch_bytes())
+    return std::nullopt;
+  return Candidate{fmt::format("cudnn engine {}", engine.number(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)),
+                   false, [handle = target.handle, plan](const Operands& operands) {
+                     return bind_plan(handle, plan, operands);
+                   }};
+}
+
+}  // namespace
+
+std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const Product& product,
+                                              bool deterministic) {
+  Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+  graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation(product));
+  if (!target.absent) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
+  graph.finalize();
+
+  std::vector<Candidate> candidates;
+  for (auto [mode, wanted] : {std::pair{CUDNN_HEUR_MODE_A, 8}, {CUDNN_HEUR_MODE_FALLBACK, 2}}) {
+    try {
+      for (const Descriptor& configuration : configurations(target, graph, mode)) {
+        auto candidate = try_plan(target, configuration, product, deterministic);
+        if (!candidate) continue;
+        candidates.push_back(std::move(*candidate));
+        if (--wanted == 0) break;
+      }
+    } catch (const LibraryError&) {
+      if (mode == CUDNN_HEUR_MODE_FALLBACK && candidates.empty()) throw;
+    }
+  }
+  return candidates;
+}
+
+}  // namespace enginebench::cuda

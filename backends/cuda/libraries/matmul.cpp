@@ -1,0 +1,132 @@
+#include "backends/cuda/libraries/matmul.h"
+
+#include <array>
+
+namespace enginebench::cuda {
+namespace {
+
+using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+// cuBLASLt has its epilogues only for column-major results. To it, each of our row-major matrices
+// is the transpose, so it is given Y' = W X', dX' = W' dY' and dW' = X' dY.
+class Matmul {
+ public:
+  Matmul(const Product& product, cublasLtEpilogue_t epilogue, const Operands& operands)
+      : swaps_operands_(product.direction != Direction::grad_weights),
+        operands_(operands),
+        scratch_bytes_(product.scratch_bytes()) {
+    const Element element = element_of(product.precision);
+    Layout x = layout(element, product.x[3], product.x[0]);
+    Layout y = layout(element, product.y[3], product.y[0]);
+    Layout weights = layout(element, product.x[3], product.y[3]);
+    const bool forward = product.direction == Direction::forward;
+    left_ = std::move(swaps_operands_ ? weights : x);
+    right_ = std::move(forward ? x : y);
+    result_ = std::move(forward ? y : swaps_operands_ ? x : weights);
+
+    cublasLtMatmulDesc_t operation = nullptr;
+    check(
+        cublasLtMatmulDescCreate(&operation,
+                                 product.precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                      : CUBLAS_COMPUTE_32F,
+                                 CUDA_R_32F),
+        "creating a product");
+    operation_.reset(operation);
+    set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{forward ? CUBLAS_OP_T : CUBLAS_OP_N});
+    set(CUBLASLT_MATMUL_DESC_TRANSB, int32_t{swaps_operands_ ? CUBLAS_OP_N : CUBLAS_OP_T});
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, uint32_t{epilogue});
+    if ((epilogue & (CUBLASLT_EPILOGUE_BIAS | CUBLASLT_EPILOGUE_BGRADB)) != 0)
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias);
+  }
+
+  std::vector<cublasLtMatmulAlgo_t> algorithms(cublasLtHandle_t handle) const {
+    cublasLtMatmulPreference_t preference = nullptr;
+    check(cublasLtMatmulPreferenceCreate(&preference), "creating a preference");
+    const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owner(preference);
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+      check(cublasLtMatmulPreferenceSetAttribute(preference, name, &value, sizeof value),
+            "setting a preference");
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, scratch_bytes_);
+    // The other schemes add up the parts of a split sum in the result's type.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+
+    std::array<cublasLtMatmulHeuristicResult_t, 6> results = {};
+    int count = 0;
+    check(cublasLtMatmulAlgoGetHeuristic(handle, operation_.get(), left_.get(), right_.get(),
+                                         result_.get(), result_.get(), preference,
+                                         static_cast<int>(results.size()), results.data(), &count),
+          "looking for an algorithm");
+    std::vector<cublasLtMatmulAlgo_t> found;
+    for (const auto& result : std::span(results).first(count)) {
+      if (result.state == CUBLAS_STATUS_SUCCESS) found.push_back(result.algo);
+    }
+    return found;
+  }
+
+  void run(cublasLtHandle_t handle, const cublasLtMatmulAlgo_t& algorithm,
+           cudaStream_t stream) const {
+    const float alpha = 1;
+    const float beta = 0;
+    check(cublasLtMatmul(handle, operation_.get(), &alpha,
+                         swaps_operands_ ? operands_.b : operands_.a, left_.get(),
+                         swaps_operands_ ? operands_.a : operands_.b, right_.get(), &beta,
+                         operands_.result, result_.get(), operands_.result, result_.get(),
+                         &algorithm, operands_.scratch, scratch_bytes_, stream),
+          "running a dense layer");
+  }
+
+ private:
+  static Layout layout(Element element, int64_t rows, int64_t columns) {
+    const cudaDataType type = element == Element::f16    ? CUDA_R_16F
+                              : element == Element::bf16 ? CUDA_R_16BF
+                                                         : CUDA_R_32F;
+    cublasLtMatrixLayout_t made = nullptr;
+    check(cublasLtMatrixLayoutCreate(&made, type, rows, columns, rows), "describing a matrix");
+    return Layout(made);
+  }
+
+  template <typename T>
+  void set(cublasLtMatmulDescAttributes_t name, T value) {
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), name, &value, sizeof value),
+          "describing a product");
+  }
+
+  bool swaps_operands_;
+  Operands operands_;
+  uint64_t scratch_bytes_;
+  Layout left_;
+  Layout right_;
+  Layout result_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
+};
+
+}  // namespace
+
+void check(cublasStatus_t status, const char* doing) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw LibraryError(fmt::format("cuBLASLt failed while {}: {}; CUBLASLT_LOG_LEVEL=1 shows more",
+                                 doing, cublasLtGetStatusString(status)));
+}
+
+std::vector<Candidate> matmul_candidates(cublasLtHandle_t handle, cudaStream_t stream,
+                                         const Product& product, cublasLtEpilogue_t epilogue,
+                                         const Operands& example) {
+  const bool has_epilogue = epilogue != CUBLASLT_EPILOGUE_DEFAULT;
+  std::vector<Candidate> candidates;
+  for (const cublasLtMatmulAlgo_t& algorithm :
+       Matmul(product, epilogue, example).algorithms(handle)) {
+    const auto bind = [=](const Operands& operands) -> Launch {
+      return [=, matmul = std::make_shared<Matmul>(product, epilogue, operands)] {
+        matmul->run(handle, algorithm, stream);
+      };
+    };
+    candidates.push_back(
+        {fmt::format("cublasLt{} choice {}", has_epilogue ? " fused" : "", candidates.size()),
+         has_epilogue, bind});
+  }
+  return candidates;
+}
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,92 @@
+#include "backends/cuda/libraries/product.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/op_traits.h"
+
+namespace enginebench::cuda {
+namespace {
+
+SlidingAxis axis_of(int64_t cells, const WindowAxis& axis) {
+  return {static_cast<int>(cells), static_cast<int>(axis.output_extent(cells)),
+          static_cast<int>(axis.size), static_cast<int>(axis.stride),
+          static_cast<int>(axis.pad_before)};
+}
+
+// Padding that no window reaches does not matter, and more engines take it when it is symmetric.
+void prefer_symmetric_padding(int64_t cells, WindowAxis& axis) {
+  WindowAxis symmetric = axis;
+  symmetric.pad_after = axis.pad_before;
+  if (symmetric.fits(cells) && symmetric.output_extent(cells) == axis.output_extent(cells))
+    axis = symmetric;
+}
+
+Shape as_pixels(const Shape& shape) { return {shape[0], 1, 1, element_count(shape) / shape[0]}; }
+
+}  // namespace
+
+Element element_of(Precision precision) {
+  if (precision == Precision::fp16) return Element::f16;
+  return precision == Precision::bf16 ? Element::bf16 : Element::f32;
+}
+
+Sliding sliding_of(Element element, const Shape& x, const Window& window) {
+  return {element, x[0], x[3], axis_of(x[1], window.height), axis_of(x[2], window.width)};
+}
+
+Product::Product(const Graph& graph, const Node& node, Precision precision)
+    : precision(precision),
+      is_dense(is_one_of<op::Dense, op::DenseGradInput, op::DenseGradWeights>(node.op)),
+      x(graph.shape(node.inputs[0])),
+      y(graph.shape(node.outputs[0])) {
+  if (is_one_of<op::DenseGradInput, op::ConvGradInput>(node.op)) {
+    direction = Direction::grad_input;
+    std::swap(x, y);
+  } else if (is_one_of<op::DenseGradWeights, op::ConvGradWeights>(node.op)) {
+    direction = Direction::grad_weights;
+    y = graph.shape(node.inputs[1]);
+  }
+  if (is_dense) {
+    x = as_pixels(x);
+    y = as_pixels(y);
+  }
+  std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { op.window; }) window = op.window;
+      },
+      node.op);
+  prefer_symmetric_padding(x[1], window.height);
+  prefer_symmetric_padding(x[2], window.width);
+}
+
+Sliding Product::sliding() const { return sliding_of(element_of(precision), x, window); }
+
+int64_t Product::multiply_accumulates() const { return element_count(y) * window.taps() * x[3]; }
+
+int64_t Product::scratch_bytes() const {
+  constexpr int64_t kMiB = 1 << 20;
+  const int64_t operands = bytes_of(element_of(precision)) *
+                           (element_count(x) + element_count(y) + y[3] * window.taps() * x[3]);
+  const int64_t for_split_sums = std::min(256 * operands, 32 * kMiB);
+  // Some engines pad or transpose their operands.
+  const int64_t for_copies = is_dense ? 0 : std::min(3 * operands, operands + 512 * kMiB);
+  return for_split_sums + for_copies;
+}
+
+std::string Product::describe() const {
+  constexpr std::array<std::string_view, 3> kDirections = {"", "input gradient of the ",
+                                                           "weight gradient of the "};
+  const auto text = [](const WindowAxis& axis) {
+    return fmt::format("{}/{} pad {},{}", axis.size, axis.stride, axis.pad_before, axis.pad_after);
+  };
+  return fmt::format(
+      "{}{} {} from {} to {}", kDirections[static_cast<size_t>(direction)], name_of(precision),
+      is_dense ? "dense layer"
+               : fmt::format("convolution {} by {}", text(window.height), text(window.width)),
+      to_string(x), to_string(y));
+}
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,150 @@
+#include "backends/cuda/ops/lowering.h"
+
+#include <algorithm>
+
+#include "backends/cuda/ops/lowerings.h"
+#include "core/cost.h"
+#include "core/op_traits.h"
+
+namespace enginebench::cuda {
+namespace {
+
+Element element_of(DType dtype) {
+  if (dtype == DType::u8) return Element::u8;
+  return dtype == DType::i32 ? Element::i32 : Element::f32;
+}
+
+}  // namespace
+
+Program lower(const Graph& graph, const StateLayout& layout, Precision precision) {
+  return Lowering(graph, layout, precision).lower_all();
+}
+
+Lowering::Lowering(const Graph& graph, const StateLayout& layout, Precision precision)
+    : graph_(graph),
+      precision_(precision),
+      held_(graph.value_count()),
+      step_values_(table(sizeof(StepValues))),
+      divergence_(program_.in_state(Element::f32, StateLayout::kDivergenceOffset)),
+      arrivals_(table(sizeof(unsigned))) {
+  add_inputs_and_variables(layout);
+}
+
+void Lowering::add_inputs_and_variables(const StateLayout& layout) {
+  for (const Value input : graph_.inputs()) {
+    const TensorType& type = graph_.type(input);
+    if (is_reordered(type)) throw std::logic_error("a convolution's weights must be a variable");
+    held_[input] = program_.allocate(Place::own, element_of(type.dtype), type.elements());
+    program_.inputs.push_back(held_[input]);
+  }
+  const Element narrow = element_of(precision_);
+  for (const Variable& variable : graph_.variables()) {
+    const StateLayout::Offsets& offsets = layout.offsets[layout.table.find(variable)];
+    held_[variable.value] = program_.in_state(Element::f32, offsets.master);
+    if (offsets.narrow)
+      copies_[{variable.value, narrow}] = program_.in_state(narrow, *offsets.narrow);
+  }
+}
+
+Program Lowering::lower_all() && {
+  begin_stage({"step", "read_step", ""});
+  program_.step_values = program_.allocate(Place::host, Element::u8, sizeof(StepValues));
+  add_kernel("copy_rows", [from = program_.step_values, to = step_values_](const Binding& b) {
+    return CopyRows{b.at(from), 0, b.at(to), 0, 1, sizeof(StepValues)};
+  });
+
+  add_nodes();
+
+  begin_stage({"step", "write_outputs", ""});
+  for (const Value output : graph_.outputs()) {
+    const int64_t count = graph_.type(output).elements();
+    program_.outputs.push_back(program_.allocate(Place::host, Element::f32, count));
+    add_cast(held(output), program_.outputs.back(), count);
+  }
+  program_.plan();
+  return std::move(program_);
+}
+
+// Updates wait, to share a launch, until the end or until a node reads what one of them changes.
+void Lowering::add_nodes() {
+  std::vector<const Node*> updates;
+  std::vector<bool> awaits_update(graph_.value_count());
+  const auto add_updates = [&] {
+    if (updates.empty()) return;
+    begin_stage({"optimizer", "update", ""});
+    lower_updates(std::exchange(updates, {}), *this);
+    awaits_update.assign(awaits_update.size(), false);
+  };
+  for (const Node& node : graph_.nodes()) {
+    if (std::ranges::any_of(node.inputs, [&](Value input) { return awaits_update[input]; }))
+      add_updates();
+    node_ = &node;
+    std::visit(
+        [&]<typename Op>(const Op& op) {
+          if constexpr (std::is_same_v<Op, op::Update>) {
+            updates.push_back(&node);
+            for (size_t i = 1; i < node.inputs.size() - (op.scaled ? 1 : 0); ++i)
+              awaits_update[node.inputs[i]] = true;
+          } else {
+            begin_stage({node.name, describe(node.op), "", 2 * multiply_accumulates(graph_, node)});
+            lower(op, *this);
+          }
+        },
+        node.op);
+  }
+  add_updates();
+}
+
+Element Lowering::usual_element(Value value) const {
+  const TensorType& type = graph_.type(value);
+  return type.dtype == DType::f32 && type.shape.size() >= 2 ? element_of(precision_)
+                                                            : element_of(type.dtype);
+}
+
+Columns Lowering::columns(Value value) const {
+  const Shape& shape = graph_.shape(value);
+  const int64_t channels = shape.empty() ? 1 : shape.back();
+  return {usual_element(value), element_count(shape) / channels, channels};
+}
+
+Tensor Lowering::held(Value value) {
+  program_.use(held_[value]);
+  return held_[value];
+}
+
+Tensor Lowering::read(Value value, Element element) {
+  if (held_[value].element == element) return held(value);
+  const auto [copy, is_new] = copies_.try_emplace({value, element});
+  if (is_new) {
+    const int64_t count = graph_.type(value).elements();
+    copy->second = program_.allocate(Place::workspace, element, count);
+    add_cast(held(value), copy->second, count);
+  }
+  program_.use(copy->second);
+  return copy->second;
+}
+
+Tensor Lowering::narrow_copy(Value variable) const {
+  const auto copy = copies_.find({variable, element_of(precision_)});
+  return copy == copies_.end() ? Tensor{} : copy->second;
+}
+
+Tensor Lowering::out(size_t index, Element element, Place place) {
+  const Value value = node_->outputs.at(index);
+  return held_[value] = program_.allocate(place, element, graph_.type(value).elements());
+}
+
+std::function<GridSum(const Binding&)> Lowering::grid_sum() {
+  return [partials = scratch(GridSum::kMostBlocks * sizeof(float)),
+          arrivals = arrivals_](const Binding& b) {
+    return GridSum{b.floats(partials), b.at<unsigned>(arrivals)};
+  };
+}
+
+void Lowering::add_cast(Tensor from, Tensor to, int64_t count) {
+  add_kernel("cast", [=](const Binding& b) {
+    return Cast{b.at(from), from.element, b.at(to), to.element, count};
+  });
+}
+
+}  // namespace enginebench::cuda

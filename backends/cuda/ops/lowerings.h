@@ -1,0 +1,50 @@
+#pragma once
+
+#include "backends/cuda/ops/lowering.h"
+
+// How each operation is lowered, by source file.
+namespace enginebench::cuda {
+
+// elementwise.cpp
+void lower(const op::Constant& op, Lowering& to);
+void lower(const op::Convert& op, Lowering& to);
+void lower(const op::Add& op, Lowering& to);
+void lower(const op::BiasAdd& op, Lowering& to);
+void lower(const op::BiasGrad& op, Lowering& to);
+void lower(const op::Relu& op, Lowering& to);
+void lower(const op::ReluGrad& op, Lowering& to);
+void lower(const op::Dropout& op, Lowering& to);
+void lower(const op::Concat& op, Lowering& to);
+void lower(const op::Slice& op, Lowering& to);
+
+// products.cpp
+void lower(const op::Dense& op, Lowering& to);
+void lower(const op::DenseGradInput& op, Lowering& to);
+void lower(const op::DenseGradWeights& op, Lowering& to);
+void lower(const op::Conv& op, Lowering& to);
+void lower(const op::ConvGradInput& op, Lowering& to);
+void lower(const op::ConvGradWeights& op, Lowering& to);
+
+// batch_norm.cpp
+void lower(const op::Moments& op, Lowering& to);
+void lower(const op::TrackMoments& op, Lowering& to);
+void lower(const op::BatchNorm& op, Lowering& to);
+void lower(const op::BatchNormGrad& op, Lowering& to);
+
+// pooling.cpp
+void lower(const op::MaxPool& op, Lowering& to);
+void lower(const op::MaxPoolGrad& op, Lowering& to);
+void lower(const op::AveragePool& op, Lowering& to);
+void lower(const op::AveragePoolGrad& op, Lowering& to);
+
+// losses.cpp
+void lower(const op::Softmax& op, Lowering& to);
+void lower(const op::Loss& op, Lowering& to);
+void lower(const op::LossGrad& op, Lowering& to);
+
+// tensor_lists.cpp
+void lower(const op::L2Penalty& op, Lowering& to);
+void lower(const op::AdjustLossScale& op, Lowering& to);
+void lower_updates(const std::vector<const Node*>& updates, Lowering& to);
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/cuda/plugin.h"
+
+namespace enginebench::cuda {
+
+// Makes that GPU this thread's. Throws the cause and the remedy if it cannot run this precision.
+GpuInfo select_gpu(int index, Precision precision);
+
+// What is free now, less a reserve for the code and graphs that the libraries have yet to load.
+int64_t usable_memory();
+
+}  // namespace enginebench::cuda

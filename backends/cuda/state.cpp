@@ -1,0 +1,67 @@
+#include "backends/cuda/state.h"
+
+#include "backends/cuda/selection.h"
+
+namespace enginebench::cuda {
+
+CudaState::CudaState(std::shared_ptr<Context> context, const std::vector<Variable>& variables)
+    : context_(std::move(context)),
+      layout_(variables, context_->precision),
+      memory_(layout_.bytes, context_->stream) {}
+
+void CudaState::write(const std::string& variable, std::span<const float> values) {
+  const size_t index = layout_.table.find(variable, values.size());
+  const TensorType& type = layout_.table.type(index);
+  std::vector<float> reordered;
+  if (is_reordered(type)) {
+    reordered.resize(values.size());
+    to_device_order(type, values, reordered);
+    values = reordered;
+  }
+  const Stream& stream = context_->stream;
+  const StateLayout::Offsets& offsets = layout_.offsets[index];
+  stream.copy(memory() + offsets.master, values.data(), type.bytes(), cudaMemcpyHostToDevice);
+  if (offsets.narrow) {
+    launch(Cast{memory() + offsets.master, Element::f32, memory() + *offsets.narrow,
+                element_of(context_->precision), type.elements()},
+           stream.get());
+  }
+  stream.zero(memory() + StateLayout::kDivergenceOffset, sizeof(float));
+  stream.wait();
+}
+
+void CudaState::read(const std::string& variable, std::span<float> values) const {
+  const size_t index = layout_.table.find(variable, values.size());
+  const TensorType& type = layout_.table.type(index);
+  std::vector<float> reordered(is_reordered(type) ? values.size() : 0);
+  context_->stream.copy(reordered.empty() ? values.data() : reordered.data(),
+                        memory() + layout_.offsets[index].master, type.bytes(),
+                        cudaMemcpyDeviceToHost);
+  context_->stream.wait();
+  if (!reordered.empty()) to_host_order(type, reordered, values);
+}
+
+void CudaState::reserve_workspace(int64_t bytes) {
+  if (bytes <= workspace_.size()) return;
+  context_->stream.wait();
+  workspace_ = {};  // first, as both may not fit
+  workspace_ = {bytes, context_->stream};
+}
+
+const std::vector<DeviceMemory>& CudaState::resident_columns(
+    const std::shared_ptr<const ExampleTable>& table) {
+  if (const auto known = tables_.find(table); known != tables_.end()) return known->second;
+  int64_t bytes = 0;
+  for (const ExampleTable::Column& column : table->columns) bytes += std::ssize(column.bytes);
+  std::vector<DeviceMemory> columns;
+  if (bytes <= usable_memory() / 4) {
+    for (const ExampleTable::Column& column : table->columns) {
+      const DeviceMemory& copy = columns.emplace_back(std::ssize(column.bytes), context_->stream);
+      context_->stream.copy(copy.data(), column.bytes.data(), copy.size(), cudaMemcpyHostToDevice);
+    }
+    context_->stream.wait();
+  }
+  return tables_[table] = std::move(columns);
+}
+
+}  // namespace enginebench::cuda

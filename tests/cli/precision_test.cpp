@@ -1,0 +1,53 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/program.h"
+
+namespace enginebench::test {
+namespace {
+
+Words boston(Words flags) {
+  flags.insert(flags.begin(), {"--device=reference", "--model=boston_mlp", "--optimizer=sgd",
+                               "--num_warmup_batches=0", "--num_batches=30"});
+  return flags;
+}
+
+TEST(ReferencePrecision, ANarrowerTypeStraysALittleFromFp32) {
+  const double exact = run_json(boston({})).at("losses").back();
+  for (const std::string precision : {"tf32", "fp16", "bf16"}) {
+    const auto result = run_json(boston({"--precision=" + precision}));
+    EXPECT_EQ(result.at("precision"), precision);
+    EXPECT_EQ(result.value("fp16_loss_scale", 1), precision == "fp16" ? 128 : 1);
+    EXPECT_NE(result.at("losses").back(), exact) << precision;
+    EXPECT_NEAR(result.at("losses").back(), exact, 0.02 * exact) << precision;
+  }
+}
+
+TEST(LossScaling, AFixedScaleThatOverflowsExits4AndNamesTheRemedy) {
+  const Outcome outcome = run(boston({"--use_fp16", "--fp16_loss_scale=1e9"}));
+  EXPECT_EQ(outcome.exit_code, 4);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("--fp16_enable_auto_loss_scale"));
+}
+
+TEST(LossScaling, ADynamicScaleSkipsStepsUntilNothingOverflows) {
+  const auto result =
+      run_json(boston({"--use_fp16", "--fp16_loss_scale=1e9", "--fp16_enable_auto_loss_scale"}));
+  const auto& losses = result.at("losses");
+  EXPECT_EQ(losses[5], losses[0]);
+  EXPECT_LT(losses.back(), losses[0]);
+  EXPECT_LT(result.at("final_loss_scale"), 1e7);
+}
+
+TEST(LossScaling, ADynamicScaleDoublesAfterItsInterval) {
+  const auto result = run_json(
+      boston({"--use_fp16", "--fp16_enable_auto_loss_scale", "--fp16_inc_loss_scale_every_n=9"}));
+  EXPECT_EQ(result.at("final_loss_scale"), 128 * 8);
+}
+
+TEST(LossScaling, IsSaidToHaveNoEffectInFp32) {
+  EXPECT_THAT(run(boston({"--fp16_loss_scale=8"})).err, testing::HasSubstr("has no effect"));
+}
+
+}  // namespace
+}  // namespace enginebench::test

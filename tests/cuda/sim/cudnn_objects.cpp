@@ -1,0 +1,107 @@
+#include "tests/cuda/sim/cudnn_objects.h"
+
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "tests/cuda/sim/device.h"
+
+namespace enginebench::sim {
+
+const std::vector<int64_t>& Object::list(cudnnBackendAttributeName_t name) const {
+  require(attributes.contains(name), "a descriptor lacks an attribute that it needs");
+  return attributes.at(name);
+}
+
+const Object& Object::part(cudnnBackendAttributeName_t name) const {
+  return *std::bit_cast<const Object*>(number(name));
+}
+
+Convolution::Tensor::Tensor(const Object& tensor)
+    : id(tensor.number(CUDNN_ATTR_TENSOR_UNIQUE_ID)),
+      alignment(tensor.number(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)) {
+  const std::vector<int64_t>& sizes = tensor.list(CUDNN_ATTR_TENSOR_DIMENSIONS);
+  n = sizes.at(0), c = sizes.at(1), h = sizes.at(2), w = sizes.at(3);
+  require(tensor.list(CUDNN_ATTR_TENSOR_STRIDES) == std::vector<int64_t>{h * w * c, 1, w * c, c},
+          "a tensor that is not packed NHWC");
+  const int64_t data = tensor.number(CUDNN_ATTR_TENSOR_DATA_TYPE);
+  type = data == CUDNN_DATA_HALF       ? CUDA_R_16F
+         : data == CUDNN_DATA_BFLOAT16 ? CUDA_R_16BF
+                                       : CUDA_R_32F;
+  require(type != CUDA_R_32F || data == CUDNN_DATA_FLOAT, "an unknown type of tensor");
+}
+
+Convolution::Convolution(const Object& operation) {
+#define NAMES(kind, x, w, y)                                                                      \
+  std::array {                                                                                    \
+    CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_##x, CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_##w, \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_##y,                                            \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_CONV_DESC,                                      \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_ALPHA,                                          \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_BETA                                            \
+  }
+  if (operation.type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR) result = kX;
+  if (operation.type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR)
+    result = kWeights;
+  const auto [of_x, of_weights, of_y, of_settings, alpha, beta] = std::array{
+      NAMES(BWD_DATA, DX, W, DY), NAMES(BWD_FILTER, X, DW, DY), NAMES(FORWARD, X, W, Y)}[result];
+  require(operation.number(alpha) == std::bit_cast<int32_t>(1.0F) && operation.number(beta) == 0,
+          "a scaled convolution");
+  const Tensor x(operation.part(of_x));
+  const Tensor weights(operation.part(of_weights));
+  const Tensor y(operation.part(of_y));
+  tensors = {x, weights, y};
+  require(x.id != y.id && x.id != weights.id && y.id != weights.id, "two tensors with one id");
+
+  const Object& settings = operation.part(of_settings);
+  require(x.type == y.type && x.type == weights.type &&
+              settings.number(CUDNN_ATTR_CONVOLUTION_COMP_TYPE) == CUDNN_DATA_FLOAT,
+          "types that no engine takes");
+  require(settings.number(CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CROSS_CORRELATION &&
+              settings.number(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS) == 2 &&
+              settings.list(CUDNN_ATTR_CONVOLUTION_DILATIONS) == std::vector<int64_t>{1, 1},
+          "an unknown kind of convolution");
+  padding = settings.list(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS);
+  strides = settings.list(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
+  const auto extent = [&](size_t axis, int64_t cells, int64_t size) {
+    return (cells + padding.at(axis) +
+            settings.list(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS).at(axis) - size) /
+               strides.at(axis) +
+           1;
+  };
+  require(y.n == x.n && y.c == weights.n && x.c == weights.c && y.h == extent(0, x.h, weights.h) &&
+              y.w == extent(1, x.w, weights.w),
+          "tensors whose sizes do not agree");
+}
+
+void Convolution::compute(const std::vector<Operand>& operands, bool as_tf32) const {
+  std::array<std::vector<float>, 3> values;
+  for (const Result each : {kX, kWeights, kY})
+    values[each] =
+        each == result ? std::vector<float>(operands[each].count) : operands[each].read(as_tf32);
+  const Tensor& x = tensors[kX];
+  const Tensor& weights = tensors[kWeights];
+  const Tensor& y = tensors[kY];
+  for (int64_t pixel = 0; pixel < y.n * y.h * y.w; ++pixel) {
+    for (int64_t tap = 0; tap < weights.h * weights.w; ++tap) {
+      const int64_t h = pixel / y.w % y.h * strides[0] - padding[0] + tap / weights.w;
+      const int64_t w = pixel % y.w * strides[1] - padding[1] + tap % weights.w;
+      if (h < 0 || h >= x.h || w < 0 || w >= x.w) continue;
+      float* cell = &values[kX][((pixel / (y.h * y.w) * x.h + h) * x.w + w) * x.c];
+      for (int64_t filter = 0; filter < y.c; ++filter) {
+        float* weight = &values[kWeights][(filter * weights.h * weights.w + tap) * x.c];
+        float& output = values[kY][pixel * y.c + filter];
+        if (result == kY) {
+          output += std::transform_reduce(cell, cell + x.c, weight, 0.0F);
+          continue;
+        }
+        const auto [to, from] = result == kX ? std::pair{cell, weight} : std::pair{weight, cell};
+        const float slope = output;
+        for (int64_t c = 0; c < x.c; ++c) to[c] += slope * from[c];
+      }
+    }
+  }
+  operands[result].write(values[result]);
+}
+
+}  // namespace enginebench::sim

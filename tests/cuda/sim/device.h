@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// A stand-in for a GPU, for tests alone. Work runs at once, on the host, but it is judged as if it
+// ran later: by what its stream has waited for. Whatever CUDA forbids ends the process.
+namespace enginebench::sim {
+
+void require(bool allowed, const char* rule);
+
+// The variable CUDA_SIM_<name>, with which a test describes another host.
+int64_t setting(const std::string& name, int64_t otherwise);
+
+// What tests can see and steer.
+struct Record {
+  std::map<std::string, int64_t> calls;
+  std::optional<int64_t> calls_until_failure;
+  std::string failed_call;
+  int64_t overlapped_uploads = 0;  // those that did not have to wait for the last graph
+};
+Record& record();
+// Counts a call, and says whether it is the one that has to fail.
+bool fails(const char* call);
+
+// The host faults on device memory, and on pinned memory whose last use it has not waited for.
+enum class Memory { pageable, device, pinned };
+void* allocate(Memory kind, size_t bytes);
+void release(Memory kind, void* memory);
+size_t allocated_on_device();
+Memory kind_of(const void* address);
+void require_device_memory(const void* address, size_t bytes, size_t alignment);
+
+struct Work {
+  std::vector<const void*> used;
+  std::function<void()> run;
+  double seconds = 1e-6;  // invented, so that there is something to choose by
+};
+
+// For each stream, how much of its work is known to be done.
+struct Clock {
+  void join(const Clock& other);
+  bool covers(const Clock& other) const;
+  std::map<int, int64_t> ticks;
+};
+
+void submit(cudaStream_t stream, const Work& work);
+void host_waits_for(const Clock& clock);
+bool host_has_waited_for(const Clock& clock);
+// True while any stream captures.
+bool& is_capturing();
+
+}  // namespace enginebench::sim
+
+// NOLINTBEGIN(readability-identifier-naming): CUDA's headers declare these
+struct CUgraph_st {
+  std::vector<enginebench::sim::Work> work;
+};
+
+struct CUstream_st {
+  int id;
+  enginebench::sim::Clock clock = {};
+  double seconds = 0;
+  std::optional<CUgraph_st> capture = {};
+};
+// NOLINTEND(readability-identifier-naming)

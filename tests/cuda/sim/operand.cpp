@@ -1,0 +1,43 @@
+#include "tests/cuda/sim/operand.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace enginebench::sim {
+namespace {
+
+template <typename Visit>
+void with_elements(const Operand& operand, Visit visit) {
+  if (operand.type == CUDA_R_16F) return visit(static_cast<__half*>(operand.address));
+  if (operand.type == CUDA_R_16BF) return visit(static_cast<__nv_bfloat16*>(operand.address));
+  visit(static_cast<float*>(operand.address));
+}
+
+}  // namespace
+
+std::vector<float> Operand::read(bool as_tf32) const {
+  std::vector<float> values(count);
+  with_elements(*this, [&](auto* elements) { std::copy_n(elements, count, values.begin()); });
+  if (as_tf32 && type == CUDA_R_32F) {
+    for (float& value : values)
+      value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1FFFU);
+  }
+  return values;
+}
+
+void Operand::write(const std::vector<float>& values) const {
+  with_elements(*this, [&](auto* elements) { std::ranges::copy(values, elements); });
+}
+
+void spoil_workspace(void* address, size_t bytes) {
+  const size_t each_end = std::min<size_t>(bytes, 4096);
+  if (bytes == 0) return;
+  std::memset(address, 0xFF, each_end);
+  std::memset(static_cast<char*>(address) + bytes - each_end, 0xFF, each_end);
+}
+
+}  // namespace enginebench::sim

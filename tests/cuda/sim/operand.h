@@ -1,0 +1,25 @@
+#pragma once
+
+#include <library_types.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace enginebench::sim {
+
+// A packed array that a library call reads or writes. The libraries compute in float.
+struct Operand {
+  size_t bytes() const { return count * (type == CUDA_R_32F ? 4 : 2); }
+  // Tensor cores may cut a float to TF32 without rounding it, which is the worse case.
+  std::vector<float> read(bool as_tf32) const;
+  void write(const std::vector<float>& values) const;
+
+  void* address;
+  cudaDataType type;
+  size_t count;
+};
+
+// A library may leave anything in its workspace.
+void spoil_workspace(void* address, size_t bytes);
+
+}  // namespace enginebench::sim

@@ -1,0 +1,137 @@
+#include "tests/cuda/sim/threads.h"
+
+#include <cstring>
+#include <deque>
+#include <utility>
+
+#include "tests/cuda/sim/device.h"
+#include "tests/cuda/sim/fiber.h"
+
+namespace enginebench::sim {
+
+Position position;
+
+namespace {
+
+constexpr unsigned kWarp = 32;
+constexpr unsigned kMostThreads = 1024;
+
+// The block that is running. A fiber takes thread after thread, until one has to wait.
+struct Block {
+  const std::function<void()>* thread_body = nullptr;
+  bool backwards = false;
+  unsigned size = 0;
+  unsigned started = 0;
+  unsigned finished = 0;
+  std::vector<Fiber*> at_barrier;
+  std::array<std::vector<Fiber*>, kMostThreads / kWarp> at_shuffle;
+  std::array<float, kMostThreads> offered = {};
+  std::array<float, kMostThreads> exchanged = {};
+  std::deque<Fiber*> ready;
+} block;
+
+Fiber host;
+Fiber* current = &host;
+std::deque<Fiber> fibers;
+std::vector<Fiber*> idle;
+
+void take_threads();
+
+Fiber* next_fiber() {
+  if (!block.ready.empty()) {
+    Fiber* next = block.ready.front();
+    block.ready.pop_front();
+    return next;
+  }
+  if (block.started < block.size) {
+    if (idle.empty()) return &fibers.emplace_back(take_threads);
+    Fiber* next = idle.back();
+    idle.pop_back();
+    return next;
+  }
+  require(block.finished == block.size,
+          "some threads wait at a barrier or shuffle that others never reach");
+  return &host;
+}
+
+void yield() {
+  const uint3 own = position.thread;
+  Fiber* next = next_fiber();
+  if (next != current) std::exchange(current, next)->switch_to(*next);
+  position.thread = own;
+}
+
+void take_threads() {
+  for (;;) {
+    while (block.started < block.size) {
+      const unsigned order = block.started++;
+      const unsigned thread = block.backwards ? block.size - 1 - order : order;
+      const dim3& size = position.block_size;
+      position.thread = {thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
+      (*block.thread_body)();
+      ++block.finished;
+    }
+    idle.push_back(current);
+    yield();
+  }
+}
+
+// The last to arrive goes on first, so that a warp runs as far ahead of the others as it can.
+void wait_with(std::vector<Fiber*>& waiting, size_t expected) {
+  waiting.push_back(current);
+  if (waiting.size() == expected) {
+    for (Fiber* fiber : waiting) block.ready.push_front(fiber);
+    waiting.clear();
+  }
+  yield();
+}
+
+// Every other launch runs its blocks and threads backwards, so that no kernel can rely on an order.
+void run_grid(dim3 grid, dim3 block_size, const std::function<void()>& thread) {
+  block.thread_body = &thread;
+  block.backwards = !block.backwards;
+  block.size = block_size.x * block_size.y * block_size.z;
+  const unsigned blocks = grid.x * grid.y * grid.z;
+  for (unsigned order = 0; order < blocks; ++order) {
+    const unsigned index = block.backwards ? blocks - 1 - order : order;
+    position = {
+        {}, {index % grid.x, index / grid.x % grid.y, index / grid.x / grid.y}, block_size, grid};
+    block.started = block.finished = 0;
+    yield();
+  }
+}
+
+}  // namespace
+
+void block_barrier() { wait_with(block.at_barrier, block.size); }
+
+float shuffle_xor(unsigned mask, float value, int lane_bits) {
+  require(mask == ~0U && lane_bits < static_cast<int>(kWarp), "a shuffle takes a whole warp");
+  const dim3& size = position.block_size;
+  const unsigned thread =
+      (position.thread.z * size.y + position.thread.y) * size.x + position.thread.x;
+  const unsigned warp = thread / kWarp;
+  block.offered[thread] = value;
+  if (block.at_shuffle[warp].size() + 1 == kWarp) {
+    std::memcpy(&block.exchanged[warp * kWarp], &block.offered[warp * kWarp], kWarp * sizeof value);
+  }
+  wait_with(block.at_shuffle[warp], kWarp);
+  return block.exchanged[thread ^ lane_bits];
+}
+
+cudaError_t launch_kernel(const cudaLaunchConfig_t& config, const std::function<void()>& thread,
+                          const void* arguments, size_t bytes) {
+  if (fails("cudaLaunchKernelEx")) return cudaErrorUnknown;
+  const dim3 grid = config.gridDim;
+  const dim3 size = config.blockDim;
+  require(grid.x > 0 && grid.x <= INT32_MAX && grid.y - 1 < 65535 && grid.z - 1 < 65535 &&
+              size.x * size.y * size.z - 1 < kMostThreads && size.z <= 64 && bytes <= 4096,
+          "a launch is outside the device's limits");
+  std::vector<const void*> used(bytes / sizeof(void*));
+  std::memcpy(used.data(), arguments, used.size() * sizeof(void*));
+  std::erase_if(used, [](const void* word) { return kind_of(word) == Memory::pageable; });
+  submit(config.stream, {used, [=] { run_grid(grid, size, thread); }});
+  return cudaSuccess;
+}
+
+}  // namespace enginebench::sim
