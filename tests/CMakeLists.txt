@@ -58,3 +58,5 @@ foreach(isa IN LISTS isas)
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa} "-DOBJECTS=$<TARGET_OBJECTS:kernels_${isa}>"
       -P ${CMAKE_CURRENT_SOURCE_DIR}/backends/kernel_symbols.cmake)
 endforeach()
+
+add_subdirectory(cuda)

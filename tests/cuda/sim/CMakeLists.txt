@@ -38,4 +38,5 @@ add_executable(sim_tests backend_test.cpp diagnosis_test.cpp planted_faults_test
 target_link_libraries(sim_tests PRIVATE gpu_test_cases sim_plugin)
 add_dependencies(sim_tests sim_enginebench)
 gtest_discover_tests(sim_tests TEST_PREFIX Sim. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-  PROPERTIES TIMEOUT 600 LABELS cuda-sim ENVIRONMENT CUDA_VISIBLE_DEVICES=0)
+  PROPERTIES TIMEOUT 600 LABELS cuda-sim ENVIRONMENT ENGINEBENCH_REQUIRE_GPU=1
+    ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)

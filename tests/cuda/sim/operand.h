@@ -2,7 +2,7 @@
 
 #include <library_types.h>
 
-#include <cstdint>
+#include <cstddef>
 #include <vector>
 
 namespace enginebench::sim {

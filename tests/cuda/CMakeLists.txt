@@ -1,0 +1,39 @@
+if(ENGINEBENCH_CUDA_MISSING)
+  add_test(NAME Cuda.IsBuilt
+    COMMAND ${CMAKE_COMMAND} -E echo "skipped for lack of ${ENGINEBENCH_CUDA_MISSING}")
+  set_tests_properties(Cuda.IsBuilt PROPERTIES
+    SKIP_REGULAR_EXPRESSION skipped LABELS "cuda-plan;cuda-sim")
+  return()
+endif()
+
+# These run on a GPU, and in sim/ on its stand-in.
+add_library(gpu_test_cases OBJECT
+  commands_test.cpp conformance_test.cpp executable_test.cpp gpu_fixture.cpp)
+target_link_libraries(gpu_test_cases PUBLIC test_support)
+
+add_executable(gpu_tests)
+target_link_libraries(gpu_tests PRIVATE gpu_test_cases)
+gtest_discover_tests(gpu_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  PROPERTIES TIMEOUT 600 LABELS gpu)
+
+add_executable(cudnn_properties cudnn_properties.cpp)
+target_link_libraries(cudnn_properties PRIVATE nvidia::headers nvidia::libraries)
+
+add_executable(plan_tests loading_test.cpp plan_test.cpp)
+target_link_libraries(plan_tests PRIVATE test_support cuda_host cuda_kernels nvidia::libraries)
+target_compile_definitions(plan_tests PRIVATE
+  H100_PROPERTIES="${CMAKE_CURRENT_SOURCE_DIR}/h100_properties.json")
+gtest_discover_tests(plan_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  PROPERTIES TIMEOUT 600 LABELS cuda-plan)
+
+get_target_property(kernel_sources cuda_kernels SOURCES)
+foreach(source IN LISTS kernel_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME KernelCode.HasWideLoadsAndNoSpills/${name}
+    COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER} -DROOT=${PROJECT_SOURCE_DIR}
+      -DSOURCE=${PROJECT_SOURCE_DIR}/backends/cuda/${source}
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel_code.cmake)
+  set_tests_properties(KernelCode.HasWideLoadsAndNoSpills/${name} PROPERTIES LABELS cuda-plan)
+endforeach()
+
+add_subdirectory(sim)

@@ -1,0 +1,76 @@
+// The real cuDNN plans for an H100 that is not there.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "backends/cuda/libraries/convolution.h"
+#include "core/op_traits.h"
+#include "models/catalog.h"
+#include "models/step_graph.h"
+#include "runtime/verify/cases.h"
+#include "tests/support/files.h"
+
+namespace enginebench::cuda {
+namespace {
+
+class CudnnPlans : public testing::TestWithParam<Precision> {
+ protected:
+  void SetUp() override {
+#if CUDNN_VERSION >= 90800
+    const std::string json = test::read_file(H100_PROPERTIES);
+    Descriptor properties(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+    properties.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, std::ssize(json),
+                   json.data());
+    target_.absent = {properties.finalize(), CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+                      CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP};
+#else
+    GTEST_SKIP() << "plans without a GPU need cuDNN 9.8";
+#endif
+  }
+
+  // Returns how many convolutions have been seen so far.
+  size_t expect_plans(const Graph& graph) {
+    for (const Node& node : graph.nodes()) {
+      if (!is_one_of<op::Conv, op::ConvGradInput, op::ConvGradWeights>(node.op)) continue;
+      Product product(graph, node, GetParam());
+      for (const Direction direction :
+           {Direction::forward, Direction::grad_input, Direction::grad_weights}) {
+        product.direction = direction;
+        if (!seen_.insert(product.describe()).second) continue;
+        // A deterministic run may use the fewest engines.
+        EXPECT_FALSE(convolution_candidates(target_, product, true).empty()) << product.describe();
+      }
+    }
+    return seen_.size() / 3;
+  }
+
+ private:
+  CudnnTarget target_;
+  std::set<std::string> seen_;
+};
+
+TEST_P(CudnnPlans, ForEveryConvolutionOfEveryModel) {
+  size_t convolutions = 0;
+  for (const std::string_view name : model_names()) {
+    const Model model = make_model(std::string(name));
+    convolutions = expect_plans(build_step(model, {Mode::train, model.batch_size}).graph);
+  }
+  EXPECT_GT(convolutions, 140U);
+  EXPECT_GT(expect_plans(build_step(make_model("resnet50"), {Mode::train, 256}).graph),
+            convolutions);
+}
+
+TEST_P(CudnnPlans, ForTheOddShapesOfTheConformanceSuite) {
+  size_t convolutions = 0;
+  for (const Case& test : operation_cases(static_cast<int>(GetParam()), GetParam()))
+    convolutions = expect_plans(test.graph);
+  EXPECT_GT(convolutions, 140U);
+}
+
+INSTANTIATE_TEST_SUITE_P(In, CudnnPlans,
+                         testing::Values(Precision::fp32, Precision::tf32, Precision::fp16,
+                                         Precision::bf16),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
+
+}  // namespace
+}  // namespace enginebench::cuda

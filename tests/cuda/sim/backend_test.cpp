@@ -1,0 +1,120 @@
+// What only the stand-in can show: which calls a step makes, and what follows when one fails.
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "core/fusion.h"
+#include "models/catalog.h"
+#include "models/step_graph.h"
+#include "runtime/verify/conformance.h"
+#include "tests/cuda/gpu_fixture.h"
+#include "tests/cuda/sim/device.h"
+#include "tests/support/program.h"
+
+namespace enginebench::test {
+namespace {
+
+using testing::Pair;
+
+class StandIn : public Gpu {
+ protected:
+  std::map<std::string, int64_t> calls_of_a_step() {
+    const Graph graph = fuse(build_step(make_model("boston_mlp"), {Mode::train, 4}).graph, *gpu);
+    const auto state = gpu->create_state(graph.variables());
+    const auto step = gpu->compile(graph, *state);
+    sim::record() = {};
+    step->run({});
+    step->output(0);
+    return sim::record().calls;
+  }
+};
+
+TEST_F(StandIn, AStepIsOneLaunchAndOneWait) {
+  EXPECT_THAT(calls_of_a_step(),
+              testing::ElementsAre(Pair("cudaEventRecord", 1), Pair("cudaEventSynchronize", 1),
+                                   Pair("cudaGraphLaunch", 1)));
+  open_or_skip(Precision::fp32, {.cuda_graph = false});
+  EXPECT_THAT(calls_of_a_step(),
+              testing::ElementsAre(Pair("cublasLtMatmul", 8), Pair("cudaEventRecord", 1),
+                                   Pair("cudaEventSynchronize", 1),
+                                   Pair("cudaLaunchKernelEx", testing::Gt(4))));
+}
+
+TEST_F(StandIn, TheNextInputsTravelWhileAStepRunsAndMemoryIsAsPlanned) {
+  const Graph graph =
+      fuse(build_step(make_model("lenet"), {Mode::train, 2, DType::u8}).graph, *gpu);
+  const MemoryNeed need = gpu->memory_need(graph);
+  const auto state = gpu->create_state(graph.variables());
+  const auto step = gpu->compile(graph, *state);
+  EXPECT_EQ(sim::allocated_on_device(), need.state + need.workspace + need.executable);
+  step->run({});
+  sim::record() = {};
+  step->input(0);
+  step->send_inputs();
+  EXPECT_EQ(sim::record().overlapped_uploads, 1);
+}
+
+// By the stand-in's invented costs.
+TEST_F(StandIn, TheCheapestPlanThatKeepsThePrecisionWins) {
+  const auto kernel = [&](Precision precision, bool deterministic) {
+    open_or_skip(precision, {.deterministic = deterministic});
+    Graph graph;
+    const Value x = graph.add_input({{2, 5, 5, 8}});
+    graph.add_output(
+        graph.apply("conv", op::Conv{},
+                    {x, graph.add_variable({"w", {{8, 8, 1, 1}, DType::f32, Role::weights}})}));
+    const auto state = gpu->create_state(graph.variables());
+    return gpu->compile(graph, *state)->timings().at(1).kernel;
+  };
+  EXPECT_EQ(kernel(Precision::tf32, false), "cudnn engine 6");
+  EXPECT_EQ(kernel(Precision::fp32, false), "cudnn engine 8");
+  EXPECT_EQ(kernel(Precision::fp32, true), "cudnn engine 7");
+}
+
+TEST_F(StandIn, WhatTheLibrariesRefuseRunsOnOurOwnKernelWithAWarning) {
+  setenv("CUDA_SIM_NO_ENGINES", "1", 1);
+  int warnings = 0;
+  gpu = load_gpu_plugin().open({.warn = [&](const std::string& /*text*/) { ++warnings; }},
+                               Precision::fp32);
+  for (const Case& test : operation_cases(5)) {
+    if (test.group == "conv" || test.group == "dense_fused") {
+      EXPECT_TRUE(check_case(test, *gpu).passed()) << test.detail;
+    }
+  }
+  EXPECT_GT(warnings, 200);
+  unsetenv("CUDA_SIM_NO_ENGINES");
+}
+
+TEST_F(StandIn, NoFailedCallGoesUnnoticed) {
+  const std::vector<Case> cases = operation_cases(1);
+  const Case& test = *std::ranges::find(cases, "sgd", &Case::group);
+  sim::Record& record = sim::record();
+  for (int64_t call = 0; call == 0 || !record.failed_call.empty(); ++call) {
+    record = {.calls = {}, .calls_until_failure = call, .failed_call = ""};
+    testing::internal::CaptureStderr();
+    std::optional<Verdict> verdict;
+    try {
+      verdict = check_case(test, *load_gpu_plugin().open({}, Precision::fp32));
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ExitCode::unavailable);
+    }
+    const bool warned = !testing::internal::GetCapturedStderr().empty();
+    // A library may fail where another plan can take over.
+    ASSERT_TRUE(!verdict ||
+                (verdict->passed() && (warned || !record.failed_call.starts_with("cuda"))))
+        << record.failed_call << ", call " << call;
+  }
+  EXPECT_GT(record.calls.size(), 30U);
+  record = {};
+}
+
+TEST_F(StandIn, DataTooLargeToStayOnTheDeviceGivesTheSameResult) {
+  const TemporaryFolder folder;
+  const Words bench{"--device=gpu", "--data_dir=" + write_digits(folder, 5000), "--batch_size=3",
+                    "--num_warmup_batches=0", "--num_batches=3"};
+  EXPECT_EQ(run_json(bench, {"env", "CUDA_SIM_MEMORY_MIB=300"}).at("losses"),
+            run_json(bench).at("losses"));
+}
+
+}  // namespace
+}  // namespace enginebench::test

@@ -1,0 +1,132 @@
+// Each test first does a thing rightly, and then with one fault that the stand-in has to catch.
+#include <gmock/gmock.h>
+
+#include "backends/cuda/context.h"
+#include "backends/cuda/kernels/grid.cuh"
+#include "backends/cuda/kernels/packs.cuh"
+
+namespace enginebench::cuda {
+namespace {
+
+class PlantedFault : public testing::Test {
+ protected:
+  static constexpr int kBytes = kThreads * sizeof(float);
+
+  float* floats() const { return reinterpret_cast<float*>(memory.data()); }
+  void run(void (*kernel)(float*), float* argument) const {
+    launch_grid(kernel, 1, kThreads, stream.get(), argument);
+  }
+  std::vector<float> download() const {
+    std::vector<float> values(kThreads);
+    stream.copy(values.data(), floats(), kBytes, cudaMemcpyDeviceToHost);
+    stream.wait();
+    return values;
+  }
+
+  Context context{{}, Precision::fp32};
+  const Stream& stream = context.stream;
+  DeviceMemory memory{kBytes, stream};
+  PinnedMemory pinned{kBytes};
+};
+
+void number_threads(float* values) { values[threadIdx.x] = static_cast<float>(threadIdx.x); }
+
+template <bool kWaits>
+void reverse(float* values) {
+  __shared__ float copy[kThreads];
+  copy[threadIdx.x] = values[threadIdx.x];
+  if (kWaits) __syncthreads();
+  values[threadIdx.x] = copy[kThreads - 1 - threadIdx.x];
+}
+
+TEST_F(PlantedFault, AMissingBarrier) {
+  run(number_threads, floats());
+  const std::vector<float> numbers = download();
+  run(reverse<true>, floats());
+  EXPECT_THAT(download(), testing::ElementsAreArray(numbers.rbegin(), numbers.rend()));
+  run(reverse<false>, floats());
+  EXPECT_NE(download(), numbers);
+}
+
+TEST_F(PlantedFault, AShuffleOrBarrierThatSomeThreadsMiss) {
+  run([](float* values) { values[threadIdx.x] = block_sum(1); }, floats());
+  EXPECT_THAT(download(), testing::Each(kThreads));
+  EXPECT_DEATH(run(
+                   [](float* /*values*/) {
+                     if (threadIdx.x != 5) warp_sum(1);
+                   },
+                   floats()),
+               "never reach");
+  EXPECT_DEATH(run(
+                   [](float* /*values*/) {
+                     if (threadIdx.x < kWarp) __syncthreads();
+                   },
+                   floats()),
+               "never reach");
+}
+
+TEST_F(PlantedFault, AKernelThatOverrunsOrIsMisaligned) {
+  const auto store_pack = [](float* values) { Form<float, 4>::store(values, 0, {}); };
+  run(store_pack, floats() + 4);
+  EXPECT_DEATH(run(store_pack, floats() + 1), "misaligned");
+  EXPECT_DEATH(run(number_threads, floats() + 1), "AddressSanitizer");
+}
+
+TEST_F(PlantedFault, TheHostTouchesMemoryThatIsNotItsOwn) {
+  EXPECT_DEATH(*static_cast<volatile float*>(floats()) = 1, "SEGV");
+  stream.copy(floats(), pinned.data(), kBytes, cudaMemcpyHostToDevice);
+  const auto write = [&] { *static_cast<volatile std::byte*>(pinned.data()) = {}; };
+  EXPECT_DEATH(write(), "SEGV");
+  stream.wait();
+  write();
+}
+
+TEST_F(PlantedFault, AMissingWaitBetweenStreams) {
+  const auto upload = [&] {
+    context.copy_stream.copy(floats(), pinned.data(), kBytes, cudaMemcpyHostToDevice);
+  };
+  const Event cleared;
+  cleared.record(stream);
+  EXPECT_DEATH(upload(), "neither waits");
+  cleared.hold_back(context.copy_stream);
+  upload();
+  EXPECT_DEATH(run(number_threads, floats()), "neither waits");
+}
+
+TEST_F(PlantedFault, WhatACaptureForbids) {
+  const CapturedGraph graph(stream, [&] { run(number_threads, floats()); });
+  EXPECT_THAT(download(), testing::Each(0));
+  graph.replay(stream);
+  EXPECT_EQ(download()[9], 9);
+  EXPECT_DEATH(CapturedGraph(stream, [&] { DeviceMemory(8, stream).size(); }), "allocation during");
+  EXPECT_DEATH(CapturedGraph(stream, [&] { stream.wait(); }), "synchronisation during");
+  memory = {};
+  EXPECT_DEATH(graph.replay(stream), "has been freed");
+}
+
+TEST_F(PlantedFault, ALibraryCallAgainstItsDocumentation) {
+  Descriptor tensor(CUDNN_BACKEND_TENSOR_DESCRIPTOR);
+  tensor.set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, int64_t{1});
+  EXPECT_DEATH(tensor.set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_INT64, int64_t{0}),
+               "another type");
+
+  Graph graph;
+  graph.apply(
+      "dense", op::Dense{},
+      {graph.add_input({{2, 2}}), graph.add_variable({"w", {{2, 2}, DType::f32, Role::weights}})});
+  const Product product(graph, graph.nodes()[0], Precision::fp32);
+  const DeviceMemory scratch(product.scratch_bytes(), stream);
+  const auto multiply = [&](void* x) {
+    const Operands operands{x, floats(), floats() + 64, nullptr, scratch.data()};
+    matmul_candidates(context.cublas.get(), stream.get(), product, CUBLASLT_EPILOGUE_DEFAULT,
+                      operands)
+        .at(0)
+        .bind(operands)();
+  };
+  multiply(floats());
+  EXPECT_DEATH(multiply(floats() + 1), "misaligned");
+  EXPECT_DEATH(multiply(pinned.data()), "not wholly in device memory");
+}
+
+}  // namespace
+}  // namespace enginebench::cuda
