@@ -2,6 +2,7 @@
 # It sets ENGINEBENCH_CUDA_MISSING to what it lacks, or else defines the nvidia:: targets.
 
 option(ENGINEBENCH_CUDA "Build the CUDA plug-in if NVIDIA's compiler and libraries are found" ON)
+set(CUDA_ROOT "" CACHE PATH "Prefix of a CUDA to use in place of the one on the PATH")
 set(ENGINEBENCH_CUDA_MISSING "")
 if(NOT ENGINEBENCH_CUDA)
   set(ENGINEBENCH_CUDA_MISSING "ENGINEBENCH_CUDA=ON")

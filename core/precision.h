@@ -6,7 +6,8 @@
 namespace enginebench {
 
 // fp32 is strict. tf32 rounds the operands of products. fp16 and bf16 are the types of activations,
-// their gradients and the weights in use; sums, statistics, losses and master weights stay fp32.
+// their gradients and the weights in use; arithmetic, statistics, losses and master weights are
+// fp32.
 enum class Precision { fp32, tf32, fp16, bf16 };
 inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"fp32", "tf32", "fp16", "bf16"};
 

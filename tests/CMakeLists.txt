@@ -14,7 +14,7 @@ function(add_tests name)
   target_link_libraries(${name} PRIVATE test_support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 600 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)  # these are about the CPU
+    PROPERTIES TIMEOUT 600 RUN_SERIAL ON ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)  # they take all cores, and no GPU
 endfunction()
 
 add_tests(engine_tests
@@ -59,4 +59,5 @@ foreach(isa IN LISTS isas)
       -P ${CMAKE_CURRENT_SOURCE_DIR}/backends/kernel_symbols.cmake)
 endforeach()
 
+add_custom_target(bundle_contents DEPENDS enginebench)
 add_subdirectory(cuda)

@@ -9,7 +9,7 @@ install_packages git clang-format clang-tidy libomp-dev shellcheck python3-venv
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 echo "== clang-format"
-sources '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+sources '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 
 echo "== shellcheck"
 sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
@@ -23,5 +23,7 @@ $venv/bin/ruff check tools
 $venv/bin/mypy
 
 echo "== clang-tidy"
-sources '*.cpp' | xargs -0 -n 1 -P "$(build_jobs)" clang-tidy -p build --quiet 2>&1 |
+# Kernels are read as the stand-in for the GPU builds them, since clang may not know this CUDA.
+python3 tools/tidy_database.py build build/tidy >build/tidy-sources
+xargs -a build/tidy-sources -d '\n' -n 1 -P "$(build_jobs)" clang-tidy -p build/tidy --quiet 2>&1 |
   sed '/^[0-9]* warnings* generated\.$/d'

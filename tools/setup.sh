@@ -67,5 +67,5 @@ build_and_test() {
   read -ra options <<<"${ENGINEBENCH_CMAKE_OPTIONS:-}"
   install_build_packages "${test_packages[@]}"
   build "$folder" all -DENGINEBENCH_TESTS=ON "${options[@]}"
-  ctest --test-dir "$folder" --output-on-failure --no-tests=error "$@"
+  ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$(build_jobs)" "$@"
 }

@@ -93,6 +93,16 @@ void require_capability(const GpuInfo& gpu, int capability, Precision precision)
   }
 }
 
+// Both have the same file name, and the wrong one ends the process at its first plan.
+void require_matching_cudnn() {
+  const size_t built_for = cudnnGetCudartVersion() / 1000;
+  if (built_for == CUDART_VERSION / 1000) return;
+  throw unavailable(
+      "the libcudnn.so.9 that was loaded is for CUDA {0}, and this build needs the one for CUDA "
+      "{1}; put that first in LD_LIBRARY_PATH",
+      built_for, CUDART_VERSION / 1000);
+}
+
 std::map<std::string, std::string> library_versions() {
   int nccl = 0;
   if (ncclGetVersion(&nccl) != ncclSuccess)
@@ -122,6 +132,7 @@ GpuInfo select_gpu(int index, Precision precision) {
               0,
               library_versions()};
   require_capability(gpu, 10 * properties.major + properties.minor, precision);
+  require_matching_cudnn();
   check(cudaSetDevice(index), "opening the GPU");
   return gpu;
 }

@@ -17,13 +17,14 @@ class Tuner {
 
   Tuner(const Stream& stream, const GpuOptions& options) : stream_(stream), options_(options) {}
 
-  // The winner has run once, as it must have before a capture. `last_resort` wins, with a warning,
-  // if nothing else runs.
+  // The winner has run once, as it must have before a capture, and can be captured.
+  // `last_resort` wins, with a warning, if nothing else runs.
   const Candidate& choose(const std::string& product, const std::vector<Source>& sources,
                           const Prepare& prepare, const Candidate& last_resort);
 
  private:
   double seconds_of(const Launch& launch) const;
+  CapturedGraph capture(const Launch& launch) const;
   double measure(const Launch& launch, double best_so_far) const;
   // Returns the library's words, if it failed and the device is none the worse.
   std::optional<std::string> attempt(const std::function<void()>& work) const;

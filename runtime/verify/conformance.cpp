@@ -45,19 +45,25 @@ struct Distance {
 
 // A sum taken in another order can round the other way, by 2 units of roundoff, in each of a few
 // operations. About that share of units then changes sides at a kink, and each changes wholly.
-Verdict judge_rounded(const Case& test, const Distance& distance, const std::string& name,
-                      double roundoff) {
+// Depth magnifies this. How much shows in how far the rounded reference is from the `exact` one.
+Verdict judge_rounded(const Case& test, const NamedValues& actual, const NamedValues& expected,
+                      const NamedValues* exact, Precision precision) {
+  // Tensor cores may cut a float to TF32 where the reference rounds it.
+  const double roundoff = unit_roundoff(precision) * (precision == Precision::tf32 ? 2 : 1);
+  const Distance distance(actual.values, expected.values);
   const double least_scale = test.values == Case::Values::initial ? 1e-4 : 1;
   if (test.kinks == Case::Kinks::none)
-    return {distance.by_largest(least_scale), 8 * roundoff, name};
-  return {distance.by_norm(least_scale), 2 * std::sqrt(roundoff), name};
+    return {distance.by_largest(least_scale), 8 * roundoff, expected.name};
+  const double own_effect =
+      exact != nullptr ? Distance(exact->values, expected.values).by_norm(least_scale) : 0;
+  return {distance.by_norm(least_scale),
+          2 * std::max(std::sqrt(roundoff), std::isfinite(own_effect) ? own_effect : 0),
+          expected.name};
 }
 
 Verdict judge(const Case& test, const NamedValues& actual, const NamedValues& expected,
-              bool is_output, Precision precision) {
+              bool is_output) {
   const Distance distance(actual.values, expected.values);
-  if (precision != Precision::fp32)
-    return judge_rounded(test, distance, expected.name, unit_roundoff(precision));
   if (test.values != Case::Values::initial)
     return {distance.by_largest(1), kOperationTolerance, expected.name};
   if (test.kinks != Case::Kinks::certain)
@@ -76,10 +82,16 @@ Verdict check_case(const Case& test, const Backend& backend) {
     const CaseData data = draw_data(test, round);
     const std::vector<NamedValues> expected = oracle.run(data, round);
     const std::vector<NamedValues> actual = device.run(data, round);
+    std::vector<NamedValues> exact;
+    if (precision != Precision::fp32 && test.kinks == Case::Kinks::certain)
+      exact = CaseRunner(test.graph, *make_reference_backend()).run(data, round);
     Verdict worst;
     for (size_t i = 0; i < expected.size(); ++i) {
-      worst = worse(
-          worst, judge(test, actual[i], expected[i], i < test.graph.outputs().size(), precision));
+      worst =
+          worse(worst, precision == Precision::fp32
+                           ? judge(test, actual[i], expected[i], i < test.graph.outputs().size())
+                           : judge_rounded(test, actual[i], expected[i],
+                                           exact.empty() ? nullptr : &exact[i], precision));
     }
     return worst;
   };

@@ -14,10 +14,12 @@ target_link_libraries(gpu_test_cases PUBLIC test_support)
 add_executable(gpu_tests)
 target_link_libraries(gpu_tests PRIVATE gpu_test_cases)
 gtest_discover_tests(gpu_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-  PROPERTIES TIMEOUT 600 LABELS gpu)
+  PROPERTIES TIMEOUT 600 RUN_SERIAL ON LABELS gpu)
 
 add_executable(cudnn_properties cudnn_properties.cpp)
 target_link_libraries(cudnn_properties PRIVATE nvidia::headers nvidia::libraries)
+
+add_dependencies(bundle_contents gpu_tests cudnn_properties)
 
 add_executable(plan_tests loading_test.cpp plan_test.cpp)
 target_link_libraries(plan_tests PRIVATE test_support cuda_host cuda_kernels nvidia::libraries)

@@ -1,5 +1,6 @@
 #include "runtime/verify/conformance.h"
 
+#include "core/gradients.h"
 #include "models/catalog.h"
 #include "tests/cuda/gpu_fixture.h"
 
@@ -26,6 +27,29 @@ TEST_P(GpuConformance, TrainingSteps) {
     if (is_small_model(std::string(model)))
       expect_pass(model_case(std::string(model), 1, GetParam()));
   }
+}
+
+// The libraries take other engines at the sizes of a benchmark, among them Winograd's and FFTs,
+// whose error in fp32 is ten times a direct sum's.
+TEST_P(GpuConformance, LargeProducts) {
+  const auto expect_product = [&](const Op& product, const Shape& x_shape,
+                                  const Shape& weight_shape) {
+    Case test{"large", to_string(x_shape)};
+    Graph& graph = test.graph;
+    const Value x = graph.add_input({x_shape});
+    const Value weights = graph.add_variable({"w", {weight_shape, DType::f32, Role::weights}});
+    const Value y = graph.apply("large", product, {x, weights});
+    for (const Value gradient :
+         add_gradients(graph, y, graph.add_input(graph.type(y)), {x, weights}))
+      graph.add_output(gradient);
+    graph.add_output(y);
+    const Verdict verdict = check_case(test, *gpu);
+    EXPECT_LE(verdict.error, std::max(verdict.tolerance, 1e-4))
+        << test.detail << ": " << verdict.worst_tensor;
+  };
+  expect_product(op::Conv{{{3, 1, 1, 1}, {3, 1, 1, 1}}}, {10, 28, 28, 64}, {64, 64, 3, 3});
+  expect_product(op::Conv{{{7, 2, 3, 3}, {7, 2, 3, 3}}}, {10, 112, 112, 3}, {64, 3, 7, 7});
+  expect_product(op::Dense{}, {32, 4099}, {1001, 4099});
 }
 
 INSTANTIATE_TEST_SUITE_P(In, GpuConformance,

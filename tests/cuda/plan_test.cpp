@@ -1,7 +1,7 @@
 // The real cuDNN plans for an H100 that is not there.
 #include <gmock/gmock.h>
 
-#include <set>
+#include <map>
 
 #include "backends/cuda/libraries/convolution.h"
 #include "core/op_traits.h"
@@ -33,12 +33,20 @@ class CudnnPlans : public testing::TestWithParam<Precision> {
     for (const Node& node : graph.nodes()) {
       if (!is_one_of<op::Conv, op::ConvGradInput, op::ConvGradWeights>(node.op)) continue;
       Product product(graph, node, GetParam());
+      const Direction used = product.direction;
       for (const Direction direction :
            {Direction::forward, Direction::grad_input, Direction::grad_weights}) {
         product.direction = direction;
-        if (!seen_.insert(product.describe()).second) continue;
-        // A deterministic run may use the fewest engines.
-        EXPECT_FALSE(convolution_candidates(target_, product, true).empty()) << product.describe();
+        const auto [known, is_new] = seen_.try_emplace(product.describe());
+        if (is_new) {
+          // A deterministic run may use the fewest engines.
+          const auto candidates = convolution_candidates(target_, product, true);
+          EXPECT_FALSE(candidates.empty()) << product.describe();
+          known->second = !candidates.empty() && !candidates[0].is_slow;
+        }
+        // No step takes the gradient of an image.
+        EXPECT_TRUE(known->second || direction != used)
+            << "only a slow plan for the " << product.describe();
       }
     }
     return seen_.size() / 3;
@@ -46,7 +54,7 @@ class CudnnPlans : public testing::TestWithParam<Precision> {
 
  private:
   CudnnTarget target_;
-  std::set<std::string> seen_;
+  std::map<std::string, bool> seen_;  // whether it has a fast plan
 };
 
 TEST_P(CudnnPlans, ForEveryConvolutionOfEveryModel) {

@@ -1,4 +1,4 @@
-"""Alternates enginebench with PyTorch, TensorFlow and JAX, and reports the ratio to the fastest."""
+"""Alternates enginebench with PyTorch, TensorFlow and JAX, and reports the ratio to each."""
 
 import argparse
 import os
@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -23,6 +24,13 @@ PEERS = [
     "jax",
 ]
 
+# "graph" replays the whole step as a CUDA graph.
+GPU_PEERS = [
+    "torch+channels_last",
+    "torch+graph+channels_last",
+    "torch+compile+graph+channels_last",
+]
+
 # glibc otherwise returns large blocks to the system after each step, and faults them in again.
 BEST_SETTINGS = {
     "MALLOC_MMAP_MAX_": "0",
@@ -33,14 +41,23 @@ BEST_SETTINGS = {
 Sample = tuple[float, int]  # images/sec and peak memory
 
 
+@dataclass(frozen=True)
+class Work:
+    model: str
+    batch: int
+    device: str
+    precision: str
+
+
 class Peer:
-    def __init__(self, name: str, model: str, batch: int, cleanup: ExitStack) -> None:
+    def __init__(self, name: str, work: Work, cleanup: ExitStack) -> None:
         self.name = name
         self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         threads = len(os.sched_getaffinity(0))
         worker = Path(__file__).with_name("worker.py")
+        arguments = [name, work.model, work.batch, threads, work.device, work.precision]
         self.process = subprocess.Popen(
-            [sys.executable, str(worker), name, model, str(batch), str(threads)],
+            [sys.executable, str(worker), *map(str, arguments)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
@@ -60,14 +77,15 @@ class Peer:
         return float(reply[0]), int(reply[1])
 
 
-def measure_engine(model: str, batch: int, seconds: float, rate: float) -> Sample:
+def measure_engine(work: Work, seconds: float, rate: float) -> Sample:
     """Takes as many steps as a peer would at that rate, in a new process."""
-    steps_per_second = rate / batch
+    steps_per_second = rate / work.batch
     result = enginebench(
         "bench",
-        device="cpu",
-        model=model,
-        batch_size=batch,
+        device=work.device,
+        precision=work.precision,
+        model=work.model,
+        batch_size=work.batch,
         num_batches=max(1, round(steps_per_second * seconds)),
         num_warmup_batches=max(1, round(steps_per_second / 10)),
         display_every=10**9,
@@ -77,28 +95,28 @@ def measure_engine(model: str, batch: int, seconds: float, rate: float) -> Sampl
 
 def report(title: str, samples: dict[str, list[Sample]]) -> None:
     rates = {name: [rate for rate, _ in runs] for name, runs in samples.items()}
-    print(f"\n{title:<32}{'images/sec':>12}{'lowest':>12}{'highest':>12}{'peak MiB':>10}")
+    print(f"\n{title:<36}{'images/sec':>12}{'lowest':>12}{'highest':>12}{'peak MiB':>10}")
     for name, each in rates.items():
         figures = "".join(f"{rate:>12.2f}" for rate in (median(each), min(each), max(each)))
-        print(f"{name:<32}{figures}{max(peak for _, peak in samples[name]) >> 20:>10}")
+        print(f"{name:<36}{figures}{max(peak for _, peak in samples[name]) >> 20:>10}")
     ours = rates.pop("enginebench")
-    fastest = max(rates, key=lambda name: median(rates[name]))
-    ratios = [a / b for a, b in zip(ours, rates[fastest], strict=True)]
-    print(
-        f"{median(ratios):.2f} times {fastest}, from {min(ratios):.2f} to {max(ratios):.2f} "
-        f"over {len(ratios)} rounds",
-        flush=True,
-    )
+    for name in sorted(rates, key=lambda name: median(rates[name])):  # the fastest comes last
+        ratios = [a / b for a, b in zip(ours, rates[name], strict=True)]
+        print(
+            f"{median(ratios):.2f} times {name}, from {min(ratios):.2f} to {max(ratios):.2f} "
+            f"over {len(ratios)} rounds",
+            flush=True,
+        )
 
 
-def compare(model: str, batch: int, peer_names: list[str], rounds: int, seconds: float) -> None:
+def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> None:
     samples: dict[str, list[Sample]] = {name: [] for name in ["enginebench", *peer_names]}
-    engine_rate, _ = measure_engine(model, batch, seconds, 0)
+    engine_rate, _ = measure_engine(work, seconds, 0)
     with ExitStack() as cleanup:
         peers = {}
         for name in peer_names:
-            print(f"starting {name} on {model}", file=sys.stderr)
-            peers[name] = Peer(name, model, batch, cleanup)
+            print(f"starting {name} on {work.model}", file=sys.stderr)
+            peers[name] = Peer(name, work, cleanup)
             peers[name].measure(seconds / 2)
         for turn in range(rounds):
             # Turning the order round cancels a steady drift of the host.
@@ -106,9 +124,9 @@ def compare(model: str, batch: int, peer_names: list[str], rounds: int, seconds:
                 samples[name].append(
                     peers[name].measure(seconds)
                     if name in peers
-                    else measure_engine(model, batch, seconds, engine_rate)
+                    else measure_engine(work, seconds, engine_rate)
                 )
-    report(f"{model}, batch {batch}", samples)
+    report(f"{work.model}, batch {work.batch}, {work.precision}", samples)
 
 
 def main() -> None:
@@ -116,16 +134,24 @@ def main() -> None:
     parser.add_argument(
         "--models", nargs="+", choices=NETWORKS, default=["mnist_mlp", "donkey_linear"]
     )
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--peers", nargs="+", choices=sorted({*PEERS, *GPU_PEERS}))
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--precision", choices=["fp32", "tf32", "fp16", "bf16"], default="fp32")
     parser.add_argument("--batch_size", type=int)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=2, help="for each contender in a round")
     args = parser.parse_args()
+    wanted = args.peers or (GPU_PEERS if args.device == "gpu" else PEERS)
+    if args.device == "gpu" and not all(name.startswith("torch") for name in wanted):
+        parser.error("on a GPU, the only peer is PyTorch")
+    if args.device == "cpu" and any("graph" in name for name in wanted):
+        parser.error("a CUDA graph needs --device=gpu")
     for model in args.models:
         network = NETWORKS[model]()
         has_images = len(network.layers[0].shape) == 3
-        peers = [name for name in args.peers if has_images or "channels_last" not in name]
-        compare(model, args.batch_size or network.batch, peers, args.rounds, args.seconds)
+        peers = [name if has_images else name.removesuffix("+channels_last") for name in wanted]
+        work = Work(model, args.batch_size or network.batch, args.device, args.precision)
+        compare(work, list(dict.fromkeys(peers)), args.rounds, args.seconds)
 
 
 if __name__ == "__main__":

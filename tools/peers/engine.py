@@ -1,18 +1,20 @@
-"""Calls the enginebench that tools/run.sh built."""
+"""Calls the enginebench that tools/run.sh built, or the one that ENGINEBENCH_PROGRAM names."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).resolve().parents[2] / "build/bin/enginebench"
+BUILT = Path(__file__).resolve().parents[2] / "build/bin/enginebench"
+PROGRAM = os.environ.get("ENGINEBENCH_PROGRAM", str(BUILT))
 
 
 def enginebench(command: str, **flags: object) -> Any:
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     done = subprocess.run(
-        [str(PROGRAM), command, "--json=-", *arguments], capture_output=True, text=True, check=False
+        [PROGRAM, command, "--json=-", *arguments], capture_output=True, text=True, check=False
     )
     if done.returncode != 0:
         sys.exit(done.stderr)

@@ -1,4 +1,4 @@
-"""One peer in a process of its own: worker.py PEER MODEL BATCH THREADS.
+"""One peer in a process of its own: worker.py PEER MODEL BATCH THREADS DEVICE PRECISION.
 
 For each number of seconds on stdin, it trains about that long and prints its images/sec and peak
 memory. In between it is idle.
@@ -14,7 +14,7 @@ from networks import NETWORKS
 
 
 def main() -> None:
-    peer, model, batch, threads = sys.argv[1:]
+    peer, model, batch, threads, device, precision = sys.argv[1:]
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # the frameworks print as they please
 
@@ -22,7 +22,8 @@ def main() -> None:
     network = NETWORKS[model]()
     network.batch = int(batch)
     module = importlib.import_module("torch_peer" if framework == "torch" else "keras_peer")
-    run = module.prepare(network, set(options), int(threads))
+    placement = (device, precision) if framework == "torch" else ()
+    run = module.prepare(network, set(options), int(threads), *placement)
 
     def steps_per_second(steps: int) -> float:
         start = time.perf_counter()

@@ -65,8 +65,8 @@ ENGINEBENCH_KERNEL loss(const Loss args) {
     const auto row = row_of<F>(terms.prediction, terms.shape, n);
     if (terms.labels != nullptr) {
       const Normalizer normalizer(row);
-      if (threadIdx.x % kWarp != 0) continue;
-      total += normalizer.surprise(F::Single::load(row.values, row.start + terms.labels[n])[0]);
+      const float logit = F::Single::load(row.values, row.start + terms.labels[n])[0];
+      total += threadIdx.x % kWarp == 0 ? normalizer.surprise(logit) : 0;
     } else {
       row.for_each_pack([&](const auto& pack, int64_t column) {
         const auto target = F::Wide::load(terms.target, row.start + column);

@@ -28,6 +28,7 @@ struct Candidate {
   std::string name;
   bool has_epilogue = false;
   std::function<Launch(const Operands&)> bind;
+  bool is_slow = false;  // it is only tried if none before it has run
 };
 
 }  // namespace enginebench::cuda

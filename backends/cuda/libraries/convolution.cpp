@@ -92,19 +92,20 @@ std::vector<Descriptor> configurations(const CudnnTarget& target, const Descript
 }
 
 bool is_acceptable(const Descriptor& engine, const Product& product, bool deterministic) {
-  // Transforms round more than a direct sum does, which only a large product can be worth.
-  constexpr int64_t kLeastToTransform = int64_t{1} << 28;
+  // Transforms and narrow partial sums round more, which only a large product can be worth.
+  const bool is_large = product.multiply_accumulates() >= int64_t{1} << 28;
   const auto is_refused = [&](cudnnBackendNumericalNote_t note) {
     switch (note) {
       case CUDNN_NUMERICAL_NOTE_TENSOR_CORE:  // on floats, this means TF32
         return product.precision == Precision::fp32;
       case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
-      case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
       case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13:
         return true;
+      case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
+        return !is_large || !is_16_bit(product.precision);
       case CUDNN_NUMERICAL_NOTE_FFT:
       case CUDNN_NUMERICAL_NOTE_WINOGRAD:
-        return product.multiply_accumulates() < kLeastToTransform;
+        return !is_large;
       case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
         return deterministic;
       default:
@@ -146,10 +147,14 @@ std::optional<Candidate> try_plan(const CudnnTarget& target, const Descriptor& c
   if (cudnnBackendFinalize(plan.get()) != CUDNN_STATUS_SUCCESS) return std::nullopt;
   if (plan.number(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE) > product.scratch_bytes())
     return std::nullopt;
-  return Candidate{fmt::format("cudnn engine {}", engine.number(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)),
-                   false, [handle = target.handle, plan](const Operands& operands) {
+  const int64_t index = engine.number(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+  // Engine 0 takes every shape, and seconds over a large one.
+  const bool is_slow = index == 0 && product.multiply_accumulates() >= int64_t{1} << 24;
+  return Candidate{fmt::format("cudnn engine {}", index), false,
+                   [handle = target.handle, plan](const Operands& operands) {
                      return bind_plan(handle, plan, operands);
-                   }};
+                   },
+                   is_slow};
 }
 
 }  // namespace
@@ -161,19 +166,27 @@ std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const P
   if (!target.absent) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
   graph.finalize();
 
+  constexpr size_t kEnough = 8;
   std::vector<Candidate> candidates;
-  for (auto [mode, wanted] : {std::pair{CUDNN_HEUR_MODE_A, 8}, {CUDNN_HEUR_MODE_FALLBACK, 2}}) {
+  std::optional<Candidate> slow;
+  // For strict fp32 on a recent card, the first list can be all tensor cores.
+  for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     try {
       for (const Descriptor& configuration : configurations(target, graph, mode)) {
         auto candidate = try_plan(target, configuration, product, deterministic);
         if (!candidate) continue;
+        if (candidate->is_slow) {
+          slow = std::move(candidate);
+          continue;
+        }
         candidates.push_back(std::move(*candidate));
-        if (--wanted == 0) break;
+        if (candidates.size() == kEnough) return candidates;
       }
     } catch (const LibraryError&) {
-      if (mode == CUDNN_HEUR_MODE_FALLBACK && candidates.empty()) throw;
+      if (mode == CUDNN_HEUR_MODE_FALLBACK && candidates.empty() && !slow) throw;
     }
   }
+  if (slow) candidates.push_back(std::move(*slow));
   return candidates;
 }
 

@@ -21,7 +21,7 @@ struct CudnnTarget {
   std::optional<AbsentGpu> absent = {};
 };
 
-// cuDNN's favourite plans, then a few of its fallbacks, that keep to the product's precision and
+// cuDNN's favourite plans, then its fallbacks, that keep to the product's precision and
 // scratch.
 std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const Product& product,
                                               bool deterministic);

@@ -37,6 +37,8 @@ add_dependencies(sim_enginebench sim_plugin)
 add_executable(sim_tests backend_test.cpp diagnosis_test.cpp planted_faults_test.cpp)
 target_link_libraries(sim_tests PRIVATE gpu_test_cases sim_plugin)
 add_dependencies(sim_tests sim_enginebench)
-gtest_discover_tests(sim_tests TEST_PREFIX Sim. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+# The stand-in has the same engines at every size, so one precision rehearses the large products.
+gtest_discover_tests(sim_tests TEST_FILTER "-*.LargeProducts/?f*:*.LargeProducts/fp32"
+  TEST_PREFIX Sim. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 LABELS cuda-sim ENVIRONMENT ENGINEBENCH_REQUIRE_GPU=1
     ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)

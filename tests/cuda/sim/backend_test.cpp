@@ -4,6 +4,8 @@
 
 #include "core/error.h"
 #include "core/fusion.h"
+#include "core/layers.h"
+#include "core/training.h"
 #include "models/catalog.h"
 #include "models/step_graph.h"
 #include "runtime/verify/conformance.h"
@@ -67,7 +69,7 @@ TEST_F(StandIn, TheCheapestPlanThatKeepsThePrecisionWins) {
     return gpu->compile(graph, *state)->timings().at(1).kernel;
   };
   EXPECT_EQ(kernel(Precision::tf32, false), "cudnn engine 6");
-  EXPECT_EQ(kernel(Precision::fp32, false), "cudnn engine 8");
+  EXPECT_EQ(kernel(Precision::fp32, false), "cudnn engine 9");
   EXPECT_EQ(kernel(Precision::fp32, true), "cudnn engine 7");
 }
 
@@ -86,8 +88,14 @@ TEST_F(StandIn, WhatTheLibrariesRefuseRunsOnOurOwnKernelWithAWarning) {
 }
 
 TEST_F(StandIn, NoFailedCallGoesUnnoticed) {
-  const std::vector<Case> cases = operation_cases(1);
-  const Case& test = *std::ranges::find(cases, "sgd", &Case::group);
+  Case test{.group = "small step", .detail = "", .values = Case::Values::initial};
+  Graph& graph = test.graph;
+  const Value hidden =
+      conv2d(graph, "conv", graph.add_input({{2, 2, 2, 2}}), 2, {}, Activation::none);
+  const Value y = dense(graph, "dense", hidden, 2, Activation::none);
+  const Value loss =
+      graph.apply("loss", op::Loss{op::LossKind::squared_error}, {y, graph.add_input({{2, 2}})});
+  graph.add_output(add_training_step(graph, loss, {}));
   sim::Record& record = sim::record();
   for (int64_t call = 0; call == 0 || !record.failed_call.empty(); ++call) {
     record = {.calls = {}, .calls_until_failure = call, .failed_call = ""};
@@ -99,9 +107,10 @@ TEST_F(StandIn, NoFailedCallGoesUnnoticed) {
       EXPECT_EQ(error.code(), ExitCode::unavailable);
     }
     const bool warned = !testing::internal::GetCapturedStderr().empty();
-    // A library may fail where another plan can take over.
-    ASSERT_TRUE(!verdict ||
-                (verdict->passed() && (warned || !record.failed_call.starts_with("cuda"))))
+    // A library, or the capture of one of its plans, may fail where another plan can take over.
+    const bool may_recover = testing::Matches(testing::ContainsRegex(
+        "^$|cudnn|cublas|[cC]apture|Instantiate|Upload"))(record.failed_call);
+    ASSERT_TRUE(!verdict || (verdict->passed() && (warned || may_recover)))
         << record.failed_call << ", call " << call;
   }
   EXPECT_GT(record.calls.size(), 30U);

@@ -12,7 +12,7 @@ using namespace enginebench::sim;
 namespace {
 
 struct Engine {
-  enum Flaw { kNone, kHasNoPlan, kFailsToRun, kIsCompiled };
+  enum Flaw { kNone, kHasNoPlan, kFailsToRun, kIsCompiled, kCannotBeCaptured };
   double cost;
   int64_t workspace = 0;
   std::vector<cudnnBackendNumericalNote_t> notes = {};
@@ -24,10 +24,11 @@ const std::vector<Engine> engines = {{1, 0, {}, Engine::kHasNoPlan},
                                      {1, int64_t{1} << 40},
                                      {1, 0, {}, Engine::kIsCompiled},
                                      {1, 0, {}, Engine::kFailsToRun},
-                                     {1, 0, {CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION}},
+                                     {1, 0, {CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS}},
                                      {9, 0, {CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}},
                                      {2, 131, {CUDNN_NUMERICAL_NOTE_TENSOR_CORE}},
                                      {20},
+                                     {3, 0, {}, Engine::kCannotBeCaptured},
                                      {5, 64}};
 
 bool has_note(const Engine& engine, cudnnBackendNumericalNote_t note) {
@@ -121,6 +122,7 @@ struct cudnnContext {
 };
 
 size_t cudnnGetVersion() { return setting("CUDNN", CUDNN_VERSION); }
+size_t cudnnGetCudartVersion() { return setting("CUDA_OF_CUDNN", CUDART_VERSION); }
 const char* cudnnGetErrorString(cudnnStatus_t /*status*/) { return "a simulated error"; }
 void cudnnGetLastErrorString(char* message, size_t /*most*/) { *message = 0; }
 
@@ -218,9 +220,11 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
           "a plan's first run, which loads its code, during a capture");
   const Object& configuration = object(plan).part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
   const Engine& engine = engines[configuration.engine];
-  if (engine.flaw == Engine::kFailsToRun) return CUDNN_STATUS_EXECUTION_FAILED;
-  require(engine.flaw == Engine::kNone &&
-              !has_note(engine, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION),
+  if (engine.flaw == Engine::kFailsToRun ||
+      (engine.flaw == Engine::kCannotBeCaptured && is_capturing()))
+    return CUDNN_STATUS_EXECUTION_FAILED;
+  require(engine.flaw != Engine::kIsCompiled &&
+              !has_note(engine, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS),
           "an engine that the backend means to avoid");
 
   const Convolution convolution(configuration.graph->part(CUDNN_ATTR_OPERATIONGRAPH_OPS));

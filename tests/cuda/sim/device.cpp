@@ -63,7 +63,7 @@ bool fails(const char* call) {
   ++record().calls[call];
   std::optional<int64_t>& left = record().calls_until_failure;
   if (!left || (*left)-- != 0) return false;
-  record().failed_call = call;
+  record().failed_call = (is_capturing() ? "in a capture, " : "") + std::string(call);
   return true;
 }
 
@@ -77,7 +77,8 @@ void* allocate(Memory kind, size_t bytes) {
   auto* start = static_cast<char*>(mmap(nullptr, bytes + kGuardBytes, PROT_READ | PROT_WRITE,
                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   require(start != MAP_FAILED, "the host has too little memory for this test");
-  std::memset(start, 0xFF, bytes);  // a NaN in every type
+  madvise(start, bytes, MADV_HUGEPAGE);  // or mprotect takes most of a test's time
+  std::memset(start, 0xFF, bytes);       // a NaN in every type
   __asan_poison_memory_region(start + bytes, kGuardBytes);
   allocations.push_back({kind, start, bytes});
   lock_out_host();

@@ -37,6 +37,7 @@ TEST(Diagnosis, NamesTheCauseAndTheRemedy) {
   expect_diagnosis({"CUDA_SIM_CAPABILITY=50"},
                    "too old for this build, which starts at 6.0; build with CUDA 12");
   expect_diagnosis({"CUDA_SIM_CAPABILITY=61", "CUDA_SIM_CUDNN=91100"}, "too old for cuDNN 9.11.0");
+  expect_diagnosis({"CUDA_SIM_CUDA_OF_CUDNN=11080"}, "that was loaded is for CUDA 11");
   expect_diagnosis({"NVIDIA_TF32_OVERRIDE=1"}, "would make the libraries ignore --precision=fp32");
 }
 

@@ -30,7 +30,6 @@ size_t total_memory() { return setting("MEMORY_MIB", 8192) << 20; }
 
 const char* cudaGetErrorString(cudaError_t /*status*/) { return "a simulated error"; }
 const char* cudaGetErrorName(cudaError_t /*status*/) { return "cudaErrorSimulated"; }
-cudaError_t cudaGetLastError() { return cudaSuccess; }
 
 ncclResult_t ncclGetVersion(int* version) {
   *version = NCCL_VERSION_CODE;

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Packs the program, its plug-ins, the GPU tests and tools/gpu_check.sh into one archive that runs
+# from any folder:  tools/bundle.sh [FILE.tar.gz]
+set -euo pipefail
+# shellcheck source=tools/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+
+archive=$(realpath "${1:-$root/build/enginebench-bundle.tar.gz}")
+most_bytes=$((40 << 20))
+install_build_packages "${test_packages[@]}" patchelf
+build "$root/build" bundle_contents -DENGINEBENCH_TESTS=ON
+
+staging=$(mktemp -d)
+trap 'rm -rf "$staging"' EXIT
+top=$staging/enginebench
+mkdir -p "$top"/{bin,lib/enginebench,tools/peers,share/fashion-mnist,share/licenses}
+cp "$root/build/bin/enginebench" "$top/bin"
+if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
+  cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/bin"
+  cp "$root"/build/lib/enginebench/*.so "$top/lib/enginebench"
+else
+  echo "The CUDA plug-in was not built, so this bundle is for the CPU alone" >&2
+fi
+cp "$root/tools/gpu_check.sh" "$top/tools"
+cp "$root"/tools/peers/*.py "$top/tools/peers"
+
+add_license() { # of the Debian package that holds a file
+  local package
+  package=$(dpkg-query -S "*/$(basename "$1")" 2>/dev/null | sed -n '1s/[:,].*//p') || return 0
+  [[ ! -e /usr/share/doc/$package/copyright ]] ||
+    cp "/usr/share/doc/$package/copyright" "$top/share/licenses/$package"
+}
+
+# The test part alone is real data enough, at a sixth of the size.
+for part in images-idx3 labels-idx1; do
+  cp "/usr/share/datasets/fashion-mnist/t10k-$part-ubyte.gz" \
+    "$top/share/fashion-mnist/train-$part-ubyte.gz"
+done
+add_license t10k-images-idx3-ubyte.gz
+
+from_host='^(ld-linux.*|lib(c|m|dl|rt|pthread|cuda|cudnn.*|cublas.*|nccl))\.so'
+ldd "$top"/bin/* | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
+  [[ ! $name =~ $from_host ]] || continue
+  cp -L "$path" "$top/lib/$name"
+  add_license "$name"
+done
+
+while read -r file; do
+  [[ $file == "$top"/lib/lib* ]] || strip "$file"
+  patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" "$top/lib")" "$file"
+done < <(find "$top/bin" "$top/lib" -type f)
+
+tar -C "$staging" --owner=0 --group=0 -czf "$archive" enginebench
+bytes=$(stat -c %s "$archive")
+echo "$archive ($((bytes >> 20)) MiB)"
+if ((bytes > most_bytes)); then
+  echo "That is above the limit of $((most_bytes >> 20)) MiB" >&2
+  exit 1
+fi

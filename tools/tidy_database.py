@@ -1,0 +1,26 @@
+"""tidy_database.py BUILD FOLDER writes one host compiler's command for each source to FOLDER.
+
+It prints the sources. The CUDA backend's are absent if the build has no CUDA.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    build, folder = map(Path, sys.argv[1:])
+    commands = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if " -x cu " in entry["command"]:
+            continue
+        # The CPU's kernels differ with the instruction set, so each of their builds is read.
+        is_per_isa = "/cpu/kernels/" in entry["file"]
+        commands.setdefault(entry["command"] if is_per_isa else entry["file"], entry)
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+    print(*sorted({entry["file"] for entry in commands.values()}), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
