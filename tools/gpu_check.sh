@@ -57,7 +57,8 @@ check() {
   case $? in
     0) row "$name" ok $((SECONDS - start))s "$(grep -E "$pattern" "$log" | paste -sd ';')" ;;
     124 | 137) row "$name" FAILED "${limit}s" "out of time; try --only=$name --seconds=590" ;;
-    *) row "$name" FAILED $((SECONDS - start))s "$(grep . "$log" | tail -n 1 | cut -c 1-200)" ;;
+    *) row "$name" FAILED $((SECONDS - start))s "$(grep -E "$pattern" "$log" | paste -sd ';' | grep . ||
+      grep . "$log" | tail -n 1 | cut -c 1-200)" ;;
   esac
   { echo "== $name: $*" && cat "$log"; } >"$log.whole"
   flock "$out/details.log" cat "$log.whole" >>"$out/details.log"
@@ -83,11 +84,11 @@ for precision in fp32 tf32 fp16 bf16; do
   if [[ $device == cpu ]]; then
     [[ $precision != fp32 ]] || check conformance_fp32 110 "" passed "$program" verify --device=cpu &
   else
-    check "conformance_$precision" 110 "" '^. +(PASSED|SKIPPED) +. [0-9]' \
+    check "conformance_$precision" 110 "" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' \
       "$bin/gpu_tests" "--gtest_filter=*/$precision" &
   fi
 done
-check behaviour 110 "$no_gpu" '^. +(PASSED|SKIPPED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=-In/*' &
+check behaviour 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=-In/*' &
 for tool in memcheck racecheck; do
   # Our kernels alone: the libraries' would take too long, and the driver's refusals are their trials.
   check "sanitizer_$tool" 110 "$no_sanitizer" SUMMARY compute-sanitizer "--tool=$tool" \
@@ -97,11 +98,15 @@ for tool in memcheck racecheck; do
 done
 wait
 
+# shellcheck disable=SC2317 # check calls it
+learns() {
+  "$@" --json=- | awk -F '[:,]' '/"val_accuracy"/ && $2 > best { best = $2 }
+    END { if (best) print "best accuracy" best; exit !(best > 0.82) }'
+}
+export -f learns
 for precision in $(printf '%s\n' fp32 "$half" | uniq); do
-  # shellcheck disable=SC2016
-  check "training_$precision" 30 "" accuracy bash -o pipefail -c '"$@" | awk -F "[:,]" "
-    /\"val_accuracy\"/ { last = \$2 } END { print \"accuracy\" last; exit !(last > 0.8) }"' \
-    - "$program" train "--device=$device" "--precision=$precision" "--data_dir=$data" --json=-
+  check "training_$precision" 30 "" ^best bash -o pipefail -c 'learns "$@"' - "$program" train \
+    "--device=$device" "--precision=$precision" "--data_dir=$data"
 done
 speed='^total images'
 check mnist_mlp 15 "" "$speed" "${run[@]}" --num_batches=2000 --display_every=2000
@@ -112,10 +117,10 @@ check resnet50 40 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}" --max_secon
 check resnet50_profile 40 "" "$speed" "${run[@]}" "${resnet[@]}" --num_batches=3 --profile
 
 versus=(python3 "$root/tools/peers/benchmark.py" "--device=$device" --rounds=3 --seconds=0.5 "${peers[@]}")
-check pytorch_resnet50 190 "$no_torch" ' times ' "${versus[@]}" --models resnet50 \
+check pytorch_resnet50 190 "$no_torch" ' times |failed$' "${versus[@]}" --models resnet50 \
   "--batch_size=$large_batch" "--precision=$half"
-check pytorch_mnist_mlp 70 "$no_torch" ' times ' "${versus[@]}" --models mnist_mlp
-check pytorch_donkey_linear 90 "$no_torch" ' times ' "${versus[@]}" --models donkey_linear
+check pytorch_mnist_mlp 70 "$no_torch" ' times |failed$' "${versus[@]}" --models mnist_mlp
+check pytorch_donkey_linear 90 "$no_torch" ' times |failed$' "${versus[@]}" --models donkey_linear
 
 echo
 [[ $device == gpu ]] || echo "A rehearsal: every figure is the CPU's."

@@ -72,7 +72,7 @@ class Peer:
         reply = self.process.stdout.readline().split()
         if not reply:
             self.log.seek(0)
-            sys.exit(f"{self.log.read()[-3000:]}\n{self.name} failed; --peers can leave it out")
+            raise ChildProcessError(f"{self.log.read()[-3000:]}\n{self.name} failed")
         time.sleep(0.3)  # its threads spin for a while before they sleep
         return float(reply[0]), int(reply[1])
 
@@ -109,7 +109,8 @@ def report(title: str, samples: dict[str, list[Sample]]) -> None:
         )
 
 
-def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> None:
+def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> bool:
+    """Returns whether every peer took part."""
     samples: dict[str, list[Sample]] = {name: [] for name in ["enginebench", *peer_names]}
     engine_rate, _ = measure_engine(work, seconds, 0)
     with ExitStack() as cleanup:
@@ -117,7 +118,11 @@ def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> N
         for name in peer_names:
             print(f"starting {name} on {work.model}", file=sys.stderr)
             peers[name] = Peer(name, work, cleanup)
-            peers[name].measure(seconds / 2)
+            try:
+                peers[name].measure(seconds / 2)
+            except ChildProcessError as error:
+                print(error, flush=True)
+                del samples[name]
         for turn in range(rounds):
             # Turning the order round cancels a steady drift of the host.
             for name in list(samples)[:: 1 if turn % 2 == 0 else -1]:
@@ -127,6 +132,7 @@ def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> N
                     else measure_engine(work, seconds, engine_rate)
                 )
     report(f"{work.model}, batch {work.batch}, {work.precision}", samples)
+    return all(name in samples for name in peer_names)
 
 
 def main() -> None:
@@ -146,12 +152,15 @@ def main() -> None:
         parser.error("on a GPU, the only peer is PyTorch")
     if args.device == "cpu" and any("graph" in name for name in wanted):
         parser.error("a CUDA graph needs --device=gpu")
+    complete = True
     for model in args.models:
         network = NETWORKS[model]()
         has_images = len(network.layers[0].shape) == 3
         peers = [name if has_images else name.removesuffix("+channels_last") for name in wanted]
         work = Work(model, args.batch_size or network.batch, args.device, args.precision)
-        compare(work, list(dict.fromkeys(peers)), args.rounds, args.seconds)
+        complete &= compare(work, list(dict.fromkeys(peers)), args.rounds, args.seconds)
+    if not complete:
+        sys.exit("Some peers did not run, so a ratio to the fastest may be missing")
 
 
 if __name__ == "__main__":

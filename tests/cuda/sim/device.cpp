@@ -145,6 +145,8 @@ void submit(cudaStream_t stream, const Work& work) {
   lock_out_host();
 }
 
+void forget_stream(int id) { host_clock.ticks.erase(id); }
+
 bool host_has_waited_for(const Clock& clock) { return host_clock.covers(clock); }
 
 void host_waits_for(const Clock& clock) {

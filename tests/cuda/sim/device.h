@@ -51,6 +51,7 @@ struct Clock {
 
 void submit(cudaStream_t stream, const Work& work);
 void host_waits_for(const Clock& clock);
+void forget_stream(int id);
 bool host_has_waited_for(const Clock& clock);
 // True while any stream captures.
 bool& is_capturing();

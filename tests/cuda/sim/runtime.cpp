@@ -138,6 +138,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   require(!stream->capture, "destroying a stream that captures");
+  forget_stream(stream->id);
   delete stream;
   return cudaSuccess;
 }
