@@ -96,3 +96,10 @@ target_include_directories(nvidia::headers INTERFACE
   ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} ${nvidia_includes})
 add_library(nvidia::libraries INTERFACE IMPORTED)
 target_link_libraries(nvidia::libraries INTERFACE ${nvidia_libraries})
+
+# conda-forge's libraries need the newer C++ runtime that comes with them, and a process keeps the
+# one that its program started with.
+get_filename_component(nccl_folder ${NVIDIA_libnccl.so.2} DIRECTORY)
+if(EXISTS ${nccl_folder}/../conda-meta AND EXISTS ${nccl_folder}/libstdc++.so.6)
+  link_libraries(${nccl_folder}/libstdc++.so.6)
+endif()
