@@ -61,7 +61,7 @@ check() {
       grep . "$log" | tail -n 1 | cut -c 1-200)" ;;
   esac
   { echo "== $name: $*" && cat "$log"; } >"$log.whole"
-  flock "$out/details.log" cat "$log.whole" >>"$out/details.log"
+  flock "$scratch" cat "$log.whole" >>"$out/details.log"
 }
 
 no_gpu="" no_sanitizer="" no_torch="" half=fp16 large_batch=256 peers=()
