@@ -10,7 +10,7 @@ from pathlib import Path
 
 def main() -> None:
     build, folder = map(Path, sys.argv[1:])
-    commands = {}
+    commands: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         if " -x cu " in entry["command"]:
             continue
