@@ -1,7 +1,11 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PNG REQUIRED)
+find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # Debian's CMake packages for these two ask for things that we do not use (OpenCL, zip tools).
 function(import_library target header library)
@@ -14,6 +18,7 @@ function(import_library target header library)
 endfunction()
 
 import_library(imported::zip zip.h zip)
+import_library(imported::turbojpeg turbojpeg.h turbojpeg)
 
 set(ONEDNN_ROOT "" CACHE PATH "Prefix of a oneDNN to use in place of the system's")
 if(ONEDNN_ROOT)

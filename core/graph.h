@@ -13,7 +13,7 @@ using Value = int32_t;
 
 // A tensor that outlives a step. Graphs that share a state refer to it by name.
 struct Variable {
-  enum class Kind { parameter, statistic, optimizer_state };
+  enum class Kind { parameter, statistic, optimizer_state, gradient_sum };
   std::string name;
   TensorType type;
   Initializer initializer = {};

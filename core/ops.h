@@ -217,6 +217,12 @@ struct L2Penalty {
   float weight = 1;
 };
 
+// gradient, sum -> nothing: the sum, a variable, takes the gradient in. For a batch in slices.
+struct Accumulate {
+  static constexpr std::string_view kName = "accumulate";
+  bool restarts = false;  // what the sum held is dropped
+};
+
 // loss scale, count of clean steps, gradients... -> 1 / scale, or 0 if a gradient is not finite
 // The first two change in place. Overflow halves the scale and zeroes the count. A clean step adds
 // to the count; if that has reached `growth_interval`, it doubles the scale and zeroes the count.
@@ -245,6 +251,6 @@ using Op =
                  op::Conv, op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
                  op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad, op::AveragePool,
                  op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax, op::Loss, op::LossGrad,
-                 op::L2Penalty, op::AdjustLossScale, op::Update>;
+                 op::L2Penalty, op::Accumulate, op::AdjustLossScale, op::Update>;
 
 }  // namespace enginebench

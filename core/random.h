@@ -8,7 +8,15 @@
 namespace enginebench {
 
 // Keeps the uses of one seed apart.
-enum class RandomUse : uint64_t { weights = 1, dropout, shuffle, split, synthetic, verify };
+enum class RandomUse : uint64_t {
+  weights = 1,
+  dropout,
+  shuffle,
+  split,
+  synthetic,
+  verify,
+  augment
+};
 
 // A key for one coordinate below `key`, mixed as in SplitMix64.
 static constexpr uint64_t derive_key(uint64_t key, uint64_t coordinate) {

@@ -26,9 +26,10 @@ void remove_unused_nodes(Graph& graph) {
 void hoist_updates(Graph& graph) {
   std::vector<Node>& nodes = graph.nodes();
   for (auto update = nodes.begin(); update != nodes.end(); ++update) {
-    if (!std::holds_alternative<op::Update>(update->op)) continue;
+    if (!is_one_of<op::Update, op::Accumulate>(update->op)) continue;
     const auto blocks = [&](const Node& node) {
       return node.makes(update->inputs[0]) ||
+             (changes_variables(node.op) && node.reads(update->inputs[0])) ||
              std::any_of(update->inputs.begin() + 1, update->inputs.end(),
                          [&](Value value) { return node.reads(value) || node.makes(value); });
     };

@@ -157,6 +157,11 @@ class Inference {
             "takes two scalars, then gradients");
     return {{}};
   }
+  Types operator()(const op::Accumulate& /*op*/) const {
+    expect_inputs(2);
+    expect_alike(2);
+    return {};
+  }
   Types operator()(const op::Update& op) const {
     const size_t tensors = 2 + slots_of(op.optimizer).size();
     expect_inputs(tensors + (op.scaled ? 1 : 0));

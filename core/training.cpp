@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/gradients.h"
 
 namespace enginebench {
@@ -39,7 +41,7 @@ std::optional<Value> add_unscaling(Graph& graph, const LossScaling& scaling, Val
 }  // namespace
 
 Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
-                        const LossScaling& scaling) {
+                        const LossScaling& scaling, SlicePlace place) {
   std::vector<Variable> parameters;
   std::vector<Value> values;
   std::vector<Value> decaying;
@@ -52,14 +54,22 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
 
   // The term is only reported here: its gradient is part of each update, which saves a pass.
   Value total = loss;
-  if (optimizer.weight_decay != 0) {
+  if (optimizer.weight_decay != 0 && place.is_last) {
     const Value term = graph.apply("weight_decay", op::L2Penalty{optimizer.weight_decay}, decaying);
     total = graph.apply("weight_decay", op::Add{}, {loss, term});
   }
 
   const Value scale = scaling.dynamic ? add_counter(graph, kLossScaleVariable, scaling.scale)
                                       : graph.apply("loss", op::Constant{scaling.scale}, {});
-  const std::vector<Value> gradients = add_gradients(graph, loss, scale, values);
+  std::vector<Value> gradients = add_gradients(graph, loss, scale, values);
+  for (size_t i = 0; i < parameters.size() && place != SlicePlace{}; ++i) {
+    const Variable& parameter = parameters[i];
+    const Value sum = graph.add_variable(
+        {"gradient_sum." + parameter.name, parameter.type, {}, Variable::Kind::gradient_sum});
+    graph.add_node(parameter.name, op::Accumulate{place.is_first},
+                   {std::exchange(gradients[i], sum), sum});
+  }
+  if (!place.is_last) return total;
   const std::optional<Value> unscale = add_unscaling(graph, scaling, scale, gradients);
   for (size_t i = 0; i < parameters.size(); ++i) {
     add_update(graph, parameters[i], gradients[i], optimizer, unscale);

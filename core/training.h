@@ -1,5 +1,7 @@
 #pragma once
 
+#include <compare>
+
 #include "core/graph.h"
 
 namespace enginebench {
@@ -7,9 +9,16 @@ namespace enginebench {
 // The variable that holds a dynamic loss scale.
 inline constexpr const char* kLossScaleVariable = "optimizer.loss_scale";
 
+// A step's place among the slices of a batch. Their gradients are summed, and the last one updates.
+struct SlicePlace {
+  bool is_first = true;
+  bool is_last = true;
+  auto operator<=>(const SlicePlace&) const = default;
+};
+
 // Appends the gradients of `loss` and an update of every parameter, with the optimizer's state as
 // new variables. Returns the loss that the step minimises: `loss` plus the weight-decay term.
 Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
-                        const LossScaling& scaling = {});
+                        const LossScaling& scaling = {}, SlicePlace place = {});
 
 }  // namespace enginebench

@@ -85,6 +85,15 @@ Model make_model(std::string_view name, const ModelOptions& options) {
   if (options.throttle_range && !model.options.throttle_range) {
     throw bad_input("{} has no throttle bins; leave out --throttle_range", model.name);
   }
+  if (const auto& crop = model.options.crop = options.crop) {
+    if (!model.drives) throw bad_input("{} is no Donkey Car model; leave out --crop", model.name);
+    if (crop->top + crop->bottom >= model.input_shape[0] ||
+        crop->left + crop->right >= model.input_shape[1]) {
+      throw bad_input("--crop leaves nothing of an image of {}x{}; crop less", model.input_shape[0],
+                      model.input_shape[1]);
+    }
+  }
+  model.options.centred_pixels = options.centred_pixels;
   if (const auto cause = options.image_size ? misfit(model, model.input_shape) : std::nullopt) {
     int64_t side = 1;
     while (misfit(model, {side, side, model.input_shape[2]})) ++side;

@@ -33,7 +33,9 @@ Model pilot(int64_t fourth_stride, const std::vector<Head>& heads, const ModelOp
     const Value throttle = dense(graph, heads[1].name, x, heads[1].width, Activation::none);
     return std::vector{steering, throttle};
   };
+  model.drives = true;
   model.batch_size = 128;
+  model.stopping = {.epochs = 100, .patience = 5, .min_delta = 0.0005, .keeps_best = true};
   model.optimizer.kind = OptimizerKind::adam;
   model.learning_rate = {0.001};
   model.dataset = "donkey";

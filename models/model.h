@@ -34,15 +34,34 @@ struct ImageSize {
   bool operator==(const ImageSize&) const = default;
 };
 
+// Donkey Car's crop, which blacks out the margins and keeps the image's size.
+struct Crop {
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
+};
+
 // What a user may change about a network. Unset fields take the model's defaults.
 struct ModelOptions {
   std::optional<ImageSize> image_size = {};
   std::optional<float> dropout = {};
   std::optional<double> throttle_range = {};
+  std::optional<Crop> crop = {};
+  // Whether bytes become -1..1, as photos do, and not 0..1. The first data settles it.
+  std::optional<bool> centred_pixels = {};
 };
 
 // Whose conventions a model follows, in its optimizer's defaults and its synthetic data.
 enum class Heritage { keras, tf_cnn_benchmarks };
+
+// When training ends, and which epoch's weights are its result.
+struct Stopping {
+  int64_t epochs = 15;
+  int64_t patience = 0;  // epochs in a row without a gain on the validation set; 0 is no limit
+  double min_delta = 0;  // what counts as a gain
+  bool keeps_best = false;
+};
 
 struct Model {
   std::string name;
@@ -51,12 +70,15 @@ struct Model {
   ModelOptions options;  // set where they apply to this model
   Shape input_shape;     // of one example
   std::vector<Head> heads;
+  bool drives = false;                   // its heads are a Donkey Car's steering and throttle
+  std::vector<std::string> class_names;  // of classes 1, 2, ..., if folders have named them
   // Adds all layers, and returns each head's values before any softmax.
   std::function<std::vector<Value>(Graph& graph, Value x, bool training)> layers;
 
   int64_t batch_size = 0;
   Optimizer optimizer;
   LossScaling loss_scaling;
+  Stopping stopping;
   LearningRate learning_rate;
   bool reports_weight_decay = true;  // as part of the training loss
 

@@ -1,17 +1,19 @@
 #include "models/step_graph.h"
 
-#include "core/training.h"
+#include <algorithm>
 
 namespace enginebench {
 namespace {
 
-Value add_loss(Graph& graph, const std::vector<Head>& heads, const std::vector<Value>& outputs) {
+Value add_loss(Graph& graph, const std::vector<Head>& heads, const std::vector<Value>& outputs,
+               float share) {
   Value total = 0;
   for (size_t i = 0; i < heads.size(); ++i) {
     const Shape shape = graph.shape(outputs[i]);
     const Value target = graph.add_input(heads[i].classifies() ? TensorType{{shape[0]}, DType::i32}
                                                                : TensorType{shape});
-    const Value loss = graph.apply(heads[i].name, heads[i].loss, {outputs[i], target});
+    const op::Loss measure{heads[i].loss.kind, heads[i].loss.weight * share};
+    const Value loss = graph.apply(heads[i].name, measure, {outputs[i], target});
     total = i == 0 ? loss : graph.apply("loss", op::Add{}, {total, loss});
   }
   return total;
@@ -27,7 +29,9 @@ StepGraph build_step(const Model& model, const StepKind& kind) {
   Shape shape = model.input_shape;
   shape.insert(shape.begin(), kind.batch);
   Value x = graph.add_input({shape, kind.input_type});
-  if (kind.input_type == DType::u8) x = graph.apply("input", op::Convert{}, {x});
+  const op::Convert scaling =
+      model.options.centred_pixels.value_or(false) ? op::Convert{127.5F, -1} : op::Convert{};
+  if (kind.input_type == DType::u8) x = graph.apply("input", scaling, {x});
   const std::vector<Value> outputs = model.layers(graph, x, training);
 
   for (size_t i = 0; i < outputs.size() && (!training || kind.predictions_in_training); ++i) {
@@ -36,12 +40,22 @@ StepGraph build_step(const Model& model, const StepKind& kind) {
         head.classifies() ? graph.apply(head.name, op::Softmax{}, {outputs[i]}) : outputs[i]));
   }
   if (kind.mode != Mode::predict) {
-    const Value loss = add_loss(graph, model.heads, outputs);
+    const float share = kind.whole_batch > 0
+                            ? static_cast<float>(kind.batch) / static_cast<float>(kind.whole_batch)
+                            : 1;
+    const Value loss = add_loss(graph, model.heads, outputs, share);
     const Value total =
-        training ? add_training_step(graph, loss, model.optimizer, model.loss_scaling) : loss;
+        training ? add_training_step(graph, loss, model.optimizer, model.loss_scaling, kind.place)
+                 : loss;
     step.loss_output = graph.add_output(model.reports_weight_decay ? total : loss);
   }
   return step;
+}
+
+bool can_be_sliced(const Model& model) {
+  return std::ranges::none_of(
+      build_step(model, {Mode::train, 1}).graph.nodes(),
+      [](const Node& node) { return std::holds_alternative<op::Moments>(node.op); });
 }
 
 }  // namespace enginebench

@@ -2,6 +2,7 @@
 
 #include <compare>
 
+#include "core/training.h"
 #include "models/model.h"
 
 namespace enginebench {
@@ -17,6 +18,9 @@ struct StepKind {
   int64_t batch;
   DType input_type = DType::f32;
   bool predictions_in_training = false;
+  // For a slice of a training batch, whose loss is then its share of that batch's.
+  int64_t whole_batch = 0;
+  SlicePlace place = {};
 
   auto operator<=>(const StepKind&) const = default;
 };
@@ -29,5 +33,8 @@ struct StepGraph {
 };
 
 StepGraph build_step(const Model& model, const StepKind& kind);
+
+// Whether a batch has the gradient of its slices, which batch norm prevents.
+bool can_be_sliced(const Model& model);
 
 }  // namespace enginebench

@@ -48,19 +48,23 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
   StepRates rates(static_cast<double>(kind.batch), options.forgetting);
   for (int64_t done = 1; done <= options.steps; ++done) {
     const bool shown = done == 1 || done % options.display_every == 0;
+    const bool is_scored = scores && (shown || options.scores_every_step);
     const double start = watch.seconds();
-    const float loss = run_step(shown && scores);
+    const float loss = run_step(is_scored);
     const double end = watch.seconds();
     result.seconds += result.step_seconds.emplace_back(end - start);
     if (trains) result.losses.push_back(loss);
 
+    std::optional<std::pair<double, double>> top_1_and_5;
+    if (is_scored) {
+      top_1_and_5 = {top_k_accuracy(step, labels, 1), top_k_accuracy(step, labels, 5)};
+      result.top_1_sum += top_1_and_5->first;
+      result.top_5_sum += top_1_and_5->second;
+    }
     if (shown) {
       rates.catch_up(result.step_seconds);
-      StepLine line{done, rates.mean(), rates.uncertainty(), rates.jitter(), loss, {}};
-      if (scores) {
-        line.top_1_and_5 = {top_k_accuracy(step, labels, 1), top_k_accuracy(step, labels, 5)};
-      }
-      observer.step_done(line);
+      observer.step_done(
+          {done, rates.mean(), rates.uncertainty(), rates.jitter(), loss, top_1_and_5});
     }
     report_progress(options.warmup_steps + done, end);
     const bool out_of_time =

@@ -1,6 +1,8 @@
 #include "runtime/checkpoint.h"
 
+#include <charconv>
 #include <cmath>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
@@ -10,23 +12,50 @@ namespace enginebench {
 namespace {
 
 constexpr std::string_view kFormat = "enginebench";
+constexpr const char* kLatest = "optimizer.latest.";
 
 bool all_finite(std::span<const float> values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
+bool is_weight(const Variable& variable) {
+  return variable.kind == Variable::Kind::parameter || variable.kind == Variable::Kind::statistic;
+}
+
 }  // namespace
 
-void save_checkpoint(const Session& session, const std::filesystem::path& path) {
-  const Metadata metadata{{"format", std::string(kFormat)},
-                          {"format_version", std::to_string(kCheckpointFormatVersion)},
-                          {"model", session.model().name},
-                          {"settings", settings_json(session, true).dump()},
-                          {"step", std::to_string(session.steps_trained())}};
+void copy_weights(const Session& session, Weights& to) {
+  for (const Variable& variable : session.variables()) {
+    if (!is_weight(variable)) continue;
+    to[variable.name].resize(variable.type.elements());
+    session.state().read(variable.name, to[variable.name]);
+  }
+}
+
+void save_checkpoint(const Session& session, const std::filesystem::path& path, Metadata more,
+                     const Weights& best) {
+  more.insert({{"format", std::string(kFormat)},
+               {"format_version", std::to_string(kCheckpointFormatVersion)},
+               {"model", session.model().name},
+               {"settings", settings_json(session, true).dump()},
+               {"step", std::to_string(session.steps_trained())}});
+  if (const auto& names = session.model().class_names; !names.empty()) {
+    more["classes"] =
+        nlohmann::json(names).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
   std::map<std::string, Shape> shapes;
-  for (const Variable& variable : session.variables()) shapes[variable.name] = variable.type.shape;
-  write_safetensors(path, metadata, shapes, [&](const std::string& name, std::span<float> values) {
-    session.state().read(name, values);
+  for (const Variable& variable : session.variables()) {
+    if (variable.kind == Variable::Kind::gradient_sum) continue;
+    shapes[variable.name] = variable.type.shape;
+    if (best.contains(variable.name)) shapes[kLatest + variable.name] = variable.type.shape;
+  }
+  write_safetensors(path, more, shapes, [&](const std::string& name, std::span<float> values) {
+    if (best.contains(name)) {
+      std::ranges::copy(best.at(name), values.begin());
+    } else {
+      session.state().read(name.starts_with(kLatest) ? name.substr(std::strlen(kLatest)) : name,
+                           values);
+    }
     if (all_finite(values)) return;
     throw Error(ExitCode::diverged,
                 fmt::format("{} stopped being finite, so {} was left as it was; try a lower "
@@ -44,37 +73,64 @@ Checkpoint::Checkpoint(const std::filesystem::path& path) : file_(path) {
   }
   model_name_ = metadata["model"];
   try {
-    model_options_ = model_options_from(nlohmann::ordered_json::parse(metadata["settings"]));
+    const auto settings = parse_metadata(metadata["settings"]);
+    model_options_ = model_options_from(settings);
+    if (settings.contains("batch_size"))
+      batch_size_ = std::clamp<int64_t>(settings["batch_size"], 1, int64_t{1} << 40);
+    if (metadata.contains("classes")) parse_metadata(metadata["classes"]).get_to(class_names_);
   } catch (const std::exception&) {
     throw bad_input("the settings in {} are damaged; restore it from a copy", file_.path());
   }
 }
 
-std::vector<std::string> Checkpoint::load_weights(Session& session) const {
+std::optional<std::string> Checkpoint::metadata(const std::string& key) const {
+  const auto entry = file_.metadata().find(key);
+  return entry == file_.metadata().end() ? std::nullopt : std::optional(entry->second);
+}
+
+void Checkpoint::load(const std::string& tensor, const Variable& variable, Session& session) const {
   const std::string& model = session.model().name;
-  const std::string remedy = model_name_ && model_name_ != model
-                                 ? fmt::format("the file is for --model={}", *model_name_)
-                                 : "check --model and --image_size, and that weights are [out, in] "
-                                   "or [out, in, height, width]";
+  const std::string remedy =
+      model_name_ && model_name_ != model ? fmt::format("the file is for --model={}", *model_name_)
+      : !is_weight(variable)              ? "use the --optimizer that it was trained with"
+                             : "check --model and --image_size, and that weights are [out, in] or "
+                               "[out, in, height, width]";
+  const auto entry = file_.entries().find(tensor);
+  if (entry == file_.entries().end())
+    throw bad_input("{} has no {}, which {} needs; {}", path(), tensor, model, remedy);
+  if (entry->second.shape != variable.type.shape) {
+    throw bad_input("{} in {} has shape {}, and {} needs {}; {}", tensor, path(),
+                    to_string(entry->second.shape), model, to_string(variable.type.shape), remedy);
+  }
+  const std::vector<float> values = file_.read(tensor);
+  if (!all_finite(values))
+    throw bad_input("{} in {} holds values that are not finite; use an earlier file", tensor,
+                    path());
+  session.state().write(variable.name, values);
+}
+
+void Checkpoint::restore(Session& session) const {
+  const std::string text = metadata("step").value_or("");
+  int64_t step = -1;
+  std::from_chars(text.data(), text.data() + text.size(), step);
+  if (step < 0 || step > int64_t{1} << 48)
+    throw bad_input(
+        "{0} does not say how far it was trained; start from its weights with --init_from={0}",
+        path());
+  for (const Variable& variable : session.variables()) {
+    if (variable.kind == Variable::Kind::gradient_sum) continue;
+    const std::string latest = kLatest + variable.name;
+    load(file_.entries().contains(latest) ? latest : variable.name, variable, session);
+  }
+  session.set_steps_trained(step);
+}
+
+std::vector<std::string> Checkpoint::load_weights(Session& session) const {
   auto unused = file_.entries();
   for (const Variable& variable : session.variables()) {
-    if (variable.kind == Variable::Kind::optimizer_state) continue;
-    const auto entry = unused.extract(variable.name);
-    if (!entry) {
-      throw bad_input("{} has no {}, which {} needs; {}", file_.path(), variable.name, model,
-                      remedy);
-    }
-    if (entry.mapped().shape != variable.type.shape) {
-      throw bad_input("{} in {} has shape {}, and {} needs {}; {}", variable.name, file_.path(),
-                      to_string(entry.mapped().shape), model, to_string(variable.type.shape),
-                      remedy);
-    }
-    const std::vector<float> values = file_.read(variable.name);
-    if (!all_finite(values)) {
-      throw bad_input("{} in {} holds values that are not finite; use an earlier file",
-                      variable.name, file_.path());
-    }
-    session.state().write(variable.name, values);
+    if (!is_weight(variable)) continue;
+    load(variable.name, variable, session);
+    unused.erase(variable.name);
   }
 
   std::vector<std::string> names;

@@ -1,5 +1,7 @@
 #include "runtime/memory_budget.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "runtime/host/resources.h"
 
@@ -32,6 +34,19 @@ std::string MemoryBudget::Room::shortfall(const std::string& what, int64_t bytes
                      format_bytes(held + free));
 }
 
+int64_t MemoryBudget::sure_room() const {
+  const Room left = room();
+  return left.free - (left.set_by_flag ? int64_t{1} << 19 : left.free / 50);
+}
+
+int64_t MemoryBudget::spare_beside(int64_t peak) const {
+  constexpr int64_t kMargin = int64_t{16} << 20;
+  const int64_t held = resident_memory();
+  peak = std::max(peak, held);
+  const int64_t half_of_free = (free_memory() - (peak - held)) / 2;
+  return std::max<int64_t>(std::min(half_of_free, limit_.value_or(INT64_MAX) - peak - kMargin), 0);
+}
+
 void MemoryBudget::require(int64_t bytes, const std::string& what) const {
   const Room left = room();
   if (bytes <= left.free) return;
@@ -46,7 +61,7 @@ int64_t MemoryBudget::require_batch(const std::string& model, int64_t batch,
   if (bytes <= left.free) return left.held + bytes;
 
   // The batch that we name must still fit at the next start, when a little less may be free.
-  const int64_t safe = left.free - (left.set_by_flag ? int64_t{1} << 19 : left.free / 50);
+  const int64_t safe = sure_room();
   refuse_batch(left.shortfall(fmt::format("{} at batch {}", model, batch), bytes), batch, safe,
                need, "allow more memory");
 }

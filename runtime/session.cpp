@@ -73,8 +73,8 @@ int64_t host_memory(const MemoryNeed& need, const Model& model, const SessionPla
                     bool on_gpu) {
   const Staging staging(build_step(model, plan.kinds(1).front()).graph.variables());
   // A GPU takes its copy in another order.
-  if (on_gpu) return kOverheadBytes + need.staging + 2 * staging.largest;
-  return kOverheadBytes + need.executable +
+  if (on_gpu) return kOverheadBytes + plan.other_bytes + need.staging + 2 * staging.largest;
+  return kOverheadBytes + plan.other_bytes + need.executable +
          std::max({need.state + need.workspace + (plan.saves ? staging.largest : 0),
                    need.state + (plan.loads ? staging.largest : 0),
                    staging.peak_while_initialising});
@@ -110,7 +110,7 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
     }
     const int64_t flops = 2 * multiply_accumulates(step.graph) / kind.batch;
     steps_[kind] = {backend.compile(fuse(std::move(step.graph), backend), *state_),
-                    step.loss_output, step.prediction_outputs, flops};
+                    step.loss_output, step.prediction_outputs, flops, kind.place.is_last};
   }
 
   for (const Variable& variable : variables_) {
@@ -121,13 +121,23 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
   }
 }
 
+bool Session::fits(const Backend& backend, const Model& model, const SessionPlan& plan) {
+  const std::optional<GpuInfo> gpu = backend.describe().gpu;
+  const int64_t room = plan.budget.sure_room();
+  const MemoryNeed need =
+      device_need(backend, model, plan, plan.batch, gpu ? gpu->usable_bytes : room);
+  return host_memory(need, model, plan, gpu.has_value()) <= room &&
+         (!gpu || need.state + need.workspace + need.executable <= gpu->usable_bytes);
+}
+
 double Session::learning_rate(int64_t step) const {
   return model_.learning_rate.at(step, batch_, model_.dataset_size);
 }
 
-void Session::start_training(const CompiledStep& step) {
-  step.executable->run({static_cast<float>(learning_rate(steps_trained_)), steps_trained_, seed_});
-  ++steps_trained_;
+void Session::start_training(const CompiledStep& step, int64_t first_example) {
+  step.executable->run(
+      {static_cast<float>(learning_rate(steps_trained_)), steps_trained_, seed_, first_example});
+  if (step.ends_batch) ++steps_trained_;
 }
 
 float Session::finish_training(const CompiledStep& step) const {

@@ -14,6 +14,7 @@ struct CompiledStep {
   std::optional<int> loss_output;
   std::vector<int> prediction_outputs;
   int64_t flops_per_example = 0;
+  bool ends_batch = true;
 
   // Waits for the step. 0 for a step without a loss.
   float loss() const { return loss_output ? executable->output(*loss_output)[0] : 0; }
@@ -27,6 +28,7 @@ struct SessionPlan {
   MemoryBudget budget;
   bool saves = false;
   bool loads = false;
+  int64_t other_bytes = 0;  // what else the run will take of the host's memory
 };
 
 // A model's variables on a device, and the compiled steps that share them.
@@ -35,11 +37,15 @@ class Session {
   // Checks that the plan fits in memory, and only then takes any. The variables are initialised.
   Session(const Backend& backend, Model model, const SessionPlan& plan);
 
+  static bool fits(const Backend& backend, const Model& model, const SessionPlan& plan);
+
   const Model& model() const { return model_; }
   int64_t batch() const { return batch_; }
   uint64_t seed() const { return seed_; }
   int64_t steps_trained() const { return steps_trained_; }
+  void set_steps_trained(int64_t steps) { steps_trained_ = steps; }
   int64_t expected_peak_memory() const { return expected_peak_memory_; }
+  void expect_more_memory(int64_t bytes) { expected_peak_memory_ += bytes; }
   // What the plan takes on a GPU, apart from data and the libraries' own; 0 without one.
   int64_t gpu_memory() const { return gpu_memory_; }
   const std::vector<Variable>& variables() const { return variables_; }
@@ -49,7 +55,8 @@ class Session {
   // The first of the plan.
   const CompiledStep& main_step() const { return step(main_kind_); }
   // Starts a training step on its inputs. Those of the next can be set while it runs.
-  void start_training(const CompiledStep& step);
+  // A slice of a batch says where in it it starts.
+  void start_training(const CompiledStep& step, int64_t first_example = 0);
   // Waits for that step, and returns its loss. Throws if that is not finite.
   float finish_training(const CompiledStep& step) const;
   // The scale that the next step would use.

@@ -75,7 +75,19 @@ Json settings_json(const Session& session, bool with_optimizer) {
   }
   if (options.dropout) settings["dropout"] = as_written(*options.dropout);
   if (options.throttle_range) settings["throttle_range"] = *options.throttle_range;
+  if (const auto& crop = options.crop)
+    settings["crop"] = {crop->top, crop->bottom, crop->left, crop->right};
+  if (options.centred_pixels) settings["centred_pixels"] = *options.centred_pixels;
   return settings;
+}
+
+Json parse_metadata(const std::string& text) {
+  // Copying or printing a value recurses.
+  constexpr int kMostDepth = 16;
+  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > kMostDepth) throw std::out_of_range("a setting is nested too deeply");
+    return true;
+  });
 }
 
 ModelOptions model_options_from(const Json& settings) {
@@ -90,6 +102,14 @@ ModelOptions model_options_from(const Json& settings) {
   if (settings.contains("throttle_range")) {
     options.throttle_range = number_within(settings["throttle_range"], 1e-6, 1e6);
   }
+  if (const auto crop = settings.find("crop"); crop != settings.end()) {
+    const auto margin = [&](size_t side) {
+      return static_cast<int64_t>(number_within(crop->at(side), 0, kLargestImageSide));
+    };
+    options.crop = {margin(0), margin(1), margin(2), margin(3)};
+  }
+  if (settings.contains("centred_pixels"))
+    options.centred_pixels = settings["centred_pixels"].get<bool>();
   return options;
 }
 

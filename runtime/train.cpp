@@ -1,37 +1,148 @@
 #include "runtime/train.h"
 
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
-#include "runtime/checkpoint.h"
+#include "runtime/settings_json.h"
 #include "runtime/stop_signal.h"
 
 namespace enginebench {
+namespace {
 
-std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch) {
-  std::vector<StepKind> kinds = steps_of_pass(Mode::train, data.train, batch);
-  for (const StepKind& kind : steps_of_pass(Mode::evaluate, data.validation, batch)) {
-    kinds.push_back(kind);
+using Json = nlohmann::ordered_json;
+
+// What, beside the session's settings, has to be the same for a run to go on.
+Json run_settings(const Session& session, const TrainingData& data, const TrainOptions& options) {
+  Json augmentations = Json::array();
+  if (options.augmentations.brightness) augmentations.push_back("brightness");
+  if (options.augmentations.blur) augmentations.push_back("blur");
+  return {{"shuffle", options.shuffle},
+          {"augmentations", augmentations},
+          {"distortions", options.augmentations.distortions},
+          {"keep_best", session.model().stopping.keeps_best},
+          {"train_examples", data.train.count()},
+          {"validation_examples", data.validation.count()},
+          {"labels_hash", fmt::format("{:016x}", derive_key(data.train.fingerprint(),
+                                                            data.validation.fingerprint()))}};
+}
+
+void require_same(const Json& stored, const Json& now, const Checkpoint& checkpoint) {
+  for (const Json* keys : {&now, &stored}) {
+    for (const auto& [key, unused] : keys->items()) {
+      const auto text = [&key = key](const Json& settings) {
+        return settings.contains(key) ? settings.at(key).dump() : "none";
+      };
+      if (text(stored) == text(now)) continue;
+      throw bad_input(
+          "{0} was trained with {1} {2}, and this run has {3}; resume with the same flags and "
+          "data, or start from its weights with --init_from={0}",
+          checkpoint.path(), key, text(stored), text(now));
+    }
   }
+}
+
+// Calls read(the checkpoint's record of its training).
+template <typename Read>
+auto read_training(const Checkpoint& checkpoint, Read read) {
+  const std::optional<std::string> text = checkpoint.metadata("training");
+  if (!text)
+    throw bad_input(
+        "{0} was not saved by train, so it cannot be resumed; start from its weights with "
+        "--init_from={0}",
+        checkpoint.path());
+  try {
+    return read(parse_metadata(*text));
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {
+    throw bad_input(
+        "the record of training in {0} is damaged; start from its weights with --init_from={0}",
+        checkpoint.path());
+  }
+}
+
+Examples order_of_epoch(const Examples& examples, uint64_t seed, int64_t epoch, bool shuffle) {
+  Examples order =
+      shuffle ? examples.shuffled(derive_key(root_key(seed, RandomUse::shuffle), epoch)) : examples;
+  order.augment(derive_key(root_key(seed, RandomUse::augment), epoch));
+  return order;
+}
+
+}  // namespace
+
+std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice) {
+  std::vector<StepKind> kinds = steps_of_pass(Mode::train, data.train, batch, slice);
+  for (const StepKind& kind : steps_of_pass(Mode::evaluate, data.validation, batch, slice))
+    kinds.push_back(kind);
   return kinds;
 }
 
+int64_t stored_slice(const Checkpoint& checkpoint) {
+  return read_training(checkpoint, [](const Json& training) {
+    return std::max<int64_t>(training.at("slice").get<int64_t>(), 1);
+  });
+}
+
+TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
+                                 const TrainingData& data, const TrainOptions& options) {
+  TrainingProgress progress = read_training(checkpoint, [&](const Json& training) {
+    require_same(parse_metadata(checkpoint.metadata("settings").value()),
+                 settings_json(session, true), checkpoint);
+    require_same(training.at("settings"), run_settings(session, data, options), checkpoint);
+    TrainingProgress stored = TrainingProgress::from_json(training.at("progress"));
+    const int64_t done = stored.pass.examples_done;
+    if (done > data.train.count() || (done < data.train.count() && done % session.batch() != 0))
+      throw std::out_of_range("examples_done");
+    return stored;
+  });
+  if (session.model().stopping.keeps_best && progress.best_epoch > 0) {
+    checkpoint.load_weights(session);
+    copy_weights(session, progress.best_weights);
+  }
+  checkpoint.restore(session);
+  return progress;
+}
+
 std::vector<EpochResult> run_training(Session& session, const TrainingData& data,
-                                      const TrainOptions& options, TrainObserver& observer) {
-  const uint64_t shuffle_key = root_key(session.seed(), RandomUse::shuffle);
+                                      const TrainOptions& options, TrainingProgress& progress,
+                                      TrainObserver& observer) {
+  const Stopping& stopping = session.model().stopping;
+  const Json settings = run_settings(session, data, options);
   std::vector<EpochResult> results;
-  for (int64_t epoch = 0; epoch < options.epochs; ++epoch) {
+  // A signal before the first step is still answered with a checkpoint.
+  for (bool stopped = false;
+       !stopped && progress.epochs_done < stopping.epochs && !progress.has_stalled(stopping);) {
     const Stopwatch watch;
-    const Examples order =
-        options.shuffle ? data.train.shuffled(derive_key(shuffle_key, epoch)) : data.train;
     EpochResult result;
-    result.loss =
-        train_pass(session, order, [&](int64_t done) { observer.progressed(epoch, done); });
-    if (data.validation.count() > 0) result.validation = evaluate(session, data.validation);
+    result.examples = data.train.count() - progress.pass.examples_done;
+    result.seconds_waited = train_pass(
+        session, order_of_epoch(data.train, session.seed(), progress.epochs_done, options.shuffle),
+        options.slice, progress.pass,
+        [&](int64_t done) { observer.progressed(progress.epochs_done, done); });
+    if (data.validation.count() > 0) {
+      result.validation = evaluate(session, data.validation, {}, options.slice);
+      result.seconds_waited += result.validation->seconds_waited;
+    }
     result.seconds = watch.seconds();
 
-    if (!stop_requested()) observer.epoch_done(epoch, results.emplace_back(result));
-    if (options.save) save_checkpoint(session, *options.save);
-    if (stop_requested()) break;
+    stopped = stop_requested().has_value();
+    if (!stopped) {
+      result.number = ++progress.epochs_done;
+      result.loss = std::exchange(progress.pass, {}).loss;
+      const bool is_best = result.validation && progress.record(result.validation->loss, stopping);
+      if (is_best && stopping.keeps_best) copy_weights(session, progress.best_weights);
+    }
+    if (options.save) {
+      const Json training = {{"settings", settings},
+                             {"slice", std::min(options.slice, session.batch())},
+                             {"progress", progress.to_json()}};
+      save_checkpoint(session, *options.save, {{"training", training.dump()}},
+                      progress.best_weights);
+    }
+    // Only now, so that an epoch that has been shown is on the disk.
+    if (!stopped) observer.epoch_done(results.emplace_back(result));
   }
   return results;
 }

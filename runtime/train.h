@@ -2,33 +2,46 @@
 
 #include <filesystem>
 
-#include "runtime/passes.h"
+#include "runtime/training_progress.h"
 
 namespace enginebench {
 
 struct TrainOptions {
-  int64_t epochs = 15;
   bool shuffle = true;
   std::optional<std::filesystem::path> save = {};
+  int64_t slice = INT64_MAX;  // the most examples that a step takes
+  Augmentations augmentations = {};
 };
 
 struct EpochResult {
+  int64_t number = 0;  // from 1
   double loss = 0;
   std::optional<Score> validation;
-  double seconds = 0;  // of training and validation
+  int64_t examples = 0;       // that this run trained on
+  double seconds = 0;         // of training and validation
+  double seconds_waited = 0;  // of those, for data
 };
 
 class TrainObserver {
  public:
   virtual ~TrainObserver() = default;
-  virtual void progressed(int64_t epoch, int64_t examples_done) = 0;
-  virtual void epoch_done(int64_t epoch, const EpochResult& result) = 0;
+  virtual void progressed(int64_t epochs_done, int64_t examples_done) = 0;
+  virtual void epoch_done(const EpochResult& result) = 0;
 };
 
-std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch);
+std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice);
 
-// Saves after each epoch, and at a stop signal. Returns the epochs that were completed.
+// The slice that a checkpoint's run took. Throws if it is not one that training can go on from.
+int64_t stored_slice(const Checkpoint& checkpoint);
+
+// Puts the session where the checkpoint's run was. Throws if that had other settings or data.
+TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
+                                 const TrainingData& data, const TrainOptions& options);
+
+// Goes on until the model's `stopping` says so. It saves after each epoch, and at a stop signal.
+// Returns the epochs that it completed.
 std::vector<EpochResult> run_training(Session& session, const TrainingData& data,
-                                      const TrainOptions& options, TrainObserver& observer);
+                                      const TrainOptions& options, TrainingProgress& progress,
+                                      TrainObserver& observer);
 
 }  // namespace enginebench

@@ -1,10 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(test_support STATIC support/files.cpp support/program.cpp)
+add_library(test_support STATIC support/files.cpp support/images.cpp support/program.cpp)
 target_link_libraries(test_support
   PUBLIC enginebench_cli GTest::gmock GTest::gtest_main
-  PRIVATE ZLIB::ZLIB imported::zip)
+  PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG)
+target_include_directories(test_support SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_options(test_support PUBLIC -O0)  # the tests' own code only has to build quickly
 add_dependencies(test_support enginebench)
 
@@ -23,8 +24,11 @@ add_tests(engine_tests
   cli/arguments_test.cpp
   cli/bad_input_test.cpp
   cli/bench_test.cpp
+  cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
+  cli/photos_test.cpp
   cli/precision_test.cpp
+  cli/resume_test.cpp
   cli/tf_compatibility_test.cpp
   cli/train_test.cpp
   core/fusion_test.cpp
@@ -37,8 +41,10 @@ add_tests(engine_tests
   models/models_test.cpp
   runtime/checkpoint_test.cpp
   runtime/data_test.cpp
+  runtime/images_test.cpp
   runtime/resources_test.cpp
-  runtime/step_rates_test.cpp)
+  runtime/step_rates_test.cpp
+  runtime/tubs_test.cpp)
 
 # Apart, because it replaces operator new.
 add_tests(allocation_tests backends/allocation_test.cpp)

@@ -2,7 +2,8 @@
 # Set-up that run.sh, test.sh and CI share. All its messages go to stderr.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build_packages=(g++ cmake ninja-build libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev)
+build_packages=(g++ cmake ninja-build libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev
+  libturbojpeg0-dev libpng-dev libtbb-dev libprotozero-dev libflatbuffers-dev)
 test_packages=(libgtest-dev libgmock-dev qemu-user dataset-fashion-mnist)
 
 install_packages() {

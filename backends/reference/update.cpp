@@ -5,6 +5,12 @@
 
 namespace enginebench::reference {
 
+void run(const op::Accumulate& op, const Call& call) {
+  const auto sum = call.in[1].floats();
+  for (size_t i = 0; i < sum.size(); ++i)
+    sum[i] = call.in[0].floats()[i] + (op.restarts ? 0 : sum[i]);
+}
+
 void run(const op::AdjustLossScale& op, const Call& call) {
   float& scale = call.in[0].floats()[0];
   float& clean_steps = call.in[1].floats()[0];

@@ -14,11 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_wanted(Subset subset, Wanted wanted, bool has_test_part) {
-  if (wanted == Wanted::test_or_else_train) return (subset == Subset::test) == has_test_part;
-  return wanted == Wanted::both || (subset == Subset::test) == (wanted == Wanted::test);
-}
-
 std::vector<DataPart> read_npz(const fs::path& path, Wanted wanted, const MemoryBudget& budget) {
   const NpzFile file(path);
   const std::vector<std::string> names = file.names();
@@ -104,8 +99,8 @@ std::vector<DataPart> read_folder(const fs::path& folder, Wanted wanted,
   }
   if (images.empty()) {
     throw bad_input(
-        "{} holds no data that this version reads; expected IDX files such as "
-        "train-images-idx3-ubyte.gz, or an NPZ file (not TFRecords, tubs or image files)",
+        "{} holds no data; expected a tub or a folder of tubs, a folder of images for each class, "
+        "TFRecord shards, IDX files such as train-images-idx3-ubyte.gz, or an NPZ file",
         folder.string());
   }
   if (has_test_labels && !images.contains(Subset::test)) {
@@ -123,6 +118,17 @@ std::vector<DataPart> read_folder(const fs::path& folder, Wanted wanted,
 }
 
 }  // namespace
+
+bool is_wanted(Subset subset, Wanted wanted, bool has_test_part) {
+  if (wanted == Wanted::test_or_else_train) return (subset == Subset::test) == has_test_part;
+  return wanted == Wanted::both || (subset == Subset::test) == (wanted == Wanted::test);
+}
+
+bool holds_arrays(const fs::path& folder) {
+  return std::ranges::any_of(files_in(folder), [](const auto& file) {
+    return file.first.ends_with("-npz") || file.first.ends_with(kImagesSuffix);
+  });
+}
 
 std::vector<DataPart> read_data(const fs::path& path, Wanted wanted, const MemoryBudget& budget) {
   std::error_code unreadable;

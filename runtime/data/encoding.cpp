@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "runtime/images/donkey_style.h"
 
 namespace enginebench {
 namespace {
@@ -134,6 +135,10 @@ int32_t bin_of(double label, const Bins& bins, int64_t bin_count) {
   return static_cast<int32_t>(std::clamp(bin, 0.0, static_cast<double>(bin_count - 1)));
 }
 
+std::vector<Column> encode_labels(const Array& y, const Model& model) {
+  return encode_targets(y, y, model);
+}
+
 ExampleTable encode(DataPart part, const Model& model, bool with_targets,
                     const MemoryBudget& budget) {
   check_input_shape(part.x, model);
@@ -146,6 +151,14 @@ ExampleTable encode(DataPart part, const Model& model, bool with_targets,
     table.columns = encode_targets(*part.y, part.x, model);
   }
   table.columns.insert(table.columns.begin(), encode_inputs(std::move(part.x), budget));
+  if (const auto& crop = model.options.crop) {
+    Column& images = table.columns[0];
+    for (int64_t n = 0; n < table.count; ++n) {
+      black_out_margins(
+          std::span(images.bytes).subspan(n * images.example_bytes, images.example_bytes),
+          {model.input_shape[0], model.input_shape[1]}, *crop);
+    }
+  }
   return table;
 }
 

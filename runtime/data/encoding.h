@@ -11,6 +11,9 @@ namespace enginebench {
 ExampleTable encode(DataPart part, const Model& model, bool with_targets,
                     const MemoryBudget& budget);
 
+// The same for labels alone: `y` has a row for each example, with a number for each head.
+std::vector<ExampleTable::Column> encode_labels(const Array& y, const Model& model);
+
 // Ties go to the even bin, as in Donkey Car.
 int32_t bin_of(double label, const Bins& bins, int64_t bin_count);
 

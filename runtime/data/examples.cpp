@@ -3,12 +3,18 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/error.h"
 #include "core/random.h"
 
 namespace enginebench {
 
-Examples::Examples(ExampleTable table)
-    : table_(std::make_shared<ExampleTable>(std::move(table))), rows_(table_->count) {
+Examples::Examples(ExampleTable table) : Examples(std::move(table), nullptr, nullptr) {}
+
+Examples::Examples(ExampleTable table, std::shared_ptr<ImageSet> images,
+                   std::shared_ptr<DataReport> report)
+    : shared_(std::make_shared<Shared>(Shared{std::make_shared<ExampleTable>(std::move(table)),
+                                              std::move(images), std::move(report)})),
+      rows_(shared_->table->count) {
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
@@ -23,16 +29,21 @@ Examples Examples::shuffled(uint64_t key) const {
 
 Examples Examples::slice(int64_t first, int64_t count) const {
   Examples result;
-  result.table_ = table_;
+  result.shared_ = shared_;
   result.rows_.assign(rows_.begin() + first, rows_.begin() + first + count);
   return result;
 }
 
+int64_t Examples::row_at(int64_t position) const {
+  const int64_t row = rows_[position % rows_.size()];
+  const auto stand_in = shared_->stand_ins.find(row);
+  return stand_in == shared_->stand_ins.end() ? row : stand_in->second;
+}
+
 void Examples::gather(size_t column, int64_t first, int64_t count, std::byte* to) const {
-  const int64_t size = table_->columns[column].example_bytes;
-  const auto example = [&](int64_t n) {
-    return &table_->columns[column].bytes[rows_[(first + n) % rows_.size()] * size];
-  };
+  const ExampleTable::Column& from = shared_->table->columns[column];
+  const int64_t size = from.example_bytes;
+  const auto example = [&](int64_t n) { return &from.bytes[row_at(first + n) * size]; };
   // Shuffled examples are too short for the hardware to see them coming.
   constexpr int64_t kAhead = 4;
   constexpr int64_t kMostPrefetched = 1024;
@@ -44,21 +55,71 @@ void Examples::gather(size_t column, int64_t first, int64_t count, std::byte* to
   }
 }
 
+ImageSet::Loaded Examples::load_stand_in(int64_t position, const std::string& fault,
+                                         std::byte* to) const {
+  const ImageList& list = images()->list();
+  const int64_t failed = rows_[position % count()];
+  if (!shared_->stand_ins.contains(failed))
+    shared_->report->skip(fault, list.name_of(list.entries[failed]));
+  for (int64_t later = 1; later < count(); ++later) {
+    const int64_t row = rows_[(position + later) % count()];
+    ImageSet::Loaded loaded = images()->load({&row, 1}, augmentation_key_, to)[0];
+    if (!loaded.fault.empty()) continue;
+    shared_->stand_ins[failed] = row;
+    return loaded;
+  }
+  throw bad_input("none of the {} images can be read, for one because of this: {} ({})", count(),
+                  fault, list.name_of(list.entries[failed]));
+}
+
+void Examples::load_images(int64_t first, int64_t count, std::byte* to) const {
+  std::vector<int64_t> rows(count);
+  for (int64_t n = 0; n < count; ++n) rows[n] = row_at(first + n);
+  std::vector<ImageSet::Loaded> results = images()->load(rows, augmentation_key_, to);
+  std::vector<ExampleTable::Column>& columns = shared_->table->columns;
+  for (int64_t n = 0; n < count; ++n) {
+    if (!results[n].fault.empty())
+      results[n] = load_stand_in(first + n, results[n].fault, to + n * images()->image_bytes());
+    if (!images()->holds_photos() || columns.size() < 2) continue;
+    // A TFRecord's label may be unknown until now.
+    std::memcpy(&columns[1].bytes[row_at(first + n) * sizeof(int32_t)], &results[n].label,
+                sizeof(int32_t));
+  }
+}
+
 void Examples::fill(Executable& step, int64_t first, int64_t count, bool with_targets) const {
   const bool wraps = first + count > this->count();
-  if (!wraps && step.select_rows(table_, std::span(rows_).subspan(first, count))) return;
-  for (size_t column = 0; column < (with_targets ? table_->columns.size() : 1); ++column) {
+  if (images() != nullptr) {
+    load_images(first, count, step.input(0).data());
+  } else if (!wraps && step.select_rows(shared_->table, std::span(rows_).subspan(first, count))) {
+    return;
+  } else {
+    gather(0, first, count, step.input(0).data());
+  }
+  for (size_t column = 1; with_targets && column < shared_->table->columns.size(); ++column) {
     gather(column, first, count, step.input(static_cast<int>(column)).data());
   }
   step.send_inputs();
 }
 
-std::vector<std::vector<int32_t>> Examples::labels(int64_t first, int64_t count) const {
-  std::vector<std::vector<int32_t>> heads;
-  for (size_t column = 1; column < table_->columns.size(); ++column) {
-    gather(column, first, count, reinterpret_cast<std::byte*>(heads.emplace_back(count).data()));
+uint64_t Examples::fingerprint() const {
+  uint64_t hash = count();
+  if (count() == 0) return hash;
+  for (const std::vector<uint32_t>& head : labels<uint32_t>(0, count())) {
+    for (const uint32_t bits : head) hash = derive_key(hash, bits);
   }
-  return heads;
+  return hash;
+}
+
+int64_t cache_images(const TrainingData& data, int64_t bytes) {
+  // Training never shows the same view of a photo twice.
+  ImageSet* images = data.train.images();
+  if (images == nullptr) return 0;
+  if (!images->holds_photos())
+    return images->reserve_cache(data.train.count() + data.validation.count(), bytes);
+  return data.validation.count() > 0
+             ? data.validation.images()->reserve_cache(data.validation.count(), bytes)
+             : 0;
 }
 
 }  // namespace enginebench

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "runtime/data/image_set.h"
 
 namespace enginebench {
 
@@ -12,23 +13,51 @@ class Examples {
  public:
   Examples() = default;
   explicit Examples(ExampleTable table);
+  // The images take the place of the table's first column. One that fails when its turn comes goes
+  // into the report, and the next stands in for it.
+  Examples(ExampleTable table, std::shared_ptr<ImageSet> images,
+           std::shared_ptr<DataReport> report);
 
   int64_t count() const { return std::ssize(rows_); }
-  DType input_type() const { return table_->input_type; }
+  DType input_type() const { return shared_->table->input_type; }
+  // Null for arrays.
+  ImageSet* images() const { return shared_ ? shared_->images.get() : nullptr; }
 
   Examples shuffled(uint64_t key) const;
   Examples slice(int64_t first, int64_t count) const;
+  // Gives each image the random variant that this key draws for it.
+  void augment(uint64_t key) { augmentation_key_ = key; }
 
   // Makes a batch the inputs of a step's next run. It wraps round at the end.
   void fill(Executable& step, int64_t first, int64_t count, bool with_targets) const;
-  // The same batch's classes, for each head.
-  std::vector<std::vector<int32_t>> labels(int64_t first, int64_t count) const;
+  // The same batch's targets, for each head: int32_t for classes, and else float.
+  template <typename T = int32_t>
+  std::vector<std::vector<T>> labels(int64_t first, int64_t count) const {
+    std::vector<std::vector<T>> heads;
+    for (size_t column = 1; column < shared_->table->columns.size(); ++column) {
+      gather(column, first, count, reinterpret_cast<std::byte*>(heads.emplace_back(count).data()));
+    }
+    return heads;
+  }
+  // Differs between sets that are not the same examples in the same order, as far as labels tell.
+  uint64_t fingerprint() const;
 
  private:
-  void gather(size_t column, int64_t first, int64_t count, std::byte* to) const;
+  struct Shared {
+    std::shared_ptr<ExampleTable> table;
+    std::shared_ptr<ImageSet> images = {};
+    std::shared_ptr<DataReport> report = {};
+    std::map<int64_t, int64_t> stand_ins = {};  // by the row that failed
+  };
 
-  std::shared_ptr<const ExampleTable> table_;
+  int64_t row_at(int64_t position) const;
+  void gather(size_t column, int64_t first, int64_t count, std::byte* to) const;
+  void load_images(int64_t first, int64_t count, std::byte* to) const;
+  ImageSet::Loaded load_stand_in(int64_t position, const std::string& fault, std::byte* to) const;
+
+  std::shared_ptr<Shared> shared_;
   std::vector<int64_t> rows_;
+  std::optional<uint64_t> augmentation_key_;
 };
 
 struct TrainingData {
@@ -36,5 +65,8 @@ struct TrainingData {
   Examples validation;
   bool has_own_test_part = false;
 };
+
+// Lets the images of both be kept in up to that many bytes, and returns how many they may take.
+int64_t cache_images(const TrainingData& data, int64_t bytes);
 
 }  // namespace enginebench

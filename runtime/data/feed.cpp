@@ -71,11 +71,12 @@ class SyntheticFeed final : public Feed {
 
 class CyclingFeed final : public Feed {
  public:
-  CyclingFeed(Examples examples, const StepKind& kind)
-      : examples_(std::move(examples)), kind_(kind), first_(-kind.batch) {}
+  CyclingFeed(Examples examples, const StepKind& kind, uint64_t key)
+      : examples_(std::move(examples)), kind_(kind), key_(key), first_(-kind.batch) {}
 
   void next(Executable& step) override {
     first_ = (first_ + kind_.batch) % examples_.count();
+    if (kind_.mode == Mode::train) examples_.augment(key_ = derive_key(key_, 0));
     examples_.fill(step, first_, kind_.batch, kind_.mode != Mode::predict);
   }
   std::vector<std::vector<int32_t>> labels() const override {
@@ -85,6 +86,7 @@ class CyclingFeed final : public Feed {
  private:
   Examples examples_;
   StepKind kind_;
+  uint64_t key_;
   int64_t first_;
 };
 
@@ -97,7 +99,8 @@ std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& ki
 
 std::unique_ptr<Feed> make_cycling_feed(const Examples& examples, const StepKind& kind,
                                         uint64_t seed) {
-  return std::make_unique<CyclingFeed>(examples.shuffled(root_key(seed, RandomUse::shuffle)), kind);
+  return std::make_unique<CyclingFeed>(examples.shuffled(root_key(seed, RandomUse::shuffle)), kind,
+                                       root_key(seed, RandomUse::augment));
 }
 
 }  // namespace enginebench

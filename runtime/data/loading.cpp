@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "runtime/data/encoding.h"
+#include "runtime/data/image_loading.h"
 
 namespace enginebench {
 namespace {
@@ -29,9 +30,8 @@ void append(ExampleTable& table, ExampleTable more, const std::string& origin,
   }
 }
 
-// With Wanted::both the parts stay apart. Otherwise all examples land under Subset::train.
-std::map<Subset, ExampleTable> load_tables(const DataRequest& request, Wanted wanted,
-                                           bool with_targets) {
+std::map<Subset, Examples> load_arrays(const DataRequest& request, Wanted wanted,
+                                       bool with_targets) {
   std::map<Subset, ExampleTable> tables;
   for (const std::filesystem::path& path : request.paths) {
     for (DataPart& part : read_data(path, wanted, request.budget)) {
@@ -40,24 +40,36 @@ std::map<Subset, ExampleTable> load_tables(const DataRequest& request, Wanted wa
              path.string(), request.budget);
     }
   }
-  if (tables.contains(Subset::train)) return tables;
+  std::map<Subset, Examples> parts;
+  for (auto& [subset, table] : tables) parts[subset] = Examples(std::move(table));
+  return parts;
+}
+
+// With Wanted::both the parts stay apart. Otherwise all examples land under Subset::train.
+std::map<Subset, Examples> load_parts(const DataRequest& request, Wanted wanted,
+                                      bool with_targets) {
+  auto images = load_image_files(request, wanted, with_targets);
+  std::map<Subset, Examples> parts =
+      images ? std::move(*images) : load_arrays(request, wanted, with_targets);
+  if (parts.contains(Subset::train)) return parts;
   const std::string path = request.paths.front().string();
   if (wanted == Wanted::test) throw bad_input("{} has no test part; leave out --subset", path);
-  throw bad_input("{} has no training part; add train-images-idx3-ubyte, or an x_train array",
-                  path);
+  throw bad_input("{} has no training part; add {}", path,
+                  images ? "a train folder, or train-* shards"
+                         : "train-images-idx3-ubyte, or an x_train array");
 }
 
 }  // namespace
 
 Examples load_examples(const DataRequest& request, Wanted wanted, bool with_targets) {
-  return Examples(std::move(load_tables(request, wanted, with_targets)[Subset::train]));
+  return std::move(load_parts(request, wanted, with_targets)[Subset::train]);
 }
 
 TrainingData load_training_data(const DataRequest& request, double validation_share,
                                 std::optional<uint64_t> seed) {
-  auto tables = load_tables(request, Wanted::both, true);
-  Examples all(std::move(tables[Subset::train]));
-  if (tables.contains(Subset::test)) return {all, Examples(std::move(tables[Subset::test])), true};
+  auto parts = load_parts(request, Wanted::both, true);
+  Examples& all = parts[Subset::train];
+  if (parts.contains(Subset::test)) return {all, parts[Subset::test], true};
 
   // The small term keeps 0.7 of 10 from rounding down to 6.
   const auto kept =

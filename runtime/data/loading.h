@@ -1,17 +1,11 @@
 #pragma once
 
-#include "models/model.h"
 #include "runtime/data/data_files.h"
 #include "runtime/data/examples.h"
+#include "runtime/data/request.h"
 
 // From paths to a model's examples. Several paths are joined in their order.
 namespace enginebench {
-
-struct DataRequest {
-  std::vector<std::filesystem::path> paths;
-  const Model& model;
-  MemoryBudget budget;
-};
 
 Examples load_examples(const DataRequest& request, Wanted wanted, bool with_targets);
 

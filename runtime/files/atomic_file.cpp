@@ -27,7 +27,13 @@ AtomicFile::AtomicFile(const std::filesystem::path& path) : path_(path) {
     if (error) fail(error.value());
     temporary_ = target_.parent_path() / fmt::format(".enginebench-{}.partial", getpid());
     unlink(temporary_.c_str());  // left by a killed process with the same id
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    // Without a name until it is whole, it leaves nothing behind a killed process.
+    if (access("/proc/self/fd", X_OK) == 0)
+      descriptor_ =
+          open((target_.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    has_name_ = descriptor_ < 0;
+    if (has_name_)
+      descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) fail(errno);
 }
@@ -47,8 +53,19 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 
 void AtomicFile::commit() {
   if (temporary_.empty()) return;
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
+  if (fsync(descriptor_) != 0) fail(errno);
+  const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_);
+  if (!has_name_ &&
+      linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    fail(errno);
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
   temporary_.clear();
+  // So that the new name survives a power cut. Not every file system can promise that.
+  if (const int folder = open((target_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
+      folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
 }
 
 void AtomicFile::fail(int error) const {

@@ -27,6 +27,7 @@ class AtomicFile {
   std::filesystem::path target_;  // with links followed
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  bool has_name_ = true;
 };
 
 // Throws what writing would, so that a bad path is found before the work and not after it.

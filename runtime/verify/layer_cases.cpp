@@ -149,6 +149,18 @@ void optimizer(Maker& m) {
   m.output(add_training_step(m.graph, loss, settings));
 }
 
+// The first, a middle and the last slice of a batch.
+void slices(Maker& m) {
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(3, 6), m.between(3, 6), 3});
+  y = conv2d(m.graph, "conv", y, m.channels(), square_window(3, 1), Activation::none);
+  y = dense(m.graph, "dense", y, m.channels(), Activation::none);
+  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F},
+                             {y, m.graph.add_input(m.graph.type(y))});
+  m.output(add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+                             {}, {m.index % 3 == 0, m.index % 3 == 2}));
+}
+
 // The index's bits choose a dynamic scale, that it is due to grow, and gradients that overflow.
 void loss_scale(Maker& m) {
   const LossScaling scaling{8, m.index_bit(0), m.index_bit(1) ? 0 : 5};
@@ -188,6 +200,7 @@ std::vector<CaseGroup> layer_cases() {
       {"momentum", 8, optimizer<OptimizerKind::momentum>},
       {"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
       {"adam", 8, optimizer<OptimizerKind::adam>},
+      {"slices", 6, slices},
       {"loss_scale", 8, loss_scale, true},
   };
 }

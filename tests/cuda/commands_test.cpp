@@ -9,11 +9,6 @@ namespace {
 
 using testing::HasSubstr;
 
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
 class GpuCommands : public Gpu {
  protected:
   TemporaryFolder folder;

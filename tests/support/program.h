@@ -11,6 +11,11 @@ namespace enginebench::test {
 
 using Words = std::vector<std::string>;
 
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
 struct Outcome {
   int exit_code;  // 128 + the signal, if one killed it
   std::string out;

@@ -3,6 +3,8 @@ add_library(enginebench_cli STATIC
   bench_command.cpp
   bench_printer.cpp
   console.cpp
+  export_command.cpp
+  flag_combinations.cpp
   flag_files.cpp
   flag_value.cpp
   flags.cpp
@@ -14,6 +16,7 @@ add_library(enginebench_cli STATIC
   scoring_commands.cpp
   tf_flags.cpp
   train_command.cpp
+  train_printer.cpp
   training_flags.cpp
   verify_command.cpp)
 target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)

@@ -111,6 +111,8 @@ class Scanner {
     } else if (follows_switch && (lowered == "true" || lowered == "false")) {
       throw bad_input("a switch takes no separate word; write --{}={}", settings_.back().name,
                       word);
+    } else if (options_.command_was_named && !settings_.empty() && settings_.back().name == "tub") {
+      settings_.push_back({"tub", std::string(word)});  // as in donkey train, and from a shell's *
     } else if (options_.command_was_named) {
       throw bad_input("unexpected argument '{0}'; values go with a flag, as in --data_dir={0}",
                       word);
@@ -179,7 +181,7 @@ Options parse_arguments(std::span<const std::string_view> arguments) {
                                             &Setting::name) != settings.end();
     if (!repeated || (flag != nullptr && flag->accumulates)) apply(*setting, options);
   }
-  check_combinations(options);
+  settle_combinations(options);
   return options;
 }
 

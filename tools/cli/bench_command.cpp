@@ -8,28 +8,47 @@
 namespace enginebench::cli {
 namespace {
 
+// Steps from a --train_dir count, as they do in tf_cnn_benchmarks.
 int64_t timed_steps(const Options& options, const Session& session) {
-  if (!options.num_epochs) return options.num_batches.value_or(options.bench.steps);
-  const double steps = *options.num_epochs * static_cast<double>(session.model().dataset_size) /
-                       static_cast<double>(session.batch());
-  return static_cast<int64_t>(std::min<double>(std::ceil(steps), INT32_MAX));
+  int64_t steps = options.num_batches.value_or(options.bench.steps);
+  if (options.num_epochs) {
+    const double examples = *options.num_epochs * static_cast<double>(session.model().dataset_size);
+    steps = static_cast<int64_t>(
+        std::min<double>(std::ceil(examples / static_cast<double>(session.batch())), INT32_MAX));
+  }
+  if (steps > session.steps_trained()) return steps - session.steps_trained();
+  throw bad_input(
+      "{} has been trained for {} steps, which count towards --num_batches; raise that, or use "
+      "another --train_dir",
+      options.train.save->string(), session.steps_trained());
 }
 
 }  // namespace
 
 ExitCode bench_command(const Options& options, Console& console) {
   Invocation run(options, console);
-  if (options.print_accuracy && !run.model().classifies()) {
-    throw bad_input("{} is no classifier; leave out --print_training_accuracy", run.model().name);
+  if ((options.print_accuracy || options.eval) && !run.model().classifies()) {
+    throw bad_input(
+        "{} is no classifier; {}", run.model().name,
+        options.eval ? "enginebench eval gives its loss" : "leave out --print_training_accuracy");
   }
   std::optional<Examples> data;
-  if (!options.data.empty()) data = load_examples(run.data_request(), Wanted::train, true);
-  if (data) run.set_training_examples(data->count());
+  if (!options.data.empty()) {
+    DataRequest request = run.data_request();
+    request.checks_photos = options.eval;  // ImageNet's training part would take hours
+    const Wanted part = options.eval ? Wanted::test_or_else_train : Wanted::train;
+    data = load_examples(request, part, true);
+    run.adopt(*data);
+    run.set_training_examples(data->count());
+  }
   const auto kind_at = [&](int64_t batch) {
     return StepKind{options.forward_only ? Mode::predict : Mode::train, batch,
                     data ? data->input_type() : DType::f32, options.print_accuracy};
   };
-  Session session = run.open_session([&](int64_t batch) { return std::vector{kind_at(batch)}; });
+  Session session =
+      run.open_session(run.plan([&](int64_t batch) { return std::vector{kind_at(batch)}; }));
+  if (run.resumed() != nullptr) run.resumed()->restore(session);
+  if (data) run.cache({*data, {}}, session);
   const StepKind kind = kind_at(session.batch());
   const auto feed =
       data ? make_cycling_feed(*data, kind, options.seed)
@@ -37,6 +56,7 @@ ExitCode bench_command(const Options& options, Console& console) {
 
   BenchOptions bench = options.bench;
   bench.steps = timed_steps(options, session);
+  bench.scores_every_step = options.eval;
   BenchPrinter printer(options, session, console);
   catch_stop_signals();
   printer.header(run.backend(), bench.steps);
@@ -48,11 +68,18 @@ ExitCode bench_command(const Options& options, Console& console) {
                     result.warmup_images_per_sec));
   }
   printer.total(result);
+  run.tell_of_data();
   if (options.train.save) save_checkpoint(session, *options.train.save);
 
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
   document["synthetic"] = !data;
+  if (data) document.add_skipped(run.report());
+  if (options.eval) {
+    document["top_1_accuracy"] = result.top_1_sum / static_cast<double>(result.step_seconds.size());
+    document["top_5_accuracy"] = result.top_5_sum / static_cast<double>(result.step_seconds.size());
+  }
+  document["distortions"] = data && options.train.augmentations.distortions;
   document["forward_only"] = options.forward_only;
   document["num_batches"] = bench.steps;
   document["num_warmup_batches"] = options.bench.warmup_steps;

@@ -18,7 +18,9 @@ void BenchPrinter::header(const Backend& backend, int64_t steps) {
   console_.field("Dataset", options_.data.empty()
                                 ? model.dataset + " (synthetic)"
                                 : fmt::format("{} examples from --data_dir", model.dataset_size));
-  console_.field("Mode", options_.forward_only ? "forward only" : "training");
+  console_.field("Mode", options_.eval           ? "evaluation"
+                         : options_.forward_only ? "forward only"
+                                                 : "training");
   console_.field("SingleSess", "False");
   console_.field("Batch size", fmt::format("{} global", session_.batch()));
   console_.line("{:13}{} per device", "", session_.batch());
@@ -49,14 +51,17 @@ void BenchPrinter::progressed(int64_t steps_done, double seconds, double expecte
 }
 
 void BenchPrinter::warmed_up() {
+  if (options_.profile) session_.main_step().executable->start_profiling();
+  if (options_.eval) return;
   const bool accuracies =
       session_.model().classifies() && !session_.main_step().prediction_outputs.empty();
   console_.line("Done warm up\nStep\tImg/sec\t{}{}", loss_title(session_.model()),
                 accuracies ? "\ttop_1_accuracy\ttop_5_accuracy" : "");
-  if (options_.profile) session_.main_step().executable->start_profiling();
 }
 
 void BenchPrinter::step_done(const StepLine& line) {
+  if (options_.eval)
+    return console_.line("{}\t{:.1f} examples/sec", line.step, line.images_per_sec);
   const auto& accuracy = line.top_1_and_5;
   console_.line("{}\timages/sec: {:.1f} +/- {:.1f} (jitter = {:.1f})\t{:.3f}{}", line.step,
                 line.images_per_sec, line.uncertainty, line.jitter, line.loss,
@@ -64,6 +69,12 @@ void BenchPrinter::step_done(const StepLine& line) {
 }
 
 void BenchPrinter::total(const BenchResult& result) {
+  if (options_.eval) {
+    const auto steps = static_cast<double>(result.step_seconds.size());
+    console_.line("Accuracy @ 1 = {:.4f} Accuracy @ 5 = {:.4f} [{} examples]",
+                  result.top_1_sum / steps, result.top_5_sum / steps,
+                  std::ssize(result.step_seconds) * session_.batch());
+  }
   const auto flops = static_cast<double>(session_.main_step().flops_per_example);
   console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
   console_.field("GFLOP/s", fmt::format("{:.1f}", result.images_per_sec * flops / 1e9));

@@ -10,6 +10,7 @@ ExitCode bench_command(const Options& options, Console& console);
 ExitCode train_command(const Options& options, Console& console);
 ExitCode eval_command(const Options& options, Console& console);
 ExitCode predict_command(const Options& options, Console& console);
+ExitCode export_command(const Options& options, Console& console);
 ExitCode verify_command(const Options& options, Console& console);
 ExitCode models_command(const Options& options, Console& console);
 

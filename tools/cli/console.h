@@ -32,6 +32,12 @@ class Console {
 
   // A bar with the time left, on a terminal only. The clock starts at the first call.
   void progress(double share_done);
+  // Lets another bar begin.
+  void end_progress() {
+    clear_progress();
+    progress_clock_.reset();
+    last_drawn_ = 0;
+  }
 
  private:
   void write(std::FILE* stream, std::string_view text);

@@ -13,6 +13,7 @@ constexpr Commands kTrain = only(Command::train);
 constexpr Commands kTraining = kBench | kTrain;
 constexpr Commands kScoring = only(Command::eval) | only(Command::predict);
 constexpr Commands kRunning = kTraining | kScoring;
+constexpr Commands kExport = only(Command::export_model);
 constexpr Commands kAll = ~0U;
 
 using O = Options&;
@@ -27,7 +28,31 @@ void set_isa(O o, V v) {
 
 void set_model(O o, V v) { o.model = model_names()[choose("model", v.text(), model_names())]; }
 
-void add_data(O o, V v) { o.data.push_back(v.path()); }
+// Commas separate paths, unless they are part of one that exists.
+void add_data(O o, V v) {
+  std::error_code unreadable;
+  if (std::filesystem::exists(v.path(), unreadable)) return o.data.push_back(v.path());
+  for (const std::string_view part : split(v.text(), ','))
+    o.data.push_back(FlagValue(v.flag(), part).path());
+}
+
+void set_crop(O o, V v) {
+  std::vector<int64_t> margins;
+  for (const std::string_view part : split(v.text(), ','))
+    margins.push_back(FlagValue(v.flag(), part).integer(0, kLargestImageSide));
+  if (margins.size() > 4) v.refuse("TOP, or TOP,BOTTOM,LEFT,RIGHT");
+  margins.resize(4);
+  o.model_options.crop = {margins[0], margins[1], margins[2], margins[3]};
+}
+
+void set_augmentations(O o, V v) {
+  constexpr std::array<std::string_view, 3> kNames = {"brightness", "blur", "none"};
+  for (const std::string_view part : split(v.text(), ',')) {
+    const size_t index = choose("augmentation", part, kNames);
+    o.train.augmentations.brightness |= index == 0;
+    o.train.augmentations.blur |= index == 1;
+  }
+}
 
 void set_subset(O o, V v) {
   constexpr std::array<std::string_view, 2> kNames = {"train", "test"};
@@ -142,16 +167,19 @@ constexpr Flag kFlags[] = {
          v.refuse("a whole number of 1 or more (leave it out for the model's own batch)");
        o.batch_size = v.integer(1, int64_t{1} << 40);
      }},
-    {"image_size", "HxW", kRunning | only(Command::models),
+    {"image_size", "HxW", kRunning | kExport | only(Command::models),
      "another input size for a convolutional model",
      [](O o, V v) { o.model_options.image_size = v.image_size(); }},
-    {"throttle_range", "R", kRunning,
+    {"throttle_range", "R", kRunning | kExport,
      "the car's MODEL_CATEGORICAL_MAX_THROTTLE_RANGE, for donkey_categorical (0.8)",
      [](O o, V v) {
        if (v.positive() < 1e-6 || v.positive() > 1e6) v.refuse("a number such as 0.8");
        o.model_options.throttle_range = v.positive();
      }},
-    {"dropout", "RATE", kRunning, "the share of units that training drops",
+    {"crop", "TOP[,BOTTOM,LEFT,RIGHT]", kRunning | kExport, "blacks out these margins, as a Donkey Car's CROP does", set_crop},
+{"augmentations", "brightness,blur", kTraining, "Donkey Car's, each on half of the frames", set_augmentations},
+{"distortions", "", kRunning, "varies the colours of photos in training", [](O o, V v) { o.train.augmentations.distortions = v.boolean(); }},
+{"dropout", "RATE", kRunning, "the share of units that training drops",
      [](O o, V v) { o.model_options.dropout = v.fraction(); }},
     {"optimizer", "sgd|momentum|rmsprop|adam", kTraining, "by default the model's own",
      [](O o, V v) { o.training.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
@@ -187,14 +215,17 @@ constexpr Flag kFlags[] = {
     {"max_seconds", "S", kBench, "ends the timed steps early, after at least three",
      [](O o, V v) { o.bench.max_seconds = v.non_negative(); }},
     {"forward_only", "", kBench, "times inference", [](O o, V v) { o.forward_only = v.boolean(); }},
-    {"print_training_accuracy", "", kBench, "adds top-1 and top-5 columns",
+    {"eval", "", kBench, "scores the checkpoint in --train_dir, as tf_cnn_benchmarks does", [](O o, V v) { o.eval = v.boolean(); }},
+{"print_training_accuracy", "", kBench, "adds top-1 and top-5 columns",
      [](O o, V v) { o.print_accuracy = v.boolean(); }},
 
-    {"data_dir", "PATH", kRunning, "IDX or NPZ data, as a folder or a file; repeatable", add_data,
+    {"data_dir", "PATH", kRunning, "tubs, folders of classes, TFRecords, IDX or NPZ; repeatable", add_data,
      true},
-    {"tub", "PATH", kRunning, "", add_data, true},
-    {"epochs", "N", kTrain, "passes over the data (15)",
-     [](O o, V v) { o.train.epochs = v.integer(1); }},
+    {"tub", "PATH", kRunning, "another name for --data_dir", add_data, true},
+    {"epochs", "N", kTrain, "the most passes over the data (15; 100 for Donkey Car)", [](O o, V v) { o.training.epochs = v.integer(1); }},
+{"patience", "N", kTrain, "stops after N epochs without a gain; 0 never does (0; 5 for Donkey Car)", [](O o, V v) { o.training.patience = v.integer(0); }},
+{"min_delta", "D", kTrain, "the fall in validation loss that is a gain (0; 0.0005 for Donkey Car)", [](O o, V v) { o.training.min_delta = v.non_negative(); }},
+{"keep_best", "", kTrain, "saves the best epoch's weights, not the last one's (on for Donkey Car)", [](O o, V v) { o.training.keep_best = v.boolean(); }},
     {"shuffle", "", kTrain, "on by default; --noshuffle keeps the data's order",
      [](O o, V v) { o.train.shuffle = v.boolean(); }},
     {"validation_split", "F", kTrain, "the share held out of data that has no test part (0.2)",
@@ -203,10 +234,12 @@ constexpr Flag kFlags[] = {
 
     {"save", "FILE", kTraining, "writes a checkpoint; train does so after each epoch",
      [](O o, V v) { o.train.save = v.path(); }},
-    {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
+    {"resume", "", kTrain, "goes on from the checkpoint at --save, if there is one", [](O o, V v) { o.resume = v.boolean(); }},
+{"train_dir", "FOLDER", kRunning | kExport, "keeps the checkpoint there, and goes on from it", [](O o, V v) { o.train_dir = v.path(); }},
+{"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
      [](O o, V v) { o.weights = v.path(); }},
-    {"checkpoint", "FILE", kScoring, "the weights to use", [](O o, V v) { o.weights = v.path(); }},
-    {"output", "FILE", only(Command::predict), "writes the predictions as NPY, not as text",
+    {"checkpoint", "FILE", kScoring | kExport, "the weights to use", [](O o, V v) { o.weights = v.path(); }},
+    {"output", "FILE", only(Command::predict) | kExport, "the .tflite file to write, or the predictions as NPY",
      [](O o, V v) { o.output = v.path(); }},
     {"json", "FILE", kAll, "writes the result as JSON; with -, to stdout and nothing else there",
      [](O o, V v) { o.json = v.path(); }},
@@ -252,7 +285,9 @@ constexpr Flag kFlags[] = {
     {"num_intra_threads", "X", kAll, "", set_intra_threads},
     {"data_format", "X", kRunning, "", set_data_format},
     {"data_name", "X", kRunning, "", check_data_name},
-    {"distortions", "", kRunning, "", [](O o, V v) { o.distortions = v.boolean(); }},
+    {"eval_batch_size", "X", kBench, "", [](O o, V v) { if (v.integer(0) > 0) o.eval_batch_size = v.integer(0); }},
+{"num_eval_batches", "X", kBench, "", [](O o, V v) { o.num_eval_batches = v.integer(1); }},
+{"num_eval_epochs", "X", kBench, "", [](O o, V v) { o.num_eval_epochs = v.positive(); }},
     {"variable_update", "X", kTraining, "", set_variable_update},
 };
 
@@ -263,15 +298,6 @@ std::span<const Flag> all_flags() { return kFlags; }
 const Flag* find_flag(std::string_view name) {
   const auto* flag = std::ranges::find(kFlags, name, &Flag::name);
   return flag == std::end(kFlags) ? nullptr : flag;
-}
-
-void check_combinations(const Options& options) {
-  if (options.num_batches && options.num_epochs) {
-    throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");
-  }
-  if (options.distortions && !options.data.empty()) {
-    throw bad_input("this version does not augment images; use --nodistortions with --data_dir");
-  }
 }
 
 }  // namespace enginebench::cli

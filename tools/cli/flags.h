@@ -23,7 +23,7 @@ struct Flag {
 std::span<const Flag> all_flags();
 const Flag* find_flag(std::string_view name);
 
-// Throws for flags that exclude each other.
-void check_combinations(const Options& options);
+// Throws for flags that exclude each other, and turns those that stand for others into them.
+void settle_combinations(Options& options);
 
 }  // namespace enginebench::cli

@@ -14,6 +14,7 @@ std::string help_text(const Options& options) {
       "trains on --data_dir",
       "scores a --checkpoint on --data_dir",
       "runs a --checkpoint on --data_dir",
+      "writes a Donkey Car --checkpoint as the .tflite file that the car loads",
       "checks a device's numbers against the reference backend",
       "lists the models"};
   constexpr size_t kColumn = 26;

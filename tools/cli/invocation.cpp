@@ -1,35 +1,37 @@
 #include "tools/cli/invocation.h"
 
 #include "models/catalog.h"
+#include "runtime/data/image_loading.h"
 #include "runtime/host/host_facts.h"
+#include "runtime/host/resources.h"
 #include "tools/cli/training_flags.h"
 
 namespace enginebench::cli {
 namespace {
 
-bool scores(const Options& options) {
-  return options.command == Command::eval || options.command == Command::predict;
+bool needs_checkpoint(const Options& options) {
+  return options.eval || (options.command != Command::bench && options.command != Command::train);
 }
 
-// A checkpoint says which model it is for, unless the flags do.
+// A checkpoint says which model it is for, and how that sees its data, unless the flags do.
 Model stored_model(const Options& options, const Checkpoint& checkpoint) {
   const auto& name = checkpoint.model_name();
   if (!name && !options.model) {
     throw bad_input("{} holds only weights; say with --model which model they are for",
-                    options.weights->string());
+                    checkpoint.path());
   }
+  if (options.model && options.model != name)
+    return make_model(*options.model, options.model_options);
   ModelOptions merged = options.model_options;
-  if (!options.model || options.model == name) {
-    const ModelOptions& stored = checkpoint.model_options();
-    if (!merged.image_size) merged.image_size = stored.image_size;
-    if (!merged.throttle_range) merged.throttle_range = stored.throttle_range;
-  }
-  return make_model(options.model ? *options.model : *name, merged);
-}
-
-Model model_to_train(const Options& options, Console& console) {
-  Model model = make_model(options.model.value_or("mnist_mlp"), options.model_options);
-  apply_training_flags(options.training, options.device.precision, model, console);
+  const ModelOptions& stored = checkpoint.model_options();
+  if (!merged.image_size) merged.image_size = stored.image_size;
+  if (!merged.throttle_range) merged.throttle_range = stored.throttle_range;
+  if (!merged.crop) merged.crop = stored.crop;
+  if (!merged.dropout && options.resume) merged.dropout = stored.dropout;
+  merged.centred_pixels = stored.centred_pixels;
+  Model model = make_model(*name, merged);
+  // Weights to start from may well be meant for other classes.
+  if (options.resume || needs_checkpoint(options)) model.class_names = checkpoint.class_names();
   return model;
 }
 
@@ -58,27 +60,92 @@ void show_device(const Backend& backend, const Options& options, Console& consol
 
 Invocation::Invocation(const Options& options, Console& console)
     : options_(options), console_(console) {
-  if (scores(options) && !options.weights) {
+  if (needs_checkpoint(options) && !options.weights) {
     throw bad_input("{} needs --checkpoint=FILE, such as one from train --save=FILE",
                     name_of(options.command));
   }
-  if (options.weights) weights_.emplace(*options.weights);
-  model_ = scores(options) ? stored_model(options, *weights_) : model_to_train(options, console);
+  if (options.resume && std::filesystem::exists(*options.train.save)) {
+    resumed_.emplace(*options.train.save);
+  } else if (options.weights) {
+    weights_.emplace(*options.weights);
+  }
+  if (options.resume && !resumed_ && !options.train_dir) {
+    console.note(fmt::format("there is no {} to resume yet, so training starts at the beginning",
+                             options.train.save->string()));
+  }
+
+  const std::string name = options.model.value_or("mnist_mlp");
+  if (resumed_ || needs_checkpoint(options) || (weights_ && weights_->model_name() == name)) {
+    model_ = stored_model(options, resumed_ ? *resumed_ : *weights_);
+  } else {
+    model_ = make_model(name, options.model_options);
+  }
+  if (resumed_) model_.batch_size = resumed_->batch_size().value_or(model_.batch_size);
+  if (!needs_checkpoint(options))
+    apply_training_flags(options.training, options.device.precision, model_, console);
   backend_ = open_backend(options, console);
 }
 
-DataRequest Invocation::data_request() const {
+DataRequest Invocation::data_request() {
   if (options_.data.empty()) {
-    throw bad_input("{} needs --data_dir=PATH: a folder of IDX files, or an NPZ file",
-                    name_of(options_.command));
+    throw bad_input(
+        "{} needs --data_dir=PATH: a tub, a folder of images or of IDX files, or an NPZ file",
+        name_of(options_.command));
   }
-  return {options_.data, model_, budget()};
+  if (model_.class_names.empty() && model_.takes_images() && !model_.drives &&
+      options_.command != Command::predict) {
+    model_.class_names = find_class_names(options_.data);
+    if (std::ssize(model_.class_names) >= model_.heads[0].width) {
+      throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
+                      model_.class_names.size(), model_.name, model_.heads[0].width - 1);
+    }
+  }
+  return {.paths = options_.data,
+          .model = model_,
+          .budget = budget(),
+          .threads = options_.device.threads.value_or(available_cores()),
+          .augmentations = options_.train.augmentations,
+          .progress = [this](double share) { console_.progress(share); },
+          .report = report_};
 }
 
-Session Invocation::open_session(std::function<std::vector<StepKind>(int64_t)> kinds) const {
-  Session session(*backend_, model_,
-                  {batch(), std::move(kinds), options_.seed, budget(),
-                   options_.train.save.has_value(), weights_.has_value()});
+const Examples& Invocation::adopt(const Examples& examples) {
+  console_.end_progress();
+  tell_of_data();
+  const ImageSet* images = examples.images();
+  const bool holds_photos = images != nullptr && images->holds_photos();
+  const Augmentations& wanted = options_.train.augmentations;
+  if ((wanted.brightness || wanted.blur) && (images == nullptr || holds_photos))
+    throw bad_input("--augmentations are for tubs; leave them out");
+  if (wanted.distortions && !holds_photos)
+    throw bad_input("--distortions are for folders of photos and TFRecords; use --nodistortions");
+  if (images != nullptr) decoding_bytes_ = std::max(decoding_bytes_, images->working_bytes());
+  if (model_.heritage == Heritage::tf_cnn_benchmarks && !model_.options.centred_pixels)
+    model_.options.centred_pixels = holds_photos;
+  return examples;
+}
+
+void Invocation::tell_of_data() const {
+  for (const std::string& news : report_->take_news()) console_.note(news);
+}
+
+void Invocation::cache(const TrainingData& data, Session& session) const {
+  session.expect_more_memory(
+      cache_images(data, budget().spare_beside(session.expected_peak_memory())));
+}
+
+SessionPlan Invocation::plan(std::function<std::vector<StepKind>(int64_t)> kinds) const {
+  return {batch(),
+          std::move(kinds),
+          options_.seed,
+          budget(),
+          options_.train.save.has_value(),
+          weights_ || resumed_,
+          decoding_bytes_};
+}
+
+Session Invocation::open_session(const SessionPlan& plan) const {
+  Session session(*backend_, model_, plan);
   if (weights_) {
     const std::vector<std::string> unused = weights_->load_weights(session);
     if (!unused.empty()) {

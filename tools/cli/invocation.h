@@ -18,13 +18,23 @@ class Invocation {
   const Backend& backend() const { return *backend_; }
   int64_t batch() const { return options_.batch_size.value_or(model_.batch_size); }
   MemoryBudget budget() const { return MemoryBudget(options_.memory_limit); }
-  // Throws if there is no --data_dir.
-  DataRequest data_request() const;
+  // The checkpoint to go on from, if there is one.
+  const Checkpoint* resumed() const { return resumed_ ? &*resumed_ : nullptr; }
 
+  // Throws if there is no --data_dir.
+  DataRequest data_request();
+  // Fits the model to the data that has been loaded, and says what was skipped.
+  const Examples& adopt(const Examples& examples);
+  const DataReport& report() const { return *report_; }
+  void tell_of_data() const;
   // Makes that the epoch of the learning rate's schedule.
   void set_training_examples(int64_t count) { model_.dataset_size = count; }
+
+  SessionPlan plan(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
   // Loads the weights, if there are any, and starts the profile, if one is wanted.
-  Session open_session(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
+  Session open_session(const SessionPlan& plan) const;
+  // Gives the memory that the session leaves to decoded images.
+  void cache(const TrainingData& data, Session& session) const;
 
   // Prints the profile, if one is wanted, and returns it.
   std::vector<OpTiming> show_profile(const Session& session) const;
@@ -34,7 +44,10 @@ class Invocation {
   Console& console_;
   std::unique_ptr<Backend> backend_;
   std::optional<Checkpoint> weights_;
+  std::optional<Checkpoint> resumed_;
   Model model_;
+  std::shared_ptr<DataReport> report_ = std::make_shared<DataReport>();
+  int64_t decoding_bytes_ = 0;
 };
 
 std::unique_ptr<Backend> open_backend(const Options& options, Console& console);

@@ -21,13 +21,15 @@ ExitCode run(std::span<const std::string_view> arguments) {
     fmt::print("enginebench {} (oneDNN {})\n", ENGINEBENCH_VERSION, onednn_version());
     return ExitCode::done;
   }
+  make_train_dir(options);
   check_output_paths(options);
   if (!options.flags_without_effect.empty()) {
     console.note("these flags of tf_cnn_benchmarks have no effect here: " +
                  join(options.flags_without_effect));
   }
   constexpr std::array<decltype(&bench_command), kCommandNames.size()> kCommands = {
-      bench_command, train_command, eval_command, predict_command, verify_command, models_command};
+      bench_command,  train_command,  eval_command,  predict_command,
+      export_command, verify_command, models_command};
   return kCommands[static_cast<size_t>(options.command)](options, console);
 }
 

@@ -10,9 +10,9 @@
 
 namespace enginebench::cli {
 
-enum class Command { bench, train, eval, predict, verify, models };
-inline constexpr std::array<std::string_view, 6> kCommandNames = {"bench",   "train",  "eval",
-                                                                  "predict", "verify", "models"};
+enum class Command { bench, train, eval, predict, export_model, verify, models };
+inline constexpr std::array<std::string_view, 7> kCommandNames = {
+    "bench", "train", "eval", "predict", "export", "verify", "models"};
 inline std::string_view name_of(Command command) {
   return kCommandNames[static_cast<size_t>(command)];
 }
@@ -35,6 +35,10 @@ struct TrainingFlags {
   double minimum_rate = 0;
   bool report_total_loss = true;
   std::optional<float> loss_scale;
+  std::optional<int64_t> epochs;
+  std::optional<int64_t> patience;
+  std::optional<double> min_delta;
+  std::optional<bool> keep_best;
   bool dynamic_loss_scale = false;
   std::optional<int64_t> loss_scale_interval;
 };
@@ -61,12 +65,17 @@ struct Options {
   std::optional<double> num_epochs;
   bool forward_only = false;
   bool print_accuracy = false;
-  bool distortions = false;
+  bool eval = false;
+  std::optional<int64_t> eval_batch_size;
+  std::optional<int64_t> num_eval_batches;
+  std::optional<double> num_eval_epochs;
   std::string_view data_format = "NHWC";
   std::string_view variable_update = "parameter_server";
   std::vector<std::string_view> flags_without_effect;
 
   TrainOptions train;
+  bool resume = false;
+  std::optional<std::filesystem::path> train_dir;
   std::optional<double> validation_split;
 
   std::vector<std::filesystem::path> data;

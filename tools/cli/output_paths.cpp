@@ -18,6 +18,15 @@ bool same_file(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
+void make_train_dir(const Options& options) {
+  if (!options.train_dir || !options.train.save) return;
+  std::error_code error;
+  fs::create_directories(*options.train_dir, error);
+  if (error)
+    throw bad_input("cannot make the folder {}: {}; choose another --train_dir",
+                    options.train_dir->string(), error.message());
+}
+
 void check_output_paths(const Options& options) {
   std::vector<fs::path> taken = options.data;
   const auto check = [&](std::string_view flag, const std::optional<fs::path>& path) {

@@ -73,6 +73,11 @@ void ResultDocument::add_run(const Backend& backend, const Session& session,
   }
 }
 
+void ResultDocument::add_skipped(const DataReport& report) {
+  json_["skipped_records"] = report.skipped();
+  json_["skipped_by_kind"] = report.skipped_by_kind();
+}
+
 void ResultDocument::write(Console& console) {
   if (!options_.json) return;
   json_["host"] = host_json();

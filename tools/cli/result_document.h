@@ -20,6 +20,7 @@ class ResultDocument {
   Json& operator[](const char* key) { return json_[key]; }
 
   // Does nothing without --json.
+  void add_skipped(const DataReport& report);
   void write(Console& console);
 
  private:

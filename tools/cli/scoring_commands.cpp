@@ -10,15 +10,24 @@ namespace {
 struct Scoring {
   Scoring(const Options& options, Console& console, Mode mode)
       : run(options, console),
-        examples(load_examples(run.data_request(), options.subset, mode == Mode::evaluate)),
-        session(
-            run.open_session([&](int64_t batch) { return steps_of_pass(mode, examples, batch); })),
+        examples(
+            run.adopt(load_examples(run.data_request(), options.subset, mode == Mode::evaluate))),
+        skipped_at_first(run.report().skipped()),
+        session(run.open_session(
+            run.plan([&](int64_t batch) { return steps_of_pass(mode, examples, batch); }))),
         progress([&console, count = static_cast<double>(examples.count())](int64_t done) {
           console.progress(static_cast<double>(done) / count);
         }),
         document(options) {}
 
+  void require_unchanged_data() const {
+    run.tell_of_data();
+    if (run.report().skipped() > skipped_at_first)
+      throw bad_input("the data changed during the run; run it again");
+  }
+
   void finish(Console& console) {
+    document.add_skipped(run.report());
     document.add_run(run.backend(), session, run.show_profile(session));
     document["examples"] = examples.count();
     document.write(console);
@@ -26,6 +35,7 @@ struct Scoring {
 
   Invocation run;
   Examples examples;
+  int64_t skipped_at_first;
   Session session;
   Progress progress;
   ResultDocument document;
@@ -36,6 +46,7 @@ struct Scoring {
 ExitCode eval_command(const Options& options, Console& console) {
   Scoring scoring(options, console, Mode::evaluate);
   const Score score = evaluate(scoring.session, scoring.examples, scoring.progress);
+  scoring.require_unchanged_data();
   console.field("Model", scoring.run.model().name);
   console.field("Examples", std::to_string(scoring.examples.count()));
   console.field("Loss", fmt::format("{:.4f}", score.loss));
@@ -54,6 +65,8 @@ ExitCode predict_command(const Options& options, Console& console) {
   const int64_t width = scoring.run.model().output_width();
   const std::vector<float> rows = predict(scoring.session, scoring.examples, scoring.progress);
 
+  scoring.require_unchanged_data();
+
   if (options.output) {
     AtomicFile file(*options.output);
     file.write(npy_header("<f4", {count, width}));
@@ -71,6 +84,8 @@ ExitCode predict_command(const Options& options, Console& console) {
     for (const float value : row) text += fmt::format("{}{}", text.empty() ? "" : "\t", value);
     console.line("{}", text);
   }
+  if (const auto& names = scoring.run.model().class_names; !names.empty())
+    scoring.document["classes"] = names;
   scoring.document["outputs"] = width;
   scoring.finish(console);
   return ExitCode::done;

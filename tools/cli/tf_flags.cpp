@@ -19,8 +19,9 @@ constexpr std::string_view kPipeline = "It tunes TensorFlow's input pipeline";
 constexpr std::string_view kOnlyWithRefused = "It only modifies a flag that is refused";
 constexpr std::string_view kUseEval =
     "The train command validates after each epoch, and eval scores a --checkpoint";
-constexpr std::string_view kUseSave = "Checkpoints are single files; use --save and --init_from";
-constexpr std::string_view kNoImages = "This version does not decode or augment images";
+constexpr std::string_view kUseSave =
+    "There is one checkpoint, which bench writes at its end and train after each epoch";
+constexpr std::string_view kNoImages = "Only the default preprocessing is implemented";
 constexpr std::string_view kOneProcess = "This version runs in one process";
 constexpr std::string_view kUseProfile =
     "There is no TensorFlow graph; --profile times each operation";
@@ -42,10 +43,9 @@ constexpr TfFlag kFlags[] = {
     {"data_format", text, "NCHW", works, "Shown in the header; the backend picks its own layout"},
     {"forward_only", boolean, "false", works, ""},
     {"print_training_accuracy", boolean, "false", works, ""},
-    {"data_dir", text, "", works, "IDX and NPZ data; this version does not read TFRecords"},
+    {"data_dir", text, "", works, "TFRecord shards, and every other form of data"},
     {"data_name", text, "", works, "Only imagenet"},
-    {"distortions", boolean, "false", works,
-     "No effect on synthetic data, and refused with --data_dir"},
+    {"distortions", boolean, "false", works, "No effect on synthetic data"},
     {"optimizer", text, "sgd", works, ""},
     {"momentum", number, "0.9", works, ""},
     {"rmsprop_decay", number, "0.9", works, ""},
@@ -131,17 +131,17 @@ constexpr TfFlag kFlags[] = {
     {"fp16_enable_auto_loss_scale", boolean, "false", works, ""},
     {"fp16_vars", boolean, "false", refused, "The master weights are always fp32"},
     {"fp16_inc_loss_scale_every_n", number, "1000", works, ""},
-    {"eval", boolean, "false", refused, kUseEval},
+    {"eval", boolean, "false", works, "Scores the checkpoint once"},
     {"eval_interval_secs", number, "0", refused, kUseEval},
-    {"eval_batch_size", number, "0", refused, kUseEval},
-    {"num_eval_batches", number, "", refused, kUseEval},
-    {"num_eval_epochs", number, "", refused, kUseEval},
+    {"eval_batch_size", number, "0", works, ""},
+    {"num_eval_batches", number, "", works, ""},
+    {"num_eval_epochs", number, "", works, ""},
     {"eval_during_training_every_n_steps", number, "", refused, kUseEval},
     {"eval_during_training_every_n_epochs", number, "", refused, kUseEval},
     {"eval_during_training_at_specified_steps", text, "", refused, kUseEval},
     {"eval_during_training_at_specified_epochs", text, "", refused, kUseEval},
     {"stop_at_top_1_accuracy", number, "", refused, kUseEval},
-    {"train_dir", text, "", refused, kUseSave},
+    {"train_dir", text, "", works, "The folder holds checkpoint.safetensors"},
     {"save_model_secs", number, "0", refused, kUseSave},
     {"save_model_steps", number, "", refused, kUseSave},
     {"max_ckpts_to_keep", number, "5", refused, kUseSave},

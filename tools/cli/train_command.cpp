@@ -1,47 +1,49 @@
-#include "runtime/host/resources.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/cli/train_printer.h"
 
 namespace enginebench::cli {
 namespace {
 
-class TrainPrinter final : public TrainObserver {
- public:
-  TrainPrinter(int64_t epochs, int64_t examples, Console& console)
-      : epochs_(epochs), examples_(static_cast<double>(examples)), console_(console) {}
-
-  void progressed(int64_t epoch, int64_t examples_done) override {
-    console_.progress(
-        (static_cast<double>(epoch) + static_cast<double>(examples_done) / examples_) /
-        static_cast<double>(epochs_));
+SessionPlan plan_with(const Invocation& run, const TrainingData& data, int64_t slice) {
+  SessionPlan plan =
+      run.plan([&data, slice](int64_t batch) { return steps_of_training(data, batch, slice); });
+  if (run.model().stopping.keeps_best) {
+    const Graph graph = build_step(run.model(), {Mode::predict, 1}).graph;
+    for (const Variable& variable : graph.variables()) plan.other_bytes += variable.type.bytes();
   }
+  return plan;
+}
 
-  void epoch_done(int64_t epoch, const EpochResult& result) override {
-    std::string scores = fmt::format("loss {:.4f}", result.loss);
-    if (const auto& validation = result.validation) {
-      scores += fmt::format("  val_loss {:.4f}", validation->loss);
-      if (validation->accuracy)
-        scores += fmt::format("  val_accuracy {:.4f}", *validation->accuracy);
+// The batch, halved until it fits. Other slices round differently, so a resumed run starts from its
+// own.
+int64_t choose_slice(const Invocation& run, const TrainingData& data, Console& console) {
+  if (!can_be_sliced(run.model())) return run.batch();
+  const int64_t whole = std::min(run.batch(), data.train.count());
+  const int64_t wanted = run.resumed() != nullptr ? stored_slice(*run.resumed()) : run.batch();
+  for (int64_t slice = wanted;; slice = ceil_div(std::min(slice, whole), 2)) {
+    if (Session::fits(run.backend(), run.model(), plan_with(run, data, slice))) {
+      if (slice < whole) {
+        console.note(
+            fmt::format("each batch of {} is taken in slices of {}, which needs less memory and "
+                        "gives the same gradient",
+                        whole, slice));
+      }
+      return slice;
     }
-    console_.line("Epoch {:>{}}/{}  {}  {:.2f} s  {:.0f} images/sec", epoch + 1,
-                  std::to_string(epochs_).size(), epochs_, scores, result.seconds,
-                  examples_ / result.seconds);
+    if (slice == 1) return wanted;  // the session says what is lacking
   }
-
- private:
-  int64_t epochs_;
-  double examples_;
-  Console& console_;
-};
+}
 
 Json epoch_json(const EpochResult& epoch) {
-  Json json = {{"loss", epoch.loss}, {"val_loss", nullptr}};
+  Json json = {{"epoch", epoch.number}, {"loss", epoch.loss}, {"val_loss", nullptr}};
   if (epoch.validation) {
     json["val_loss"] = epoch.validation->loss;
     if (epoch.validation->accuracy) json["val_accuracy"] = *epoch.validation->accuracy;
   }
   json["seconds"] = epoch.seconds;
+  json["data_wait_share"] = epoch.seconds_waited / epoch.seconds;
   return json;
 }
 
@@ -54,39 +56,48 @@ ExitCode train_command(const Options& options, Console& console) {
   const TrainingData data =
       load_training_data(run.data_request(), split,
                          options.train.shuffle ? std::optional(options.seed) : std::nullopt);
+  run.adopt(data.train);
+  if (data.validation.count() > 0) run.adopt(data.validation);
   if (data.has_own_test_part && options.validation_split) {
     console.note(
         "--validation_split has no effect: the data's own test part is the validation set");
   }
+  const Stopping& stopping = run.model().stopping;
+  if (data.validation.count() == 0 && (stopping.patience > 0 || stopping.keeps_best)) {
+    console.note("without a validation set, every epoch is run and the last one is kept");
+  }
   run.set_training_examples(round_up(data.train.count(), run.batch()));  // a short batch is a step
-  Session session = run.open_session([&](int64_t batch) { return steps_of_training(data, batch); });
+
+  TrainOptions train = options.train;
+  train.slice = choose_slice(run, data, console);
+  Session session = run.open_session(plan_with(run, data, train.slice));
+  TrainingProgress progress = run.resumed() != nullptr
+                                  ? resume_training(*run.resumed(), session, data, train)
+                                  : TrainingProgress{};
+  run.cache(data, session);
+  if (progress.epochs_done >= stopping.epochs)
+    console.note(
+        fmt::format("{} epochs are done already; a higher --epochs goes on", progress.epochs_done));
 
   catch_stop_signals();
-  const Model& model = run.model();
-  console.field("Model", model.name);
-  console.field("Examples", fmt::format("{} for training, {} for validation", data.train.count(),
-                                        data.validation.count()));
-  console.field("Batch size", std::to_string(session.batch()));
-  console.field("Optimizer",
-                fmt::format("{}, learning rate {:g}{}", name_of(model.optimizer.kind),
-                            model.learning_rate.first_rate(session.batch()),
-                            model.learning_rate.is_constant() ? "" : " on a schedule"));
-  show_device(run.backend(), options, console);
-  TrainPrinter printer(options.train.epochs, data.train.count(), console);
-  const std::vector<EpochResult> epochs = run_training(session, data, options.train, printer);
+  TrainPrinter printer(session, data, console);
+  printer.header(run.backend(), options, progress);
+  const std::vector<EpochResult> epochs = run_training(session, data, train, progress, printer);
   const double seconds = watch.seconds();
-  console.line("{} {} steps in {:.1f} s, with a peak of {}",
-               stop_requested() ? "Stopped after" : "Trained", session.steps_trained(), seconds,
-               format_bytes(peak_memory()));
-  if (options.train.save) console.line("Saved {}", options.train.save->string());
+  run.tell_of_data();
+  printer.ending(options, progress, seconds);
 
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
+  document.add_skipped(run.report());
   document["shuffle"] = options.train.shuffle;
   document["validation_split"] = data.has_own_test_part ? Json() : Json(split);
   document["train_examples"] = data.train.count();
   document["validation_examples"] = data.validation.count();
-  document["skipped_records"] = 0;  // arrays are taken whole or refused
+  document["slice_size"] = train.slice;
+  document["stopped_early"] = progress.has_stalled(stopping);
+  if (progress.best_epoch > 0) document["best_epoch"] = progress.best_epoch;
+  if (const auto loss = printer.constant_loss()) document["constant_val_loss"] = *loss;
   document["total_seconds"] = seconds;
   document["epochs"] = Json::array();
   for (const EpochResult& epoch : epochs) document["epochs"].push_back(epoch_json(epoch));

@@ -80,6 +80,10 @@ void apply_training_flags(const TrainingFlags& flags, Precision precision, Model
   model.loss_scaling = loss_scaling(flags, precision, console);
   apply_optimizer(flags, model, console);
   apply_schedule(flags, model.learning_rate, console);
+  Stopping& stopping = model.stopping;
+  stopping = {flags.epochs.value_or(stopping.epochs), flags.patience.value_or(stopping.patience),
+              flags.min_delta.value_or(stopping.min_delta),
+              flags.keep_best.value_or(stopping.keeps_best)};
   model.reports_weight_decay = flags.report_total_loss;
 }
 

@@ -48,6 +48,7 @@ void lower(const op::L2Penalty& op, NodeLowering& node);
 
 // update.cpp
 void lower(const op::AdjustLossScale& op, NodeLowering& node);
+void lower(const op::Accumulate& op, NodeLowering& node);
 void lower(const op::Update& op, NodeLowering& node);
 
 }  // namespace enginebench::cpu

@@ -92,6 +92,17 @@ void lower(const op::ReluGrad& op, Lowering& to) {
 
 void lower(const op::Dropout& op, Lowering& to) { add_pointwise(to, {.dropout = op}); }
 
+void lower(const op::Accumulate& op, Lowering& to) {
+  const Columns shape{Element::f32, 1, to.graph().type(to.input(0)).elements()};
+  to.add_kernel("pointwise",
+                [=, gradient = to.in_floats(0), sum = to.held(to.input(1))](const Binding& b) {
+                  return Pointwise{.shape = shape,
+                                   .x = b.at(gradient),
+                                   .y = b.at(sum),
+                                   .addend = op.restarts ? nullptr : b.at(sum)};
+                });
+}
+
 void lower(const op::Concat& /*op*/, Lowering& to) {
   Band whole{to.out(0), to.columns(to.node().outputs[0])};
   for (size_t i = 0; i < to.node().inputs.size(); ++i) {

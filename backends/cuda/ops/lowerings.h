@@ -14,6 +14,7 @@ void lower(const op::BiasGrad& op, Lowering& to);
 void lower(const op::Relu& op, Lowering& to);
 void lower(const op::ReluGrad& op, Lowering& to);
 void lower(const op::Dropout& op, Lowering& to);
+void lower(const op::Accumulate& op, Lowering& to);
 void lower(const op::Concat& op, Lowering& to);
 void lower(const op::Slice& op, Lowering& to);
 

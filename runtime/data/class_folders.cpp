@@ -1,0 +1,84 @@
+#include "runtime/data/class_folders.h"
+
+#include <algorithm>
+
+#include "core/names.h"
+
+namespace enginebench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Also a bound on links that lead round in a circle.
+constexpr int kMostLevels = 3;
+
+bool has_image_name(const std::string& name) {
+  const std::string ending = lower_case(fs::path(name).extension().string());
+  return ending == ".jpg" || ending == ".jpeg" || ending == ".png";
+}
+
+// Calls visit(path) for the images in and below a folder, until it returns false.
+template <typename Visit>
+bool for_each_image(const fs::path& folder, int levels, Visit visit) {
+  return std::ranges::all_of(visible_names(folder), [&](const std::string& name) {
+    if (has_image_name(name)) return visit(folder / name);
+    return levels == 0 || !is_folder(folder / name) ||
+           for_each_image(folder / name, levels - 1, visit);
+  });
+}
+
+bool holds_images(const fs::path& folder) {
+  return is_folder(folder) &&
+         !for_each_image(folder, kMostLevels, [](const fs::path&) { return false; });
+}
+
+}  // namespace
+
+std::map<Subset, fs::path> find_class_folders(const fs::path& folder) {
+  std::map<Subset, fs::path> parts;
+  if (!is_folder(folder)) return parts;
+  // The first name of each part that is there.
+  for (const char* name : {"train", "training", "val", "validation", "valid", "test"}) {
+    const Subset subset =
+        std::string_view(name).starts_with("train") ? Subset::train : Subset::test;
+    // A class may bear such a name too, but has no classes of its own.
+    if (is_folder(folder / name) && !class_names_in(folder / name).empty())
+      parts.emplace(subset, folder / name);
+  }
+  if (parts.empty() && holds_images(folder)) parts[Subset::train] = folder;
+  return parts;
+}
+
+std::vector<std::string> class_names_in(const fs::path& folder) {
+  std::vector<std::string> names = visible_names(folder);
+  std::erase_if(names, [&](const std::string& name) {
+    return has_image_name(name) || !holds_images(folder / name);
+  });
+  return names;
+}
+
+ImageList list_class_folders(const fs::path& folder, const std::vector<std::string>* names,
+                             DataReport& report) {
+  ImageList list;
+  for (const std::string& name : visible_names(folder)) {
+    const auto add = [&](const fs::path& image) {
+      const auto known = names != nullptr ? std::ranges::find(*names, name) - names->begin() : -1;
+      if (names != nullptr && known == std::ssize(*names)) {
+        report.skip(has_image_name(name) ? "image in no class's folder"
+                                         : "class that the model does not know",
+                    image.string());
+      } else {
+        list.add_file(image, {static_cast<double>(known + 1)});
+      }
+      return true;
+    };
+    if (has_image_name(name)) {
+      add(folder / name);
+    } else if (is_folder(folder / name)) {
+      for_each_image(folder / name, kMostLevels, add);
+    }
+  }
+  return list;
+}
+
+}  // namespace enginebench

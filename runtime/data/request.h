@@ -1,0 +1,23 @@
+#pragma once
+
+#include "models/model.h"
+#include "runtime/data/image_set.h"
+#include "runtime/memory_budget.h"
+
+namespace enginebench {
+
+struct DataRequest {
+  std::vector<std::filesystem::path> paths;
+  const Model& model;
+  MemoryBudget budget;
+
+  // The rest is for image files.
+  int threads = 1;
+  Augmentations augmentations = {};
+  // Whether every photo is decoded before the run, to drop the bad ones. A tub's frames always are.
+  bool checks_photos = true;
+  std::function<void(double share)> progress = {};
+  std::shared_ptr<DataReport> report = std::make_shared<DataReport>();
+};
+
+}  // namespace enginebench

@@ -1,0 +1,139 @@
+#include "runtime/files/tfrecord.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <map>
+#include <protozero/pbf_reader.hpp>
+
+#include "runtime/files/bad_record.h"
+
+namespace enginebench {
+namespace {
+
+constexpr const char* kDamaged = "damaged TFRecord";
+// A record is its length, that length's checksum, the data, and the data's checksum.
+constexpr int64_t kLengthBytes = 8;
+constexpr int64_t kChecksumBytes = 4;
+constexpr int64_t kHeaderBytes = kLengthBytes + kChecksumBytes;
+
+// kCrcTables[n][b] is the remainder of byte b with n zero bytes after it.
+constexpr auto kCrcTables = [] {
+  std::array<std::array<uint32_t, 256>, 8> tables = {};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    uint32_t crc = byte;
+    for (auto& table : tables) {
+      for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ (crc % 2 * 0x82F63B78U);
+      table[byte] = crc;
+    }
+  }
+  return tables;
+}();
+
+std::string read_checked(const RecordFile& file, int64_t offset, int64_t bytes) {
+  std::string content = file.read(offset, bytes + kChecksumBytes);
+  uint32_t checksum = 0;
+  std::memcpy(&checksum, &content[bytes], kChecksumBytes);
+  content.resize(bytes);
+  if (checksum != masked_crc32c(content)) throw BadRecord(kDamaged);
+  return content;
+}
+
+int64_t length_at(const RecordFile& file, int64_t offset) {
+  uint64_t length = 0;
+  std::memcpy(&length, read_checked(file, offset, kLengthBytes).data(), kLengthBytes);
+  if (length > static_cast<uint64_t>(file.size())) throw BadRecord("cut-off TFRecord");
+  return static_cast<int64_t>(length);
+}
+
+using protozero::pbf_reader;
+constexpr auto kNested = protozero::pbf_wire_type::length_delimited;
+
+// A tf.train.Example: features (1) has map entries (1) of a name (1) and a feature (2), which is a
+// list of bytes (1), floats (2) or integers (3), each with its values as field 1.
+class Features {
+ public:
+  explicit Features(const std::string& record) {
+    for (pbf_reader example(record); example.next(1, kNested);) {
+      for (pbf_reader features = example.get_message(); features.next(1, kNested);) {
+        const pbf_reader entry = features.get_message();
+        by_name_[field(entry, 1).data().to_string()] = field(entry, 2);
+      }
+    }
+  }
+
+  std::string bytes(const std::string& name) {
+    return field(field(by_name_[name], 1), 1).data().to_string();
+  }
+
+  std::vector<float> floats(const std::string& name) {
+    std::vector<float> values;
+    for (pbf_reader list = field(by_name_[name], 2); list.next(1, kNested);) {
+      for (const float value : list.get_packed_float()) values.push_back(value);
+    }
+    return values;
+  }
+
+  std::optional<int64_t> integer(const std::string& name) {
+    const pbf_reader list = field(by_name_[name], 3);
+    if (pbf_reader unpacked = list; unpacked.next(1, protozero::pbf_wire_type::varint))
+      return unpacked.get_int64();
+    const protozero::data_view packed = field(list, 1).data();
+    const char* start = packed.data();
+    if (packed.empty()) return std::nullopt;
+    return static_cast<int64_t>(protozero::decode_varint(&start, start + packed.size()));
+  }
+
+ private:
+  static pbf_reader field(pbf_reader message, uint32_t number) {
+    return message.next(number, kNested) ? message.get_message() : pbf_reader();
+  }
+
+  std::map<std::string, pbf_reader> by_name_;
+};
+
+}  // namespace
+
+uint32_t masked_crc32c(std::string_view bytes) {
+  uint32_t crc = ~0U;
+  for (uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    word ^= crc;
+    crc = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < sizeof word; ++i) crc ^= kCrcTables[7 - i][(word >> (8 * i)) % 256];
+  }
+  for (const char byte : bytes)
+    crc = (crc >> 8U) ^ kCrcTables[0][(crc ^ static_cast<uint8_t>(byte)) % 256];
+  return std::rotr(~crc, 15) + 0xA282EAD8U;
+}
+
+int64_t next_tfrecord(const RecordFile& file, int64_t offset) {
+  const int64_t next = offset + kHeaderBytes + length_at(file, offset) + kChecksumBytes;
+  if (next > file.size()) throw BadRecord("cut-off TFRecord");
+  return next;
+}
+
+PhotoExample read_photo_example(const RecordFile& file, int64_t offset) {
+  const std::string record = read_checked(file, offset + kHeaderBytes, length_at(file, offset));
+  try {
+    Features features(record);
+    PhotoExample example{
+        features.bytes("image/encoded"), features.integer("image/class/label"), {}};
+    if (example.encoded.empty()) throw BadRecord("record without image/encoded");
+    const auto edges = [&](const char* name) {
+      return features.floats(std::string("image/object/bbox/") + name);
+    };
+    const auto [tops, lefts, bottoms, rights] =
+        std::array{edges("ymin"), edges("xmin"), edges("ymax"), edges("xmax")};
+    for (size_t i = 0; i < std::min({tops.size(), lefts.size(), bottoms.size(), rights.size()});
+         ++i) {
+      example.objects.push_back({tops[i], lefts[i], bottoms[i] - tops[i], rights[i] - lefts[i]});
+    }
+    return example;
+  } catch (const protozero::exception&) {
+    throw BadRecord(kDamaged);
+  }
+}
+
+}  // namespace enginebench

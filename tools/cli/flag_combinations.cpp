@@ -1,0 +1,59 @@
+#include "core/error.h"
+#include "tools/cli/flags.h"
+
+namespace enginebench::cli {
+namespace {
+
+void settle_eval(Options& options) {
+  if (!options.eval) {
+    if (options.eval_batch_size) options.flags_without_effect.emplace_back("eval_batch_size");
+    if (options.num_eval_batches) options.flags_without_effect.emplace_back("num_eval_batches");
+    if (options.num_eval_epochs) options.flags_without_effect.emplace_back("num_eval_epochs");
+    return;
+  }
+  if (options.forward_only)
+    throw bad_input("--eval and --forward_only exclude each other; give only one");
+  if (!options.train_dir && !options.weights)
+    throw bad_input("--eval needs the --train_dir of an earlier run, or --init_from=FILE");
+  if (options.train.save) throw bad_input("--eval trains nothing; leave out --save");
+  options.forward_only = true;
+  if (options.eval_batch_size) options.batch_size = options.eval_batch_size;
+  if (options.num_eval_batches || options.num_eval_epochs) {
+    options.num_batches = options.num_eval_batches;
+    options.num_epochs = options.num_eval_epochs;
+  }
+}
+
+void settle_train_dir(Options& options) {
+  const std::filesystem::path checkpoint = *options.train_dir / "checkpoint.safetensors";
+  if (options.command == Command::train ||
+      (options.command == Command::bench && !options.forward_only)) {
+    if (options.train.save)
+      throw bad_input("--train_dir and --save both name the checkpoint; give only one");
+    options.train.save = checkpoint;
+    options.resume = true;
+  } else {
+    if (options.weights)
+      throw bad_input(
+          "--train_dir names the weights already; leave out --checkpoint or --init_from");
+    options.weights = checkpoint;
+  }
+}
+
+}  // namespace
+
+void settle_combinations(Options& options) {
+  if (options.help || options.help_tf_flags || options.version) return;
+  settle_eval(options);
+  if (options.train_dir) settle_train_dir(options);
+  if (options.num_batches && options.num_epochs) {
+    throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");
+  }
+  if (options.resume && !options.train.save)
+    throw bad_input("--resume needs --save=FILE, the checkpoint to go on from");
+  const Augmentations& wanted = options.train.augmentations;
+  if ((wanted.brightness || wanted.blur) && options.data.empty())
+    throw bad_input("--augmentations need a --tub; synthetic data has none");
+}
+
+}  // namespace enginebench::cli
