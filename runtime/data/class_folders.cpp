@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/names.h"
-
 namespace enginebench {
 namespace {
 
@@ -11,11 +9,6 @@ namespace fs = std::filesystem;
 
 // Also a bound on links that lead round in a circle.
 constexpr int kMostLevels = 3;
-
-bool has_image_name(const std::string& name) {
-  const std::string ending = lower_case(fs::path(name).extension().string());
-  return ending == ".jpg" || ending == ".jpeg" || ending == ".png";
-}
 
 // Calls visit(path) for the images in and below a folder, until it returns false.
 template <typename Visit>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/names.h"
 
 namespace enginebench {
 
@@ -36,6 +37,11 @@ std::vector<std::string> visible_names(const fs::path& folder) {
   if (error) throw bad_input("cannot list {}: {}", folder.string(), error.message());
   std::ranges::sort(names);
   return names;
+}
+
+bool has_image_name(const std::string& name) {
+  const std::string ending = lower_case(fs::path(name).extension().string());
+  return ending == ".jpg" || ending == ".jpeg" || ending == ".png";
 }
 
 bool is_folder(const fs::path& path) {

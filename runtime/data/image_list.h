@@ -27,6 +27,7 @@ struct ImageList {
 
 // Sorted, and without the hidden ones. Throws if the folder cannot be listed.
 std::vector<std::string> visible_names(const std::filesystem::path& folder);
+bool has_image_name(const std::string& name);
 bool is_folder(const std::filesystem::path& path);
 
 }  // namespace enginebench

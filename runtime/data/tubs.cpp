@@ -33,7 +33,7 @@ struct Contents {
         catalogs[*number] = std::move(name);
       } else if (const auto index = number_in(name, "record_", ".json")) {
         records[*index] = std::move(name);
-      } else if (!name.ends_with(".jpg")) {
+      } else if (!has_image_name(name)) {
         others.insert(std::move(name));
       }
     }

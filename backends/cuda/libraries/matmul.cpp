@@ -16,13 +16,13 @@ class Matmul {
         operands_(operands),
         scratch_bytes_(product.scratch_bytes()) {
     const Element element = element_of(product.precision);
-    Layout x = layout(element, product.x[3], product.x[0]);
-    Layout y = layout(element, product.y[3], product.y[0]);
-    Layout weights = layout(element, product.x[3], product.y[3]);
+    const auto x = [&] { return layout(element, product.x[3], product.x[0]); };
+    const auto y = [&] { return layout(element, product.y[3], product.y[0]); };
+    const auto weights = [&] { return layout(element, product.x[3], product.y[3]); };
     const bool forward = product.direction == Direction::forward;
-    left_ = std::move(swaps_operands_ ? weights : x);
-    right_ = std::move(forward ? x : y);
-    result_ = std::move(forward ? y : swaps_operands_ ? x : weights);
+    left_ = swaps_operands_ ? weights() : x();
+    right_ = forward ? x() : y();
+    result_ = forward ? y() : swaps_operands_ ? x() : weights();
 
     cublasLtMatmulDesc_t operation = nullptr;
     check(
