@@ -20,6 +20,12 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 add_compile_definitions(ENGINEBENCH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
+# Parsing these takes most of the time of a small source file.
+function(precompile_headers target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <chrono> <filesystem> <functional> <map> <memory> <fmt/core.h> ${ARGN})
+endfunction()
+
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 

@@ -22,6 +22,7 @@ struct GpuInfo {
   int64_t memory_bytes = 0;
   int64_t usable_bytes = 0;  // what is free, less a reserve for the libraries
   std::map<std::string, std::string> libraries;
+  std::string pci_address;
 };
 
 struct DeviceInfo {

@@ -16,6 +16,18 @@ add_library(enginebench_runtime STATIC
   data/shards.cpp
   data/tubs.cpp
   device.cpp
+  doctor/contrast.cpp
+  doctor/cpu_rules.cpp
+  doctor/examination.cpp
+  doctor/facts_json.cpp
+  doctor/findings.cpp
+  doctor/gpu_rules.cpp
+  doctor/measure_cpu.cpp
+  doctor/measure_gpu.cpp
+  doctor/nvml.cpp
+  doctor/system_facts.cpp
+  doctor/tables.cpp
+  doctor/workload.cpp
   files/array.cpp
   files/atomic_file.cpp
   files/byte_source.cpp
@@ -28,6 +40,7 @@ add_library(enginebench_runtime STATIC
   files/tflite.cpp
   files/tfrecord.cpp
   gpu_loader.cpp
+  host/cpu_identity.cpp
   host/host_facts.cpp
   host/resources.cpp
   host/system_files.cpp
@@ -38,6 +51,17 @@ add_library(enginebench_runtime STATIC
   memory_budget.cpp
   passes.cpp
   pilot_export.cpp
+  report/charts.cpp
+  report/html.cpp
+  report/report.cpp
+  results/child_process.cpp
+  results/comparison.cpp
+  results/published.cpp
+  results/result_file.cpp
+  results/statistics.cpp
+  results/sweep.cpp
+  results/table.cpp
+  results/tf_log.cpp
   session.cpp
   settings_json.cpp
   step_rates.cpp
@@ -56,3 +80,10 @@ target_include_directories(enginebench_runtime SYSTEM PRIVATE
   ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(images/donkey_style.cpp images/photo_style.cpp images/resample.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS results/published_results.csv)
+file(READ results/published_results.csv published)
+file(CONFIGURE OUTPUT published_results.inc CONTENT "R\"csv(@published@)csv\"" @ONLY)
+set_source_files_properties(results/published.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+precompile_headers(enginebench_runtime <fstream> <nlohmann/json.hpp>)

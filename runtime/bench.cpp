@@ -30,16 +30,19 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
     double timed = each * static_cast<double>(options.steps);
     if (options.max_seconds)
       timed = std::min(timed, std::max(*options.max_seconds, each * kFewestSteps));
-    observer.progressed(steps_done, seconds,
-                        each * static_cast<double>(options.warmup_steps) + timed);
+    double warmup = each * static_cast<double>(options.warmup_steps);
+    if (options.max_warmup_seconds) warmup = std::min(warmup, *options.max_warmup_seconds + each);
+    observer.progressed(steps_done, seconds, warmup + timed);
   };
 
   BenchResult result;
   for (int64_t done = 1; done <= options.warmup_steps; ++done) {
     run_step(false);
+    result.warmup_steps = done;
     result.warmup_images_per_sec = static_cast<double>(done * kind.batch) / watch.seconds();
     if (stop_requested()) return result;
     report_progress(done, watch.seconds());
+    if (options.max_warmup_seconds && watch.seconds() >= *options.max_warmup_seconds) break;
   }
   observer.warmed_up();
 
@@ -66,7 +69,7 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
       observer.step_done(
           {done, rates.mean(), rates.uncertainty(), rates.jitter(), loss, top_1_and_5});
     }
-    report_progress(options.warmup_steps + done, end);
+    report_progress(result.warmup_steps + done, end);
     const bool out_of_time =
         options.max_seconds && done >= kFewestSteps && result.seconds >= *options.max_seconds;
     if (out_of_time || stop_requested()) break;

@@ -11,6 +11,7 @@ struct BenchOptions {
   int64_t display_every = 10;
   bool scores_every_step = false;
   std::optional<double> max_seconds = {};
+  std::optional<double> max_warmup_seconds = {};
   double forgetting = 0;  // see StepRates
 };
 
@@ -19,6 +20,7 @@ struct BenchResult {
   std::vector<float> losses;  // none for a forward-only run
   double top_1_sum = 0;       // over the steps that were scored
   double top_5_sum = 0;
+  int64_t warmup_steps = 0;
   double warmup_images_per_sec = 0;
   double seconds = 0;  // of the timed steps
   double images_per_sec = 0;

@@ -22,19 +22,12 @@ Device open_gpu(const DeviceOptions& options) {
 }
 
 Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& why_no_gpu) {
-  if (options.precision != Precision::fp32) {
-    throw unavailable(
-        "{} is not available on the CPU; use --precision=fp32, or {}", name_of(options.precision),
-        why_no_gpu ? "a GPU, of which none is usable: " + *why_no_gpu : "--device=gpu");
-  }
-  const int cores = available_cores();
-  const int threads = options.threads.value_or(cores);
+  require_cpu_precision(options.precision, why_no_gpu);
+  const int threads = options.threads.value_or(available_cores());
   Device device{make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels}), {}};
+  device.why_no_gpu = why_no_gpu.value_or("");
   if (why_no_gpu) device.notes.push_back("using the CPU, as no GPU is usable: " + *why_no_gpu);
-  if (threads > cores) {
-    device.notes.push_back(fmt::format(
-        "{0} threads share {1} available cores, which is slow; try --threads={1}", threads, cores));
-  }
+
   const char* from_environment = std::getenv("OMP_NUM_THREADS");
   if (!options.threads && from_environment != nullptr &&
       std::to_string(threads) != from_environment) {
@@ -48,6 +41,13 @@ Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& 
 }
 
 }  // namespace
+
+void require_cpu_precision(Precision precision, const std::optional<std::string>& why_no_gpu) {
+  if (precision == Precision::fp32) return;
+  throw unavailable("{} is not available on the CPU; use --precision=fp32, or {}",
+                    name_of(precision),
+                    why_no_gpu ? "a GPU, of which none is usable: " + *why_no_gpu : "--device=gpu");
+}
 
 Device open_device(const DeviceOptions& options) {
   choose_isa(options.isa);  // one that this CPU lacks is an error on any device

@@ -25,7 +25,10 @@ struct DeviceOptions {
 struct Device {
   std::unique_ptr<Backend> backend;
   std::vector<std::string> notes;  // what the user should know about the choice
+  std::string why_no_gpu = {};     // if `automatic` chose the CPU
 };
+
+void require_cpu_precision(Precision precision, const std::optional<std::string>& why_no_gpu);
 
 // Throws if what was asked for is not to be had. Only `automatic` chooses, and says what and why.
 Device open_device(const DeviceOptions& options);

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+set(test_headers <gmock/gmock.h> <nlohmann/json.hpp>)
 
 add_library(test_support STATIC support/files.cpp support/images.cpp support/program.cpp)
 target_link_libraries(test_support
@@ -24,11 +25,15 @@ add_tests(engine_tests
   cli/arguments_test.cpp
   cli/bad_input_test.cpp
   cli/bench_test.cpp
+  cli/compare_test.cpp
+  cli/doctor_test.cpp
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
   cli/photos_test.cpp
   cli/precision_test.cpp
+  cli/report_test.cpp
   cli/resume_test.cpp
+  cli/sweep_test.cpp
   cli/tf_compatibility_test.cpp
   cli/train_test.cpp
   core/fusion_test.cpp
@@ -41,10 +46,14 @@ add_tests(engine_tests
   models/models_test.cpp
   runtime/checkpoint_test.cpp
   runtime/data_test.cpp
+  runtime/doctor_rules_test.cpp
   runtime/images_test.cpp
   runtime/resources_test.cpp
+  runtime/results_test.cpp
   runtime/step_rates_test.cpp
   runtime/tubs_test.cpp)
+
+precompile_headers(engine_tests ${test_headers})
 
 # Apart, because it replaces operator new.
 add_tests(allocation_tests backends/allocation_test.cpp)

@@ -108,6 +108,8 @@ for precision in $(printf '%s\n' fp32 "$half" | uniq); do
   check "training_$precision" 30 "" ^best bash -o pipefail -c 'learns "$@"' - "$program" train \
     "--device=$device" "--precision=$precision" "--data_dir=$data"
 done
+check doctor 30 "" '^(Healthy|No problem|This host)' "$program" doctor "--device=$device" \
+  "--json=$out/doctor.json"
 speed='^total images'
 check mnist_mlp 15 "" "$speed" "${run[@]}" --num_batches=2000 --display_every=2000
 check mnist_mlp_no_graph 15 "$no_gpu" "$speed" "${run[@]}" --num_batches=2000 --display_every=2000 \

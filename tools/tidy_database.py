@@ -4,6 +4,7 @@ It prints the sources. The CUDA backend's are absent if the build has no CUDA.
 """
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -12,8 +13,10 @@ def main() -> None:
     build, folder = map(Path, sys.argv[1:])
     commands: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if " -x cu " in entry["command"]:
+        if " -x cu " in entry["command"] or "cmake_pch" in entry["file"]:
             continue
+        # Clang cannot read GCC's precompiled headers, and without them a missing include shows.
+        entry["command"] = re.sub(r" -Winvalid-pch| -include \S+cmake_pch.hxx", "", entry["command"])
         # The CPU's kernels differ with the instruction set, so each of their builds is read.
         is_per_isa = "/cpu/kernels/" in entry["file"]
         commands.setdefault(entry["command"] if is_per_isa else entry["file"], entry)

@@ -17,6 +17,7 @@ add_library(enginebench_cpu STATIC
   ops/node_lowering.cpp
   ops/pooling.cpp
   ops/update.cpp
+  probes.cpp
   program.cpp
   target.cpp
   team.cpp
@@ -25,11 +26,13 @@ add_library(enginebench_cpu STATIC
 target_link_libraries(enginebench_cpu
   PUBLIC enginebench_core
   PRIVATE OpenMP::OpenMP_CXX imported::dnnl)
+precompile_headers(enginebench_cpu)
 
 # One source for every instruction set. All other code is built for the baseline.
 function(add_kernels isa)
   add_library(kernels_${isa} OBJECT
     kernels/batch_norm.cpp
+    kernels/ceiling.cpp
     kernels/elementwise.cpp
     kernels/losses.cpp
     kernels/matrix.cpp

@@ -23,7 +23,7 @@ struct CpuOptions {
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
 
 // The cores in the affinity mask that the process started with.
-int cores_in_affinity_mask();
+std::vector<int> cores_in_affinity_mask();
 
 std::string onednn_version();
 

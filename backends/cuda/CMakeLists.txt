@@ -22,6 +22,7 @@ set(host_sources
   ops/products.cpp
   ops/tensor_lists.cpp
   plugin.cpp
+  probe.cpp
   program.cpp
   resources.cpp
   selection.cpp
@@ -39,6 +40,7 @@ target_compile_options(cuda_kernels PRIVATE
 add_library(cuda_host OBJECT ${host_sources})
 set_target_properties(cuda_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(cuda_host PUBLIC enginebench_core nvidia::headers)
+precompile_headers(cuda_host)
 target_compile_definitions(cuda_host PUBLIC ENGINEBENCH_OLDEST_GPU=${ENGINEBENCH_OLDEST_GPU})
 
 # The CUDA runtime is linked statically, and finds the driver by itself.

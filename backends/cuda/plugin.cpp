@@ -1,6 +1,7 @@
 #include "backends/cuda/plugin.h"
 
 #include "backends/cuda/executable.h"
+#include "backends/cuda/probe.h"
 #include "backends/cuda/selection.h"
 
 namespace enginebench::cuda {
@@ -43,6 +44,6 @@ std::unique_ptr<Backend> open(const GpuOptions& options, Precision precision) {
 
 }  // namespace
 
-extern "C" const GpuPlugin enginebench_gpu_plugin = {ENGINEBENCH_VERSION, open};
+extern "C" const GpuPlugin enginebench_gpu_plugin = {ENGINEBENCH_VERSION, open, make_probe};
 
 }  // namespace enginebench::cuda

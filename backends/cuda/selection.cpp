@@ -130,7 +130,9 @@ GpuInfo select_gpu(int index, Precision precision) {
               fmt::format("{}.{}", properties.major, properties.minor),
               static_cast<int64_t>(properties.totalGlobalMem),
               0,
-              library_versions()};
+              library_versions(),
+              fmt::format("{:08x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                          properties.pciDeviceID)};
   require_capability(gpu, 10 * properties.major + properties.minor, precision);
   require_matching_cudnn();
   check(cudaSetDevice(index), "opening the GPU");

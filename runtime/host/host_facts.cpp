@@ -4,16 +4,15 @@
 #include <zlib.h>
 
 #include "backends/cpu/cpu_backend.h"
+#include "runtime/host/cpu_identity.h"
 #include "runtime/host/resources.h"
 #include "runtime/host/system_files.h"
 
 namespace enginebench {
 
-std::string cpu_name() { return read_entry("/proc/cpuinfo", "model name").value_or("unknown CPU"); }
-
 HostFacts collect_host_facts() {
   HostFacts facts;
-  facts.cpu = cpu_name();
+  facts.cpu = identify_cpu().name;
   for (const Isa isa : usable_isas()) facts.instruction_sets.emplace_back(name_of(isa));
   facts.cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   facts.available_cores = available_cores();

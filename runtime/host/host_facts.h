@@ -23,6 +23,4 @@ struct HostFacts {
 
 HostFacts collect_host_facts();
 
-std::string cpu_name();
-
 }  // namespace enginebench

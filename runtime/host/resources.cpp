@@ -72,7 +72,7 @@ std::optional<double> cpu_quota(const fs::path& root) {
 
 // Rounded down: threads that wait for each other lose more to throttling than a part core gives.
 int available_cores() {
-  const double cores = cores_in_affinity_mask();
+  const auto cores = static_cast<double>(cores_in_affinity_mask().size());
   return static_cast<int>(std::clamp(cpu_quota().value_or(cores), 1.0, cores));
 }
 

@@ -20,6 +20,12 @@ std::optional<int64_t> read_number_entry(const std::filesystem::path& file, std:
   return std::strtoll(entry->c_str(), nullptr, 10);
 }
 
+std::string read_word(const std::filesystem::path& file) {
+  std::string word;
+  std::ifstream(file) >> word;
+  return word;
+}
+
 std::optional<int64_t> read_number(const std::filesystem::path& file, int index) {
   std::ifstream stream(file);
   int64_t number = 0;

@@ -13,6 +13,8 @@ namespace enginebench {
 std::optional<std::string> read_entry(const std::filesystem::path& file, std::string_view key);
 std::optional<int64_t> read_number_entry(const std::filesystem::path& file, std::string_view key);
 
+std::string read_word(const std::filesystem::path& file);
+
 // The file's `index`-th word, if the words up to there are numbers.
 std::optional<int64_t> read_number(const std::filesystem::path& file, int index = 0);
 

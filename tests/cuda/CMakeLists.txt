@@ -10,6 +10,7 @@ endif()
 add_library(gpu_test_cases OBJECT
   commands_test.cpp conformance_test.cpp executable_test.cpp gpu_fixture.cpp)
 target_link_libraries(gpu_test_cases PUBLIC test_support)
+precompile_headers(gpu_test_cases ${test_headers})
 
 add_executable(gpu_tests)
 target_link_libraries(gpu_tests PRIVATE gpu_test_cases)
@@ -24,6 +25,7 @@ add_dependencies(bundle_contents gpu_tests cudnn_properties)
 add_executable(plan_tests loading_test.cpp plan_test.cpp)
 target_link_libraries(plan_tests PRIVATE test_support cuda_host cuda_kernels nvidia::libraries)
 target_compile_definitions(plan_tests PRIVATE
+  ANY_LIBRARY="$<TARGET_FILE:ZLIB::ZLIB>"
   H100_PROPERTIES="${CMAKE_CURRENT_SOURCE_DIR}/h100_properties.json")
 gtest_discover_tests(plan_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 LABELS cuda-plan)

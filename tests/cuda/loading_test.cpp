@@ -30,6 +30,19 @@ TEST(Loading, ABrokenLibraryIsNamedInTheLoadersWordsAndTheCpuStillTrains) {
   EXPECT_EQ(run({"--num_batches=1"}, host).exit_code, 0);
 }
 
+TEST(Loading, TheDoctorNamesABrokenLibraryPath) {
+  const TemporaryFolder folder;
+  folder.write("libcudnn.so.9", "broken");
+  // Any library that loads will pass for a driver, since the plug-in fails before it is asked.
+  std::filesystem::copy(ANY_LIBRARY, folder.path("libcuda.so.1"));
+  const Outcome outcome =
+      run({"doctor", "--device=gpu", "--json=-"}, {"env", "LD_LIBRARY_PATH=" + folder.path()});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("problem [gpu_unusable]"));
+  EXPECT_THAT(outcome.out, HasSubstr("libcudnn.so.9: file too short"));
+  EXPECT_THAT(outcome.out, testing::Not(HasSubstr(folder.path())));
+}
+
 TEST(Loading, TheRealRuntimeFindsNoDriver) {
   if (!why_no_gpu_can_run()) GTEST_SKIP() << "this host has a driver";
   expect_cause(command_line({"--device=gpu"}), "no GPU is usable: there is no NVIDIA driver");

@@ -2,7 +2,9 @@ add_library(enginebench_cli STATIC
   arguments.cpp
   bench_command.cpp
   bench_printer.cpp
+  compare_command.cpp
   console.cpp
+  doctor_command.cpp
   export_command.cpp
   flag_combinations.cpp
   flag_files.cpp
@@ -12,14 +14,18 @@ add_library(enginebench_cli STATIC
   invocation.cpp
   models_command.cpp
   output_paths.cpp
+  report_command.cpp
   result_document.cpp
   scoring_commands.cpp
+  sweep_command.cpp
+  sweep_plan.cpp
   tf_flags.cpp
   train_command.cpp
   train_printer.cpp
   training_flags.cpp
   verify_command.cpp)
 target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
+precompile_headers(enginebench_cli <nlohmann/json.hpp>)
 
 add_executable(enginebench main.cpp)
 target_link_libraries(enginebench PRIVATE enginebench_cli)

@@ -11,11 +11,6 @@
 namespace enginebench::cli {
 namespace {
 
-struct Setting {
-  std::string name;
-  std::string value;
-};
-
 std::string with_underscores(std::string_view name) {
   std::string result(name);
   std::ranges::replace(result, '-', '_');
@@ -61,6 +56,10 @@ class Scanner {
   std::vector<Setting> scan() {
     while (!rest_.empty()) {
       const std::string_view word = take();
+      if (word == "--" && options_.command == Command::compare) {
+        options_.passed_on.assign(rest_.begin(), rest_.end());
+        break;
+      }
       if (word.size() > 1 && word.starts_with('-')) {
         read_flag(word.substr(word.starts_with("--") ? 2 : 1));
       } else {
@@ -111,6 +110,8 @@ class Scanner {
     } else if (follows_switch && (lowered == "true" || lowered == "false")) {
       throw bad_input("a switch takes no separate word; write --{}={}", settings_.back().name,
                       word);
+    } else if (options_.command == Command::compare || options_.command == Command::report) {
+      options_.files.emplace_back(word);
     } else if (options_.command_was_named && !settings_.empty() && settings_.back().name == "tub") {
       settings_.push_back({"tub", std::string(word)});  // as in donkey train, and from a shell's *
     } else if (options_.command_was_named) {
@@ -156,9 +157,13 @@ bool is_default(const TfFlag& flag, const FlagValue& value) {
 
 void apply(const Setting& setting, Options& options) {
   const FlagValue value(setting.name, setting.value);
-  if (const Flag* flag = find_flag(setting.name)) {
-    check_applies(*flag, options.command);
-    return flag->apply(options, value);
+  const Flag* own = find_flag(setting.name);
+  if (options.command == Command::sweep &&
+      (own == nullptr || (own->commands & only(Command::sweep)) == 0))
+    return options.bench_settings.push_back(setting);
+  if (own != nullptr) {
+    check_applies(*own, options.command);
+    return own->apply(options, value);
   }
   const TfFlag& flag = *find_tf_flag(setting.name);
   const bool at_default = is_default(flag, value);

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "runtime/doctor/tables.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/bench_printer.h"
 #include "tools/cli/commands.h"
@@ -83,6 +84,9 @@ ExitCode bench_command(const Options& options, Console& console) {
   document["forward_only"] = options.forward_only;
   document["num_batches"] = bench.steps;
   document["num_warmup_batches"] = options.bench.warmup_steps;
+  if (bench.max_seconds) document["max_seconds"] = *bench.max_seconds;
+  if (bench.max_warmup_seconds) document["max_warmup_seconds"] = *bench.max_warmup_seconds;
+  document["warnings"] = doctor::findings_json(run.warnings());
   document["loss_type"] = loss_title(run.model());
   document["flops_per_image"] = session.main_step().flops_per_example;
   document["images_per_sec"] = result.images_per_sec;

@@ -40,6 +40,24 @@ void settle_train_dir(Options& options) {
   }
 }
 
+void check_compare(const Options& options) {
+  const auto& [a, b] = options.commands;
+  const bool has_commands = !a.empty() || !b.empty();
+  if (options.published) {
+    if (options.files.size() != 1 || has_commands || options.fail_if_slower)
+      throw bad_input("--published goes with one result alone, as in compare A.json --published");
+  } else if (has_commands ? a.empty() || b.empty() || !options.files.empty()
+                          : options.files.size() != 2) {
+    throw bad_input(
+        "compare takes two files, or two commands: compare A.json B.json, or compare --a=COMMAND "
+        "--b=COMMAND -- FLAGS");
+  }
+  if (!has_commands && (options.repeats || !options.passed_on.empty()))
+    throw bad_input(
+        "--repeats and flags after -- are for --a and --b; files get their repeats from sweep "
+        "--repeats=N");
+}
+
 }  // namespace
 
 void settle_combinations(Options& options) {
@@ -48,6 +66,17 @@ void settle_combinations(Options& options) {
   if (options.train_dir) settle_train_dir(options);
   if (options.num_batches && options.num_epochs) {
     throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");
+  }
+  if (options.command == Command::compare) check_compare(options);
+  if (options.command == Command::report) {
+    if (options.files.empty())
+      throw bad_input("report needs results, as in report A.json B.json --output=report.html");
+    if (!options.output) options.output = "report.html";
+  }
+  if (options.command == Command::sweep) {
+    if (options.resume && options.json.value_or("-") == "-")
+      throw bad_input("--resume needs --json=FILE, the results to go on from");
+    return;
   }
   if (options.resume && !options.train.save)
     throw bad_input("--resume needs --save=FILE, the checkpoint to go on from");

@@ -107,4 +107,13 @@ std::filesystem::path FlagValue::path() const {
   return text_;
 }
 
+std::vector<std::filesystem::path> FlagValue::paths() const {
+  std::error_code unreadable;
+  if (std::filesystem::exists(path(), unreadable)) return {path()};
+  std::vector<std::filesystem::path> list;
+  for (const std::string_view part : split(text_, ','))
+    list.push_back(FlagValue(flag_, part).path());
+  return list;
+}
+
 }  // namespace enginebench::cli

@@ -26,6 +26,8 @@ class FlagValue {
   ImageSize image_size() const;
   LearningRate piecewise_schedule() const;
   std::filesystem::path path() const;
+  // Commas separate them, unless they are part of one that exists.
+  std::vector<std::filesystem::path> paths() const;
 
   template <typename Enum>
   Enum one_of(std::span<const std::string_view> names) const {

@@ -14,7 +14,12 @@ constexpr Commands kTraining = kBench | kTrain;
 constexpr Commands kScoring = only(Command::eval) | only(Command::predict);
 constexpr Commands kRunning = kTraining | kScoring;
 constexpr Commands kExport = only(Command::export_model);
+constexpr Commands kDoctor = only(Command::doctor);
+constexpr Commands kSweep = only(Command::sweep);
+constexpr Commands kCompare = only(Command::compare);
+constexpr Commands kReport = only(Command::report);
 constexpr Commands kAll = ~0U;
+constexpr Commands kComputing = ~(kSweep | kCompare | kReport);
 
 using O = Options&;
 using V = const FlagValue&;
@@ -28,13 +33,7 @@ void set_isa(O o, V v) {
 
 void set_model(O o, V v) { o.model = model_names()[choose("model", v.text(), model_names())]; }
 
-// Commas separate paths, unless they are part of one that exists.
-void add_data(O o, V v) {
-  std::error_code unreadable;
-  if (std::filesystem::exists(v.path(), unreadable)) return o.data.push_back(v.path());
-  for (const std::string_view part : split(v.text(), ','))
-    o.data.push_back(FlagValue(v.flag(), part).path());
-}
+void add_data(O o, V v) { std::ranges::copy(v.paths(), std::back_inserter(o.data)); }
 
 void set_crop(O o, V v) {
   std::vector<int64_t> margins;
@@ -124,19 +123,26 @@ void set_loss_scale(O o, V v) {
   o.training.loss_scale = static_cast<float>(v.positive());
 }
 
+double percent(V v) {
+  const FlagValue number(v.flag(),
+                         v.text().substr(0, v.text().size() - (v.text().ends_with('%') ? 1 : 0)));
+  if (number.non_negative() >= 100) v.refuse("a percentage below 100");
+  return number.non_negative();
+}
+
 void handled_by_parser(O /*o*/, V /*v*/) {}
 
 constexpr Flag kFlags[] = {
-    {"model", "NAME", kAll, "mnist_mlp by default; `enginebench models` lists them", set_model},
-    {"device", "auto|cpu|gpu|reference", kAll, "where to run; gpu never falls back",
+    {"model", "NAME", kComputing, "mnist_mlp by default; `enginebench models` lists them", set_model},
+    {"device", "auto|cpu|gpu|reference", kComputing, "where to run; gpu never falls back",
      [](O o, V v) { o.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
-    {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kAll,
+    {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kComputing,
      "the highest instruction set for all CPU kernels, oneDNN's included", set_isa},
-    {"threads", "N", kAll, "by default the cores that affinity and container quota allow",
+    {"threads", "N", kComputing, "by default the cores that affinity and container quota allow",
      [](O o, V v) { o.device.threads = static_cast<int>(v.integer(1, kMostThreads)); }},
-    {"precision", "fp32|tf32|fp16|bf16", kAll, "fp32 is strict; the others need a GPU",
+    {"precision", "fp32|tf32|fp16|bf16", kComputing, "fp32 is strict; the others need a GPU",
      [](O o, V v) { o.device.precision = v.one_of<Precision>(kPrecisionNames); }},
-    {"use_fp16", "", kAll, "the same as --precision=fp16",
+    {"use_fp16", "", kComputing, "the same as --precision=fp16",
      [](O o, V v) {
        if (v.boolean()) {
          o.device.precision = Precision::fp16;
@@ -144,22 +150,22 @@ constexpr Flag kFlags[] = {
          o.device.precision = Precision::fp32;
        }
      }},
-    {"conv_kernels", "auto|direct|onednn", kAll,
+    {"conv_kernels", "auto|direct|onednn", kComputing,
      "who runs the CPU's convolutions; auto chooses by shape",
      [](O o, V v) { o.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
-    {"gpu_indices", "N", kAll, "which of the visible GPUs to use (0)", set_gpu_index},
-    {"cuda_graph", "", kAll, "on by default; --nocuda_graph launches operation by operation",
+    {"gpu_indices", "N", kComputing, "which of the visible GPUs to use (0)", set_gpu_index},
+    {"cuda_graph", "", kComputing, "on by default; --nocuda_graph launches operation by operation",
      [](O o, V v) { o.device.gpu.cuda_graph = v.boolean(); }},
-    {"deterministic", "", kAll,
+    {"deterministic", "", kComputing,
      "makes a GPU repeat its results bit for bit, as the CPU always does",
      [](O o, V v) { o.device.gpu.deterministic = v.boolean(); }},
     {"num_gpus", "N", kTraining, "replicas; this version runs one",
      [](O /*o*/, V v) {
        if (v.integer(1) > 1) v.refuse("1 in this version, which has no replicas");
      }},
-    {"memory_limit", "SIZE", kAll, "the most that the process may hold, such as 512M",
+    {"memory_limit", "SIZE", kComputing, "the most that the process may hold, such as 512M",
      [](O o, V v) { o.memory_limit = v.bytes(); }},
-    {"seed", "N", kAll, "for weights, shuffling, dropout and synthetic data (1234)", set_seed},
+    {"seed", "N", kComputing, "for weights, shuffling, dropout and synthetic data (1234)", set_seed},
 
     {"batch_size", "N", kRunning, "examples in a step; by default the model's own",
      [](O o, V v) {
@@ -214,14 +220,15 @@ constexpr Flag kFlags[] = {
      [](O o, V v) { o.bench.display_every = v.integer(1); }},
     {"max_seconds", "S", kBench, "ends the timed steps early, after at least three",
      [](O o, V v) { o.bench.max_seconds = v.non_negative(); }},
-    {"forward_only", "", kBench, "times inference", [](O o, V v) { o.forward_only = v.boolean(); }},
+    {"max_warmup_seconds", "S", kBench, "ends the warm-up early, after at least one step", [](O o, V v) { o.bench.max_warmup_seconds = v.non_negative(); }},
+{"forward_only", "", kBench, "times inference", [](O o, V v) { o.forward_only = v.boolean(); }},
     {"eval", "", kBench, "scores the checkpoint in --train_dir, as tf_cnn_benchmarks does", [](O o, V v) { o.eval = v.boolean(); }},
 {"print_training_accuracy", "", kBench, "adds top-1 and top-5 columns",
      [](O o, V v) { o.print_accuracy = v.boolean(); }},
 
-    {"data_dir", "PATH", kRunning, "tubs, folders of classes, TFRecords, IDX or NPZ; repeatable", add_data,
+    {"data_dir", "PATH", kRunning | kDoctor, "tubs, folders of classes, TFRecords, IDX or NPZ; repeatable", add_data,
      true},
-    {"tub", "PATH", kRunning, "another name for --data_dir", add_data, true},
+    {"tub", "PATH", kRunning | kDoctor, "another name for --data_dir", add_data, true},
     {"epochs", "N", kTrain, "the most passes over the data (15; 100 for Donkey Car)", [](O o, V v) { o.training.epochs = v.integer(1); }},
 {"patience", "N", kTrain, "stops after N epochs without a gain; 0 never does (0; 5 for Donkey Car)", [](O o, V v) { o.training.patience = v.integer(0); }},
 {"min_delta", "D", kTrain, "the fall in validation loss that is a gain (0; 0.0005 for Donkey Car)", [](O o, V v) { o.training.min_delta = v.non_negative(); }},
@@ -234,13 +241,24 @@ constexpr Flag kFlags[] = {
 
     {"save", "FILE", kTraining, "writes a checkpoint; train does so after each epoch",
      [](O o, V v) { o.train.save = v.path(); }},
-    {"resume", "", kTrain, "goes on from the checkpoint at --save, if there is one", [](O o, V v) { o.resume = v.boolean(); }},
+    {"resume", "", kTrain | kSweep, "goes on from the checkpoint at --save, or a sweep from its --json", [](O o, V v) { o.resume = v.boolean(); }},
 {"train_dir", "FOLDER", kRunning | kExport, "keeps the checkpoint there, and goes on from it", [](O o, V v) { o.train_dir = v.path(); }},
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
      [](O o, V v) { o.weights = v.path(); }},
     {"checkpoint", "FILE", kScoring | kExport, "the weights to use", [](O o, V v) { o.weights = v.path(); }},
-    {"output", "FILE", only(Command::predict) | kExport, "the .tflite file to write, or the predictions as NPY",
+    {"output", "FILE", only(Command::predict) | kExport | kReport, "the .tflite file or HTML page to write, or the predictions as NPY",
      [](O o, V v) { o.output = v.path(); }},
+    
+{"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},
+{"suite", "isa|cpu_vs_gpu|precision|batch|threads", kSweep, "a ready set of lists, which flags may change", [](O o, V v) { o.suite = v.one_of<Suite>(kSuiteNames); }},
+{"format", "table|csv|markdown|json", kSweep, "of what is printed", [](O o, V v) { o.format = v.one_of<TableFormat>(kTableFormatNames); }},
+{"repeats", "N", kSweep | kCompare, "independent runs of each row (3) or command (10)", [](O o, V v) { o.repeats = v.integer(1, 10000); }},
+{"a", "COMMAND", kCompare, "a shell command that starts enginebench or tf_cnn_benchmarks", [](O o, V v) { o.commands[0] = v.text(); }},
+{"b", "COMMAND", kCompare, "the one to judge against it", [](O o, V v) { o.commands[1] = v.text(); }},
+{"margin", "PERCENT", kCompare, "speeds that differ by less are the same (5)", [](O o, V v) { o.margin_percent = percent(v); }},
+{"fail_if_slower", "PERCENT", kCompare, "exits 1 if B is slower by more, beyond the noise", [](O o, V v) { o.fail_if_slower = percent(v); }},
+{"published", "", kCompare, "shows the published results for A's model", [](O o, V v) { o.published = v.boolean(); }},
+
     {"json", "FILE", kAll, "writes the result as JSON; with -, to stdout and nothing else there",
      [](O o, V v) { o.json = v.path(); }},
     {"profile", "", kRunning, "shows time, GFLOP/s and kernel for each operation",
@@ -281,8 +299,8 @@ constexpr Flag kFlags[] = {
     {"loss_type_to_report", "X", kTraining, "", set_loss_type},
     {"display_perf_ewma", "X", kBench, "",
      [](O o, V v) { o.bench.forgetting = v.number() == 1 ? 1 : v.fraction(); }},
-    {"tf_random_seed", "X", kAll, "", set_seed},
-    {"num_intra_threads", "X", kAll, "", set_intra_threads},
+    {"tf_random_seed", "X", kComputing, "", set_seed},
+    {"num_intra_threads", "X", kComputing, "", set_intra_threads},
     {"data_format", "X", kRunning, "", set_data_format},
     {"data_name", "X", kRunning, "", check_data_name},
     {"eval_batch_size", "X", kBench, "", [](O o, V v) { if (v.integer(0) > 0) o.eval_batch_size = v.integer(0); }},

@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "tools/cli/help.h"
 
 #include <fmt/core.h>
@@ -15,6 +13,10 @@ std::string help_text(const Options& options) {
       "scores a --checkpoint on --data_dir",
       "runs a --checkpoint on --data_dir",
       "writes a Donkey Car --checkpoint as the .tflite file that the car loads",
+      "says whether this host trains as fast as it should, and why not",
+      "runs bench for each combination; any flag of bench may be a list, as in --isa=avx,avx2",
+      "judges B against A: compare A.json B.json, or compare --a=COMMAND --b=COMMAND -- FLAGS",
+      "draws results as one HTML page: report FILES --output=report.html",
       "checks a device's numbers against the reference backend",
       "lists the models"};
   constexpr size_t kColumn = 26;
@@ -30,7 +32,10 @@ std::string help_text(const Options& options) {
     if (flag.help.empty() || !applies) continue;
     std::string usage =
         fmt::format("  --{}{}{}", flag.name, flag.is_switch() ? "" : "=", flag.value);
-    if (usage.size() >= kColumn) text += std::exchange(usage, "") + "\n";
+    if (usage.size() >= kColumn) {
+      text += usage + "\n";
+      usage.clear();
+    }
     text += fmt::format("{:<{}}{}\n", usage, kColumn, flag.help);
   }
   return text;

@@ -2,7 +2,8 @@
 
 #include "models/catalog.h"
 #include "runtime/data/image_loading.h"
-#include "runtime/host/host_facts.h"
+#include "runtime/doctor/examination.h"
+#include "runtime/host/cpu_identity.h"
 #include "runtime/host/resources.h"
 #include "tools/cli/training_flags.h"
 
@@ -37,18 +38,18 @@ Model stored_model(const Options& options, const Checkpoint& checkpoint) {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(const Options& options, Console& console) {
+Device open_noted_device(const Options& options, Console& console) {
   DeviceOptions wanted = options.device;
   wanted.gpu.warn = [&console](const std::string& warning) { console.note(warning); };
   Device device = open_device(wanted);
   for (const std::string& note : device.notes) console.note(note);
-  return std::move(device.backend);
+  return device;
 }
 
 void show_device(const Backend& backend, const Options& options, Console& console) {
   const DeviceInfo info = backend.describe();
-  console.field("Device",
-                fmt::format("{} ({})", info.device, info.gpu ? info.gpu->name : cpu_name()));
+  console.field("Device", fmt::format("{} ({})", info.device,
+                                      info.gpu ? info.gpu->name : identify_cpu().name));
   if (info.gpu) {
     console.field("CUDA graph", options.device.gpu.cuda_graph && !options.profile ? "on" : "off");
   } else {
@@ -83,7 +84,12 @@ Invocation::Invocation(const Options& options, Console& console)
   if (resumed_) model_.batch_size = resumed_->batch_size().value_or(model_.batch_size);
   if (!needs_checkpoint(options))
     apply_training_flags(options.training, options.device.precision, model_, console);
-  backend_ = open_backend(options, console);
+  Device device = open_noted_device(options, console);
+  warnings_ = doctor::warnings_for_a_run(doctor::glance(device),
+                                         device.backend->describe().gpu.has_value());
+  for (const doctor::Finding& warning : warnings_)
+    console.note(fmt::format("warning [{}]: {}; {}", warning.id, warning.evidence, warning.advice));
+  backend_ = std::move(device.backend);
 }
 
 DataRequest Invocation::data_request() {

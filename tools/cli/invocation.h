@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "runtime/checkpoint.h"
 #include "runtime/data/loading.h"
+#include "runtime/doctor/findings.h"
 #include "tools/cli/console.h"
 #include "tools/cli/options.h"
 
@@ -18,6 +19,8 @@ class Invocation {
   const Backend& backend() const { return *backend_; }
   int64_t batch() const { return options_.batch_size.value_or(model_.batch_size); }
   MemoryBudget budget() const { return MemoryBudget(options_.memory_limit); }
+  // What the doctor can tell without measuring. They have been printed.
+  const std::vector<doctor::Finding>& warnings() const { return warnings_; }
   // The checkpoint to go on from, if there is one.
   const Checkpoint* resumed() const { return resumed_ ? &*resumed_ : nullptr; }
 
@@ -43,6 +46,7 @@ class Invocation {
   const Options& options_;
   Console& console_;
   std::unique_ptr<Backend> backend_;
+  std::vector<doctor::Finding> warnings_;
   std::optional<Checkpoint> weights_;
   std::optional<Checkpoint> resumed_;
   Model model_;
@@ -50,7 +54,8 @@ class Invocation {
   int64_t decoding_bytes_ = 0;
 };
 
-std::unique_ptr<Backend> open_backend(const Options& options, Console& console);
+// Prints the notes on the choice.
+Device open_noted_device(const Options& options, Console& console);
 
 void show_device(const Backend& backend, const Options& options, Console& console);
 

@@ -12,7 +12,7 @@ namespace {
 
 ExitCode run(std::span<const std::string_view> arguments) {
   const Options options = parse_arguments(arguments);
-  Console console(options.json == "-");
+  Console console(options.json == "-" || options.format == TableFormat::json);
   if (options.help || options.help_tf_flags) {
     fmt::print("{}", options.help ? help_text(options) : tf_flags_page());
     return ExitCode::done;
@@ -29,7 +29,8 @@ ExitCode run(std::span<const std::string_view> arguments) {
   }
   constexpr std::array<decltype(&bench_command), kCommandNames.size()> kCommands = {
       bench_command,  train_command,  eval_command,  predict_command,
-      export_command, verify_command, models_command};
+      export_command, doctor_command, sweep_command, compare_command,
+      report_command, verify_command, models_command};
   return kCommands[static_cast<size_t>(options.command)](options, console);
 }
 

@@ -6,16 +6,39 @@
 #include "runtime/bench.h"
 #include "runtime/data/data_files.h"
 #include "runtime/device.h"
+#include "runtime/results/table.h"
 #include "runtime/train.h"
 
 namespace enginebench::cli {
 
-enum class Command { bench, train, eval, predict, export_model, verify, models };
-inline constexpr std::array<std::string_view, 7> kCommandNames = {
-    "bench", "train", "eval", "predict", "export", "verify", "models"};
+enum class Command {
+  bench,
+  train,
+  eval,
+  predict,
+  export_model,
+  doctor,
+  sweep,
+  compare,
+  report,
+  verify,
+  models
+};
+inline constexpr std::array<std::string_view, 11> kCommandNames = {
+    "bench", "train",   "eval",   "predict", "export", "doctor",
+    "sweep", "compare", "report", "verify",  "models"};
 inline std::string_view name_of(Command command) {
   return kCommandNames[static_cast<size_t>(command)];
 }
+
+enum class Suite { isa, cpu_vs_gpu, precision, batch, threads };
+inline constexpr std::array<std::string_view, 5> kSuiteNames = {"isa", "cpu_vs_gpu", "precision",
+                                                                "batch", "threads"};
+
+struct Setting {
+  std::string name;
+  std::string value;
+};
 
 struct TrainingFlags {
   struct Constant {
@@ -84,6 +107,18 @@ struct Options {
   std::optional<std::filesystem::path> output;
   std::optional<std::filesystem::path> json;
   bool profile = false;
+
+  std::optional<std::filesystem::path> against;
+  std::vector<Setting> bench_settings;  // of a sweep; each value may be a list
+  std::optional<Suite> suite;
+  TableFormat format = TableFormat::table;
+  std::optional<int64_t> repeats;
+  std::vector<std::filesystem::path> files;  // to compare or report
+  std::array<std::string, 2> commands;       // --a and --b
+  std::vector<std::string> passed_on;        // to both
+  double margin_percent = 5;
+  std::optional<double> fail_if_slower;
+  bool published = false;
 };
 
 }  // namespace enginebench::cli

@@ -1,7 +1,10 @@
 #include "tools/cli/output_paths.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "runtime/files/atomic_file.h"
+#include "tools/cli/flag_value.h"
 
 namespace enginebench::cli {
 namespace {
@@ -29,6 +32,9 @@ void make_train_dir(const Options& options) {
 
 void check_output_paths(const Options& options) {
   std::vector<fs::path> taken = options.data;
+  for (const fs::path& list : options.files)
+    std::ranges::copy(FlagValue("", list.native()).paths(), std::back_inserter(taken));
+  if (options.against) taken.push_back(*options.against);
   const auto check = [&](std::string_view flag, const std::optional<fs::path>& path) {
     if (!path) return;
     if (*path == "-") throw bad_input("--{} needs a file's name, not -", flag);

@@ -8,9 +8,6 @@
 #include "runtime/stop_signal.h"
 
 namespace enginebench::cli {
-namespace {
-
-constexpr int kSchemaVersion = 1;
 
 Json host_json() {
   const HostFacts host = collect_host_facts();
@@ -24,8 +21,6 @@ Json host_json() {
           {"gpus", host.gpus},
           {"libraries", host.libraries}};
 }
-
-}  // namespace
 
 ResultDocument::ResultDocument(const Options& options)
     : options_(options),
@@ -78,13 +73,16 @@ void ResultDocument::add_skipped(const DataReport& report) {
   json_["skipped_by_kind"] = report.skipped_by_kind();
 }
 
+std::string ResultDocument::text() {
+  json_["host"] = host_json();
+  return json_.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
 void ResultDocument::write(Console& console) {
   if (!options_.json) return;
-  json_["host"] = host_json();
-  const std::string text = json_.dump(2, ' ', false, Json::error_handler_t::replace);
-  if (options_.json == "-") return console.json(text);
+  if (options_.json == "-") return console.json(text());
   AtomicFile file(*options_.json);
-  file.write(text + "\n");
+  file.write(text() + "\n");
   file.commit();
 }
 

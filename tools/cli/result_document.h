@@ -1,12 +1,11 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
+#include "runtime/results/result_file.h"
 #include "tools/cli/invocation.h"
 
 namespace enginebench::cli {
 
-using Json = nlohmann::ordered_json;
+Json host_json();
 
 // The JSON form of a command's result. It starts with the keys that every result has.
 class ResultDocument {
@@ -19,8 +18,10 @@ class ResultDocument {
                const std::vector<OpTiming>& profile);
   Json& operator[](const char* key) { return json_[key]; }
 
-  // Does nothing without --json.
   void add_skipped(const DataReport& report);
+
+  std::string text();
+  // Does nothing without --json.
   void write(Console& console);
 
  private:

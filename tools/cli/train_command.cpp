@@ -1,3 +1,4 @@
+#include "runtime/doctor/tables.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
@@ -90,6 +91,7 @@ ExitCode train_command(const Options& options, Console& console) {
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
   document.add_skipped(run.report());
+  document["warnings"] = doctor::findings_json(run.warnings());
   document["shuffle"] = options.train.shuffle;
   document["validation_split"] = data.has_own_test_part ? Json() : Json(split);
   document["train_examples"] = data.train.count();

@@ -6,7 +6,7 @@
 namespace enginebench::cli {
 
 ExitCode verify_command(const Options& options, Console& console) {
-  const auto backend = open_backend(options, console);
+  const auto backend = open_noted_device(options, console).backend;
   std::vector<Case> cases = operation_cases(options.seed, options.device.precision);
   for (const std::string_view name : model_names()) {
     if (options.model ? options.model != name : !is_small_model(std::string(name))) continue;

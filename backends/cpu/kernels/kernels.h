@@ -104,6 +104,8 @@ struct Kernels {
   NormKernels norm;
   PoolKernels pool;
   void (*update)(const Optimizer& optimizer, float step_size, const UpdateRange& range);
+  // As fast as the core can. Starts from a value between 0 and 1, and returns the operations done.
+  int64_t (*multiply_add_in_registers)(int64_t rounds, float* value);
 };
 
 }  // namespace enginebench::cpu

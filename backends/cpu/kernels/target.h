@@ -40,5 +40,6 @@ PoolKernels pool_kernels();
 TileShape tile_shape(int64_t columns);
 void multiply(const Product& product);
 void update(const Optimizer& optimizer, float step_size, const UpdateRange& range);
+int64_t multiply_add_in_registers(int64_t rounds, float* value);
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backends/cuda/plugin.h"
+
+namespace enginebench::cuda {
+
+// For the GPU that this thread has opened.
+std::unique_ptr<GpuProbe> make_probe();
+
+}  // namespace enginebench::cuda

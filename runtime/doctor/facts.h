@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+// What the doctor collects, and all that its rules may see. A number that is 0, or a text that is
+// empty, is unknown.
+namespace enginebench::doctor {
+
+// What can be read without measuring.
+struct SystemFacts {
+  std::string cpu;
+  std::string best_isa;
+  bool avx2_is_hidden = false;  // CPUID offers it, or the CPU's family always has it
+  bool hypervisor = false;
+  int cores = 0;
+  int cores_in_mask = 0;
+  int available_cores = 0;
+  double cpu_quota = 0;
+  int other_running_tasks = 0;
+  std::map<std::string, std::string> variables;  // those that steer frameworks
+
+  std::string governor;
+  std::string frequency_driver;
+  double max_mhz = 0;
+  double allowed_mhz = 0;
+  double base_mhz = 0;
+  int numa_nodes = 0;  // that hold cores of the mask
+  int numa_nodes_without_memory = 0;
+
+  int64_t memory_bytes = 0;
+  int64_t free_bytes = 0;
+  bool debug_build = false;
+  int nvidia_cards = 0;
+  bool nvidia_driver = false;
+};
+
+struct Choices {
+  std::string device;  // as --device asked for it
+  std::string isa;
+  int threads = 0;
+  std::string why_no_gpu;
+};
+
+struct Ceiling {
+  std::string isa;
+  double one_core_gflops = 0;
+  double all_cores_gflops = 0;
+};
+
+struct TrainingRate {
+  std::string model;
+  int64_t batch_size = 0;
+  double images_per_sec = 0;
+  double gflops = 0;
+  std::string why_skipped;
+};
+
+struct CpuFacts {
+  std::vector<Ceiling> ceilings;
+  double ceiling_gflops = 0;  // with the chosen instruction set and threads
+  double memory_gb_per_sec = 0;
+  double step_seconds = 0;  // of a model so small that only the host's cost is left
+  std::vector<TrainingRate> training;
+
+  double granted_share = 0;
+  double stolen_share = 0;
+  double loaded_mhz = 0;
+  double swapped_bytes_per_sec = 0;
+  int64_t own_swap_bytes = 0;
+
+  // Training without a suspected cause, over training with it.
+  double cap_slowdown = 0;
+  double oversubscription_slowdown = 0;
+};
+
+// From NVML. Idle cards lower their clocks and their link, so it is read under load.
+struct GpuState {
+  double clock_mhz = 0;
+  double max_clock_mhz = 0;
+  double watts = 0;
+  double limit_watts = 0;
+  double default_limit_watts = 0;
+  double celsius = 0;
+  uint64_t clock_reasons = 0;
+  int link_generation = 0;
+  int max_link_generation = 0;
+  int link_width = 0;
+  int max_link_width = 0;
+};
+
+struct GpuFacts {
+  std::string name;
+  std::string precision;
+  double launch_seconds = 0;      // for each of many kernels
+  double round_trip_seconds = 0;  // to launch one and wait for it
+  double copy_gb_per_sec = 0;
+  double matrix_gflops = 0;
+  std::vector<TrainingRate> training;
+  double small_step_seconds = 0;
+  double small_step_seconds_without_graph = 0;
+  GpuState state;
+};
+
+struct InputFacts {
+  std::string model;
+  double synthetic_images_per_sec = 0;
+  double real_images_per_sec = 0;
+};
+
+struct Facts {
+  SystemFacts system;
+  Choices choices;
+  CpuFacts cpu;
+  GpuFacts gpu;
+  InputFacts input;
+};
+
+}  // namespace enginebench::doctor

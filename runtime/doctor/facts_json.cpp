@@ -1,0 +1,35 @@
+#include "runtime/doctor/facts_json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace enginebench::doctor {
+
+#define KEYS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+KEYS(SystemFacts, cpu, best_isa, avx2_is_hidden, hypervisor, cores, cores_in_mask, available_cores,
+     cpu_quota, other_running_tasks, variables, governor, frequency_driver, max_mhz, allowed_mhz,
+     base_mhz, numa_nodes, numa_nodes_without_memory, memory_bytes, free_bytes, debug_build,
+     nvidia_cards, nvidia_driver)
+KEYS(Choices, device, isa, threads, why_no_gpu)
+KEYS(Ceiling, isa, one_core_gflops, all_cores_gflops)
+KEYS(TrainingRate, model, batch_size, images_per_sec, gflops, why_skipped)
+KEYS(CpuFacts, ceilings, ceiling_gflops, memory_gb_per_sec, step_seconds, training, granted_share,
+     stolen_share, loaded_mhz, swapped_bytes_per_sec, own_swap_bytes, cap_slowdown,
+     oversubscription_slowdown)
+KEYS(GpuState, clock_mhz, max_clock_mhz, watts, limit_watts, default_limit_watts, celsius,
+     clock_reasons, link_generation, max_link_generation, link_width, max_link_width)
+KEYS(GpuFacts, name, precision, launch_seconds, round_trip_seconds, copy_gb_per_sec, matrix_gflops,
+     training, small_step_seconds, small_step_seconds_without_graph, state)
+KEYS(InputFacts, model, synthetic_images_per_sec, real_images_per_sec)
+KEYS(Facts, system, choices, cpu, gpu, input)
+#undef KEYS
+
+nlohmann::json facts_to_json(const Facts& facts) {
+  nlohmann::json json = facts;
+  if (facts.gpu.name.empty()) json.erase("gpu");
+  if (facts.input.model.empty()) json.erase("input");
+  return json;
+}
+
+Facts facts_from_json(const nlohmann::json& json) { return json.get<Facts>(); }
+
+}  // namespace enginebench::doctor

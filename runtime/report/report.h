@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace enginebench::report {
+
+// One self-contained page, with a section for each result or log.
+std::string report_page(const std::vector<std::filesystem::path>& files);
+
+}  // namespace enginebench::report

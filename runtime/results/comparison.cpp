@@ -1,0 +1,192 @@
+#include "runtime/results/comparison.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "runtime/results/statistics.h"
+
+namespace enginebench {
+namespace {
+
+using Values = RunGroup::Values;
+
+// What a run found out, or follows from its other settings.
+const std::set<std::string> kNoSettings = {"schema_version",
+                                           "command",
+                                           "host",
+                                           "gpu",
+                                           "row",
+                                           "warnings",
+                                           "interrupted",
+                                           "images_per_sec",
+                                           "step_seconds",
+                                           "losses",
+                                           "loss_steps",
+                                           "profile",
+                                           "parameters",
+                                           "flops_per_image",
+                                           "expected_memory_bytes",
+                                           "peak_memory_bytes",
+                                           "gpu_memory_bytes",
+                                           "final_loss_scale",
+                                           "skipped_records",
+                                           "skipped_by_kind",
+                                           "top_1_accuracy",
+                                           "top_5_accuracy",
+                                           "schedule"};
+
+void flatten(const Json& value, const std::string& name, Values& values) {
+  if (!value.is_object()) {
+    values[name] = value.is_null() ? "none" : text_of(value);
+    return;
+  }
+  for (const auto& member : value.items())
+    flatten(member.value(), name + "." + member.key(), values);
+}
+
+std::set<std::string> varying_settings(const std::vector<RunGroup>& groups) {
+  std::set<std::string> keys;
+  for (const RunGroup& group : groups) {
+    for (const auto& [key, value] : group.settings) {
+      const auto first = groups.front().settings.find(key);
+      if (first != groups.front().settings.end() && first->second != value) keys.insert(key);
+    }
+  }
+  return keys;
+}
+
+// Of what both know.
+Json differences(const Values& a, const Values& b) {
+  Json list = Json::array();
+  for (const auto& [key, value] : a) {
+    const auto other = b.find(key);
+    if (other != b.end() && other->second != value)
+      list.push_back({{"name", key}, {"a", value}, {"b", other->second}});
+  }
+  return list;
+}
+
+std::string label_of(const RunGroup& group, const std::set<std::string>& varying) {
+  const auto model = group.settings.find("model");
+  std::string label = model != group.settings.end() ? model->second : "unknown model";
+  // A model brings many defaults along, which would only lengthen its label.
+  const std::set<std::string> telling = {"batch_size", "device",   "isa",
+                                         "precision",  "replicas", "threads"};
+  for (const auto& [key, value] : group.settings) {
+    const bool comes_with_model = varying.contains("model") && !telling.contains(key);
+    if (varying.contains(key) && !comes_with_model) label += fmt::format(" {}={}", key, value);
+  }
+  return label;
+}
+
+Json compare_pair(const RunGroup& a, const RunGroup& b, bool took_turns, double margin) {
+  const Estimate ratio =
+      took_turns ? paired_ratio(a.rates, b.rates) : unpaired_ratio(a.rates, b.rates);
+  Json differing = differences(a.settings, b.settings);
+  for (const Json& each : differences(a.host, b.host)) differing.push_back(each);
+  const auto side = [](const RunGroup& group) {
+    return Json{{"images_per_sec", estimate_rate(group.rates).value}, {"runs", group.rates}};
+  };
+  return {{"ratio", ratio.value},
+          {"ci_low", ratio.interval ? Json(ratio.interval->low) : Json()},
+          {"ci_high", ratio.interval ? Json(ratio.interval->high) : Json()},
+          {"verdict", kSpeedVerdictNames[static_cast<size_t>(verdict_on(ratio, margin))]},
+          {"a", side(a)},
+          {"b", side(b)},
+          {"differences", differing}};
+}
+
+}  // namespace
+
+void add_runs(const Json& result, const std::string& name, std::vector<RunGroup>& groups) {
+  reading(name, [&] {
+    const std::vector<const Json*> runs = runs_of(result, name);
+    if (runs.empty()) throw bad_input("{} holds no finished run; its rows say why", name);
+    for (const Json* run : runs) {
+      RunGroup found;
+      for (const auto& member : run->items()) {
+        if (!kNoSettings.contains(member.key()))
+          flatten(member.value(), member.key(), found.settings);
+        if (member.key() == "host" || member.key() == "gpu")
+          flatten(member.value(), member.key(), found.host);
+      }
+      // Rows may differ in a flag that no key tells of, such as --data_dir.
+      for (const Json& row : result.value("rows", Json::array())) {
+        if (row.at("id") != run->at("row")) continue;
+        for (const auto& flag : row.at("flags").items())
+          found.settings.emplace(flag.key(), text_of(flag.value()));
+      }
+      const auto rate = run->at("images_per_sec").get<double>();
+      if (rate <= 0) throw bad_input("{} holds a rate of {}; run it again", name, rate);
+      auto group = std::ranges::find(groups, found.settings, &RunGroup::settings);
+      if (group == groups.end()) group = groups.insert(group, std::move(found));
+      group->rates.push_back(rate);
+    }
+  });
+}
+
+Comparisons compare_groups(const std::vector<RunGroup>& a, const std::vector<RunGroup>& b,
+                           bool took_turns, double margin) {
+  std::set<std::string> varying = varying_settings(a);
+  varying.merge(varying_settings(b));
+  const auto match = [&](const RunGroup& first, const RunGroup& second) {
+    const Json differing = differences(first.settings, second.settings);
+    return std::none_of(differing.begin(), differing.end(),
+                        [&](const Json& each) { return varying.contains(text_of(each["name"])); });
+  };
+  Comparisons result;
+  std::set<const RunGroup*> matched;
+  for (const RunGroup& first : a) {
+    for (const RunGroup& second : b) {
+      if (!match(first, second)) continue;
+      result.list.push_back({{"label", label_of(second, varying)}});
+      result.list.back().update(compare_pair(first, second, took_turns, margin));
+      matched.insert({&first, &second});
+    }
+  }
+  if (result.list.empty()) {
+    throw bad_input("no run of A agrees with one of B in {}; run both with the same lists",
+                    fmt::join(varying, ", "));
+  }
+  for (const auto* side : {&a, &b}) {
+    for (const RunGroup& group : *side) {
+      if (matched.contains(&group)) continue;
+      result.unmatched.push_back(
+          fmt::format("{} is only in {}", label_of(group, varying), side == &a ? "A" : "B"));
+    }
+  }
+  return result;
+}
+
+Table comparison_table(const Json& comparisons) {
+  Table table{{"", "A images/sec", "B images/sec", "runs", "B over A", "95% interval", "B is"}};
+  for (const Json& each : comparisons) {
+    const auto rate = [&](const char* side) {
+      return format_figure(each.at(side).at("images_per_sec"));
+    };
+    const auto ratio = [&](const char* key) {
+      return fmt::format("{:.3f}", each.at(key).get<double>());
+    };
+    table.rows.push_back(
+        {text_of(each.at("label")), rate("a"), rate("b"),
+         fmt::format("{}, {}", each.at("a").at("runs").size(), each.at("b").at("runs").size()),
+         ratio("ratio"),
+         each.at("ci_low").is_null() ? "none" : ratio("ci_low") + " to " + ratio("ci_high"),
+         text_of(each.at("verdict"))});
+  }
+  return table;
+}
+
+Table difference_table(const Json& comparisons) {
+  Table table{{"differs", "A", "B"}};
+  for (const Json& comparison : comparisons) {
+    for (const Json& each : comparison.at("differences")) {
+      const Table::Row row{text_of(each.at("name")), text_of(each.at("a")), text_of(each.at("b"))};
+      if (std::ranges::count(table.rows, row) == 0) table.rows.push_back(row);
+    }
+  }
+  return table;
+}
+
+}  // namespace enginebench

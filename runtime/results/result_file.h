@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+
+namespace enginebench {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int kSchemaVersion = 1;
+
+// One of our JSON documents, or a log of tf_cnn_benchmarks or of bench. A log becomes a document
+// whose `command` is "log", with `runs` as a sweep has them.
+Json parse_result(const std::string& text, const std::string& name);
+Json read_result(const std::filesystem::path& path);
+
+// The bench documents of a bench, sweep or log.
+std::vector<const Json*> runs_of(const Json& result, const std::string& name);
+
+// Runs `reader`, and blames that file if a key is missing or has the wrong type.
+template <typename Reader>
+auto reading(const std::string& name, Reader reader) {
+  try {
+    return reader();
+  } catch (const Json::exception& error) {
+    throw bad_input("{} is not as enginebench wrote it ({}); write it again", name, error.what());
+  }
+}
+
+// A string as it is, null as nothing, and anything else as JSON.
+std::string text_of(const Json& value);
+
+// Cuts each absolute path down to its last part, since a folder may name the user.
+std::string without_folders(std::string text);
+
+}  // namespace enginebench

@@ -1,0 +1,101 @@
+#include "runtime/results/tf_log.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/names.h"
+#include "models/catalog.h"
+
+namespace enginebench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// What follows `key`, which may stand behind a logger's or mpirun's prefix.
+std::optional<std::string> after(const std::string& line, std::string_view key) {
+  const size_t at = line.find(key);
+  if (at == std::string::npos || (at > 0 && std::isalpha(static_cast<uint8_t>(line[at - 1])) != 0))
+    return std::nullopt;
+  const size_t first = line.find_first_not_of(" \t", at + key.size());
+  if (first == std::string::npos) return std::nullopt;
+  return line.substr(first, line.find_last_not_of(" \t") + 1 - first);
+}
+
+std::optional<double> positive_number(const std::string& text) {
+  const double number = std::strtod(text.c_str(), nullptr);
+  return number > 0 && number < 1e15 ? std::optional(number) : std::nullopt;
+}
+
+std::string model_named(const std::string& header_name) {
+  for (const std::string_view name : model_names()) {
+    if (name == header_name || make_model(name).header_name == header_name)
+      return std::string(name);
+  }
+  return header_name;
+}
+
+void read_header_line(const std::string& line, Json& run) {
+  constexpr std::pair<const char*, const char*> kPlain[] = {{"Optimizer:", "optimizer"},
+                                                            {"Variables:", "variable_update"},
+                                                            {"ISA:", "isa"},
+                                                            {"Precision:", "precision"},
+                                                            {"Data format:", "data_format"}};
+  for (const auto& [title, key] : kPlain) {
+    if (const auto value = after(line, title)) run[key] = *value;
+  }
+  if (const auto value = after(line, "Dataset:"))
+    run["synthetic"] = value->find("synthetic") != std::string::npos;
+  if (const auto value = after(line, "Mode:"))
+    run["forward_only"] = !value->starts_with("training");
+  if (const auto value = after(line, "Devices:")) {
+    run["device"] = value->find("gpu") != std::string::npos ? "gpu" : "cpu";
+    run["replicas"] = std::ranges::count(*value, ',') + 1;
+  }
+  if (const size_t end = line.find(" per device"); end != std::string::npos && end > 0) {
+    const size_t start = line.find_last_not_of("0123456789.", end - 1) + 1;
+    if (const auto batch = positive_number(line.substr(start)))
+      run["batch_size"] = std::llround(*batch);
+  }
+}
+
+void read_step_line(const std::string& line, Json& run) {
+  const size_t rate = line.find("images/sec:");
+  const size_t jitter_end = line.find(')', rate);
+  if (jitter_end == std::string::npos || rate == 0) return;
+  const size_t step_end = line.find_last_not_of(" \t", rate - 1);
+  const auto step = positive_number(line.substr(line.find_last_not_of("0123456789", step_end) + 1));
+  const auto loss = positive_number(line.substr(jitter_end + 1));
+  if (!step || !loss) return;
+  run["loss_steps"].push_back(*step);
+  run["losses"].push_back(*loss);
+}
+
+}  // namespace
+
+Json parse_tf_log(const std::vector<TextLine>& lines) {
+  Json runs = Json::array();
+  Json run = Json::object();
+  std::string program = "tf_cnn_benchmarks";
+  // Under Horovod every rank prints the total, and those are not independent runs.
+  bool has_headers = false;
+  for (const auto& [number, line] : lines) {
+    if (const auto version = after(line, "TensorFlow:")) {
+      program = version->starts_with("none") ? "enginebench" : "TensorFlow " + *version;
+    } else if (const auto model = after(line, "Model:")) {
+      run = {{"model", model_named(*model)}};
+      has_headers = true;
+    } else if (const auto total = after(line, "total images/sec:")) {
+      const auto rate = positive_number(*total);
+      if (!rate || (has_headers && !run.contains("model"))) continue;
+      run["version"] = program;
+      run["images_per_sec"] = *rate;
+      runs.push_back(std::exchange(run, Json::object()));
+    } else {
+      read_header_line(line, run);
+      read_step_line(line, run);
+    }
+  }
+  return runs;
+}
+
+}  // namespace enginebench

@@ -1,0 +1,89 @@
+#include "runtime/doctor/examination.h"
+#include "runtime/doctor/facts_json.h"
+#include "runtime/doctor/tables.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/result_document.h"
+
+namespace enginebench::cli {
+namespace {
+
+using doctor::Finding;
+using doctor::Severity;
+
+doctor::Facts read_facts(const std::filesystem::path& path) {
+  const Json result = read_result(path);
+  if (result["command"] != "doctor") {
+    throw bad_input(
+        "{} is no result of doctor; write one on the other host with doctor --json=FILE",
+        path.string());
+  }
+  return reading(path.string(), [&] { return doctor::facts_from_json(result.at("facts")); });
+}
+
+std::string verdict_on(const std::vector<Finding>& findings) {
+  const auto count = [&](Severity severity, std::string_view word) {
+    const auto number = std::ranges::count(findings, severity, &Finding::severity);
+    return fmt::format("{} {}{}", number, word, number == 1 ? "" : "s");
+  };
+  if (findings.empty() || findings.front().severity == Severity::info)
+    return "Healthy: nothing that was checked slows training on this host.";
+  if (findings.front().severity == Severity::warning)
+    return fmt::format("No problem, but {}.", count(Severity::warning, "warning"));
+  return fmt::format("This host trains slower than it should: {} and {}.",
+                     count(Severity::problem, "problem"), count(Severity::warning, "warning"));
+}
+
+}  // namespace
+
+ExitCode doctor_command(const Options& options, Console& console) {
+  const Stopwatch watch;
+  std::optional<doctor::Facts> other;
+  if (options.against) other = read_facts(*options.against);
+  doctor::Examination request{options.device, MemoryBudget(options.memory_limit), options.model,
+                              options.data, [&](double share) { console.progress(share); }};
+  request.device.gpu.warn = [&](const std::string& warning) { console.note(warning); };
+  doctor::Facts facts = doctor::examine(request);
+  console.end_progress();
+  const std::vector<Finding> findings = doctor::judge(facts);
+
+  console.line("{}", verdict_on(findings));
+  for (const Finding& finding : findings) {
+    console.line("\n{} [{}]: {}\n  cost:  {}\n  to do: {}",
+                 doctor::kSeverityNames[static_cast<size_t>(finding.severity)], finding.id,
+                 finding.evidence, finding.cost, finding.advice);
+  }
+  console.line("\n{}, {}, {} threads{}", facts.system.cpu, facts.choices.isa, facts.choices.threads,
+               facts.gpu.name.empty() ? "" : "; " + facts.gpu.name);
+  for (const auto* rates : {&facts.cpu.training, &facts.gpu.training}) {
+    for (const doctor::TrainingRate& rate : *rates) {
+      if (!rate.why_skipped.empty())
+        console.note(fmt::format("{} was not timed: {}", rate.model, rate.why_skipped));
+    }
+  }
+
+  ResultDocument document(options);
+  document["device"] = facts.gpu.name.empty() ? "cpu" : "gpu";
+  document["isa"] = facts.choices.isa;
+  document["threads"] = facts.choices.threads;
+  document["precision"] = enginebench::name_of(options.device.precision);
+  document["verdict"] = verdict_on(findings);
+  document["findings"] = doctor::findings_json(findings);
+  document["measurements"] = doctor::measurements_json(facts);
+  if (other) {
+    const doctor::Contrast contrast = doctor::contrast(facts, *other);
+    document["against"] = doctor::contrast_json(contrast);
+    console.line("{}\n", as_text(doctor::contrast_table(document["against"]["measurements"])));
+    for (const std::string& sentence : contrast.explanation)
+      console.line("{}", printable(sentence));
+  } else {
+    console.line("{}", as_text(doctor::measurement_table(document["measurements"])));
+  }
+  facts.choices.why_no_gpu = without_folders(facts.choices.why_no_gpu);
+  document["facts"] = doctor::facts_to_json(facts);
+  document["total_seconds"] = watch.seconds();
+  document.write(console);
+  const bool has_problem = !findings.empty() && findings.front().severity == Severity::problem;
+  return has_problem ? ExitCode::check_failed : ExitCode::done;
+}
+
+}  // namespace enginebench::cli

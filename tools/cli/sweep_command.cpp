@@ -1,0 +1,71 @@
+#include "runtime/stop_signal.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/result_document.h"
+#include "tools/cli/sweep_plan.h"
+
+namespace enginebench::cli {
+namespace {
+
+void resume(Sweep& sweep, const std::filesystem::path& path, Console& console) {
+  if (!std::filesystem::exists(path))
+    return console.note(fmt::format(
+        "there is no {} to resume yet, so the sweep starts at the beginning", path.string()));
+  const Json earlier = read_result(path);
+  if (earlier["command"] != "sweep")
+    throw bad_input("{} is no result of sweep, and would be lost; choose another --json",
+                    path.string());
+  reading(path.string(), [&] {
+    const Json host = host_json();
+    bool is_same = earlier.at("version") == ENGINEBENCH_VERSION;
+    for (const char* key : {"cpu", "available_cores", "gpus"})
+      is_same &= earlier.at("host").at(key) == host[key];
+    if (!is_same) {
+      throw bad_input(
+          "{} is from another host or release, whose runs do not mix with these; choose another "
+          "--json",
+          path.string());
+    }
+    sweep.adopt(earlier, path.string());
+  });
+}
+
+}  // namespace
+
+ExitCode sweep_command(const Options& options, Console& console) {
+  const int64_t repeats = options.repeats.value_or(3);
+  Sweep sweep(plan_sweep(options), repeats);
+  if (options.resume) resume(sweep, options.json.value(), console);
+
+  ResultDocument document(options);
+  document["suite"] =
+      options.suite ? Json(kSuiteNames[static_cast<size_t>(*options.suite)]) : Json();
+  document["repeats"] = repeats;
+  const auto update = [&] {
+    document["rows"] = sweep.rows_json();
+    document["runs"] = sweep.runs_json();
+  };
+  const auto save = [&](double share_done) {
+    console.progress(share_done);
+    if (!options.json || options.json == "-" || std::filesystem::is_other(*options.json)) return;
+    update();
+    document.write(console);
+  };
+  catch_stop_signals();
+  console.progress(0);
+  sweep.run(std::filesystem::read_symlink("/proc/self/exe"),
+            {save, [&](const std::string& warning) { console.note("warning: " + warning); }});
+  update();
+
+  const Json& rows = document["rows"];
+  if (options.format == TableFormat::csv) console.line("{}", as_csv(sweep_table(rows, true)));
+  if (options.format == TableFormat::markdown) console.line("{}", as_markdown(sweep_table(rows)));
+  if (options.format == TableFormat::table) console.line("{}", as_text(sweep_table(rows)));
+  if (options.format == TableFormat::json && options.json != "-") console.json(document.text());
+  // A stop before the first run must not replace an older file with an empty one.
+  if (!stop_requested() || options.json == "-") document.write(console);
+  if (stop_requested() && options.json && options.json != "-")
+    console.note("stopped; the same command with --resume goes on");
+  return stop_requested().value_or(sweep.total_failure().value_or(ExitCode::done));
+}
+
+}  // namespace enginebench::cli

@@ -1,0 +1,124 @@
+#include "tools/cli/sweep_plan.h"
+
+#include "core/names.h"
+#include "runtime/host/resources.h"
+#include "tools/cli/arguments.h"
+
+namespace enginebench::cli {
+namespace {
+
+constexpr size_t kMostRows = 10000;
+constexpr const char* kLargeModel = "resnet50";
+
+struct Axis {
+  std::string flag;
+  std::vector<std::string> values;
+};
+
+struct SuitePlan {
+  std::vector<Axis> axes;
+  // The model's own would take a CPU minutes for a few steps.
+  const char* batch_of_large_model;
+};
+
+SuitePlan plan_of(Suite suite) {
+  const Axis small_and_large{"model", {"mnist_mlp", kLargeModel}};
+  const Axis on_cpu{"device", {"cpu"}};
+  switch (suite) {
+    case Suite::isa:
+      return {{small_and_large, on_cpu, {"isa", {"sse41", "avx", "avx2", "avx512"}}}, "4"};
+    case Suite::cpu_vs_gpu:
+      return {{{"model", {"boston_mlp", "mnist_mlp", "donkey_linear", kLargeModel}},
+               {"device", {"cpu", "gpu"}}},
+              "32"};
+    case Suite::precision:
+      return {{{"model", {kLargeModel}}, {"precision", {"fp32", "tf32", "fp16", "bf16"}}}, "32"};
+    case Suite::batch:
+      return {{{"model", {"mnist_mlp", "donkey_linear"}},
+               {"batch_size", {"1", "8", "32", "128", "512"}}},
+              "4"};
+    case Suite::threads:
+      break;
+  }
+  Axis threads{"threads", {}};
+  for (int count = 1; count < available_cores(); count *= 2)
+    threads.values.push_back(std::to_string(count));
+  threads.values.push_back(std::to_string(available_cores()));
+  return {{small_and_large, on_cpu, threads}, "4"};
+}
+
+bool names_data(std::string_view flag) { return flag == "data_dir" || flag == "tub"; }
+
+Axis axis_of(const Setting& setting) {
+  if (setting.name == "save" || setting.name == "train_dir")
+    throw bad_input("each run of a sweep would overwrite --{}; leave it out", setting.name);
+  std::error_code unreadable;
+  if ((names_data(setting.name) || setting.name == "init_from") &&
+      std::filesystem::exists(setting.value, unreadable))
+    return {setting.name, {setting.value}};
+  // These have commas within one value.
+  const char separator = setting.name == "crop" || setting.name == "augmentations" ? ':' : ',';
+  Axis axis{setting.name, {}};
+  for (const std::string_view value : split(setting.value, separator)) {
+    if (std::ranges::count(axis.values, value) == 0) axis.values.emplace_back(value);
+  }
+  return axis;
+}
+
+bool has(const std::vector<Axis>& axes, std::string_view flag) {
+  return std::ranges::count(axes, flag, &Axis::flag) > 0;
+}
+
+// Long enough for a small model, and short enough for a large one.
+void add_lengths(std::vector<Axis>& axes) {
+  if (!has(axes, "num_batches") && !has(axes, "num_epochs")) {
+    axes.push_back({"num_batches", {"2000"}});
+    if (!has(axes, "max_seconds")) axes.push_back({"max_seconds", {"2"}});
+  }
+  if (!has(axes, "num_warmup_batches") && !has(axes, "max_warmup_seconds"))
+    axes.push_back({"max_warmup_seconds", {"0.5"}});
+}
+
+std::vector<SweepRow> combine(const std::vector<Axis>& axes) {
+  std::vector<SweepRow> rows(1);
+  for (const Axis& axis : axes) {
+    if (rows.size() * axis.values.size() > kMostRows)
+      throw bad_input("the lists make more than {} rows; shorten them", kMostRows);
+    std::vector<SweepRow> longer;
+    for (const SweepRow& row : rows) {
+      for (const std::string& value : axis.values) {
+        SweepRow& next = longer.emplace_back(row);
+        next.arguments.push_back(fmt::format("--{}={}", axis.flag, value));
+        if (axis.values.size() > 1 || axis.flag == "model")
+          next.varied.emplace_back(axis.flag, value);
+      }
+    }
+    rows = std::move(longer);
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<SweepRow> plan_sweep(const Options& options) {
+  const SuitePlan suite =
+      options.suite ? plan_of(*options.suite) : SuitePlan{{{"model", {"mnist_mlp"}}}, nullptr};
+  std::vector<Axis> axes = suite.axes;
+  for (const Setting& setting : options.bench_settings) {
+    const auto same = std::ranges::find(axes, setting.name, &Axis::flag);
+    (same == axes.end() || names_data(setting.name) ? axes.emplace_back() : *same) =
+        axis_of(setting);
+  }
+  add_lengths(axes);
+
+  std::vector<SweepRow> rows = combine(axes);
+  for (SweepRow& row : rows) {
+    const Options bench =
+        parse_arguments(std::vector<std::string_view>(row.arguments.begin(), row.arguments.end()));
+    if (suite.batch_of_large_model != nullptr && bench.model == kLargeModel && !bench.batch_size)
+      row.arguments.push_back(fmt::format("--batch_size={}", suite.batch_of_large_model));
+  }
+  return rows;
+}
+
+}  // namespace enginebench::cli
