@@ -16,13 +16,21 @@
 namespace enginebench::doctor {
 namespace {
 
-// The best of some bursts, since a disturbance only ever lowers one.
-double ceiling(Isa isa, int threads) {
+// The best of some bursts, since a disturbance only ever lowers one. The instruction sets take
+// turns, so that none has all of its bursts within one disturbance.
+std::vector<Ceiling> measure_ceilings(int threads) {
   constexpr int kBursts = 6;
-  double best = 0;
-  for (int i = 0; i < kBursts; ++i)
-    best = std::max(best, cpu::run_arithmetic(isa, threads, 0.025).gflops);
-  return best;
+  constexpr double kSeconds = 0.025;
+  const std::vector<Isa> isas = usable_isas();
+  std::vector<Ceiling> ceilings(isas.size());
+  for (size_t turn = 0; turn < kBursts * isas.size(); ++turn) {
+    const Isa isa = isas[turn % isas.size()];
+    Ceiling& best = ceilings[turn % isas.size()];
+    best = {std::string(name_of(isa)),
+            std::max(best.one_core_gflops, cpu::run_arithmetic(isa, 1, kSeconds).gflops),
+            std::max(best.all_cores_gflops, cpu::run_arithmetic(isa, threads, kSeconds).gflops)};
+  }
+  return ceilings;
 }
 
 // Well past the last cache, if there is room.
@@ -111,11 +119,9 @@ CpuFacts measure_cpu(const Examination& request, const Facts& known) {
   LoadWatch load(isa, threads);
   request.progress(0);
   load.look();
-  for (const Isa each : usable_isas()) {
-    facts.ceilings.push_back(
-        {std::string(name_of(each)), ceiling(each, 1), ceiling(each, threads)});
-    if (each == isa) facts.ceiling_gflops = facts.ceilings.back().all_cores_gflops;
-  }
+  facts.ceilings = measure_ceilings(threads);
+  facts.ceiling_gflops =
+      std::ranges::find(facts.ceilings, name_of(isa), &Ceiling::isa)->all_cores_gflops;
   request.progress(0.25);
   load.look();
   facts.memory_gb_per_sec =

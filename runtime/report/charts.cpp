@@ -113,7 +113,8 @@ std::string line_chart(const std::string& title, const std::string& x_name,
       y_most = std::max(y_most, y);
     }
   }
-  if (x_most < 1 || y_most < 1e-30) return "";
+  if (x_most < 1) return "";
+  if (y_most < 1e-30) y_most = 1;
   const double y_tick = tick_for(y_most);
   const double x_tick = std::max(tick_for(x_most), 1.0);
   const int y_ticks = static_cast<int>(std::ceil(y_most / y_tick));

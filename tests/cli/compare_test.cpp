@@ -68,9 +68,9 @@ TEST_F(Compare, SingleRunsAreInconclusiveHoweverManyTheirSteps) {
 TEST_F(Compare, AlternatesTwoCommandsAndPassesOnTheFlags) {
   const std::string script =
       folder.write("tf_cnn_benchmarks.sh",
-                   "echo \"$1 $3 $#\" >>" + folder.path("calls") + "\necho total images/sec: $2");
-  const json result = run_json({"compare", "--json=-", "--a=sh " + script + " a 100",
-                                "--b=sh " + script + " b 200", "--repeats=3"});
+                   "echo \"$1 $3 $#\" >>'" + folder.path("calls") + "'\necho total images/sec: $2");
+  const json result = run_json({"compare", "--json=-", "--a=sh '" + script + "' a 100",
+                                "--b=sh '" + script + "' b 200", "--repeats=3"});
   EXPECT_EQ(result["comparisons"][0]["verdict"], "faster");
   EXPECT_EQ(read_file(folder.path("calls")), "a  2\nb  2\nb  2\na  2\na  2\nb  2\n");
 
