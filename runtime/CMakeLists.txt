@@ -72,7 +72,8 @@ add_library(enginebench_runtime STATIC
   verify/case_runner.cpp
   verify/cases.cpp
   verify/conformance.cpp
-  verify/layer_cases.cpp)
+  verify/layer_cases.cpp
+  verify/winograd_cases.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG TBB::tbb ${CMAKE_DL_LIBS})

@@ -24,7 +24,9 @@ Device open_gpu(const DeviceOptions& options) {
 Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& why_no_gpu) {
   require_cpu_precision(options.precision, why_no_gpu);
   const int threads = options.threads.value_or(available_cores());
-  Device device{make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels}), {}};
+  Device device{
+      make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels, options.winograd}),
+      {}};
   device.why_no_gpu = why_no_gpu.value_or("");
   if (why_no_gpu) device.notes.push_back("using the CPU, as no GPU is usable: " + *why_no_gpu);
 

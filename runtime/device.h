@@ -19,6 +19,7 @@ struct DeviceOptions {
   std::optional<int> threads = {};
   Precision precision = Precision::fp32;
   ConvKernels conv_kernels = ConvKernels::automatic;
+  bool winograd = true;
   GpuOptions gpu = {};
 };
 

@@ -17,6 +17,9 @@ add_library(enginebench_cpu STATIC
   ops/node_lowering.cpp
   ops/pooling.cpp
   ops/update.cpp
+  ops/winograd_conv.cpp
+  ops/winograd_conv_weights.cpp
+  ops/winograd_plan.cpp
   probes.cpp
   program.cpp
   target.cpp
@@ -39,7 +42,8 @@ function(add_kernels isa)
     kernels/pooling.cpp
     kernels/product.cpp
     kernels/table.cpp
-    kernels/update.cpp)
+    kernels/update.cpp
+    kernels/winograd.cpp)
   target_compile_definitions(kernels_${isa} PRIVATE KERNEL_TARGET=${isa})
   # These let loops vectorise, and keep the meaning of NaN and infinity.
   target_compile_options(kernels_${isa} PRIVATE

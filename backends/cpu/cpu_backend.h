@@ -10,13 +10,15 @@
 namespace enginebench {
 
 // Who runs the convolutions. `automatic` decides for each by its shape and the instruction set.
-enum class ConvKernels { automatic, direct, onednn };
-inline constexpr std::array<std::string_view, 3> kConvKernelNames = {"auto", "direct", "onednn"};
+enum class ConvKernels { automatic, direct, onednn, winograd };
+inline constexpr std::array<std::string_view, 4> kConvKernelNames = {"auto", "direct", "onednn",
+                                                                     "winograd"};
 
 struct CpuOptions {
   Isa isa = Isa::generic;
   int threads = 1;
   ConvKernels conv_kernels = ConvKernels::automatic;
+  bool winograd = true;  // whether `automatic` may choose it
 };
 
 // oneDNN takes its cap once, so all backends of a process that reach it need the same `isa`.

@@ -12,6 +12,7 @@ struct GpuOptions {
   int index = 0;
   bool cuda_graph = true;
   bool deterministic = false;
+  bool winograd = true;
   std::function<void(const std::string&)> warn = {};
 };
 

@@ -113,7 +113,8 @@ void measure_suspects(const Examination& request, const Facts& known, const CpuO
 
 CpuFacts measure_cpu(const Examination& request, const Facts& known) {
   const Isa isa = choose_isa(request.device.isa);
-  const auto backend = make_cpu_backend({isa, known.choices.threads, request.device.conv_kernels});
+  const auto backend = make_cpu_backend(
+      {isa, known.choices.threads, request.device.conv_kernels, request.device.winograd});
   const int threads = std::min(known.choices.threads, known.system.available_cores);
   CpuFacts facts;
   LoadWatch load(isa, threads);

@@ -75,7 +75,7 @@ void concat(Maker& m) {
 // Every kind of branch that writes its part in place, and reads its gradient in place.
 void branches(Maker& m) {
   constexpr WindowAxis kSame{3, 1, 1, 1};
-  m.made.values = Case::Values::exact;
+  m.keep_off_kinks();
   m.made.kinks = Case::Kinks::rare;
   const Value x =
       relu(m, m.input({m.batch(3), m.between(4, 7), m.between(5, 7), m.one_of({3, 8, 17})}));

@@ -58,6 +58,13 @@ class Maker {
   }
   void note(const std::string& text) { made.detail += (made.detail.empty() ? "" : " ") + text; }
 
+  // Exact values, with biases between their sums. A sum of zero would lie on a ReLU's kink, where
+  // the rounding of a Winograd convolution picks either side.
+  void keep_off_kinks() {
+    made.values = Case::Values::exact;
+    made.bias_offset = 1.0F / 128;
+  }
+
   void differentiate(Value y) {
     for (const Variable& variable : graph.variables()) {
       if (variable.kind == Variable::Kind::parameter) made.sources.push_back(variable.value);
@@ -90,5 +97,6 @@ struct CaseGroup {
 // Each has a source file of its name.
 std::vector<CaseGroup> layer_cases();
 std::vector<CaseGroup> block_cases();
+std::vector<CaseGroup> winograd_cases();
 
 }  // namespace enginebench

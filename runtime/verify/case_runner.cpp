@@ -50,6 +50,8 @@ CaseData draw_data(const Case& test, int round) {
           .fill(values, round_key, variable.name);
     } else if (variable.kind != Variable::Kind::parameter) {
       for (float& value : values) value = std::abs(value) + 0.125F;  // some are squares
+    } else if (variable.type.shape.size() == 1) {
+      for (float& value : values) value += test.bias_offset;
     }
   }
   return data;

@@ -9,7 +9,7 @@ namespace enginebench {
 
 std::vector<Case> operation_cases(uint64_t seed, Precision precision) {
   std::vector<Case> cases;
-  for (const std::vector<CaseGroup>& groups : {layer_cases(), block_cases()}) {
+  for (const std::vector<CaseGroup>& groups : {layer_cases(), block_cases(), winograd_cases()}) {
     for (const CaseGroup& group : groups) {
       if (group.needs_16_bits && !is_16_bit(precision)) continue;
       for (int index = 0; index < group.cases; ++index) {

@@ -28,9 +28,10 @@ struct Case {
   Graph graph = {};
   Values values = Values::random;
   Kinks kinks = Kinks::none;
-  float offset = 0;     // added to the first input
-  float magnitude = 1;  // of random values
-  int64_t classes = 1;  // bounds integer inputs
+  float offset = 0;       // added to the first input
+  float magnitude = 1;    // of random values
+  float bias_offset = 0;  // added to all weights of one axis
+  int64_t classes = 1;    // bounds integer inputs
 
   // For a case made of a function and its gradients: its first output is y, and the others are the
   // gradients for `sources`, given the last input as dy.

@@ -73,7 +73,7 @@ void conv_blocks(Maker& m) {
   const Shape& shape = shapes[m.index % 3];
   const int64_t stride = m.between(1, 2);
   const int64_t filters = shape[3] > 64 ? m.one_of({80, 128, 133}) : m.channels();
-  m.made.values = Case::Values::exact;
+  m.keep_off_kinks();
   const Value x = m.apply(op::Relu{}, {m.input(shape)});
   const Window window{{3, stride, 1, 1}, {3, stride, 0, 1}};
   const Value y = conv2d(m.graph, "conv", x, filters, window, Activation::relu);
@@ -82,7 +82,7 @@ void conv_blocks(Maker& m) {
 
 // The index's bits choose what surrounds the product, so that all fused forms come up.
 void fused_layer(Maker& m, const Shape& x_shape, Op product, const Shape& weight_shape) {
-  m.made.values = Case::Values::exact;
+  m.keep_off_kinks();
   Value x = m.input(x_shape);
   if (m.index_bit(3)) x = m.apply(op::Relu{}, {x});
   if (m.index_bit(2)) x = dropout(m.graph, "before", x, 0.5F);
@@ -100,7 +100,10 @@ void fused_dense(Maker& m) {
 void fused_conv(Maker& m) {
   const Window window = m.window();
   const Shape x = m.image(window);
-  fused_layer(m, x, op::Conv{window}, {m.channels(), x[3], window.height.size, window.width.size});
+  // With no bias to keep the sums off the ReLU's kink, an odd count keeps Winograd away.
+  const int64_t filters =
+      m.index_bit(1) && !m.index_bit(0) ? m.channels() / 2 * 2 + 1 : m.channels();
+  fused_layer(m, x, op::Conv{window}, {filters, x[3], window.height.size, window.width.size});
 }
 
 Shape logits_shape(Maker& m) {

@@ -64,6 +64,10 @@ INSTANTIATE_TEST_SUITE_P(Direct, CpuConformance,
                          Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
                                  Values(ConvKernels::direct)),
                          isa_name);
+INSTANTIATE_TEST_SUITE_P(Winograd, CpuConformance,
+                         Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
+                                 Values(ConvKernels::winograd)),
+                         isa_name);
 INSTANTIATE_TEST_SUITE_P(OneDnn, CpuConformance,
                          Combine(Values(Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
                                  Values(ConvKernels::onednn)),

@@ -39,8 +39,9 @@ class CudnnPlans : public testing::TestWithParam<Precision> {
         product.direction = direction;
         const auto [known, is_new] = seen_.try_emplace(product.describe());
         if (is_new) {
-          // A deterministic run may use the fewest engines.
-          const auto candidates = convolution_candidates(target_, product, true);
+          // Such a run may use the fewest engines.
+          const auto candidates =
+              convolution_candidates(target_, product, {.deterministic = true, .winograd = false});
           EXPECT_FALSE(candidates.empty()) << product.describe();
           known->second = !candidates.empty() && !candidates[0].is_slow;
         }

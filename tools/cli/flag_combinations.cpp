@@ -63,6 +63,8 @@ void check_compare(const Options& options) {
 void settle_combinations(Options& options) {
   if (options.help || options.help_tf_flags || options.version) return;
   settle_eval(options);
+  if (options.device.conv_kernels == ConvKernels::winograd && !options.device.winograd)
+    throw bad_input("--conv_kernels=winograd contradicts --nowinograd; give one of them");
   if (options.train_dir) settle_train_dir(options);
   if (options.num_batches && options.num_epochs) {
     throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");

@@ -150,10 +150,11 @@ constexpr Flag kFlags[] = {
          o.device.precision = Precision::fp32;
        }
      }},
-    {"conv_kernels", "auto|direct|onednn", kComputing,
+    {"conv_kernels", "auto|direct|onednn|winograd", kComputing,
      "who runs the CPU's convolutions; auto chooses by shape",
      [](O o, V v) { o.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
-    {"gpu_indices", "N", kComputing, "which of the visible GPUs to use (0)", set_gpu_index},
+    {"winograd", "", kComputing, "on by default; --nowinograd keeps to convolutions that round less", [](O o, V v) { o.device.winograd = o.device.gpu.winograd = v.boolean(); }},
+{"gpu_indices", "N", kComputing, "which of the visible GPUs to use (0)", set_gpu_index},
     {"cuda_graph", "", kComputing, "on by default; --nocuda_graph launches operation by operation",
      [](O o, V v) { o.device.gpu.cuda_graph = v.boolean(); }},
     {"deterministic", "", kComputing,

@@ -35,6 +35,7 @@ void ResultDocument::add_device(const Backend& backend) {
   json_["threads"] = info.threads;
   json_["precision"] = enginebench::name_of(info.precision);
   json_["conv_kernels"] = kConvKernelNames[static_cast<size_t>(options_.device.conv_kernels)];
+  json_["winograd"] = options_.device.winograd;
   if (!info.gpu) return;
   json_["gpu"] = {{"index", info.gpu->index},
                   {"name", info.gpu->name},

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/kernels/product.h"
+#include "backends/cpu/kernels/winograd.h"
 #include "core/optimizer.h"
 
 // The sources in this folder are compiled once for each instruction set, each time into a namespace
@@ -103,6 +104,7 @@ struct Kernels {
   LossKernels losses;
   NormKernels norm;
   PoolKernels pool;
+  WinogradKernels (*winograd)(int form);
   void (*update)(const Optimizer& optimizer, float step_size, const UpdateRange& range);
   // As fast as the core can. Starts from a value between 0 and 1, and returns the operations done.
   int64_t (*multiply_add_in_registers)(int64_t rounds, float* value);

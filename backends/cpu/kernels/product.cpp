@@ -1,13 +1,8 @@
 #include "backends/cpu/kernels/target.h"
 
-#define INLINE __attribute__((always_inline))
-
 namespace enginebench::cpu::KERNEL_TARGET {
 namespace {
 
-// AVX-512 ends a row with half a vector where that is enough, as for 24 channels.
-constexpr int kGranule = kLanes == 16 ? 8 : kLanes;
-using Granule = float __attribute__((vector_size(4 * kGranule)));
 constexpr int kLineFloats = 16;
 
 // As many sums as leave registers for a row of B and a value of A.
@@ -19,12 +14,6 @@ constexpr TileShape kThreeVectorShape{4, 24};
 #else
 constexpr TileShape kThreeVectorShape = kMainShape;  // each product needs a register of its own
 #endif
-
-template <int kCount, typename Body>
-INLINE inline void unrolled(Body body) {
-#pragma GCC unroll 16
-  for (int i = 0; i < kCount; ++i) body(i);
-}
 
 template <int kColumns>
 struct Row {
@@ -53,18 +42,9 @@ struct Row {
   }
 };
 
-// Takes a vector, or a single float.
 template <typename Vector>
 INLINE inline void finish(const Product& p, Vector sum, int64_t row_offset, int64_t column) {
-  float* c = p.c + row_offset + column;
-  const Vector zero{};
-  if (p.addend != nullptr) sum += load<Vector>(p.addend + row_offset + column);
-  if (p.bias != nullptr) sum += load<Vector>(p.bias + column);
-  if (p.relu) sum = sum < zero ? zero : sum;
-  if (p.gate != nullptr) {
-    sum = load<Vector>(p.gate + row_offset + column) > zero ? sum * p.gate_scale : zero;
-  }
-  store(c, sum);
+  store(p.c + row_offset + column, finished(p, sum, row_offset + column, column));
 }
 
 [[gnu::noinline]] void finish_ragged(const Product& p, const Tile& tile, const float* sums,

@@ -2,6 +2,8 @@
 
 #include "backends/cpu/kernels/kernels.h"
 
+#define INLINE __attribute__((always_inline))
+
 // What the kernels of one instruction set share. The build defines KERNEL_TARGET.
 namespace enginebench::cpu::KERNEL_TARGET {
 
@@ -16,6 +18,16 @@ inline constexpr int kLanes = 4;
 using Floats4 = float __attribute__((vector_size(16)));
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 
+// AVX-512 ends a row with half a vector where that is enough, as for 24 channels.
+inline constexpr int kGranule = kLanes == 16 ? 8 : kLanes;
+using Granule = float __attribute__((vector_size(4 * kGranule)));
+
+template <int kCount, typename Body>
+INLINE inline void unrolled(Body body) {
+#pragma GCC unroll 16
+  for (int i = 0; i < kCount; ++i) body(i);
+}
+
 template <typename Vector>
 [[gnu::always_inline]] inline Vector load(const float* from) {
   Vector vector;
@@ -28,6 +40,18 @@ template <typename Vector>
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
+// Applies an epilogue to a vector, or a single float, whose place in the result is `offset`.
+template <typename Epilogue, typename Vector>
+INLINE inline Vector finished(const Epilogue& then, Vector sum, int64_t offset, int64_t column) {
+  const Vector zero{};
+  if (then.addend != nullptr) sum += load<Vector>(then.addend + offset);
+  if (then.bias != nullptr) sum += load<Vector>(then.bias + column);
+  if (then.relu) sum = sum < zero ? zero : sum;
+  if (then.gate != nullptr)
+    sum = load<Vector>(then.gate + offset) > zero ? sum * then.gate_scale : zero;
+  return sum;
+}
+
 inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 Kernels kernels();
@@ -37,6 +61,7 @@ MatrixKernels matrix_kernels();
 LossKernels loss_kernels();
 NormKernels norm_kernels();
 PoolKernels pool_kernels();
+WinogradKernels winograd_kernels(int form);
 TileShape tile_shape(int64_t columns);
 void multiply(const Product& product);
 void update(const Optimizer& optimizer, float step_size, const UpdateRange& range);

@@ -1,6 +1,7 @@
 #include "backends/cpu/ops/conv.h"
 
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/winograd_plan.h"
 
 namespace enginebench::cpu {
 namespace {
@@ -29,10 +30,21 @@ bool suits_direct(const op::ConvGradWeights& /*op*/, const ConvShape& shape, int
   return has_few_weights(shape) || has_many_pixels(shape, threads);
 }
 
+bool pays(const WinogradPlan& plan, const ConvShape& shape) {
+  return plan.cost < TUNE("WP", 90) / 100.0 * static_cast<double>(pixel_count(shape.y)) *
+                         static_cast<double>(shape.weight_count());
+}
+
 template <typename ConvOp>
-void choose_and_lower(const ConvOp& op, const ConvShape& shape, NodeLowering& node) {
+void choose_and_lower(const ConvOp& op, ConvPass pass, const ConvShape& shape, NodeLowering& node) {
   const Target& target = node.target();
   const bool automatic = target.conv_kernels == ConvKernels::automatic;
+  const auto plan = WinogradPlan::choose(shape, pass);
+  if (plan && (automatic ? target.winograd && pays(*plan, shape)
+                         : target.conv_kernels == ConvKernels::winograd)) {
+    node.name_kernel(plan->name() + ":" + std::string(name_of(target.isa)));
+    return lower_winograd(op, shape, *plan, node);
+  }
   // oneDNN has no cap below SSE4.1.
   const bool try_onednn =
       automatic ? target.isa != Isa::generic && !suits_direct(op, shape, target.threads)
@@ -45,15 +57,17 @@ void choose_and_lower(const ConvOp& op, const ConvShape& shape, NodeLowering& no
 }  // namespace
 
 void lower(const op::Conv& op, NodeLowering& node) {
-  choose_and_lower(op, {node.in_shape(0), node.out_shape(0), op.window}, node);
+  choose_and_lower(op, ConvPass::forward, {node.in_shape(0), node.out_shape(0), op.window}, node);
 }
 
 void lower(const op::ConvGradInput& op, NodeLowering& node) {
-  choose_and_lower(op, {node.out_shape(0), node.in_shape(0), op.window}, node);
+  choose_and_lower(op, ConvPass::input_gradient, {node.out_shape(0), node.in_shape(0), op.window},
+                   node);
 }
 
 void lower(const op::ConvGradWeights& op, NodeLowering& node) {
-  choose_and_lower(op, {node.in_shape(0), node.in_shape(1), op.window}, node);
+  choose_and_lower(op, ConvPass::weight_gradient, {node.in_shape(0), node.in_shape(1), op.window},
+                   node);
 }
 
 }  // namespace enginebench::cpu

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/ops/node_lowering.h"
 
-// The two implementations of a convolution, between which conv.cpp chooses.
+// The implementations of a convolution, between which conv.cpp chooses.
 namespace enginebench::cpu {
 
 struct ConvShape {
@@ -19,6 +19,14 @@ struct ConvShape {
 void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
+
+struct WinogradPlan;
+void lower_winograd(const op::Conv& op, const ConvShape& shape, const WinogradPlan& plan,
+                    NodeLowering& node);
+void lower_winograd(const op::ConvGradInput& op, const ConvShape& shape, const WinogradPlan& plan,
+                    NodeLowering& node);
+void lower_winograd(const op::ConvGradWeights& op, const ConvShape& shape, const WinogradPlan& plan,
+                    NodeLowering& node);
 
 // With `only_if_tuned`, these add nothing and return false where oneDNN has only a fallback.
 bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node,

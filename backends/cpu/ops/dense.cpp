@@ -1,7 +1,6 @@
-#include <array>
-
 #include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/row_tiles.h"
 #include "backends/cpu/ops/update.h"
 #include "backends/cpu/weight_layout.h"
 
@@ -9,25 +8,11 @@ namespace enginebench::cpu {
 namespace {
 
 // A block of rows, and this much of the depth of B, stay in the L2 cache together.
-constexpr int64_t kMostRows = 192;
+constexpr int64_t kMostRows = RowTiles::kMostRows;
 constexpr int64_t kMostDepth = 1024;
 
-// Multiplies consecutive rows of A, each by one run of `depth` values.
-void multiply_rows(const Kernels& kernels, Product product, int64_t rows, int64_t depth) {
-  std::array<Tile, kMostRows / 4> tiles;
-  const Segment segment{0, 0, depth};
-  const SegmentRange range{0, 1};
-  product.segments = &segment;
-  product.ranges = &range;
-  product.tiles = tiles.data();
-  for (int32_t first = 0; first < rows; first += product.tile_rows) {
-    Tile& tile = tiles.at(product.tile_count++);
-    tile.rows = static_cast<int32_t>(std::min<int64_t>(product.tile_rows, rows - first));
-    tile.range = 0;
-    for (int r = 0; r < kMaxTileRows; ++r)
-      tile.a[r] = tile.c[r] = first + std::min(r, tile.rows - 1);
-  }
-  kernels.matrix.multiply(product);
+void multiply_rows(const Kernels& kernels, const Product& product, int64_t rows, int64_t depth) {
+  RowTiles(product.tile_rows, rows).multiply(kernels, product, depth);
 }
 
 // A matrix cut into tasks. Neighbouring tasks share a panel, so a thread keeps to its own weights.

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backends/cpu/ops/conv.h"
+#include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/tile_builder.h"
 #include "backends/cpu/weight_layout.h"
 
@@ -73,17 +74,6 @@ struct Plan {
   std::vector<SegmentRange> ranges;
   std::vector<Segment> segments;
 };
-
-// Adds up the slices' sums, `stride` floats apart, in a fixed order.
-void add_reduction_step(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
-                        int64_t slices, size_t output) {
-  const Kernels* kernels = node.kernels();
-  const Buffer* total = node.out(output);
-  node.add_range_step(element_count(node.out_shape(output)), slices, [=](Range range, const Task&) {
-    kernels->matrix.sum_rows(sums->floats() + offset + range.first, stride, slices, range.count,
-                             total->floats() + range.first, false);
-  });
-}
 
 }  // namespace
 

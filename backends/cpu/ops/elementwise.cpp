@@ -52,6 +52,16 @@ void add_grad_epilogue_step(NodeLowering& node, const GradOperands& then) {
   });
 }
 
+void add_reduction_step(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
+                        int64_t slices, size_t output) {
+  const Kernels* kernels = node.kernels();
+  const Buffer* total = node.out(output);
+  node.add_range_step(element_count(node.out_shape(output)), slices, [=](Range range, const Task&) {
+    kernels->matrix.sum_rows(sums->floats() + offset + range.first, stride, slices, range.count,
+                             total->floats() + range.first, false);
+  });
+}
+
 void add_copy_step(NodeLowering& node, int64_t pixels, int64_t channels, const Buffer* from,
                    int64_t from_channel, const Buffer* to, int64_t to_channel) {
   node.add_range_step(pixels, channels, [=](Range range, const Task&) {

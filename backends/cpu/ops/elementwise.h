@@ -39,6 +39,11 @@ struct GradOperands {
 void add_dropout_step(NodeLowering& node, const op::Dropout& dropout, const Buffer* x);
 void add_grad_epilogue_step(NodeLowering& node, const GradOperands& then);
 
+// Adds up the sums of slices, `stride` floats apart, in a fixed order, into one of the node's
+// outputs.
+void add_reduction_step(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
+                        int64_t slices, size_t output);
+
 // Copies `channels` values of each pixel, from and to the given channel.
 void add_copy_step(NodeLowering& node, int64_t pixels, int64_t channels, const Buffer* from,
                    int64_t from_channel, const Buffer* to, int64_t to_channel);

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/program.h"
 
+#define TUNE(name, value) (std::getenv(name) ? std::atoi(std::getenv(name)) : (value))
 namespace enginebench::cpu {
 
 // A rough time on one core. It decides only whether a step is worth dividing.

@@ -91,7 +91,7 @@ std::vector<Descriptor> configurations(const CudnnTarget& target, const Descript
   return heuristics.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, count);
 }
 
-bool is_acceptable(const Descriptor& engine, const Product& product, bool deterministic) {
+bool is_acceptable(const Descriptor& engine, const Product& product, const GpuOptions& options) {
   // Transforms and narrow partial sums round more, which only a large product can be worth.
   const bool is_large = product.multiply_accumulates() >= int64_t{1} << 28;
   const auto is_refused = [&](cudnnBackendNumericalNote_t note) {
@@ -105,9 +105,9 @@ bool is_acceptable(const Descriptor& engine, const Product& product, bool determ
         return !is_large || !is_16_bit(product.precision);
       case CUDNN_NUMERICAL_NOTE_FFT:
       case CUDNN_NUMERICAL_NOTE_WINOGRAD:
-        return !is_large;
+        return !is_large || !options.winograd;
       case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
-        return deterministic;
+        return options.deterministic;
       default:
         return false;
     }
@@ -135,10 +135,10 @@ Launch bind_plan(cudnnHandle_t handle, const Descriptor& plan, const Operands& o
 }
 
 std::optional<Candidate> try_plan(const CudnnTarget& target, const Descriptor& configuration,
-                                  const Product& product, bool deterministic) {
+                                  const Product& product, const GpuOptions& options) {
   const Descriptor engine =
       configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
-  if (!is_acceptable(engine, product, deterministic)) return std::nullopt;
+  if (!is_acceptable(engine, product, options)) return std::nullopt;
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
   target.absent ? plan.set(target.absent->of_plan, target.absent->properties)
@@ -160,7 +160,7 @@ std::optional<Candidate> try_plan(const CudnnTarget& target, const Descriptor& c
 }  // namespace
 
 std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const Product& product,
-                                              bool deterministic) {
+                                              const GpuOptions& options) {
   Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
   graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation(product));
   if (!target.absent) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
@@ -173,7 +173,7 @@ std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const P
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     try {
       for (const Descriptor& configuration : configurations(target, graph, mode)) {
-        auto candidate = try_plan(target, configuration, product, deterministic);
+        auto candidate = try_plan(target, configuration, product, options);
         if (!candidate) continue;
         if (candidate->is_slow) {
           slow = std::move(candidate);

@@ -5,6 +5,7 @@
 #include "backends/cuda/libraries/candidate.h"
 #include "backends/cuda/libraries/cudnn_descriptor.h"
 #include "backends/cuda/libraries/product.h"
+#include "backends/cuda/plugin.h"
 
 namespace enginebench::cuda {
 
@@ -24,6 +25,6 @@ struct CudnnTarget {
 // cuDNN's favourite plans, then its fallbacks, that keep to the product's precision and
 // scratch.
 std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const Product& product,
-                                              bool deterministic);
+                                              const GpuOptions& options);
 
 }  // namespace enginebench::cuda

@@ -22,9 +22,8 @@ struct Sequel {
 std::vector<Tuner::Source> sources_of(const Context& context, const Product& product,
                                       cublasLtEpilogue_t epilogue, const Operands& operands) {
   if (!product.is_dense) {
-    return {[&] {
-      return convolution_candidates({context.cudnn.get()}, product, context.options.deterministic);
-    }};
+    return {
+        [&] { return convolution_candidates({context.cudnn.get()}, product, context.options); }};
   }
   const auto matmuls_with = [&](cublasLtEpilogue_t wanted) -> Tuner::Source {
     return [&, wanted] {

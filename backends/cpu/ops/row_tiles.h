@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "backends/cpu/kernels/kernels.h"
+
+namespace enginebench::cpu {
+
+// The tables of a plain matrix product: consecutive rows of A, each by one run of values.
+class RowTiles {
+ public:
+  static constexpr int64_t kMostRows = 192;
+
+  // a_row(row) is where a row starts in A, in the product's row steps.
+  template <typename Place>
+  RowTiles(int tile_rows, int64_t rows, Place a_row) : tile_rows_(tile_rows) {
+    for (int32_t first = 0; first < rows; first += tile_rows) {
+      Tile& tile = tiles_.at(count_++);
+      tile.rows = static_cast<int32_t>(std::min<int64_t>(tile_rows, rows - first));
+      tile.range = 0;
+      for (int r = 0; r < kMaxTileRows; ++r) {
+        tile.c[r] = first + std::min(r, tile.rows - 1);
+        tile.a[r] = static_cast<int32_t>(a_row(tile.c[r]));
+      }
+    }
+  }
+  RowTiles(int tile_rows, int64_t rows)
+      : RowTiles(tile_rows, rows, [](int64_t row) { return row; }) {}
+
+  void multiply(const Kernels& kernels, Product product, int64_t depth) const {
+    const Segment segment{0, 0, depth};
+    const SegmentRange range{0, 1};
+    product.tile_rows = tile_rows_;
+    product.tiles = tiles_.data();
+    product.tile_count = count_;
+    product.ranges = &range;
+    product.segments = &segment;
+    kernels.matrix.multiply(product);
+  }
+
+ private:
+  int tile_rows_;
+  int64_t count_ = 0;
+  std::array<Tile, kMostRows / 4> tiles_;
+};
+
+}  // namespace enginebench::cpu
