@@ -15,6 +15,7 @@ add_library(enginebench_cpu STATIC
   ops/gather_plan.cpp
   ops/losses.cpp
   ops/node_lowering.cpp
+  ops/pointwise_conv_weights.cpp
   ops/pooling.cpp
   ops/update.cpp
   ops/winograd_conv.cpp
@@ -22,6 +23,7 @@ add_library(enginebench_cpu STATIC
   ops/winograd_plan.cpp
   probes.cpp
   program.cpp
+  recomputation.cpp
   target.cpp
   team.cpp
   views.cpp

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/arena.h"
 #include "backends/cpu/program.h"
+#include "backends/cpu/recomputation.h"
 #include "backends/cpu/team.h"
 #include "backends/cpu/weight_layout.h"
 #include "core/error.h"
@@ -61,9 +62,9 @@ class CpuState final : public State {
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Graph& graph, const Target& target, CpuState& state)
-      : graph_(graph),
+      : graph_(with_recomputation(graph)),
         target_(target),
-        program_(lower(graph, target_)),
+        program_(lower(graph_, target_)),
         team_(target.threads),
         workspace_(state.workspace()) {
     for (const auto& prepare : program_.preparations) prepare();
@@ -85,7 +86,7 @@ class CpuExecutable final : public Executable {
     if (bound_workspace_ != workspace_.data()) {
       bind(Buffer::Home::workspace, workspace_);
       for (Buffer& buffer : program_.buffers) {
-        if (buffer.is_view()) buffer.data = buffer.parent->data + buffer.offset;
+        if (buffer.parent != nullptr) buffer.data = buffer.parent->data + buffer.offset;
       }
       bound_workspace_ = workspace_.data();
     }
@@ -140,7 +141,7 @@ class CpuBackend final : public Backend {
   }
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
   MemoryNeed memory_need(const Graph& graph) const override {
-    const Program program = lower(graph, target_);
+    const Program program = lower(with_recomputation(graph), target_);
     MemoryNeed need{0, program.workspace_bytes, program.executable_bytes + program.table_bytes};
     for (const Variable& variable : graph.variables()) need.state += stored_bytes(variable);
     return need;

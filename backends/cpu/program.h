@@ -12,13 +12,15 @@ namespace enginebench::cpu {
 
 // Memory whose address is known only once the program is bound to its arenas.
 struct Buffer {
-  enum class Home { workspace, executable, state, parent };
+  enum class Home { workspace, executable, state, parent, predecessor };
   Home home = Home::workspace;
   MemoryBlock block;  // its lifetime counts nodes
   int64_t offset = 0;
   std::byte* data = nullptr;
-  // A view is some channels of its parent, and so has gaps between its pixels.
-  const Buffer* parent = nullptr;
+  // A view is some channels of its parent, and so has gaps between its pixels. A successor takes
+  // the whole place of its parent, whose value has been read for the last time.
+  Buffer* parent = nullptr;
+  bool has_views = false;
   int64_t pixel_step = 0;
 
   bool is_view() const { return home == Home::parent; }

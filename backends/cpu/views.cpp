@@ -37,6 +37,7 @@ void place_inside(Buffer& view, Buffer& parent, int64_t channel) {
   }
   view.home = Buffer::Home::parent;
   view.parent = &parent;
+  parent.has_views = true;
   view.offset = channel * size_of(DType::f32);
   view.pixel_step = parent.pixel_step;
 }

@@ -34,6 +34,8 @@ struct MatrixKernels {
   // y[column][row] = x[row][column]
   void (*transpose)(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows,
                     int64_t columns);
+  void (*copy)(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows,
+               int64_t columns);
   // Adds the sum of the rows to `sums`, or replaces it.
   void (*sum_rows)(const float* x, int64_t x_step, int64_t rows, int64_t columns, float* sums,
                    bool accumulate);

@@ -33,6 +33,15 @@ void transpose(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t
   }
 }
 
+void copy(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row, x += x_step, y += y_step) {
+    int64_t column = 0;
+    for (; column + kLanes <= columns; column += kLanes)
+      store(y + column, load<Floats>(x + column));
+    for (; column < columns; ++column) y[column] = x[column];
+  }
+}
+
 // Sums as many columns as fill whole vectors, from `column` on, and returns the next one.
 template <typename Vector>
 int64_t sum_columns(const float* x, int64_t x_step, int64_t rows, int64_t column, int64_t columns,
@@ -60,6 +69,6 @@ void sum_rows(const float* x, int64_t x_step, int64_t rows, int64_t columns, flo
 
 }  // namespace
 
-MatrixKernels matrix_kernels() { return {tile_shape, multiply, transpose, sum_rows}; }
+MatrixKernels matrix_kernels() { return {tile_shape, multiply, transpose, copy, sum_rows}; }
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

@@ -59,22 +59,62 @@ INLINE inline void finish(const Product& p, Vector sum, int64_t row_offset, int6
   }
 }
 
+// Memory to fetch while a tile is summed, a little at each step of its depth.
+struct Fetch {
+  const char* next;
+  int64_t step;
+};
+
+// Each part of the epilogue passes over all sums, so that a tile tests for it once.
 template <int kRows, int kColumns>
-[[gnu::noinline]] void multiply_tile(const Product& product, const Tile& tile) {
+INLINE inline void finish_tile(const Product& p, const Tile& tile, Row<kColumns> (&sums)[kRows]) {
+  const auto each_in = [&](auto* matrix, int64_t row_step, auto body) INLINE {
+    unrolled<kRows>([&](int r) INLINE {
+      auto* row = matrix + tile.c[r] * row_step;
+      sums[r].each([&](auto& sum, int column) INLINE { body(sum, row + column); });
+    });
+  };
+  const auto add = [](auto& sum, const float* from) INLINE { sum += load<decltype(+sum)>(from); };
+  const int64_t c_step = p.c_step;
+  if (p.addend != nullptr) each_in(p.addend, c_step, add);
+  if (p.bias != nullptr) each_in(p.bias, 0, add);
+  if (p.relu) {
+    each_in(p.c, 0,
+            [](auto& sum, float* /*unused*/) INLINE { sum = sum < 0 ? decltype(+sum){} : sum; });
+  }
+  if (p.gate != nullptr) {
+    each_in(p.gate, c_step, [scale = p.gate_scale](auto& sum, const float* gate) INLINE {
+      sum = load<decltype(+sum)>(gate) > 0 ? sum * scale : decltype(+sum){};
+    });
+  }
+  each_in(p.c, c_step, [](auto sum, float* to) INLINE { store(to, sum); });
+}
+
+template <int kRows, int kColumns>
+INLINE inline void fetch_rows(const float* matrix, int64_t row_step, const Tile& tile) {
+  if (matrix == nullptr) return;
+  unrolled<kRows>([&](int r) INLINE {
+    unrolled<(kColumns + kLineFloats - 1) / kLineFloats>([&](int line) INLINE {
+      __builtin_prefetch(matrix + tile.c[r] * row_step + line * kLineFloats);
+    });
+  });
+}
+
+template <int kRows, int kColumns>
+INLINE inline void multiply_tile(const Product& product, const Tile& tile, Fetch fetch) {
   Row<kColumns> sums[kRows];
   const float* a[kRows];
   unrolled<kRows>([&](int r) INLINE {
     sums[r].each([](auto& sum, int /*column*/) INLINE { sum = decltype(+sum){}; });
     a[r] = product.a + tile.a[r] * product.a_row_step;
-    // The sums take long enough to hide a trip to memory.
-    const int64_t offset = tile.c[r] * product.c_step;
-    unrolled<(kColumns + kLineFloats - 1) / kLineFloats>([&](int line) INLINE {
-      __builtin_prefetch(product.c + offset + line * kLineFloats, 1);
-      if (product.gate != nullptr) __builtin_prefetch(product.gate + offset + line * kLineFloats);
-      if (product.addend != nullptr)
-        __builtin_prefetch(product.addend + offset + line * kLineFloats);
-    });
   });
+  // The sums take long enough to hide a trip to memory.
+  if (!product.c_is_cached) {
+    fetch_rows<kRows, kColumns>(product.c, product.c_step, tile);
+    fetch_rows<kRows, kColumns>(product.gate, product.c_step, tile);
+    if (product.addend != product.c)
+      fetch_rows<kRows, kColumns>(product.addend, product.c_step, tile);
+  }
 
   const SegmentRange range = product.ranges[tile.range];
   const Segment* const end = product.segments + range.first + range.count;
@@ -83,45 +123,66 @@ template <int kRows, int kColumns>
     const int64_t b_step = product.b_step;
     const float* b = product.b + segment->b * b_step;
     const float* const b_end = b + segment->length * b_step;
-    for (int64_t k = segment->a; b != b_end; k += a_step, b += b_step) {
+    int64_t k = segment->a;
+    const auto add_one = [&]() INLINE {
       // Keeps the compiler from giving each row a pointer of its own to advance.
-      asm("" : "+r"(k));
+      asm("" : "+r"(k), "+r"(b));
       Row<kColumns> b_row;
       b_row.each([&](auto& part, int column) INLINE { part = load<decltype(+part)>(b + column); });
       unrolled<kRows>([&](int r) INLINE { sums[r].add_multiple(a[r][k], b_row); });
+      k += a_step;
+      b += b_step;
+    };
+    if (segment->length % 2 != 0) add_one();
+    while (b != b_end) {
+      unrolled<2>([&](int /*half*/) INLINE {
+        __builtin_prefetch(fetch.next, 0, 2);
+        fetch.next += fetch.step;
+        add_one();
+      });
     }
   }
 
-  if (product.columns < kColumns) {
-    float spilled[kRows][kColumns];
-    unrolled<kRows>([&](int r) INLINE {
-      sums[r].each([&](auto sum, int column) INLINE { store(&spilled[r][column], sum); });
-    });
-    finish_ragged(product, tile, spilled[0], kColumns);
-    return;
-  }
-  const Product p = product;  // a copy that the stores cannot alias
-  const int rows = tile.rows;
+  if (product.columns == kColumns) return finish_tile(product, tile, sums);
+  float spilled[kRows][kColumns];
   unrolled<kRows>([&](int r) INLINE {
-    if (r >= rows) return;
-    const int64_t offset = tile.c[r] * p.c_step;
-    sums[r].each([&](auto sum, int column) INLINE { finish(p, sum, offset, column); });
+    sums[r].each([&](auto sum, int column) INLINE { store(&spilled[r][column], sum); });
   });
+  finish_ragged(product, tile, spilled[0], kColumns);
 }
 
 template <int kRows, int kColumns>
-void multiply_tiles(const Product& product) {
+[[gnu::noinline]] void multiply_short_tile(const Product& product, const Tile& tile, Fetch fetch) {
+  multiply_tile<kRows, kColumns>(product, tile, fetch);
+}
+
+int64_t usual_depth(const Product& product) {
+  const SegmentRange range = product.ranges[product.tiles[product.tile_count / 2].range];
+  int64_t depth = 0;
+  for (int32_t i = 0; i < range.count; ++i) depth += product.segments[range.first + i].length;
+  return depth;
+}
+
+template <int kRows, int kColumns>
+[[gnu::noinline]] void multiply_tiles(const Product& product) {
   if constexpr (kColumns > kGranule) {
     if (product.columns <= kColumns - kGranule) {
       return multiply_tiles<kRows, kColumns - kGranule>(product);
     }
   }
+  Fetch fetch{reinterpret_cast<const char*>(product.b), 0};
+  const int64_t depth = product.upcoming.floats > 0 ? usual_depth(product) : 0;
+  if (depth > 0) {
+    const int64_t step = (4 * product.upcoming.floats - 1) / (product.tile_count * depth) + 1;
+    fetch = {reinterpret_cast<const char*>(product.upcoming.data), smaller(step, 4 * kLineFloats)};
+  }
   for (const Tile* tile = product.tiles; tile != product.tiles + product.tile_count; ++tile) {
     if (tile->rows > kRows / 2) {
-      multiply_tile<kRows, kColumns>(product, *tile);
+      multiply_tile<kRows, kColumns>(product, *tile, fetch);
     } else {
-      multiply_tile<kRows / 2, kColumns>(product, *tile);
+      multiply_short_tile<kRows / 2, kColumns>(product, *tile, fetch);
     }
+    fetch.next += fetch.step * depth;
   }
 }
 

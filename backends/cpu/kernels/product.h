@@ -29,7 +29,7 @@ struct SegmentRange {
   int32_t count;
 };
 
-// Rows that sum over the same segments. Entries past `rows` must name a readable row of A.
+// Rows that sum over the same segments. Entries past `rows` repeat the last row.
 struct Tile {
   int32_t a[kMaxTileRows];
   int32_t c[kMaxTileRows];
@@ -39,6 +39,11 @@ struct Tile {
 
 // The rows of B are read in whole vectors, so B needs this many readable bytes after its end.
 inline constexpr int64_t kReadSlack = 64;
+
+struct Upcoming {
+  const float* data = nullptr;
+  int64_t floats = 0;
+};
 
 // Steps are in floats.
 struct Product {
@@ -63,6 +68,10 @@ struct Product {
   bool relu = false;
   const float* gate = nullptr;  // laid out as C; where it is not positive, the result is 0
   float gate_scale = 1;
+
+  // Hints. What a later product needs is fetched meanwhile, up to a line at each step of the depth.
+  bool c_is_cached = false;
+  Upcoming upcoming = {};
 };
 
 }  // namespace enginebench::cpu

@@ -136,6 +136,7 @@ void lower(const op::BatchNorm& op, NodeLowering& node) {
 }
 
 void lower(const op::BatchNormGrad& op, NodeLowering& node) {
+  if (!node.overwrite_input(0)) node.overwrite_input(1);
   const Operands in(op, node, 1);
   const int64_t pixels = pixel_count(node.in_shape(0));
   const Kernels* kernels = node.kernels();

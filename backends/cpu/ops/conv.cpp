@@ -8,31 +8,16 @@ namespace {
 
 // docs/performance.md has the measurements behind these rules.
 
-// The direct kernels read all weights for each few pixels, which is free while the L2 holds them.
-bool has_few_weights(const ConvShape& shape) { return shape.weight_count() <= 65536; }
-
-// Otherwise each thread needs enough pixels to pay for bringing them in.
-bool has_many_pixels(const ConvShape& shape, int threads) {
-  return pixel_count(shape.y) / threads >= 256;
-}
-
-bool suits_direct(const op::Conv& /*op*/, const ConvShape& shape, int /*threads*/) {
-  return has_few_weights(shape);
-}
-
-bool suits_direct(const op::ConvGradInput& /*op*/, const ConvShape& shape, int threads) {
-  return has_few_weights(shape) || has_many_pixels(shape, threads);
-}
-
-// With one tap and many channels, the direct kernel uses a small part of each line that it loads.
-bool suits_direct(const op::ConvGradWeights& /*op*/, const ConvShape& shape, int threads) {
-  if (shape.window.taps() == 1 && shape.inputs() >= 512) return false;
-  return has_few_weights(shape) || has_many_pixels(shape, threads);
-}
-
 bool pays(const WinogradPlan& plan, const ConvShape& shape) {
-  return plan.cost < TUNE("WP", 90) / 100.0 * static_cast<double>(pixel_count(shape.y)) *
-                         static_cast<double>(shape.weight_count());
+  return plan.cost <
+         static_cast<double>(pixel_count(shape.y)) * static_cast<double>(shape.weight_count());
+}
+
+// Our kernels repack the weights in each step, which takes some pixels for each thread to repay.
+bool suits_onednn(ConvPass pass, const ConvShape& shape, const Target& target) {
+  // oneDNN has no cap below SSE4.1.
+  return target.isa != Isa::generic && pass != ConvPass::weight_gradient &&
+         shape.weight_count() > 65536 && pixel_count(shape.y) / target.threads < 32;
 }
 
 template <typename ConvOp>
@@ -45,10 +30,8 @@ void choose_and_lower(const ConvOp& op, ConvPass pass, const ConvShape& shape, N
     node.name_kernel(plan->name() + ":" + std::string(name_of(target.isa)));
     return lower_winograd(op, shape, *plan, node);
   }
-  // oneDNN has no cap below SSE4.1.
   const bool try_onednn =
-      automatic ? target.isa != Isa::generic && !suits_direct(op, shape, target.threads)
-                : target.conv_kernels == ConvKernels::onednn;
+      automatic ? suits_onednn(pass, shape, target) : target.conv_kernels == ConvKernels::onednn;
   if (try_onednn && lower_onednn(op, shape, node, automatic)) return;
   node.name_kernel("direct:" + std::string(name_of(target.isa)));
   lower_direct(op, shape, node);

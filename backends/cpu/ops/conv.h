@@ -20,6 +20,9 @@ void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
 
+// For a 1x1 convolution without padding.
+void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
+
 struct WinogradPlan;
 void lower_winograd(const op::Conv& op, const ConvShape& shape, const WinogradPlan& plan,
                     NodeLowering& node);

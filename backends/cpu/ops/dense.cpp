@@ -156,10 +156,8 @@ void lower(const op::DenseGradWeights& op, NodeLowering& node) {
     for (int64_t block = 0; block < depths.count(); ++block) {
       const Range depth = depths[block];
       // The rows of dy are often a power of two apart, and would share a few cache sets.
-      for (int64_t n = 0; n < depth.count; ++n) {
-        std::copy_n(dy->floats() + (depth.first + n) * outputs + columns.first, columns.count,
-                    packed + n * packed_step);
-      }
+      kernels->matrix.copy(dy->floats() + depth.first * outputs + columns.first, outputs, packed,
+                           packed_step, depth.count, columns.count);
       multiply_rows(*kernels,
                     {.a = x->floats() + depth.first * inputs + rows.first,
                      .a_depth_step = inputs,

@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/conv.h"
 #include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/gather_plan.h"
@@ -47,13 +48,14 @@ const Buffer* add_packing_step(const Gather& gather, const ConvShape& shape, con
       kernels->matrix.transpose(tap + first * outputs, outputs, to, step, width, depth);
       return;
     }
-    for (int64_t k = 0; k < depth; ++k)
-      std::copy_n(tap + k * outputs + first, width, to + k * step);
+    kernels->matrix.copy(tap + first, outputs, to, step, depth, width);
   });
   return packed;
 }
 
 void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& node) {
+  // With fewer pixels, a task would mostly wait for weights, so it takes some of the panels.
+  constexpr int64_t kFewestPixels = 48;
   const int64_t depth = node.in_shape(0)[3];
   const int64_t channels = node.out_shape(0)[3];
   const int64_t source_size = element_count(node.in_shape(0)) / shape.batch();
@@ -61,43 +63,80 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
   const Panels panels(*node.kernels(), channels);
   const Buffer* packed = add_packing_step(gather, shape, panels, node);
   const int64_t panel_size = shape.window.taps() * depth * panels.width(0);
-  const auto plan = std::make_shared<const GatherPlan>(
-      gather.height, gather.width, shape.batch(), depth, panels.tile.rows, node.wanted_tasks());
+  const int64_t wanted_parts =
+      std::min(node.wanted_tasks(), std::max(pixel_count(node.out_shape(0)) / kFewestPixels,
+                                             ceil_div(node.target().threads, panels.count())));
+  const auto plan = std::make_shared<const GatherPlan>(gather.height, gather.width, shape.batch(),
+                                                       depth, panels.tile.rows, wanted_parts);
   node.count_table_bytes(plan->bytes());
+  const Blocks groups = Blocks::split(panels.count(), node.wanted_tasks() / plan->tasks());
+  const bool drops_in_cache = gather.dropout && groups.count() == 1;
+  // A chunk of tiles meets all panels. Meanwhile the next panel is fetched if the weights are
+  // many, or else the next chunk's pixels if they lie in order.
+  const bool fetches_weights = shape.weight_count() > 300'000;
+  const bool fetches_pixels =
+      shape.window.taps() == 1 && pixel_count(shape.x) == pixel_count(shape.y);
+  const int64_t chunk_tiles = fetches_weights ? 32 : 8;
   const Kernels* kernels = node.kernels();
   const Buffer* source = node.in(0);
   const Buffer* result = node.out(0);
 
-  node.add_step(plan->tasks(), node.product_work(), [=](const Task& task) {
-    const GatherPlan::Part part = plan->part(task.index);
+  const auto upcoming_pixels = [=](int64_t first, int64_t count) {
+    const auto of = [&](const Buffer* buffer) {
+      return buffer != nullptr ? Upcoming{buffer->pixel(first), count * buffer->pixel_step}
+                               : Upcoming{};
+    };
+    return Lookahead::Stretches{
+        of(source), of(result->is_view() ? nullptr : result), of(gather.then.gate),
+        of(gather.then.addend_at(0) != result->floats() ? gather.then.addend : nullptr)};
+  };
+
+  node.add_step(plan->tasks() * groups.count(), node.product_work(), [=](const Task& task) {
+    const GatherPlan::Part part = plan->part(task.index % plan->tasks());
+    const Range group = groups[task.index / plan->tasks()];
     const int64_t start = part.first_image * result_size;
-    for (int64_t panel = 0; panel < panels.count(); ++panel) {
-      const int64_t first = panels.first(panel);
-      kernels->matrix.multiply(
-          {.a = source->floats() + part.first_image * source_size,
-           .a_row_step = depth,
-           .b = packed->floats() + panel * panel_size,
-           .b_step = panels.width(0),
-           .c = result->pixel(start / channels) + first,
-           .c_step = result->pixel_step,
-           .columns = panels.width(panel),
-           .tile_rows = panels.tile.rows,
-           .tiles = part.tiles.data(),
-           .tile_count = std::ssize(part.tiles),
-           .ranges = plan->ranges(),
-           .segments = plan->segments(),
-           .addend = gather.then.addend_at(start + first),
-           .bias = gather.bias != nullptr ? gather.bias->floats() + first : nullptr,
-           .relu = gather.relu,
-           .gate = gather.then.gate_at(start + first),
-           .gate_scale = gather.then.gate_scale});
+    const Blocks chunks =
+        Blocks::split(std::ssize(part.tiles), ceil_div(std::ssize(part.tiles), chunk_tiles));
+    for (int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
+      const Range tiles = chunks[chunk];
+      Lookahead lookahead;
+      if (fetches_pixels) {
+        const int64_t last = start / channels + part.tiles[tiles.end() - 1].c[kMaxTileRows - 1];
+        lookahead = {upcoming_pixels(last + 1, chunks.size * panels.tile.rows), group.count};
+      }
+      for (int64_t panel = group.first; panel < group.end(); ++panel) {
+        const int64_t first = panels.first(panel);
+        const int64_t next_panel = panel + 1 < group.end() ? panel + 1 : group.first;
+        kernels->matrix.multiply(
+            {.a = source->floats() + part.first_image * source_size,
+             .a_row_step = depth,
+             .b = packed->floats() + panel * panel_size,
+             .b_step = panels.width(0),
+             .c = result->pixel(start / channels) + first,
+             .c_step = result->pixel_step,
+             .columns = panels.width(panel),
+             .tile_rows = panels.tile.rows,
+             .tiles = &part.tiles[tiles.first],
+             .tile_count = tiles.count,
+             .ranges = plan->ranges(),
+             .segments = plan->segments(),
+             .addend = gather.then.addend_at(start + first),
+             .bias = gather.bias != nullptr ? gather.bias->floats() + first : nullptr,
+             .relu = gather.relu,
+             .gate = gather.then.gate_at(start + first),
+             .gate_scale = gather.then.gate_scale,
+             .upcoming = fetches_weights
+                             ? Upcoming{packed->floats() + next_panel * panel_size, panel_size}
+                             : lookahead.next()});
+      }
     }
-    if (gather.dropout) {
+    if (drops_in_cache) {
       const Range written{start + part.pixels.first * channels, part.pixels.count * channels};
       DropoutPass{kernels, *gather.dropout, result_size}(result->floats(), result->floats(),
                                                          written, task.step);
     }
   });
+  if (gather.dropout && !drops_in_cache) add_dropout_step(node, *gather.dropout, result);
 }
 
 }  // namespace
@@ -113,6 +152,7 @@ void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node
 }
 
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node) {
+  if (op.then.add) node.overwrite_input(2);
   lower_gather({.height = GatherAxis::backward(op.window.height, shape.x[1]),
                 .width = GatherAxis::backward(op.window.width, shape.x[2]),
                 .transposes_weights = true,

@@ -27,8 +27,8 @@ Classes<Interval> classify_taps(const WindowAxis& window, int64_t input_extent) 
 
 struct Plan {
   Plan(const ConvShape& shape, const Panels& panels) {
-    // A band of dy then stays in the L1 cache while every tile reads it.
-    constexpr int64_t kBandFloats = 6144;
+    // A band of dy then stays in the L2 cache while every tile reads it.
+    constexpr int64_t kBandFloats = 24576;
     bands =
         Blocks::split(shape.y[1], ceil_div(shape.y[1] * shape.y[2] * panels.width(0), kBandFloats));
 
@@ -79,6 +79,7 @@ struct Plan {
 
 // Each task sums one slice of the batch for one panel, into memory of that slice's own.
 void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node) {
+  if (shape.window.taps() == 1) return lower_pointwise(op, shape, node);
   const int64_t outputs = shape.outputs();
   const Panels panels(*node.kernels(), outputs);
   const auto plan = std::make_shared<const Plan>(shape, panels);

@@ -8,6 +8,24 @@ Work NodeLowering::product_work() const {
   return Work::multiply_adds(static_cast<double>(multiply_accumulates(graph_, node_)));
 }
 
+bool NodeLowering::overwrite_input(size_t index) {
+  const Value input = node_.inputs[index];
+  Buffer& result = program_.buffers[node_.outputs[0]];
+  Buffer* owner = &program_.buffers[input];
+  if (owner->home == Buffer::Home::predecessor) owner = owner->parent;
+  const auto is_whole = [&](const Buffer& buffer) {
+    return buffer.home == Buffer::Home::workspace && !buffer.has_views;
+  };
+  if (!is_whole(result) || !is_whole(*owner) ||
+      owner->block.last_step != static_cast<int64_t>(index_) ||
+      std::ranges::count(node_.inputs, input) > 1)
+    return false;
+  owner->block.last_step = result.block.last_step;
+  result.home = Buffer::Home::predecessor;
+  result.parent = owner;
+  return true;
+}
+
 const Buffer* NodeLowering::scratch_bytes(int64_t bytes) {
   const auto now = static_cast<int64_t>(index_);
   return &program_.buffers.emplace_back(Buffer{Buffer::Home::workspace, {bytes, now, now}});

@@ -5,7 +5,6 @@
 
 #include "backends/cpu/program.h"
 
-#define TUNE(name, value) (std::getenv(name) ? std::atoi(std::getenv(name)) : (value))
 namespace enginebench::cpu {
 
 // A rough time on one core. It decides only whether a step is worth dividing.
@@ -69,6 +68,10 @@ class NodeLowering {
   const Buffer* last_out() const { return out(node_.outputs.size() - 1); }
   const Shape& in_shape(size_t index) const { return graph_.shape(node_.inputs[index]); }
   const Shape& out_shape(size_t index) const { return graph_.shape(node_.outputs[index]); }
+
+  // Puts the first output in the place of an input of its size, if nothing needs that afterwards.
+  // This saves memory, and reading the lines that are written. Returns whether it did.
+  bool overwrite_input(size_t index);
 
   // Memory that lasts for this node's steps.
   const Buffer* scratch_bytes(int64_t bytes);

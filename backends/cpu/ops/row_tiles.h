@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "backends/cpu/kernels/kernels.h"
 
 namespace enginebench::cpu {
 
-// The tables of a plain matrix product: consecutive rows of A, each by one run of values.
+// The tables of a plain matrix product: rows of A that all sum over the same depth.
 class RowTiles {
  public:
   static constexpr int64_t kMostRows = 192;
@@ -28,14 +29,17 @@ class RowTiles {
   RowTiles(int tile_rows, int64_t rows)
       : RowTiles(tile_rows, rows, [](int64_t row) { return row; }) {}
 
-  void multiply(const Kernels& kernels, Product product, int64_t depth) const {
+  void multiply(const Kernels& kernels, const Product& product, int64_t depth) const {
     const Segment segment{0, 0, depth};
-    const SegmentRange range{0, 1};
+    multiply(kernels, product, {&segment, 1});
+  }
+  void multiply(const Kernels& kernels, Product product, std::span<const Segment> segments) const {
+    const SegmentRange range{0, static_cast<int32_t>(segments.size())};
     product.tile_rows = tile_rows_;
     product.tiles = tiles_.data();
     product.tile_count = count_;
     product.ranges = &range;
-    product.segments = &segment;
+    product.segments = segments.data();
     kernels.matrix.multiply(product);
   }
 

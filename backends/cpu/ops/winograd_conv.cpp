@@ -1,8 +1,9 @@
 // A convolution or its input gradient by Winograd. At each point, the tiles' inputs [tile][depth]
-// multiply the taps [depth][column]. The smaller of the two is transformed whole and shared, and
-// each task transforms its own part of the larger, which so never leaves the cache.
+// multiply the taps [depth][column]. Where that leaves enough tasks, only the smaller of the two is
+// transformed whole, and the larger never leaves the cache.
 #include <memory>
 
+#include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/row_tiles.h"
 #include "backends/cpu/ops/winograd_plan.h"
@@ -65,8 +66,11 @@ class Convolution {
     return is_gradient_ ? shape_.window.taps() * transposed_tap_step() : 0;
   }
 
-  void transform_inputs(Range tiles, float* to) const {
-    inputs_.visit(tiles, {0, depth()}, inputs_at(to, tiles.count),
+  // Of `some` of a block's tiles.
+  void transform_inputs(Range block, Range some, float* to) const {
+    Points place = inputs_at(to, block.count);
+    place.data += some.first * place.patch_step;
+    inputs_.visit({block.first + some.first, some.count}, {0, depth()}, place,
                   [&](const Patches& patches, int64_t, const Points& points) {
                     transforms_.from_inputs(source_->floats(), patches, points);
                   });
@@ -85,7 +89,14 @@ class Convolution {
     }
   }
 
-  void finish(Range tiles, Range columns, float* inputs, float* taps, float* products) const {
+  Lookahead lookahead(Range tiles) const {
+    return {{inputs_.after(tiles, source_->floats()), outputs_.after(tiles, result_->floats()),
+             outputs_.after(tiles, operands_.then.gate_at(0))},
+            points_ * panels_.count()};
+  }
+
+  void finish(Range tiles, Range columns, float* inputs, float* taps, float* products,
+              Lookahead& lookahead) const {
     const RowTiles rows(tile_rows(), tiles.count);
     const Points a = inputs_at(inputs, tiles.count);
     const Points b = taps_at(taps);
@@ -99,7 +110,9 @@ class Convolution {
                        .b_step = b.patch_step,
                        .c = c.data + point * c.point_step + column,
                        .c_step = c.patch_step,
-                       .columns = std::min(b.run, columns.count - column)},
+                       .columns = std::min(b.run, columns.count - column),
+                       .c_is_cached = true,
+                       .upcoming = lookahead.next()},
                       depth());
       }
     }
@@ -169,68 +182,95 @@ class Convolution {
 
 using Shared = std::shared_ptr<const Convolution>;
 
-void lower_sharing_taps(const Shared& conv, const Blocks& blocks, Work work, NodeLowering& node) {
-  const Blocks groups = conv->groups();
-  const Buffer* taps = node.scratch(groups.count() * conv->taps_size());
-  const ThreadScratch transposed = node.thread_scratch(conv->transposed_size());
-  const Blocks channels =
-      Blocks::split(node.in_shape(0)[3], ceil_div(node.wanted_tasks(), groups.count()), 16);
-  node.add_step(groups.count() * channels.count(),
-                Work::elements(groups.count() * conv->taps_size()), [=](const Task& task) {
-                  const int64_t group = task.index % groups.count();
-                  conv->transform_taps(groups[group], channels[task.index / groups.count()],
-                                       taps->floats() + group * conv->taps_size(),
-                                       transposed.of(task));
-                });
+// What is transformed whole, ahead of the products. Of the other, each task transforms its part.
+struct Division {
+  Division(const Convolution& conv, int64_t tiles, int64_t threads) {
+    const int64_t groups = conv.groups().count();
+    // Taps that stream from beyond the L2 cache need more tiles to pay for the trip.
+    int64_t block_count = ceil_div(tiles, groups * conv.taps_size() <= 200'000 ? 24 : 48);
+    shares_inputs = tiles <= conv.groups().total || block_count < threads;
+    shares_taps = !shares_inputs || (groups % threads != 0 && groups < 4 * threads);
+    if (!shares_inputs) block_count = round_up(block_count, threads);
+    if (shares_inputs && shares_taps)
+      block_count = std::max(block_count, ceil_div(2 * threads, groups));
+    blocks = Blocks::split(tiles, block_count, conv.tile_rows());
+  }
 
-  const ThreadScratch inputs = node.thread_scratch(conv->inputs_size(blocks.size));
-  const ThreadScratch products = node.thread_scratch(conv->products_size(blocks.size));
-  node.add_step(blocks.count(), work, [=](const Task& task) {
-    conv->transform_inputs(blocks[task.index], inputs.of(task));
-    for (int64_t group = 0; group < groups.count(); ++group) {
-      conv->finish(blocks[task.index], groups[group], inputs.of(task),
-                   taps->floats() + group * conv->taps_size(), products.of(task));
-    }
-  });
+  bool shares_inputs;
+  bool shares_taps;
+  Blocks blocks{};
+};
+
+const Buffer* add_inputs_step(const Shared& conv, const Blocks& blocks, NodeLowering& node) {
+  const int64_t size = conv->inputs_size(blocks.size);
+  const Buffer* inputs = node.scratch(blocks.count() * size);
+  const int64_t parts = std::min(ceil_div(node.wanted_tasks(), blocks.count()), blocks.size);
+  node.add_step(blocks.count() * parts, Work::elements(blocks.count() * size),
+                [=](const Task& task) {
+                  const Range block = blocks[task.index / parts];
+                  const int64_t first = block.count * (task.index % parts) / parts;
+                  const int64_t end = block.count * (task.index % parts + 1) / parts;
+                  conv->transform_inputs(block, {first, end - first},
+                                         inputs->floats() + task.index / parts * size);
+                });
+  return inputs;
 }
 
-void lower_sharing_inputs(const Shared& conv, const Blocks& blocks, Work work, NodeLowering& node) {
-  const int64_t block_size = conv->inputs_size(blocks.size);
-  const Buffer* inputs = node.scratch(blocks.count() * block_size);
-  node.add_step(blocks.count(), Work::elements(blocks.count() * block_size), [=](const Task& task) {
-    conv->transform_inputs(blocks[task.index], inputs->floats() + task.index * block_size);
-  });
-
-  // Each further share of the blocks repeats the transform of the taps.
+const Buffer* add_taps_step(const Shared& conv, ThreadScratch transposed, NodeLowering& node) {
   const Blocks groups = conv->groups();
-  const int64_t threads = node.target().threads;
-  const Blocks shares = Blocks::split(
-      blocks.count(), groups.count() % threads == 0 ? 1 : ceil_div(2 * threads, groups.count()));
-  const Range channels{0, node.in_shape(0)[3]};
-  const ThreadScratch taps = node.thread_scratch(conv->taps_size());
-  const ThreadScratch transposed = node.thread_scratch(conv->transposed_size());
-  const ThreadScratch products = node.thread_scratch(conv->products_size(blocks.size));
-  node.add_step(groups.count() * shares.count(), work, [=](const Task& task) {
-    const Range columns = groups[task.index / shares.count()];
-    const Range share = shares[task.index % shares.count()];
-    conv->transform_taps(columns, channels, taps.of(task), transposed.of(task));
-    for (int64_t block = share.first; block < share.end(); ++block) {
-      conv->finish(blocks[block], columns, inputs->floats() + block * block_size, taps.of(task),
-                   products.of(task));
-    }
-  });
+  const int64_t size = conv->taps_size();
+  const Buffer* taps = node.scratch(groups.count() * size);
+  const Blocks channels =
+      Blocks::split(node.in_shape(0)[3], ceil_div(node.wanted_tasks(), groups.count()), 16);
+  node.add_step(groups.count() * channels.count(), Work::elements(groups.count() * size),
+                [=](const Task& task) {
+                  const int64_t group = task.index % groups.count();
+                  conv->transform_taps(groups[group], channels[task.index / groups.count()],
+                                       taps->floats() + group * size, transposed.of(task));
+                });
+  return taps;
 }
 
 void lower_convolution(const WinogradPlan& plan, const Shared& conv, NodeLowering& node) {
-  const int64_t kBlockTiles = TUNE("WT", 48);
-  const int64_t wanted = round_up(ceil_div(plan.tiles, kBlockTiles), node.target().threads);
-  const Blocks blocks = Blocks::split(plan.tiles, wanted, conv->tile_rows());
-  const Work work = Work::multiply_adds(plan.cost);
-  if (plan.tiles * TUNE("WS", 100) > 100 * conv->groups().total) {
-    lower_sharing_taps(conv, blocks, work, node);
-  } else {
-    lower_sharing_inputs(conv, blocks, work, node);
-  }
+  const Division division(*conv, plan.tiles, node.target().threads);
+  const Blocks blocks = division.blocks;
+  const Blocks groups = conv->groups();
+  const int64_t inputs_size = conv->inputs_size(blocks.size);
+  const int64_t taps_size = conv->taps_size();
+  const Range channels{0, node.in_shape(0)[3]};
+  const ThreadScratch transposed = node.thread_scratch(conv->transposed_size());
+  const Buffer* all_inputs = division.shares_inputs ? add_inputs_step(conv, blocks, node) : nullptr;
+  const Buffer* all_taps = division.shares_taps ? add_taps_step(conv, transposed, node) : nullptr;
+  const ThreadScratch own = node.thread_scratch(all_inputs == nullptr ? inputs_size
+                                                : all_taps == nullptr ? taps_size
+                                                                      : 0);
+  const ThreadScratch products = node.thread_scratch(conv->products_size(blocks.size));
+  // A task uses what it has transformed for all that needs it.
+  const Blocks block_runs{blocks.count(), all_taps == nullptr ? blocks.count() : 1};
+  const Blocks group_runs{groups.count(), all_inputs == nullptr ? groups.count() : 1};
+
+  node.add_step(
+      block_runs.count() * group_runs.count(), Work::multiply_adds(plan.cost),
+      [=](const Task& task) {
+        const Range block_run = block_runs[task.index % block_runs.count()];
+        const Range group_run = group_runs[task.index / block_runs.count()];
+        const Range first_block = blocks[block_run.first];
+        if (all_inputs == nullptr)
+          conv->transform_inputs(first_block, {0, first_block.count}, own.of(task));
+        if (all_taps == nullptr)
+          conv->transform_taps(groups[group_run.first], channels, own.of(task),
+                               transposed.of(task));
+        Lookahead lookahead = all_inputs == nullptr ? conv->lookahead(first_block) : Lookahead();
+        for (int64_t block = block_run.first; block < block_run.end(); ++block) {
+          for (int64_t group = group_run.first; group < group_run.end(); ++group) {
+            conv->finish(
+                blocks[block], groups[group],
+                all_inputs != nullptr ? all_inputs->floats() + block * inputs_size : own.of(task),
+                all_taps != nullptr ? all_taps->floats() + group * taps_size : own.of(task),
+                products.of(task), lookahead);
+          }
+        }
+      });
 }
 
 }  // namespace
@@ -245,6 +285,7 @@ void lower_winograd(const op::Conv& op, const ConvShape& shape, const WinogradPl
 
 void lower_winograd(const op::ConvGradInput& op, const ConvShape& shape, const WinogradPlan& plan,
                     NodeLowering& node) {
+  if (op.then.add) node.overwrite_input(2);
   const Operands operands{.then = {op.then, node}};
   lower_convolution(plan, std::make_shared<const Convolution>(plan, shape, true, operands, node),
                     node);

@@ -3,6 +3,7 @@
 // at once, so the gradient is never held at the points, where it is four times as large.
 #include <memory>
 
+#include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/row_tiles.h"
 #include "backends/cpu/ops/winograd_plan.h"
@@ -13,11 +14,13 @@ namespace {
 
 // The inputs lie in runs of one cache line, so that a row of the product reads them in order.
 constexpr int64_t kInputRun = 16;
+constexpr int64_t kBlockTiles = 128;
+constexpr int64_t kPieceRows = 48;
 
 class Gradient {
  public:
   Gradient(const WinogradPlan& plan, const ConvShape& shape, int64_t block_tiles,
-           const NodeLowering& node)
+           int64_t wanted_pieces, const NodeLowering& node)
       : kernels_(node.kernels()),
         transforms_(kernels_->winograd(plan.form)),
         points_(plan.points),
@@ -30,8 +33,11 @@ class Gradient {
                  element_count(shape.y) / shape.batch()),
         taps_(plan.taps, shape.outputs(), shape.inputs() * shape.outputs(), shape.outputs()),
         panels_(*kernels_, shape.outputs()),
-        rows_{inputs_.columns(), TUNE("GR", 48)},
-        groups_{shape.outputs(), std::max(64 / panels_.tile.columns, 1) * panels_.tile.columns} {}
+        groups_{shape.outputs(), std::max(64 / panels_.tile.columns, 1) * panels_.tile.columns},
+        rows_(Blocks::split(inputs_.columns(),
+                            std::max(ceil_div(inputs_.columns(), kPieceRows),
+                                     ceil_div(wanted_pieces, groups_.count())),
+                            panels_.tile.rows)) {}
 
   // Pieces of the gradient.
   int64_t pieces() const { return rows_.count() * groups_.count(); }
@@ -58,8 +64,13 @@ class Gradient {
                    });
   }
 
+  Lookahead lookahead(Range tiles) const {
+    return {{inputs_.after(tiles, x_->floats()), outputs_.after(tiles, dy_->floats())},
+            points_ * rows_.count() * panels_.count()};
+  }
+
   void add_piece(int64_t piece, int64_t tiles, float* transformed, float* products, float* dw,
-                 bool accumulate) const {
+                 bool accumulate, Lookahead& lookahead) const {
     const Range rows = rows_[piece % rows_.count()];
     const Range columns = groups_[piece / rows_.count()];
     const Points a = inputs_at(transformed);
@@ -78,7 +89,9 @@ class Gradient {
              .b_step = b.patch_step,
              .c = c.data + point * c.point_step + column,
              .c_step = c.patch_step,
-             .columns = std::min(b.run, columns.count - column)},
+             .columns = std::min(b.run, columns.count - column),
+             .c_is_cached = true,
+             .upcoming = lookahead.next()},
             tiles);
       }
     }
@@ -119,17 +132,16 @@ class Gradient {
   PatchGrid outputs_;
   PatchGrid taps_;
   Panels panels_;
-  Blocks rows_;
   Blocks groups_;
+  Blocks rows_;
 };
 
 // For few weights: each task sums a slice of the tiles, into a gradient of its own.
 void lower_in_slices(bool has_bias, const ConvShape& shape, const WinogradPlan& plan,
                      int64_t slice_count, NodeLowering& node) {
-  const int64_t kBlockTiles = TUNE("GT", 64);
   const Blocks slices = Blocks::split(plan.tiles, slice_count);
   const int64_t block_tiles = Blocks::split(slices.size, ceil_div(slices.size, kBlockTiles)).size;
-  const auto gradient = std::make_shared<const Gradient>(plan, shape, block_tiles, node);
+  const auto gradient = std::make_shared<const Gradient>(plan, shape, block_tiles, 1, node);
   const int64_t weight_count = shape.weight_count();
   const int64_t outputs = shape.outputs();
   const int64_t slice_size = round_up(weight_count + outputs, 16);
@@ -144,9 +156,10 @@ void lower_in_slices(bool has_bias, const ConvShape& shape, const WinogradPlan& 
     for (int64_t first = slice.first; first < slice.end(); first += block_tiles) {
       const Range tiles{first, std::min(block_tiles, slice.end() - first)};
       gradient->transform(tiles, 0, transformed.of(task), has_bias ? dw + weight_count : nullptr);
+      Lookahead lookahead = gradient->lookahead(tiles);
       for (int64_t piece = 0; piece < gradient->pieces(); ++piece)
         gradient->add_piece(piece, tiles.count, transformed.of(task), products.of(task), dw,
-                            first > slice.first);
+                            first > slice.first, lookahead);
     }
   });
   add_reduction_step(node, sums, 0, slice_size, slices.count(), 0);
@@ -156,9 +169,9 @@ void lower_in_slices(bool has_bias, const ConvShape& shape, const WinogradPlan& 
 // For many: all threads transform a block of tiles, and then each takes pieces of the gradient.
 void lower_in_pieces(bool has_bias, const ConvShape& shape, const WinogradPlan& plan,
                      NodeLowering& node) {
-  const int64_t kBlockTiles = TUNE("GP", 128);
   const Blocks blocks = Blocks::split(plan.tiles, ceil_div(plan.tiles, kBlockTiles));
-  const auto gradient = std::make_shared<const Gradient>(plan, shape, blocks.size, node);
+  const auto gradient =
+      std::make_shared<const Gradient>(plan, shape, blocks.size, 2 * node.target().threads, node);
   const int64_t outputs = shape.outputs();
   const Blocks parts = Blocks::split(blocks.size, std::min<int64_t>(node.wanted_tasks(), 64));
   const Buffer* dw = node.out(0);
@@ -180,8 +193,9 @@ void lower_in_pieces(bool has_bias, const ConvShape& shape, const WinogradPlan& 
     node.add_step(gradient->pieces(),
                   Work::multiply_adds(plan.cost / static_cast<double>(blocks.count())),
                   [=](const Task& task) {
+                    Lookahead none;
                     gradient->add_piece(task.index, tiles.count, transformed->floats(),
-                                        products.of(task), dw->floats(), block > 0);
+                                        products.of(task), dw->floats(), block > 0, none);
                   });
   }
   if (has_bias) add_reduction_step(node, dy_sums, 0, outputs, parts.count(), 1);
@@ -192,12 +206,12 @@ void lower_in_pieces(bool has_bias, const ConvShape& shape, const WinogradPlan& 
 void lower_winograd(const op::ConvGradWeights& op, const ConvShape& shape, const WinogradPlan& plan,
                     NodeLowering& node) {
   const int64_t threads = node.target().threads;
-  // The slices' sums should be small beside the data that they come from.
-  const int64_t affordable =
-      (element_count(shape.x) + element_count(shape.y)) / shape.weight_count() / TUNE("GA", 4);
-  if (affordable >= threads) {
+  // The slices' sums should be small beside the data that they come from. But threads that share
+  // few weights would mostly wait for each other's cache lines.
+  const int64_t ratio = (element_count(shape.x) + element_count(shape.y)) / shape.weight_count();
+  if (ratio >= 2 * threads) {
     lower_in_slices(op.bias, shape, plan,
-                    std::min(affordable / threads * threads, node.wanted_tasks()), node);
+                    std::clamp(ratio / 2 / threads * threads, threads, node.wanted_tasks()), node);
   } else {
     lower_in_pieces(op.bias, shape, plan, node);
   }

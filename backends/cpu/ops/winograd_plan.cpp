@@ -88,7 +88,11 @@ std::string WinogradPlan::name() const {
 
 PatchGrid::PatchGrid(const std::array<Sampling, 2>& axes, int64_t channels, int64_t pixel_step,
                      int64_t image_step)
-    : axes_(axes), channels_(channels), pixel_step_(pixel_step), image_step_(image_step) {
+    : axes_(axes),
+      channels_(channels),
+      stretch_(channels),
+      pixel_step_(pixel_step),
+      image_step_(image_step) {
   const auto& [height, width] = axes;
   // Whether a cell is inside the image along one axis.
   const auto mark = [&](size_t axis, int64_t place_in_tile, int64_t cell) {
@@ -109,6 +113,20 @@ PatchGrid::PatchGrid(const std::array<Sampling, 2>& axes, int64_t channels, int6
     mark(0, row, cell);
     mark(1, column, cell);
   }
+  // The phases of a row lie side by side, and together they fill more whole vectors.
+  const std::vector<uint64_t>& across = present_[1];
+  if (pixel_step == channels &&
+      std::equal(across.begin() + width.tiles, across.end(), across.begin()))
+    stretch_ *= width.phases;
+}
+
+Upcoming PatchGrid::after(Range tiles, const float* images) const {
+  if (images == nullptr || pixel_step_ != channels_) return {};
+  const int64_t tiles_in_image = axes_[0].tiles * axes_[1].tiles;
+  // A tile reaches down into the rows of cells that follow its own place in memory.
+  const int64_t first = tiles.end() + axes_[1].tiles;
+  return {images + first * image_step_ / tiles_in_image,
+          tiles.count * image_step_ / tiles_in_image};
 }
 
 void PatchGrid::locate(Range tiles, int64_t phase, int64_t channel, Patch* patches) const {

@@ -32,6 +32,9 @@ class PatchGrid {
   int64_t phases() const { return axes_[0].phases * axes_[1].phases; }
   int64_t channels() const { return channels_; }
 
+  // About what the tiles after these add to the memory that is touched.
+  Upcoming after(Range tiles, const float* images) const;
+
   // Calls transform(patches, their first channel, points) until `tiles` and `columns` are covered.
   // `points` is the place of the first of both.
   template <typename Transform>
@@ -43,7 +46,7 @@ class PatchGrid {
       place.data += (first - tiles.first) * points.patch_step;
       for (int64_t column = columns.first; column < columns.end();) {
         const int64_t channel = column % channels_;
-        const int64_t count = std::min(channels_ - channel, columns.end() - column);
+        const int64_t count = std::min(stretch_ - column % stretch_, columns.end() - column);
         locate(some, column / channels_, channel, patches.data());
         transform(Patches{patches.data(), some.count, cell_offsets_.data(), count}, channel, place);
         column += count;
@@ -57,6 +60,7 @@ class PatchGrid {
 
   std::array<Sampling, 2> axes_;
   int64_t channels_;
+  int64_t stretch_;  // columns that one call can take
   int64_t pixel_step_;
   int64_t image_step_;
   std::array<int64_t, kMostWinogradPoints> cell_offsets_{};
@@ -80,9 +84,5 @@ struct WinogradPlan {
   int64_t tiles;  // of the whole batch
   double cost;    // in multiply-adds of the tile kernel
 };
-
-// Steps between the points or rows of a matrix, made an odd number of cache lines so that they
-// spread over all sets of a cache.
-inline int64_t odd_lines(int64_t floats) { return (ceil_div(floats, 16) / 2 * 2 + 1) * 16; }
 
 }  // namespace enginebench::cpu

@@ -1,0 +1,127 @@
+// The weight gradient of a 1x1 convolution: a matrix product whose depth runs over all pixels, a
+// block at a time. Packing a block measured slower than fetching the next one ahead.
+#include "backends/cpu/ops/cache_hints.h"
+#include "backends/cpu/ops/conv.h"
+#include "backends/cpu/ops/elementwise.h"
+#include "backends/cpu/ops/row_tiles.h"
+#include "backends/cpu/weight_layout.h"
+
+namespace enginebench::cpu {
+namespace {
+
+constexpr int64_t kBlockPixels = 128;
+constexpr int64_t kProductRows = 48;
+
+// Each task sums one piece of the gradient over one slice of the pixels.
+struct Division {
+  Division(const ConvShape& shape, const Panels& panels, int64_t wanted_tasks) {
+    constexpr int64_t kLargestSide = 512;
+    constexpr int64_t kSmallestSide = 64;
+    // More slices balance better, but their sums should be small beside the data.
+    const int64_t affordable = std::max<int64_t>(pixel_count(shape.y) / 768, 1);
+    int64_t row_parts = ceil_div(shape.inputs(), kLargestSide);
+    int64_t column_parts = ceil_div(shape.outputs(), kLargestSide);
+    while (true) {
+      rows = Blocks::split(shape.inputs(), row_parts, 16);
+      columns = Blocks::split(shape.outputs(), column_parts, panels.tile.columns);
+      if (2 * pieces() * affordable >= wanted_tasks ||
+          std::max(rows.size, columns.size) <= kSmallestSide)
+        break;
+      ++(rows.size >= columns.size ? row_parts : column_parts);
+    }
+    slices =
+        Blocks::split(pixel_count(shape.y), std::min(affordable, ceil_div(wanted_tasks, pieces())));
+  }
+
+  int64_t pieces() const { return rows.count() * columns.count(); }
+
+  Blocks rows{};
+  Blocks columns{};
+  Blocks slices{};
+};
+
+// With a stride, the pixels of x lie evenly apart only within a row.
+std::span<const Segment> find_segments(const ConvShape& shape, Range pixels,
+                                       std::span<Segment> room) {
+  const auto& [height, width] = shape.window;
+  const bool is_strided = height.stride > 1 || width.stride > 1;
+  size_t count = 0;
+  for (int64_t pixel = pixels.first; pixel < pixels.end(); pixel += room[count++].length) {
+    const int64_t row = pixel / shape.y[2];
+    const int64_t column = pixel % shape.y[2];
+    const int64_t x_row = row / shape.y[1] * shape.x[1] + row % shape.y[1] * height.stride;
+    room[count] = {(x_row * shape.x[2] + column * width.stride) * shape.inputs(), pixel,
+                   std::min(is_strided ? shape.y[2] - column : pixels.count, pixels.end() - pixel)};
+  }
+  return room.first(count);
+}
+
+}  // namespace
+
+void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node) {
+  const int64_t inputs = shape.inputs();
+  const int64_t outputs = shape.outputs();
+  const Panels panels(*node.kernels(), outputs);
+  const Division division(shape, panels, node.wanted_tasks());
+  const int64_t block_pixels =
+      Blocks::split(division.slices.size, ceil_div(division.slices.size, kBlockPixels)).size;
+  const int64_t slices = division.slices.count();
+  const int64_t slice_size = round_up(inputs * outputs, 16);
+  const Buffer* sums = slices > 1 ? node.scratch(slices * slice_size) : node.out(0);
+  const Buffer* bias_sums = op.bias ? node.scratch(slices * outputs) : nullptr;
+  const Kernels* kernels = node.kernels();
+  const Buffer* x = node.in(0);
+  const Buffer* dy = node.in(1);
+  const bool x_has_gaps = pixel_count(shape.x) != pixel_count(shape.y);
+
+  node.add_step(slices * division.pieces(), node.product_work(), [=](const Task& task) {
+    const int64_t slice = task.index % slices;
+    const int64_t piece = task.index / slices;
+    const Range all = division.slices[slice];
+    const Range rows = division.rows[piece % division.rows.count()];
+    const Range columns = division.columns[piece / division.rows.count()];
+    const Blocks row_blocks{rows.count, kProductRows};
+    const Blocks column_blocks{columns.count, panels.tile.columns};
+    std::array<Segment, kBlockPixels> room;
+    for (int64_t first = all.first; first < all.end(); first += block_pixels) {
+      const Range pixels{first, std::min(block_pixels, all.end() - first)};
+      const std::span<const Segment> segments = find_segments(shape, pixels, room);
+      const bool accumulate = first > all.first;
+      const int64_t next_pixels = std::min(block_pixels, division.slices.total - pixels.end());
+      // Whole pixels are fetched, which pays if the piece has half of their channels.
+      Lookahead lookahead(
+          {{{x->pixel(pixels.end()),
+             rows.count * 2 >= inputs && !x_has_gaps ? next_pixels * inputs : 0},
+            {dy->pixel(pixels.end()), columns.count * 2 >= outputs ? next_pixels * outputs : 0}}},
+          row_blocks.count() * column_blocks.count());
+      for (int64_t block = 0; block < row_blocks.count(); ++block) {
+        const int64_t row = rows.first + row_blocks[block].first;
+        const RowTiles tiles(panels.tile.rows, row_blocks[block].count);
+        for (int64_t panel = 0; panel < column_blocks.count(); ++panel) {
+          const int64_t column = columns.first + column_blocks[panel].first;
+          float* c = sums->floats() + slice * slice_size + row * outputs + column;
+          tiles.multiply(*kernels,
+                         {.a = x->floats() + row,
+                          .a_depth_step = shape.window.width.stride * inputs,
+                          .b = dy->floats() + column,
+                          .b_step = outputs,
+                          .c = c,
+                          .c_step = outputs,
+                          .columns = column_blocks[panel].count,
+                          .addend = accumulate ? c : nullptr,
+                          .upcoming = lookahead.next()},
+                         segments);
+        }
+      }
+      if (op.bias && rows.first == 0) {
+        kernels->matrix.sum_rows(dy->pixel(first) + columns.first, outputs, pixels.count,
+                                 columns.count,
+                                 bias_sums->floats() + slice * outputs + columns.first, accumulate);
+      }
+    }
+  });
+  if (slices > 1) add_reduction_step(node, sums, 0, slice_size, slices, 0);
+  if (op.bias) add_reduction_step(node, bias_sums, 0, outputs, slices, 1);
+}
+
+}  // namespace enginebench::cpu
