@@ -1,5 +1,7 @@
 #include "runtime/session.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -119,6 +121,9 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
     variable.initializer.fill(values, seed_, variable.name);
     state_->write(variable.name, values);
   }
+#ifdef __GLIBC__
+  malloc_trim(0);  // the heap would keep those copies, beyond what was predicted
+#endif
 }
 
 bool Session::fits(const Backend& backend, const Model& model, const SessionPlan& plan) {

@@ -21,6 +21,7 @@ endfunction()
 
 add_tests(engine_tests
   backends/conformance_test.cpp
+  backends/cpu_lowering_test.cpp
   backends/cpu_test.cpp
   cli/arguments_test.cpp
   cli/bad_input_test.cpp

@@ -49,6 +49,7 @@ struct Step {
   Runner runner;
   int64_t tasks;
   std::function<void(const Task&)> run;
+  double nanoseconds = 0;  // a rough time on one core
 };
 
 // A lowered graph with its memory planned, but none taken.

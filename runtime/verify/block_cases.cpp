@@ -102,6 +102,17 @@ void shortcut(Maker& m) {
   m.differentiate(m.apply(op::Add{}, {y, x}));
 }
 
+// The same within a graph, where the product may write over the gradient that it adds.
+void inner_shortcut(Maker& m) {
+  m.made.values = Case::Values::exact;
+  const auto copy = [&](Value value) { return m.apply(op::AveragePool{}, {value}); };
+  const int64_t channels = m.one_of({8, 24, 72}) + (m.index_bit(2) ? 3 : 0);
+  Value x = copy(m.input({m.batch(3), m.between(4, 13), m.between(5, 13), channels}));
+  if (m.index_bit(0)) x = relu(m, x);
+  const Value y = copy(same_conv(m, x, m.index_bit(1) ? 3 : 1, channels, Activation::none));
+  m.differentiate(copy(m.apply(op::Add{}, {y, x})));
+}
+
 // A whole step, in which weight decay must leave batch norm's parameters alone.
 void residual_step(Maker& m) {
   m.made.kinks = Case::Kinks::rare;
@@ -120,10 +131,15 @@ void residual_step(Maker& m) {
 }  // namespace
 
 std::vector<CaseGroup> block_cases() {
-  return {{"moments", 6, moments},    {"batch_norm", 32, batch_norm_forms},
-          {"max_pool", 24, max_pool}, {"average_pool", 16, average_pool},
-          {"concat", 6, concat},      {"branches", 8, branches},
-          {"shortcut", 12, shortcut}, {"residual_step", 6, residual_step}};
+  return {{"moments", 6, moments},
+          {"batch_norm", 32, batch_norm_forms},
+          {"max_pool", 24, max_pool},
+          {"average_pool", 16, average_pool},
+          {"concat", 6, concat},
+          {"branches", 8, branches},
+          {"shortcut", 12, shortcut},
+          {"inner_shortcut", 8, inner_shortcut},
+          {"residual_step", 6, residual_step}};
 }
 
 }  // namespace enginebench

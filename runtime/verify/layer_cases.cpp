@@ -80,6 +80,18 @@ void conv_blocks(Maker& m) {
   m.differentiate(dropout(m.graph, "conv", y, 0.5F));
 }
 
+// 1x1, with many pixels, inputs or outputs, and with or without a stride.
+void conv_pointwise(Maker& m) {
+  const std::array<Shape, 3> shapes = {Shape{3, m.between(47, 55), 45, 7},
+                                       Shape{2, m.between(3, 6), 5, 530},
+                                       Shape{2, m.between(5, 9), 9, 19}};
+  const std::array<int64_t, 3> filters = {m.one_of({5, 24}), m.channels(), 601};
+  m.keep_off_kinks();
+  const Value x = m.apply(op::Relu{}, {m.input(shapes[m.index % 3])});
+  m.differentiate(conv2d(m.graph, "conv", x, filters[m.index % 3],
+                         square_window(1, 1 + m.index / 3), Activation::relu));
+}
+
 // The index's bits choose what surrounds the product, so that all fused forms come up.
 void fused_layer(Maker& m, const Shape& x_shape, Op product, const Shape& weight_shape) {
   m.keep_off_kinks();
@@ -194,6 +206,7 @@ std::vector<CaseGroup> layer_cases() {
       {"dense_fused", 32, fused_dense},
       {"conv", 48, conv_product},
       {"conv_blocks", 6, conv_blocks},
+      {"conv_pointwise", 6, conv_pointwise},
       {"conv_fused", 32, fused_conv},
       {"softmax", 12, softmax},
       {"cross_entropy", 12, cross_entropy},

@@ -46,6 +46,7 @@ TEST(BadInput, WhatIsNotToBeHadExits3) {
   expect_refusal(3, {"--device=gpu"}, "no GPU is usable: ");
   expect_refusal(3, {"--isa=neon"}, "lacks neon");
   expect_refusal(3, {"--use_fp16"}, "use --precision=fp32");
+  expect_refusal(2, {"--conv_kernels=winograd", "--nowinograd"}, "contradicts");
   expect_refusal(3, {"--isa=generic", "--conv_kernels=onednn"}, "cannot be capped");
   expect_refusal(3, {"--threads=2"}, "OMP_THREAD_LIMIT", {"env", "OMP_THREAD_LIMIT=1"});
   expect_refusal(3, {"--model=donkey_linear", "--batch_size=1000000000000"},

@@ -62,6 +62,16 @@ TEST(Bench, TheDefaultThreadCountFollowsTheAffinityMask) {
             run_json({"--num_batches=1"}).at("threads"));
 }
 
+TEST(Bench, NowinogradShowsInTheProfileAndTheResult) {
+  for (const bool wanted : {true, false}) {
+    const auto result =
+        run_json({"--device=cpu", "--model=donkey_linear", "--batch_size=2", "--num_batches=1",
+                  "--profile", wanted ? "--winograd" : "--nowinograd"});
+    EXPECT_EQ(result.at("winograd"), wanted);
+    EXPECT_EQ(result.at("profile").dump().find("winograd(4x4,3x3)") != std::string::npos, wanted);
+  }
+}
+
 TEST(Bench, IsaCapsOneDnnToo) {
   const auto result = run_json({"--model=donkey_linear", "--batch_size=2", "--num_batches=1",
                                 "--isa=sse41", "--conv_kernels=onednn", "--profile"});

@@ -38,6 +38,21 @@ BEST_SETTINGS = {
     "TF_ENABLE_ONEDNN_OPTS": "1",
 }
 
+# MKL has no cap at AVX on every CPU, which can only help the peers.
+CAPS = {
+    "auto": {},
+    "avx2": {
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
+        "ATEN_CPU_CAPABILITY": "avx2",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    },
+    "avx": {
+        "ONEDNN_MAX_CPU_ISA": "AVX",
+        "ATEN_CPU_CAPABILITY": "default",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX",
+    },
+}
+
 Sample = tuple[float, int]  # images/sec and peak memory
 
 
@@ -47,6 +62,7 @@ class Work:
     batch: int
     device: str
     precision: str
+    isa: str
 
 
 class Peer:
@@ -62,7 +78,7 @@ class Peer:
             stdout=subprocess.PIPE,
             stderr=self.log,
             text=True,
-            env=os.environ | BEST_SETTINGS | {"KERAS_BACKEND": name.split("+")[0]},
+            env=os.environ | BEST_SETTINGS | CAPS[work.isa] | {"KERAS_BACKEND": name.split("+")[0]},
         )
         cleanup.enter_context(self.process)
 
@@ -84,6 +100,7 @@ def measure_engine(work: Work, seconds: float, rate: float) -> Sample:
         "bench",
         device=work.device,
         precision=work.precision,
+        isa=work.isa,
         model=work.model,
         batch_size=work.batch,
         num_batches=max(1, round(steps_per_second * seconds)),
@@ -131,7 +148,7 @@ def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> b
                     if name in peers
                     else measure_engine(work, seconds, engine_rate)
                 )
-    report(f"{work.model}, batch {work.batch}, {work.precision}", samples)
+    report(f"{work.model}, batch {work.batch}, {work.precision}, {work.isa}", samples)
     return all(name in samples for name in peer_names)
 
 
@@ -143,6 +160,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=sorted({*PEERS, *GPU_PEERS}))
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--precision", choices=["fp32", "tf32", "fp16", "bf16"], default="fp32")
+    parser.add_argument("--isa", choices=CAPS, default="auto", help="caps both sides")
     parser.add_argument("--batch_size", type=int)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=2, help="for each contender in a round")
@@ -152,12 +170,14 @@ def main() -> None:
         parser.error("on a GPU, the only peer is PyTorch")
     if args.device == "cpu" and any("graph" in name for name in wanted):
         parser.error("a CUDA graph needs --device=gpu")
+    if args.isa != "auto" and not all(name.startswith("torch") for name in wanted):
+        parser.error("only PyTorch can be capped; name its variants with --peers")
     complete = True
     for model in args.models:
         network = NETWORKS[model]()
         has_images = len(network.layers[0].shape) == 3
         peers = [name if has_images else name.removesuffix("+channels_last") for name in wanted]
-        work = Work(model, args.batch_size or network.batch, args.device, args.precision)
+        work = Work(model, args.batch_size or network.batch, args.device, args.precision, args.isa)
         complete &= compare(work, list(dict.fromkeys(peers)), args.rounds, args.seconds)
     if not complete:
         sys.exit("Some peers did not run, so a ratio to the fastest may be missing")

@@ -48,8 +48,8 @@ void NodeLowering::add_step(int64_t tasks, Work work, std::function<void(const T
   constexpr double kWorthDividingNanoseconds = 6000;
   const bool divide =
       tasks > 1 && target_.threads > 1 && work.nanoseconds >= kWorthDividingNanoseconds;
-  program_.steps.push_back(
-      {index_, divide ? Step::Runner::team : Step::Runner::one_thread, tasks, std::move(run)});
+  program_.steps.push_back({index_, divide ? Step::Runner::team : Step::Runner::one_thread, tasks,
+                            std::move(run), work.nanoseconds});
 }
 
 void NodeLowering::add_library_step(std::function<void()> prepare,

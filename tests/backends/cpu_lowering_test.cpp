@@ -1,0 +1,129 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "backends/cpu/program.h"
+#include "backends/cpu/recomputation.h"
+#include "core/fusion.h"
+#include "core/op_traits.h"
+#include "models/catalog.h"
+#include "models/step_graph.h"
+#include "runtime/verify/case_maker.h"
+#include "runtime/verify/conformance.h"
+
+namespace enginebench::cpu {
+namespace {
+
+Graph training_step(const std::string& model, int64_t batch) {
+  return fuse(build_step(make_model(model), {Mode::train, batch}).graph, *make_cpu_backend({}));
+}
+
+// As pairs of the operation and its form.
+std::set<std::pair<size_t, std::string>> winograd_uses(const Graph& graph,
+                                                       const CpuOptions& options) {
+  const Target target(options);
+  const Program program = lower(graph, target);
+  std::set<std::pair<size_t, std::string>> uses;
+  for (size_t node = 0; node < graph.nodes().size(); ++node) {
+    const std::string& kernel = program.timings[node].kernel;
+    if (kernel.starts_with("winograd")) uses.emplace(graph.nodes()[node].op.index(), kernel);
+  }
+  return uses;
+}
+
+TEST(Winograd, TheSuiteCoversEachFormAndDirectionThatTheModelsUse) {
+  std::set<std::pair<size_t, std::string>> covered;
+  for (const Case& test : operation_cases(1))
+    covered.merge(winograd_uses(test.graph, {.conv_kernels = ConvKernels::winograd}));
+  for (const char* model : {"alexnet", "inception3", "resnet50", "donkey_linear"}) {
+    for (const int64_t batch : {1, 16}) {
+      const auto used = winograd_uses(training_step(model, batch), {});
+      EXPECT_FALSE(used.empty()) << model;
+      EXPECT_THAT(covered, testing::IsSupersetOf(used)) << model;
+    }
+  }
+}
+
+TEST(Winograd, CanBeTurnedOff) {
+  EXPECT_THAT(winograd_uses(training_step("vgg16", 8), {.winograd = false}), testing::IsEmpty());
+}
+
+// Rounding grows with the length of a sum, so these have the longest that the models do.
+TEST(Winograd, KeepsToTheToleranceAtFullDepth) {
+  constexpr WindowAxis kThree{3, 1, 1, 1};
+  constexpr WindowAxis kFive{5, 1, 2, 2};
+  const std::pair<Shape, Window> layers[] = {{{1, 8, 8, 512}, {kThree, kThree}},
+                                             {{8, 56, 56, 16}, {kThree, kThree}},
+                                             {{1, 9, 9, 192}, {kFive, kFive}},
+                                             {{2, 17, 17, 192}, {{}, {7, 1, 3, 3}}}};
+  const auto backend = make_cpu_backend({choose_isa({}), 2, ConvKernels::winograd});
+  for (const auto& [shape, window] : layers) {
+    Case test{"winograd", "", 1};
+    Maker m(test, 0);
+    const Value x = m.input(shape);
+    m.differentiate(m.apply(op::Conv{window}, {x, m.weights({shape[3], shape[3], window.height.size,
+                                                             window.width.size})}));
+    const Verdict verdict = check_case(test, *backend);
+    EXPECT_TRUE(verdict.passed()) << test.detail << " is off by " << verdict.error;
+    std::cout << test.detail << " is off by " << verdict.error << '\n';
+  }
+}
+
+// Tasks of a step are about equal, so their count bounds how busy the threads can be.
+TEST(ManyCores, HaveEnoughTasksInOurConvolutions) {
+  constexpr int kThreads = 64;
+  const Target target({choose_isa({}), kThreads});
+  for (const auto& [model, batch] : {std::pair{"resnet50", 16},
+                                     {"inception3", 16},
+                                     {"vgg16", 8},
+                                     {"alexnet", 64},
+                                     {"donkey_linear", 128}}) {
+    const Program program = lower(training_step(model, batch), target);
+    std::map<size_t, const Step*> heaviest;
+    for (const Step& step : program.steps) {
+      const Step*& known = heaviest[step.node];
+      if (known == nullptr || step.nanoseconds > known->nanoseconds) known = &step;
+    }
+    double work = 0;
+    double time = 0;
+    for (const auto& [node, step] : heaviest) {
+      if (step->runner == Step::Runner::library) continue;
+      const auto flops = static_cast<double>(program.timings[node].flops);
+      work += flops;
+      time += flops * static_cast<double>(ceil_div(step->tasks, kThreads) * kThreads) /
+              static_cast<double>(step->tasks);
+    }
+    EXPECT_GT(work / time, 0.7) << model;
+    std::cout << model << ": " << work / time << '\n';
+  }
+}
+
+TEST(Recomputation, SavesATenthOfAResNetsWorkspaceAndLeavesInferenceAlone) {
+  const Target target({});
+  const Graph graph = training_step("resnet50", 16);
+  EXPECT_LT(lower(with_recomputation(graph), target).workspace_bytes,
+            lower(graph, target).workspace_bytes * 9 / 10);
+  const Graph inference = build_step(make_model("resnet50"), {Mode::predict, 1}).graph;
+  EXPECT_EQ(with_recomputation(inference).nodes().size(), inference.nodes().size());
+}
+
+TEST(Overwriting, IsPartOfTheSuite) {
+  const Target target({});
+  std::set<std::string> overwriting;
+  for (const Case& test : operation_cases(1)) {
+    const Graph graph = fuse(test.graph, *make_cpu_backend({}));
+    const Program program = lower(graph, target);
+    for (const Node& node : graph.nodes()) {
+      if (!node.outputs.empty() &&
+          program.buffers[node.outputs[0]].home == Buffer::Home::predecessor)
+        overwriting.insert(describe(node.op));
+    }
+  }
+  EXPECT_THAT(overwriting,
+              testing::IsSupersetOf({"batch_norm_grad", "batch_norm_grad+relu",
+                                     "conv_grad_input+add", "conv_grad_input+add+relu_grad"}));
+}
+
+}  // namespace
+}  // namespace enginebench::cpu
