@@ -209,7 +209,11 @@ void lower_winograd(const op::ConvGradWeights& op, const ConvShape& shape, const
   // The slices' sums should be small beside the data that they come from. But threads that share
   // few weights would mostly wait for each other's cache lines.
   const int64_t ratio = (element_count(shape.x) + element_count(shape.y)) / shape.weight_count();
-  if (ratio >= 2 * threads) {
+  // A piece has a tile's rows or more, and a slice needs some tiles to repay turning them into
+  // taps.
+  const bool has_few_pieces =
+      shape.weight_count() / plan.taps[0].cells / plan.taps[1].cells < 6 * 64 * threads;
+  if (ratio >= 2 * threads || (has_few_pieces && plan.tiles >= 12 * threads)) {
     lower_in_slices(op.bias, shape, plan,
                     std::clamp(ratio / 2 / threads * threads, threads, node.wanted_tasks()), node);
   } else {
