@@ -1,9 +1,11 @@
 add_library(enginebench_core STATIC
+  buckets.cpp
   cost.cpp
   fusion.cpp
   gradients.cpp
   graph.cpp
   graph_editor.cpp
+  group.cpp
   initializer.cpp
   layers.cpp
   memory_planner.cpp

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +16,8 @@
 
 // What a device offers. Only graphs, and host data in the order of core/tensor_type.h, cross it.
 namespace enginebench {
+
+class Group;
 
 struct GpuInfo {
   int index = 0;
@@ -39,7 +43,13 @@ struct StepInputs {
   int64_t step = 0;
   uint64_t seed = 0;
   int64_t first_example = 0;  // where this replica's examples start in the global batch
+  Group* group = nullptr;     // without one, an exchange changes nothing
 };
+
+// Applies an optimizer to tensors in the host's memory, which may be in any one order.
+using HostUpdate = std::function<void(const Optimizer& optimizer, const StepInputs& step,
+                                      std::span<const float> gradient, float* weights,
+                                      std::array<float*, 2> slots)>;
 
 // In the memory of the GPU, if there is one, but for `staging`.
 struct MemoryNeed {
@@ -89,6 +99,8 @@ class Executable {
   virtual void run(const StepInputs& step) = 0;
   // Waits for the whole of the last run. Valid until the next one.
   virtual std::span<const float> output(int index) = 0;
+  // What the last run spent on exchanges instead of its own work.
+  virtual double exchange_seconds() { return 0; }
   virtual void start_profiling() = 0;
   virtual std::vector<OpTiming> timings() const = 0;
 };

@@ -19,6 +19,7 @@ struct Variable {
   Initializer initializer = {};
   Kind kind = Kind::parameter;
   bool decays = true;  // whether weight decay applies to a parameter
+  int owner = 0;       // the replica whose value counts, if they can differ
   Value value = -1;    // set by Graph::add_variable
 };
 

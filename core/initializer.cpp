@@ -45,7 +45,8 @@ Initializer Initializer::glorot_uniform(int64_t fan_in, int64_t fan_out) {
   return {Kind::uniform, std::sqrt(6.0 / static_cast<double>(fan_in + fan_out))};
 }
 
-void Initializer::fill(std::span<float> values, uint64_t seed, std::string_view name) const {
+void Initializer::fill(std::span<float> values, uint64_t seed, std::string_view name,
+                       uint64_t first) const {
   if (kind == Kind::constant) {
     std::ranges::fill(values, static_cast<float>(scale));
     return;
@@ -54,7 +55,7 @@ void Initializer::fill(std::span<float> values, uint64_t seed, std::string_view 
   for (const char letter : name) key = derive_key(key, static_cast<unsigned char>(letter));
   static const TruncatedNormal normal;
   for (size_t i = 0; i < values.size(); ++i) {
-    const double unit = random_unit(key, i);
+    const double unit = random_unit(key, first + i);
     values[i] = static_cast<float>((kind == Kind::uniform ? 2 * unit - 1 : normal(unit)) * scale);
   }
 }

@@ -17,7 +17,8 @@ struct Initializer {
   static Initializer truncated_normal(double sigma) { return {Kind::truncated_normal, sigma}; }
 
   // The values depend on the seed and the variable's name only.
-  void fill(std::span<float> values, uint64_t seed, std::string_view name) const;
+  void fill(std::span<float> values, uint64_t seed, std::string_view name,
+            uint64_t first = 0) const;
 };
 
 }  // namespace enginebench

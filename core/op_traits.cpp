@@ -40,7 +40,8 @@ bool is_fused(const Op& op) {
 bool changes_variables(const Op& op) {
   if (const auto* product = std::get_if<op::DenseGradWeights>(&op))
     return product->update.has_value();
-  return is_one_of<op::Update, op::TrackMoments, op::Accumulate, op::AdjustLossScale>(op);
+  return is_one_of<op::Update, op::TrackMoments, op::Accumulate, op::Exchange, op::AwaitExchanges,
+                   op::AdjustLossScale>(op);
 }
 
 }  // namespace enginebench

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/optimizer.h"
+#include "core/replication.h"
 #include "core/tensor_type.h"
 #include "core/window.h"
 
@@ -223,6 +224,19 @@ struct Accumulate {
   bool restarts = false;  // what the sum held is dropped
 };
 
+// variables... -> nothing: starts a collective on them among the replicas, in place. They must be
+// left alone until they have been awaited.
+struct Exchange {
+  static constexpr std::string_view kName = "exchange";
+  Collective kind = Collective::all_reduce;
+  int owner = 0;
+};
+
+// the variables of all exchanges under way -> nothing
+struct AwaitExchanges {
+  static constexpr std::string_view kName = "await_exchanges";
+};
+
 // loss scale, count of clean steps, gradients... -> 1 / scale, or 0 if a gradient is not finite
 // The first two change in place. Overflow halves the scale and zeroes the count. A clean step adds
 // to the count; if that has reached `growth_interval`, it doubles the scale and zeroes the count.
@@ -251,6 +265,7 @@ using Op =
                  op::Conv, op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
                  op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad, op::AveragePool,
                  op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax, op::Loss, op::LossGrad,
-                 op::L2Penalty, op::Accumulate, op::AdjustLossScale, op::Update>;
+                 op::L2Penalty, op::Accumulate, op::Exchange, op::AwaitExchanges,
+                 op::AdjustLossScale, op::Update>;
 
 }  // namespace enginebench

@@ -26,8 +26,12 @@ void remove_unused_nodes(Graph& graph) {
 void hoist_updates(Graph& graph) {
   std::vector<Node>& nodes = graph.nodes();
   for (auto update = nodes.begin(); update != nodes.end(); ++update) {
-    if (!is_one_of<op::Update, op::Accumulate>(update->op)) continue;
+    if (!is_one_of<op::Update, op::Accumulate, op::Exchange>(update->op)) continue;
     const auto blocks = [&](const Node& node) {
+      // Exchanges keep their order, which all replicas must share.
+      if (is_one_of<op::Exchange>(update->op) &&
+          (is_one_of<op::Exchange, op::AwaitExchanges>(node.op) || node.reads(update->inputs[0])))
+        return true;
       return node.makes(update->inputs[0]) ||
              (changes_variables(node.op) && node.reads(update->inputs[0])) ||
              std::any_of(update->inputs.begin() + 1, update->inputs.end(),

@@ -162,6 +162,11 @@ class Inference {
     expect_alike(2);
     return {};
   }
+  Types operator()(const op::Exchange& /*op*/) const { return (*this)(op::AwaitExchanges{}); }
+  Types operator()(const op::AwaitExchanges& /*op*/) const {
+    require(!inputs_.empty(), "takes one variable or more");
+    return {};
+  }
   Types operator()(const op::Update& op) const {
     const size_t tensors = 2 + slots_of(op.optimizer).size();
     expect_inputs(tensors + (op.scaled ? 1 : 0));

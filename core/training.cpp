@@ -2,24 +2,51 @@
 
 #include <fmt/core.h>
 
+#include <span>
 #include <utility>
 
+#include "core/buckets.h"
 #include "core/gradients.h"
 
 namespace enginebench {
 namespace {
 
+// Every replica gets the optimizer's state as variables, so that any can save it.
 void add_update(Graph& graph, const Variable& parameter, Value gradient, Optimizer optimizer,
-                std::optional<Value> unscale) {
+                std::optional<Value> unscale, int owner, bool is_applied_here) {
   if (!parameter.decays) optimizer.weight_decay = 0;
   std::vector<Value> inputs{gradient, parameter.value};
   for (const OptimizerSlot& slot : slots_of(optimizer)) {
-    inputs.push_back(graph.add_variable({fmt::format("optimizer.{}.{}", parameter.name, slot.name),
-                                         parameter.type, Initializer::constant(slot.initial),
-                                         Variable::Kind::optimizer_state}));
+    inputs.push_back(
+        graph.add_variable({.name = fmt::format("optimizer.{}.{}", parameter.name, slot.name),
+                            .type = parameter.type,
+                            .initializer = Initializer::constant(slot.initial),
+                            .kind = Variable::Kind::optimizer_state,
+                            .owner = owner}));
   }
   if (unscale) inputs.push_back(*unscale);
-  graph.add_node(parameter.name, op::Update{optimizer, unscale.has_value()}, inputs);
+  if (is_applied_here)
+    graph.add_node(parameter.name, op::Update{optimizer, unscale.has_value()}, inputs);
+}
+
+void add_exchanges(Graph& graph, Collective kind, const std::vector<Bucket>& buckets,
+                   const std::vector<Value>& variables) {
+  for (const Bucket& bucket : buckets) {
+    const auto part = std::span(variables).subspan(bucket.first, bucket.end - bucket.first);
+    graph.add_node("replicas", op::Exchange{kind, bucket.owner}, {part.begin(), part.end()});
+  }
+  graph.add_node("replicas", op::AwaitExchanges{}, variables);
+}
+
+// Zero, unless some replica has a gradient that is not finite: a parameter server sees the sums of
+// its own buckets alone.
+Value add_overflow_vote(Graph& graph, const std::vector<Value>& gradients) {
+  const Value vote =
+      graph.add_variable({"gradient_sum.overflow", {}, {}, Variable::Kind::gradient_sum});
+  graph.add_node("loss_scale", op::Accumulate{true},
+                 {graph.apply("loss_scale", op::L2Penalty{0}, gradients), vote});
+  add_exchanges(graph, Collective::all_reduce, {{0, 1, 0}}, {vote});
+  return vote;
 }
 
 Value add_counter(Graph& graph, const char* name, float initial) {
@@ -41,7 +68,8 @@ std::optional<Value> add_unscaling(Graph& graph, const LossScaling& scaling, Val
 }  // namespace
 
 Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
-                        const LossScaling& scaling, SlicePlace place) {
+                        const LossScaling& scaling, SlicePlace place,
+                        const Replication& replication) {
   std::vector<Variable> parameters;
   std::vector<Value> values;
   std::vector<Value> decaying;
@@ -54,7 +82,8 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
 
   // The term is only reported here: its gradient is part of each update, which saves a pass.
   Value total = loss;
-  if (optimizer.weight_decay != 0 && place.is_last) {
+  if (optimizer.weight_decay != 0 && place.is_last &&
+      (replication.rank == 0 || !replication.exchanges())) {
     const Value term = graph.apply("weight_decay", op::L2Penalty{optimizer.weight_decay}, decaying);
     total = graph.apply("weight_decay", op::Add{}, {loss, term});
   }
@@ -62,7 +91,8 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
   const Value scale = scaling.dynamic ? add_counter(graph, kLossScaleVariable, scaling.scale)
                                       : graph.apply("loss", op::Constant{scaling.scale}, {});
   std::vector<Value> gradients = add_gradients(graph, loss, scale, values);
-  for (size_t i = 0; i < parameters.size() && place != SlicePlace{}; ++i) {
+  for (size_t i = 0; i < parameters.size() && (place != SlicePlace{} || replication.exchanges());
+       ++i) {
     const Variable& parameter = parameters[i];
     const Value sum = graph.add_variable(
         {"gradient_sum." + parameter.name, parameter.type, {}, Variable::Kind::gradient_sum});
@@ -70,10 +100,24 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
                    {std::exchange(gradients[i], sum), sum});
   }
   if (!place.is_last) return total;
-  const std::optional<Value> unscale = add_unscaling(graph, scaling, scale, gradients);
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    add_update(graph, parameters[i], gradients[i], optimizer, unscale);
+
+  const bool has_servers = replication.mode == Replication::Mode::parameter_server;
+  const std::vector<Bucket> buckets = make_buckets(parameters, replication);
+  if (replication.exchanges())
+    add_exchanges(graph, has_servers ? Collective::reduce : Collective::all_reduce, buckets,
+                  gradients);
+  const std::optional<Value> unscale = add_unscaling(
+      graph, scaling, scale,
+      has_servers && scaling.dynamic ? std::vector{add_overflow_vote(graph, gradients)}
+                                     : gradients);
+  for (auto bucket = buckets.rbegin(); bucket != buckets.rend(); ++bucket) {
+    for (size_t i = bucket->first; i < bucket->end; ++i) {
+      add_update(graph, parameters[i], gradients[i], optimizer, unscale,
+                 has_servers ? bucket->owner : 0,
+                 !has_servers || bucket->owner == replication.rank);
+    }
   }
+  if (has_servers) add_exchanges(graph, Collective::broadcast, buckets, values);
   return total;
 }
 

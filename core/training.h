@@ -18,7 +18,9 @@ struct SlicePlace {
 
 // Appends the gradients of `loss` and an update of every parameter, with the optimizer's state as
 // new variables. Returns the loss that the step minimises: `loss` plus the weight-decay term.
+// Replicas that exchange gradients sum them, so their losses have to add up to the batch's.
 Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
-                        const LossScaling& scaling = {}, SlicePlace place = {});
+                        const LossScaling& scaling = {}, SlicePlace place = {},
+                        const Replication& replication = {});
 
 }  // namespace enginebench

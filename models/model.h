@@ -78,6 +78,7 @@ struct Model {
   int64_t batch_size = 0;
   Optimizer optimizer;
   LossScaling loss_scaling;
+  Replication replication;
   Stopping stopping;
   LearningRate learning_rate;
   bool reports_weight_decay = true;  // as part of the training loss

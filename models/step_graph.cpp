@@ -40,13 +40,15 @@ StepGraph build_step(const Model& model, const StepKind& kind) {
         head.classifies() ? graph.apply(head.name, op::Softmax{}, {outputs[i]}) : outputs[i]));
   }
   if (kind.mode != Mode::predict) {
-    const float share = kind.whole_batch > 0
-                            ? static_cast<float>(kind.batch) / static_cast<float>(kind.whole_batch)
-                            : 1;
+    const int replicas = training && model.replication.exchanges() ? model.replication.size : 1;
+    const int64_t whole = kind.whole_batch > 0 ? kind.whole_batch : kind.batch * replicas;
+    const float share =
+        kind.counts ? static_cast<float>(kind.batch) / static_cast<float>(whole) : 0;
     const Value loss = add_loss(graph, model.heads, outputs, share);
-    const Value total =
-        training ? add_training_step(graph, loss, model.optimizer, model.loss_scaling, kind.place)
-                 : loss;
+    const Value total = training
+                            ? add_training_step(graph, loss, model.optimizer, model.loss_scaling,
+                                                kind.place, model.replication)
+                            : loss;
     step.loss_output = graph.add_output(model.reports_weight_decay ? total : loss);
   }
   return step;

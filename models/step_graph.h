@@ -18,9 +18,11 @@ struct StepKind {
   int64_t batch;
   DType input_type = DType::f32;
   bool predictions_in_training = false;
-  // For a slice of a training batch, whose loss is then its share of that batch's.
+  // For a slice of a training batch, or a replica's part of it: its loss is then its share of that
+  // batch's.
   int64_t whole_batch = 0;
   SlicePlace place = {};
+  bool counts = true;  // if not, its loss is zero: the replica has no example, but must exchange
 
   auto operator<=>(const StepKind&) const = default;
 };

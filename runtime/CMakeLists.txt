@@ -51,6 +51,11 @@ add_library(enginebench_runtime STATIC
   memory_budget.cpp
   passes.cpp
   pilot_export.cpp
+  replicas/agreement.cpp
+  replicas/launch.cpp
+  replicas/placement.cpp
+  replicas/replicas.cpp
+  replicas/shared_memory_group.cpp
   report/charts.cpp
   report/html.cpp
   report/report.cpp
@@ -80,7 +85,7 @@ target_link_libraries(enginebench_runtime
 target_include_directories(enginebench_runtime SYSTEM PRIVATE
   ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(images/donkey_style.cpp images/photo_style.cpp images/resample.cpp
-  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+  replicas/shared_memory_group.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS results/published_results.csv)
 file(READ results/published_results.csv published)
@@ -88,3 +93,5 @@ file(CONFIGURE OUTPUT published_results.inc CONTENT "R\"csv(@published@)csv\"" @
 set_source_files_properties(results/published.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 precompile_headers(enginebench_runtime <fstream> <nlohmann/json.hpp>)
+
+add_subdirectory(replicas)

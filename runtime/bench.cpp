@@ -13,15 +13,17 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
   const CompiledStep& step = session.step(kind);
   const bool trains = kind.mode == Mode::train;
   const bool scores = session.model().classifies() && !step.prediction_outputs.empty();
+  Replicas& replicas = session.replicas();
+  const int64_t batch = kind.batch * replicas.size();
   std::vector<std::vector<int32_t>> labels;
   feed.next(*step.executable);
   const auto run_step = [&](bool keep_labels) {
-    trains ? session.start_training(step) : step.executable->run({});
+    trains ? session.start_training(step, replicas.rank() * kind.batch) : step.executable->run({});
     if (keep_labels) labels = feed.labels();
     feed.next(*step.executable);
     if (trains) return session.finish_training(step);
     for (const int output : step.prediction_outputs) step.executable->output(output);
-    return 0.0F;
+    return replicas.end_step(0, 0).sum;
   };
 
   const Stopwatch watch;
@@ -39,19 +41,24 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
   for (int64_t done = 1; done <= options.warmup_steps; ++done) {
     run_step(false);
     result.warmup_steps = done;
-    result.warmup_images_per_sec = static_cast<double>(done * kind.batch) / watch.seconds();
+    result.warmup_images_per_sec = static_cast<double>(done * batch) / watch.seconds();
     if (stop_requested()) return result;
     report_progress(done, watch.seconds());
-    if (options.max_warmup_seconds && watch.seconds() >= *options.max_warmup_seconds) break;
+    if (options.max_warmup_seconds &&
+        replicas.decide(watch.seconds() >= *options.max_warmup_seconds))
+      break;
   }
   observer.warmed_up();
+  replicas.gather(0);  // so that all start the first timed step together
+  replicas.restart_clock();
 
   result.step_seconds.reserve(std::min<int64_t>(options.steps, 1 << 20));
   result.losses.reserve(result.step_seconds.capacity());
-  StepRates rates(static_cast<double>(kind.batch), options.forgetting);
+  StepRates rates(static_cast<double>(batch), options.forgetting);
   for (int64_t done = 1; done <= options.steps; ++done) {
     const bool shown = done == 1 || done % options.display_every == 0;
     const bool is_scored = scores && (shown || options.scores_every_step);
+    replicas.resume_clock();
     const double start = watch.seconds();
     const float loss = run_step(is_scored);
     const double end = watch.seconds();
@@ -60,7 +67,10 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
 
     std::optional<std::pair<double, double>> top_1_and_5;
     if (is_scored) {
-      top_1_and_5 = {top_k_accuracy(step, labels, 1), top_k_accuracy(step, labels, 5)};
+      const auto accuracy = [&](int64_t k) {
+        return replicas.sum(top_k_accuracy(step, labels, k)) / replicas.size();
+      };
+      top_1_and_5 = {accuracy(1), accuracy(5)};
       result.top_1_sum += top_1_and_5->first;
       result.top_5_sum += top_1_and_5->second;
     }
@@ -70,12 +80,12 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
           {done, rates.mean(), rates.uncertainty(), rates.jitter(), loss, top_1_and_5});
     }
     report_progress(result.warmup_steps + done, end);
-    const bool out_of_time =
-        options.max_seconds && done >= kFewestSteps && result.seconds >= *options.max_seconds;
+    const bool out_of_time = options.max_seconds && done >= kFewestSteps &&
+                             replicas.decide(result.seconds >= *options.max_seconds);
     if (out_of_time || stop_requested()) break;
   }
 
-  const auto images = static_cast<double>(kind.batch * std::ssize(result.step_seconds));
+  const auto images = static_cast<double>(batch * std::ssize(result.step_seconds));
   result.images_per_sec = images / result.seconds;
   return result;
 }

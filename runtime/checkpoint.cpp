@@ -34,6 +34,9 @@ void copy_weights(const Session& session, Weights& to) {
 
 void save_checkpoint(const Session& session, const std::filesystem::path& path, Metadata more,
                      const Weights& best) {
+  if (session.model().replication.mode == Replication::Mode::parameter_server)
+    session.share_variables(Variable::Kind::optimizer_state);
+  if (session.replicas().rank() > 0) return;
   more.insert({{"format", std::string(kFormat)},
                {"format_version", std::to_string(kCheckpointFormatVersion)},
                {"model", session.model().name},

@@ -13,7 +13,8 @@ using Weights = std::map<std::string, std::vector<float>>;
 void copy_weights(const Session& session, Weights& to);
 
 // With `best`, those are the file's weights, and the session's are kept beside the optimizer's
-// state. Throws, and leaves an older file in place, if a value is not finite.
+// state. Throws, and leaves an older file in place, if a value is not finite. All replicas call it,
+// and the first writes.
 void save_checkpoint(const Session& session, const std::filesystem::path& path, Metadata more = {},
                      const Weights& best = {});
 

@@ -23,7 +23,7 @@ Device open_gpu(const DeviceOptions& options) {
 
 Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& why_no_gpu) {
   require_cpu_precision(options.precision, why_no_gpu);
-  const int threads = options.threads.value_or(available_cores());
+  const int threads = options.cpu_threads();
   Device device{
       make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels, options.winograd}),
       {}};
@@ -36,13 +36,17 @@ Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& 
     device.notes.push_back(fmt::format(
         "OMP_NUM_THREADS has no effect; using {} threads, which --threads changes", threads));
   }
-  if (!options.gpu.cuda_graph || options.gpu.index != 0) {
+  if (!options.gpu.cuda_graph || options.gpu.index != options.default_gpu) {
     device.notes.emplace_back("--nocuda_graph and --gpu_indices have no effect on the CPU");
   }
   return device;
 }
 
 }  // namespace
+
+int DeviceOptions::cpu_threads() const {
+  return threads.value_or(cores.value_or(available_cores()));
+}
 
 void require_cpu_precision(Precision precision, const std::optional<std::string>& why_no_gpu) {
   if (precision == Precision::fp32) return;

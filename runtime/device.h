@@ -21,6 +21,11 @@ struct DeviceOptions {
   ConvKernels conv_kernels = ConvKernels::automatic;
   bool winograd = true;
   GpuOptions gpu = {};
+  // What a replica has been given.
+  std::optional<int> cores = {};
+  int default_gpu = 0;
+
+  int cpu_threads() const;
 };
 
 struct Device {

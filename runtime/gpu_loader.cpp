@@ -2,26 +2,18 @@
 
 #include <dlfcn.h>
 
-#include <filesystem>
-
-#include "core/error.h"
+#include "runtime/plugins.h"
 
 namespace enginebench {
 namespace {
 
-std::filesystem::path plugin_path() {
-  std::error_code no_proc;
-  const auto program = std::filesystem::read_symlink("/proc/self/exe", no_proc);
-  return program.parent_path().parent_path() / "lib/enginebench/libenginebench_cuda.so";
-}
-
 std::optional<std::string> why_no_plugin() {
   std::error_code unreadable;
-  if (std::filesystem::exists(plugin_path(), unreadable) || unreadable) return std::nullopt;
+  if (std::filesystem::exists(plugin_path("cuda"), unreadable) || unreadable) return std::nullopt;
   return fmt::format(
       "this enginebench was built without CUDA, or copied without {}; build it where nvcc, cuDNN "
       "and NCCL are installed",
-      plugin_path().string());
+      plugin_path("cuda").string());
 }
 
 std::optional<std::string> why_no_driver() {
@@ -41,7 +33,7 @@ std::optional<std::string> why_no_gpu_can_run() {
 const GpuPlugin& load_gpu_plugin() {
   if (const auto cause = why_no_plugin()) throw unavailable("{}", *cause);
   // It is never closed: the backend and its exceptions live in it.
-  void* library = dlopen(plugin_path().c_str(), RTLD_NOW);
+  void* library = dlopen(plugin_path("cuda").c_str(), RTLD_NOW);
   const void* symbol = library != nullptr ? dlsym(library, kGpuPluginSymbol) : nullptr;
   if (symbol == nullptr) {
     const std::string loaders_words = dlerror();
@@ -52,10 +44,7 @@ const GpuPlugin& load_gpu_plugin() {
         loaders_words, also ? ". Besides, " + *also : "");
   }
   const auto& plugin = *static_cast<const GpuPlugin*>(symbol);
-  if (std::string_view(plugin.version) != ENGINEBENCH_VERSION) {
-    throw unavailable("{} belongs to enginebench {}, and this is {}; install them together",
-                      plugin_path().string(), plugin.version, ENGINEBENCH_VERSION);
-  }
+  require_own_version(plugin_path("cuda"), plugin.version);
   return plugin;
 }
 

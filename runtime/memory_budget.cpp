@@ -21,17 +21,22 @@ namespace {
 
 }  // namespace
 
+int64_t MemoryBudget::free_beside(int64_t held) const {
+  return share_ ? std::clamp<int64_t>(*share_ - held, 0, free_memory()) : free_memory();
+}
+
 MemoryBudget::Room MemoryBudget::room() const {
   const int64_t held = resident_memory();
-  const int64_t free = free_memory();
-  if (limit_ && *limit_ - held < free) return {held, *limit_ - held, true};
-  return {held, free, false};
+  const int64_t free = free_beside(held);
+  if (limit_ && *limit_ - held < free) return {held, *limit_ - held, true, share_.has_value()};
+  return {held, free, false, share_.has_value()};
 }
 
 std::string MemoryBudget::Room::shortfall(const std::string& what, int64_t bytes) const {
-  return fmt::format("{} needs at least {} of memory, and {} {}", what, format_bytes(held + bytes),
+  return fmt::format("{} needs at least {} of memory, and {} {}{}", what,
+                     format_bytes(held + bytes),
                      set_by_flag ? "--memory_limit allows" : "this host has room for",
-                     format_bytes(held + free));
+                     format_bytes(held + free), is_share ? " for each replica" : "");
 }
 
 int64_t MemoryBudget::sure_room() const {
@@ -43,7 +48,7 @@ int64_t MemoryBudget::spare_beside(int64_t peak) const {
   constexpr int64_t kMargin = int64_t{16} << 20;
   const int64_t held = resident_memory();
   peak = std::max(peak, held);
-  const int64_t half_of_free = (free_memory() - (peak - held)) / 2;
+  const int64_t half_of_free = (free_beside(held) - (peak - held)) / 2;
   return std::max<int64_t>(std::min(half_of_free, limit_.value_or(INT64_MAX) - peak - kMargin), 0);
 }
 

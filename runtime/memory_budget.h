@@ -12,7 +12,9 @@ namespace enginebench {
 // The most memory that the process may hold: --memory_limit, or else what is free.
 class MemoryBudget {
  public:
-  explicit MemoryBudget(std::optional<int64_t> limit = {}) : limit_(limit) {}
+  // A replica has only a `share` of what was free at the start.
+  explicit MemoryBudget(std::optional<int64_t> limit = {}, std::optional<int64_t> share = {})
+      : limit_(limit), share_(share) {}
 
   // Throws unless the process can take that much more.
   void require(int64_t bytes, const std::string& what) const;
@@ -33,12 +35,15 @@ class MemoryBudget {
     int64_t held;
     int64_t free;
     bool set_by_flag;
+    bool is_share;
 
     std::string shortfall(const std::string& what, int64_t bytes) const;
   };
   Room room() const;
+  int64_t free_beside(int64_t held) const;
 
   std::optional<int64_t> limit_;
+  std::optional<int64_t> share_;
 };
 
 // As MemoryBudget::require_batch, for a GPU's memory. Returns the need.

@@ -10,26 +10,51 @@
 namespace enginebench {
 namespace {
 
-// How a pass is cut into steps.
+// A replica's first example and their count. The first replica's part is never empty.
+std::pair<int64_t, int64_t> part_of(int64_t examples, const Replication& replication) {
+  const int64_t start = ceil_div(examples * replication.rank, replication.size);
+  return {start, ceil_div(examples * (replication.rank + 1), replication.size) - start};
+}
+
+// One step of a pass.
+struct Cut {
+  StepKind kind;
+  int64_t first;  // example
+  int64_t batch_start;
+  int64_t done;  // the examples of whole batches, after this step
+};
+
+// A global batch is divided among the replicas, and a replica's part into slices.
 struct Cuts {
-  StepKind kind_from(int64_t first) const {
-    const int64_t within = first % batch;
-    const int64_t whole = std::min(batch, examples.count() - (first - within));
-    StepKind kind{mode, std::min(slice, whole - within), examples.input_type()};
-    if (mode == Mode::train && kind.batch < whole) {
-      kind.whole_batch = whole;
-      kind.place = {within == 0, within + kind.batch == whole};
+  std::optional<Cut> at(int64_t batch_start, int64_t within = 0) const {
+    if (batch_start >= examples.count()) return std::nullopt;
+    const int64_t whole = std::min(batch * replication.size, examples.count() - batch_start);
+    const auto [start, count] = part_of(whole, replication);
+    StepKind kind{mode, std::clamp<int64_t>(count - within, 1, slice), examples.input_type()};
+    if (mode == Mode::train) {
+      const int64_t summed = replication.exchanges() ? whole : count;
+      kind.whole_batch = kind.batch < summed || replication.exchanges() ? summed : 0;
+      kind.place = {within == 0, within + kind.batch >= count};
+      kind.counts = count > 0;
     }
-    return kind;
+    const bool ends_batch = within + kind.batch >= count;
+    return Cut{kind, batch_start + (count > 0 ? start + within : 0), batch_start,
+               ends_batch ? batch_start + whole : batch_start};
+  }
+
+  std::optional<Cut> after(const Cut& cut) const {
+    if (cut.done > cut.batch_start) return at(cut.done);
+    return at(cut.batch_start, cut.first + cut.kind.batch - at(cut.batch_start).value().first);
   }
 
   Mode mode;
   const Examples& examples;
   int64_t batch;
   int64_t slice;
+  Replication replication = {};
 };
 
-// Calls start(step, first example) and then finish(step, first example, kind) for each step. The
+// Calls start(step, cut) and then finish(step, cut) for each step. The
 // next is fed in between, while a GPU is busy. Returns the seconds in which feeding kept the device
 // idle.
 template <typename Start, typename Finish>
@@ -38,34 +63,33 @@ double for_each_step(const Session& session, const Cuts& cuts, int64_t first,
   double waited = 0;
   // How long a step goes on once it has been started, to judge by the first, which is left alone.
   std::optional<double> busy;
-  const auto feed = [&](int64_t from, double hidden) {
-    if (from >= cuts.examples.count()) return;
+  const auto feed = [&](const std::optional<Cut>& cut, double hidden) {
+    if (!cut) return;
     const Stopwatch watch;
-    const StepKind kind = cuts.kind_from(from);
-    cuts.examples.fill(*session.step(kind).executable, from, kind.batch,
+    cuts.examples.fill(*session.step(cut->kind).executable, cut->first, cut->kind.batch,
                        cuts.mode != Mode::predict);
     waited += std::max(watch.seconds() - hidden, 0.0);
   };
-  feed(first, 0);
-  while (first < cuts.examples.count()) {
-    const StepKind kind = cuts.kind_from(first);
-    if (kind.place.is_first && stop_requested()) break;
-    const CompiledStep& step = session.step(kind);
-    start(step, first);
-    if (busy) feed(first + kind.batch, *busy);
+  std::optional<Cut> next = cuts.at(first);
+  feed(next, 0);
+  while (next && !(next->kind.place.is_first && stop_requested())) {
+    const Cut cut = *next;
+    next = cuts.after(cut);
+    const CompiledStep& step = session.step(cut.kind);
+    start(step, cut);
+    if (busy) feed(next, *busy);
     const Stopwatch watch;
-    finish(step, first, kind);
-    first += kind.batch;
+    finish(step, cut);
     if (!busy) {
       busy = watch.seconds();
-      feed(first, 0);
+      feed(next, 0);
     }
-    if (progress) progress(first);
+    if (progress) progress(cut.done);
   }
   return waited;
 }
 
-void start_inference(const CompiledStep& step, int64_t /*first*/) { step.executable->run({}); }
+void start_inference(const CompiledStep& step, const Cut& /*cut*/) { step.executable->run({}); }
 
 double share(int64_t count, const Examples& examples) {
   return static_cast<double>(count) / static_cast<double>(examples.count());
@@ -73,17 +97,24 @@ double share(int64_t count, const Examples& examples) {
 
 }  // namespace
 
+Examples part_to_evaluate(const Examples& examples, const Replication& replication) {
+  if (!replication.exchanges()) return examples;
+  const auto [start, count] = part_of(examples.count(), replication);
+  return examples.slice(start, count);
+}
+
 std::vector<StepKind> steps_of_pass(Mode mode, const Examples& examples, int64_t batch,
-                                    int64_t slice) {
-  const Cuts cuts{mode, examples, batch, slice};
+                                    int64_t slice, const Replication& replication) {
+  const Cuts cuts{mode, examples, batch, slice, replication};
+  const int64_t global_batch = batch * replication.size;
   std::vector<StepKind> kinds;
-  for (const int64_t start : {int64_t{0}, examples.count() / batch * batch}) {
-    const int64_t whole = std::min(batch, examples.count() - start);
+  for (const int64_t start : {int64_t{0}, examples.count() / global_batch * global_batch}) {
+    const int64_t whole = std::min(global_batch, examples.count() - start);
+    const int64_t count = std::max<int64_t>(part_of(whole, replication).second, 1);
     // The last slice comes first, as it alone uses every variable.
-    for (const int64_t within : {(whole - 1) / slice * slice, int64_t{0}, slice}) {
-      if (whole == 0 || within >= whole) continue;
-      const StepKind kind = cuts.kind_from(start + within);
-      if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
+    for (const int64_t within : {(count - 1) / slice * slice, int64_t{0}, slice}) {
+      const std::optional<Cut> cut = within < count ? cuts.at(start, within) : std::nullopt;
+      if (cut && std::ranges::count(kinds, cut->kind) == 0) kinds.push_back(cut->kind);
     }
   }
   return kinds;
@@ -91,16 +122,19 @@ std::vector<StepKind> steps_of_pass(Mode mode, const Examples& examples, int64_t
 
 double train_pass(Session& session, const Examples& examples, int64_t slice, PassState& state,
                   const Progress& progress) {
-  return for_each_step(
-      session, {Mode::train, examples, session.batch(), slice}, state.examples_done, progress,
-      [&](const CompiledStep& step, int64_t first) {
-        session.start_training(step, first % session.batch());
+  session.replicas().resume_clock();
+  const double waited = for_each_step(
+      session, {Mode::train, examples, session.batch(), slice, session.model().replication},
+      state.examples_done, progress,
+      [&](const CompiledStep& step, const Cut& cut) {
+        session.start_training(step, cut.first - cut.batch_start);
       },
-      [&](const CompiledStep& step, int64_t first, const StepKind& kind) {
-        state.loss +=
-            session.finish_training(step) * share(std::max(kind.whole_batch, kind.batch), examples);
-        state.examples_done = first + kind.batch;
+      [&](const CompiledStep& step, const Cut& cut) {
+        state.loss += session.finish_training(step) * share(cut.done - cut.batch_start, examples);
+        state.examples_done = cut.done;
       });
+  session.share_variables(Variable::Kind::statistic);
+  return waited;
 }
 
 Score evaluate(const Session& session, const Examples& examples, const Progress& progress,
@@ -108,14 +142,20 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
   const bool classifies = session.model().classifies();
   double loss = 0;
   double hits = 0;
+  const Replication& replication = session.model().replication;
+  const Examples part = part_to_evaluate(examples, replication);
   const double waited = for_each_step(
-      session, {Mode::evaluate, examples, session.batch(), slice}, 0, progress, start_inference,
-      [&](const CompiledStep& step, int64_t first, const StepKind& kind) {
-        const int64_t count = kind.batch;
+      session, {Mode::evaluate, part, session.batch(), slice}, 0, progress, start_inference,
+      [&](const CompiledStep& step, const Cut& cut) {
+        const int64_t count = cut.kind.batch;
         loss += step.loss() * share(count, examples);
         if (!classifies) return;
-        hits += top_k_accuracy(step, examples.labels(first, count), 1) * static_cast<double>(count);
+        hits += top_k_accuracy(step, part.labels(cut.first, count), 1) * static_cast<double>(count);
       });
+  // Independent replicas have other weights, and only the first's are kept.
+  const Replicas& replicas = session.replicas();
+  for (double* total : {&loss, &hits})
+    *total = replication.exchanges() ? replicas.sum(*total) : replicas.gather(*total)[0];
   if (!std::isfinite(loss)) {
     throw Error(ExitCode::diverged,
                 "the loss on the evaluation data is not finite: the weights have diverged, or the "
@@ -130,10 +170,9 @@ std::vector<float> predict(const Session& session, const Examples& examples,
   const int64_t row_size = session.model().output_width();
   std::vector<float> rows(examples.count() * row_size);
   for_each_step(session, {Mode::predict, examples, session.batch(), INT64_MAX}, 0, progress,
-                start_inference,
-                [&](const CompiledStep& step, int64_t first, const StepKind& kind) {
-                  const int64_t count = kind.batch;
-                  float* corner = &rows[first * row_size];
+                start_inference, [&](const CompiledStep& step, const Cut& cut) {
+                  const int64_t count = cut.kind.batch;
+                  float* corner = &rows[cut.first * row_size];
                   for (const int output : step.prediction_outputs) {
                     const std::span<const float> head = step.executable->output(output);
                     const int64_t width = std::ssize(head) / count;

@@ -4,11 +4,15 @@
 #include "runtime/session.h"
 
 // One pass over a set of examples, in batches of the session's size and a last short one.
+// Replicas divide each batch of training among them, and a set to evaluate as a whole.
 namespace enginebench {
 
 // The kinds of step that a pass takes, if it takes at most `slice` examples at a time.
 std::vector<StepKind> steps_of_pass(Mode mode, const Examples& examples, int64_t batch,
-                                    int64_t slice = INT64_MAX);
+                                    int64_t slice = INT64_MAX, const Replication& replication = {});
+
+// What this replica scores.
+Examples part_to_evaluate(const Examples& examples, const Replication& replication);
 
 // Told how many examples are done.
 using Progress = std::function<void(int64_t done)>;

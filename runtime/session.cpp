@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <utility>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -77,7 +79,8 @@ int64_t host_memory(const MemoryNeed& need, const Model& model, const SessionPla
   // A GPU takes its copy in another order.
   if (on_gpu) return kOverheadBytes + plan.other_bytes + need.staging + 2 * staging.largest;
   return kOverheadBytes + plan.other_bytes + need.executable +
-         std::max({need.state + need.workspace + (plan.saves ? staging.largest : 0),
+         std::max({need.state + need.workspace +
+                       (plan.saves || plan.group != nullptr ? staging.largest : 0),
                    need.state + (plan.loads ? staging.largest : 0),
                    staging.peak_while_initialising});
 }
@@ -88,7 +91,8 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
     : model_(std::move(model)),
       batch_(plan.batch),
       seed_(plan.seed),
-      main_kind_(plan.kinds(batch_).front()) {
+      main_kind_(plan.kinds(batch_).front()),
+      replicas_(plan.group) {
   const std::optional<GpuInfo> gpu = backend.describe().gpu;
   if (gpu) {
     gpu_memory_ = require_gpu_batch(*gpu, model_.name, batch_, [&](int64_t batch, int64_t room) {
@@ -136,18 +140,34 @@ bool Session::fits(const Backend& backend, const Model& model, const SessionPlan
 }
 
 double Session::learning_rate(int64_t step) const {
-  return model_.learning_rate.at(step, batch_, model_.dataset_size);
+  return model_.learning_rate.at(step, global_batch(), model_.dataset_size);
 }
 
 void Session::start_training(const CompiledStep& step, int64_t first_example) {
-  step.executable->run(
-      {static_cast<float>(learning_rate(steps_trained_)), steps_trained_, seed_, first_example});
+  step.executable->run({static_cast<float>(learning_rate(steps_trained_)), steps_trained_, seed_,
+                        first_example, replicas_.group()});
   if (step.ends_batch) ++steps_trained_;
 }
 
-float Session::finish_training(const CompiledStep& step) const {
-  const float loss = step.loss();
-  if (std::isfinite(loss)) return loss;
+void Session::share_variables(Variable::Kind kind) const {
+  Group* group = replicas_.group();
+  for (const Variable& variable : variables_) {
+    if (group == nullptr || variable.kind != kind) continue;
+    std::vector<float> values(variable.type.elements());
+    if (variable.owner == group->rank()) state_->read(variable.name, values);
+    group->start(Collective::broadcast, values, variable.owner);
+    group->finish();
+    if (variable.owner != group->rank()) state_->write(variable.name, values);
+  }
+}
+
+float Session::finish_training(const CompiledStep& step) {
+  loss_of_slices_ += step.loss();
+  if (!step.ends_batch) return 0;
+  const Replicas::Losses losses =
+      replicas_.end_step(std::exchange(loss_of_slices_, 0), step.executable->exchange_seconds());
+  if (std::isfinite(losses.sum))
+    return model_.replication.exchanges() ? losses.sum : losses.of_first;
   const bool may_overflow = model_.loss_scaling.scale > 1 && !model_.loss_scaling.dynamic;
   throw Error(ExitCode::diverged,
               fmt::format("the loss stopped being finite at step {}; try {}an --init_learning_rate "

@@ -6,6 +6,7 @@
 #include "core/backend.h"
 #include "models/step_graph.h"
 #include "runtime/memory_budget.h"
+#include "runtime/replicas/replicas.h"
 
 namespace enginebench {
 
@@ -29,6 +30,7 @@ struct SessionPlan {
   bool saves = false;
   bool loads = false;
   int64_t other_bytes = 0;  // what else the run will take of the host's memory
+  Group* group = nullptr;
 };
 
 // A model's variables on a device, and the compiled steps that share them.
@@ -40,7 +42,13 @@ class Session {
   static bool fits(const Backend& backend, const Model& model, const SessionPlan& plan);
 
   const Model& model() const { return model_; }
+  // Of this replica, and of all together.
   int64_t batch() const { return batch_; }
+  int64_t global_batch() const { return batch_ * replicas_.size(); }
+  Replicas& replicas() { return replicas_; }
+  const Replicas& replicas() const { return replicas_; }
+  // Gives all replicas the owner's value of each variable of that kind.
+  void share_variables(Variable::Kind kind) const;
   uint64_t seed() const { return seed_; }
   int64_t steps_trained() const { return steps_trained_; }
   void set_steps_trained(int64_t steps) { steps_trained_ = steps; }
@@ -57,8 +65,10 @@ class Session {
   // Starts a training step on its inputs. Those of the next can be set while it runs.
   // A slice of a batch says where in it it starts.
   void start_training(const CompiledStep& step, int64_t first_example = 0);
-  // Waits for that step, and returns its loss. Throws if that is not finite.
-  float finish_training(const CompiledStep& step) const;
+  // Waits for that step. Returns the loss of the whole global batch at its last slice, and 0
+  // before.
+  // Throws if that is not finite.
+  float finish_training(const CompiledStep& step);
   // The scale that the next step would use.
   float loss_scale() const;
 
@@ -68,6 +78,8 @@ class Session {
   int64_t batch_;
   uint64_t seed_;
   StepKind main_kind_;
+  Replicas replicas_;
+  float loss_of_slices_ = 0;
   int64_t steps_trained_ = 0;
   int64_t expected_peak_memory_ = 0;
   int64_t gpu_memory_ = 0;

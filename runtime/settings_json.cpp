@@ -56,9 +56,10 @@ Json settings_json(const Session& session, bool with_optimizer) {
   const Model& model = session.model();
   Json settings = {
       {"model", model.name}, {"batch_size", session.batch()}, {"seed", session.seed()}};
+  if (session.replicas().size() > 1) settings["replicas"] = session.replicas().size();
   if (with_optimizer) {
     settings["optimizer"] = name_of(model.optimizer.kind);
-    settings["init_learning_rate"] = model.learning_rate.first_rate(session.batch());
+    settings["init_learning_rate"] = model.learning_rate.first_rate(session.global_batch());
     if (!model.learning_rate.is_constant()) settings["schedule"] = schedule_json(model);
     settings["gradient_clip"] = as_written(model.optimizer.gradient_clip);
     settings["weight_decay"] = as_written(model.optimizer.weight_decay);

@@ -10,6 +10,7 @@ namespace enginebench {
 namespace {
 
 std::atomic<int> received{0};
+std::optional<int> agreed;
 
 std::atomic<int64_t> received_at_ms{0};
 
@@ -36,8 +37,14 @@ void catch_stop_signals() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
+void stop_only_by_agreement() { agreed = 0; }
+
+int received_stop_signal() { return received.load(std::memory_order_relaxed); }
+
+void agree_to_stop(int signal) { agreed = signal; }
+
 std::optional<ExitCode> stop_requested() {
-  const int signal = received.load(std::memory_order_relaxed);
+  const int signal = agreed.value_or(received_stop_signal());
   if (signal == 0) return std::nullopt;
   return signal == SIGINT ? ExitCode::interrupted : ExitCode::terminated;
 }

@@ -13,4 +13,9 @@ void catch_stop_signals();
 // The exit code of the signal that came, if one did.
 std::optional<ExitCode> stop_requested();
 
+// Replicas must stop at the same step, so theirs is requested only once they have agreed on it.
+void stop_only_by_agreement();
+int received_stop_signal();  // or 0
+void agree_to_stop(int signal);
+
 }  // namespace enginebench

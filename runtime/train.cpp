@@ -72,9 +72,11 @@ Examples order_of_epoch(const Examples& examples, uint64_t seed, int64_t epoch, 
 
 }  // namespace
 
-std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice) {
-  std::vector<StepKind> kinds = steps_of_pass(Mode::train, data.train, batch, slice);
-  for (const StepKind& kind : steps_of_pass(Mode::evaluate, data.validation, batch, slice))
+std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice,
+                                        const Replication& replication) {
+  std::vector<StepKind> kinds = steps_of_pass(Mode::train, data.train, batch, slice, replication);
+  for (const StepKind& kind :
+       steps_of_pass(Mode::evaluate, part_to_evaluate(data.validation, replication), batch, slice))
     kinds.push_back(kind);
   return kinds;
 }
@@ -93,7 +95,8 @@ TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
     require_same(training.at("settings"), run_settings(session, data, options), checkpoint);
     TrainingProgress stored = TrainingProgress::from_json(training.at("progress"));
     const int64_t done = stored.pass.examples_done;
-    if (done > data.train.count() || (done < data.train.count() && done % session.batch() != 0))
+    if (done > data.train.count() ||
+        (done < data.train.count() && done % session.global_batch() != 0))
       throw std::out_of_range("examples_done");
     return stored;
   });

@@ -29,7 +29,8 @@ class TrainObserver {
   virtual void epoch_done(const EpochResult& result) = 0;
 };
 
-std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice);
+std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice,
+                                        const Replication& replication = {});
 
 // The slice that a checkpoint's run took. Throws if it is not one that training can go on from.
 int64_t stored_slice(const Checkpoint& checkpoint);

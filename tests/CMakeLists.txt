@@ -15,8 +15,13 @@ function(add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 600 RUN_SERIAL ON ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)  # they take all cores, and no GPU
+  # Two tests at a time would spin on each other's cores. None of them may take a GPU.
+  set(long_on_all_cores "*FashionMnist*:Doctor.NamesBusy*:TfModels.Alexnet*")
+  gtest_discover_tests(${name} TEST_FILTER "-${long_on_all_cores}" NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
+    ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive)
+  gtest_discover_tests(${name} TEST_FILTER "${long_on_all_cores}" NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1 RUN_SERIAL ON)
 endfunction()
 
 add_tests(engine_tests
@@ -32,6 +37,7 @@ add_tests(engine_tests
   cli/emulated_cpu_test.cpp
   cli/photos_test.cpp
   cli/precision_test.cpp
+  cli/replicas_test.cpp
   cli/report_test.cpp
   cli/resume_test.cpp
   cli/sweep_test.cpp
@@ -49,6 +55,7 @@ add_tests(engine_tests
   runtime/data_test.cpp
   runtime/doctor_rules_test.cpp
   runtime/images_test.cpp
+  runtime/replicas_test.cpp
   runtime/resources_test.cpp
   runtime/results_test.cpp
   runtime/step_rates_test.cpp

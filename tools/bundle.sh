@@ -17,7 +17,7 @@ mkdir -p "$top"/{bin,lib/enginebench,tools/peers,share/fashion-mnist,share/licen
 cp "$root/build/bin/enginebench" "$top/bin"
 if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
   cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/bin"
-  cp "$root"/build/lib/enginebench/*.so "$top/lib/enginebench"
+  cp "$root"/build/lib/enginebench/libenginebench_cuda.so "$top/lib/enginebench"
 else
   echo "The CUDA plug-in was not built, so this bundle is for the CPU alone" >&2
 fi

@@ -35,7 +35,7 @@ trap 'rm -rf "$scratch"' EXIT
 # NVIDIA's wheels, as PyTorch installs them, serve if the system has no such libraries.
 wheels=$(python3 -c 'import glob, nvidia
 print(*(lib for top in nvidia.__path__ for lib in glob.glob(top + "/*/lib")), sep=":")' 2>/dev/null)
-if [[ -n $wheels && $(ldd "$bin"/../lib/enginebench/*.so 2>&1) == *"not found"* ]]; then
+if [[ -n $wheels && $(ldd "$bin"/../lib/enginebench/libenginebench_cuda.so 2>&1) == *"not found"* ]]; then
   export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$wheels
 fi
 export ENGINEBENCH_PROGRAM=$program ENGINEBENCH_REQUIRE_GPU=1 PYTHONDONTWRITEBYTECODE=1
@@ -88,7 +88,9 @@ for precision in fp32 tf32 fp16 bf16; do
       "$bin/gpu_tests" "--gtest_filter=*/$precision" &
   fi
 done
-check behaviour 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=-In/*' &
+# The tests for more GPUs than there are skip themselves.
+check replicas 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=Of/*' &
+check behaviour 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=-In/*:Of/*' &
 for tool in memcheck racecheck; do
   # Our kernels alone: the libraries' would take too long, and the driver's refusals are their trials.
   check "sanitizer_$tool" 110 "$no_sanitizer" SUMMARY compute-sanitizer "--tool=$tool" \
@@ -117,6 +119,13 @@ check mnist_mlp_no_graph 15 "$no_gpu" "$speed" "${run[@]}" --num_batches=2000 --
 resnet=(--model=resnet50 "--batch_size=$large_batch" "--precision=$half" --num_warmup_batches=3)
 check resnet50 40 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}" --max_seconds=2
 check resnet50_profile 40 "" "$speed" "${run[@]}" "${resnet[@]}" --num_batches=3 --profile
+
+gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU') one_gpu=$no_gpu
+((gpus > 1)) || one_gpu=${no_gpu:-"there is only one GPU"}
+for mode in replicated parameter_server independent; do
+  check "scaling_$mode" 40 "$one_gpu" "$speed|^Exchange|^Straggler" "${run[@]}" "${resnet[@]}" \
+    --max_seconds=2 "--num_gpus=$gpus" "--variable_update=$mode"
+done
 
 versus=(python3 "$root/tools/peers/benchmark.py" "--device=$device" --rounds=3 --seconds=0.5 "${peers[@]}")
 check pytorch_resnet50 190 "$no_torch" ' times |failed$' "${versus[@]}" --models resnet50 \

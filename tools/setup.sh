@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(g++ cmake ninja-build libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev
   libturbojpeg0-dev libpng-dev libtbb-dev libprotozero-dev libflatbuffers-dev)
-test_packages=(libgtest-dev libgmock-dev qemu-user dataset-fashion-mnist)
+test_packages=(libgtest-dev libgmock-dev qemu-user dataset-fashion-mnist libopenmpi-dev openmpi-bin)
 
 install_packages() {
   if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then

@@ -2,6 +2,7 @@ add_library(enginebench_cpu STATIC
   arena.cpp
   cpu_backend.cpp
   denormals.cpp
+  host_update.cpp
   isa.cpp
   onednn/conv.cpp
   onednn/library.cpp
@@ -12,6 +13,7 @@ add_library(enginebench_cpu STATIC
   ops/direct_conv.cpp
   ops/direct_conv_weights.cpp
   ops/elementwise.cpp
+  ops/exchange.cpp
   ops/gather_plan.cpp
   ops/losses.cpp
   ops/node_lowering.cpp

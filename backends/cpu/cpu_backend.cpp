@@ -106,6 +106,8 @@ class CpuExecutable final : public Executable {
     return reordered;
   }
 
+  double exchange_seconds() override { return team_.exchange_seconds(); }
+
   void start_profiling() override {
     profiling_ = true;
     runs_ = 0;

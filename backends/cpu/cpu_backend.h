@@ -24,6 +24,9 @@ struct CpuOptions {
 // oneDNN takes its cap once, so all backends of a process that reach it need the same `isa`.
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
 
+// For a parameter server on the host of a GPU.
+HostUpdate make_host_update(Isa isa, int threads);
+
 // The cores in the affinity mask that the process started with.
 std::vector<int> cores_in_affinity_mask();
 

@@ -4,6 +4,7 @@
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/views.h"
 #include "core/cost.h"
+#include "core/group.h"
 #include "core/op_traits.h"
 
 namespace enginebench::cpu {
@@ -52,12 +53,18 @@ Program lower(const Graph& graph, const Target& target) {
   Program program;
   add_value_buffers(graph, program);
   make_views(graph, program);
+  bool is_exchanging = false;
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
     program.timings.push_back({node.name, describe(node.op), std::string(name_of(target.isa)),
                                2 * multiply_accumulates(graph, node)});
     NodeLowering lowering(graph, index, target, program);
     std::visit([&](const auto& op) { lower(op, lowering); }, node.op);
+    // Exchanges move on between the products, so that no thread of their own takes a core's time.
+    is_exchanging = is_one_of<op::Exchange>(node.op) ||
+                    (is_exchanging && !is_one_of<op::AwaitExchanges>(node.op));
+    if (is_exchanging && program.timings.back().flops > 0)
+      lowering.add_exchange_step([](Group& group) { group.advance(); });
   }
   program.workspace_bytes = place(program, Buffer::Home::workspace);
   program.executable_bytes = place(program, Buffer::Home::executable);

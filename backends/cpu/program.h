@@ -43,7 +43,8 @@ struct Step {
   enum class Runner {
     one_thread,  // too little work to pay for a barrier
     team,
-    library,  // starts its own threads
+    library,   // starts its own threads
+    exchange,  // on the main thread, as MPI wants
   };
   size_t node;
   Runner runner;

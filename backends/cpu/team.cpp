@@ -13,10 +13,6 @@ namespace {
 bool by_library(const Step& step) { return step.runner == Step::Runner::library; }
 bool by_team(const Step& step) { return step.runner == Step::Runner::team; }
 
-void run_alone(const Step& step, const StepInputs& inputs) {
-  for (int64_t task = 0; task < step.tasks; ++task) step.run({task, 0, inputs});
-}
-
 // Charges the time since the last step's end to each step.
 class LapTimer {
  public:
@@ -37,6 +33,7 @@ class LapTimer {
 }  // namespace
 
 void Team::run(std::span<const Step> steps, const StepInputs& inputs, std::span<OpTiming> timings) {
+  exchange_seconds_ = 0;
   const bool calls_library = std::ranges::any_of(steps, by_library);
   if (calls_library) omp_set_num_threads(threads_);
   // The library's regions run on the same pool of threads, which must then stay flushed.
@@ -56,6 +53,16 @@ void Team::run(std::span<const Step> steps, const StepInputs& inputs, std::span<
     }
     steps = steps.subspan(part.size());
   }
+}
+
+void Team::run_alone(const Step& step, const StepInputs& inputs) {
+  if (step.runner == Step::Runner::exchange) {
+    const Stopwatch watch;
+    step.run({0, 0, inputs});
+    exchange_seconds_ += watch.seconds();
+    return;
+  }
+  for (int64_t task = 0; task < step.tasks; ++task) step.run({task, 0, inputs});
 }
 
 void Team::run_region(std::span<const Step> steps, const StepInputs& inputs,

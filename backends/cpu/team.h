@@ -16,6 +16,8 @@ class Team {
 
   // Adds each step's time to its node's entry, unless `timings` is empty.
   void run(std::span<const Step> steps, const StepInputs& inputs, std::span<OpTiming> timings);
+  // Of the last run.
+  double exchange_seconds() const { return exchange_seconds_; }
 
  private:
   // How many tasks of one thread's share are taken. Steps alternate between the two counts, so that
@@ -26,9 +28,11 @@ class Team {
 
   void run_region(std::span<const Step> steps, const StepInputs& inputs,
                   std::span<OpTiming> timings);
+  void run_alone(const Step& step, const StepInputs& inputs);
   void take_tasks(const Step& step, const StepInputs& inputs, int parity);
 
   int threads_;
+  double exchange_seconds_ = 0;
   std::vector<Queue> queues_;
 };
 

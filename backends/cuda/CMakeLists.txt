@@ -9,18 +9,22 @@ set(kernel_sources
 set(host_sources
   context.cpp
   executable.cpp
+  host_server.cpp
   inputs.cpp
+  libraries/communicator.cpp
   libraries/convolution.cpp
   libraries/cudnn_descriptor.cpp
   libraries/matmul.cpp
   libraries/product.cpp
   ops/batch_norm.cpp
   ops/elementwise.cpp
+  ops/exchange.cpp
   ops/losses.cpp
   ops/lowering.cpp
   ops/pooling.cpp
   ops/products.cpp
   ops/tensor_lists.cpp
+  peer_probe.cpp
   plugin.cpp
   probe.cpp
   program.cpp

@@ -14,4 +14,6 @@ Context::Context(GpuOptions gpu_options, Precision wanted)
   cublas.reset(new_cublas);
 }
 
+const Communicator& Context::communicator() { return nccl ? *nccl : nccl.emplace(options.group); }
+
 }  // namespace enginebench::cuda

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cuda/libraries/communicator.h"
 #include "backends/cuda/libraries/convolution.h"
 #include "backends/cuda/libraries/matmul.h"
 #include "backends/cuda/tuner.h"
@@ -10,6 +11,11 @@ namespace enginebench::cuda {
 struct Context {
   Context(GpuOptions gpu_options, Precision wanted);
 
+  // Made at the first call, which all replicas make together.
+  const Communicator& communicator();
+  // For an event of `stream`.
+  void wait(const Event& event) const { nccl ? nccl->wait(event) : event.wait(); }
+
   const GpuOptions options;
   const Precision precision;
   const Stream stream;
@@ -17,6 +23,7 @@ struct Context {
   Owned<cudnnHandle_t, cudnnDestroy> cudnn;
   Owned<cublasLtHandle_t, cublasLtDestroy> cublas;
   Tuner tuner{stream, options};
+  std::optional<Communicator> nccl;
 };
 
 }  // namespace enginebench::cuda

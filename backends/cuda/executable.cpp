@@ -41,15 +41,21 @@ class CudaExecutable final : public Executable {
     const StepValues values{step.learning_rate, step.step, step.seed, step.first_example};
     std::memcpy(on_host(program_.step_values), &values, sizeof values);
     inputs_.send();
-    if (!marks_.empty()) {
-      run_profiled();
-    } else if (graph_) {
-      graph_->replay(stream_);
-    } else {
-      launch_all();
-    }
-    done_.record(stream_);
+    if (state_.server() != nullptr) state_.server()->set_step(step);
     is_running_ = true;
+    next_segment_ = 0;
+    // A server on the host keeps it busy, so the caller first gets to feed the next step.
+    marks_.empty() ? launch_segments(state_.server() != nullptr) : run_profiled();
+  }
+
+  double exchange_seconds() override {
+    finish();
+    double seconds = 0;
+    for (const Segment& segment : segments_) {
+      if (segment.timer && marks_.empty())
+        seconds += segment.timer->end.seconds_since(segment.timer->start);
+    }
+    return seconds;
   }
 
   std::span<const float> output(int index) override {
@@ -81,6 +87,20 @@ class CudaExecutable final : public Executable {
     std::vector<float> reordered;
   };
 
+  // Neighbouring stages of one role. A step without exchanges is a single segment.
+  struct Segment {
+    struct Timer {
+      Event start{Event::Use::timing};
+      Event end{Event::Use::timing};
+    };
+
+    size_t first;
+    size_t end;
+    Stage::Role role;
+    std::optional<CapturedGraph> graph = {};
+    std::optional<Timer> timer = {};  // of how long the GPU waits
+  };
+
   std::byte* on_host(Tensor tensor) const { return host_.data() + program_.offset(tensor); }
 
   std::vector<std::byte*> input_addresses() const {
@@ -92,29 +112,57 @@ class CudaExecutable final : public Executable {
 
   // Again if a later executable has made the workspace grow.
   void bind() {
-    graph_.reset();
+    segments_.clear();
     launches_.clear();
     const Binding binding{program_,
                           state_.context(),
-                          {state_.workspace(), own_.data(), state_.memory(), host_.device_view()}};
+                          {state_.workspace(), own_.data(), state_.memory(), host_.device_view()},
+                          state_.server()};
     for (Stage& stage : program_.stages) {
       launches_.emplace_back();
       stage.label.kernel.clear();
       for (const auto& part : stage.parts) {
         Kernel kernel = part(binding);
         if (!kernel.launch) continue;
-        stage.label.kernel += (stage.label.kernel.empty() ? "" : ", ") + kernel.name;
+        stage.label.kernel +=
+            (stage.label.kernel.empty() || kernel.name.empty() ? "" : ", ") + kernel.name;
         launches_.back().push_back(std::move(kernel.launch));
       }
     }
-    if (state_.context().options.cuda_graph) graph_.emplace(stream_, [&] { launch_all(); });
+    cut_into_segments();
     workspace_ = state_.workspace();
   }
 
-  void launch_all() const {
-    for (const std::vector<Launch>& stage : launches_) {
-      for (const Launch& launch : stage) launch();
+  void cut_into_segments() {
+    for (size_t stage = 0; stage < launches_.size(); ++stage) {
+      if (launches_[stage].empty()) continue;
+      const Stage::Role role = program_.stages[stage].role;
+      if (segments_.empty() || segments_.back().role != role)
+        segments_.push_back({stage, stage, role});
+      segments_.back().end = stage + 1;
     }
+    for (Segment& segment : segments_) {
+      if (segment.role == Stage::Role::waits) segment.timer.emplace();
+      if (segment.role == Stage::Role::works && state_.context().options.cuda_graph)
+        segment.graph.emplace(stream_, [&] { launch_stages(segment); });
+    }
+  }
+
+  void launch_stages(const Segment& segment) const {
+    for (size_t stage = segment.first; stage < segment.end; ++stage) {
+      for (const Launch& launch : launches_[stage]) launch();
+    }
+  }
+
+  void launch_segments(bool stops_before_waiting) {
+    for (; next_segment_ < segments_.size(); ++next_segment_) {
+      const Segment& segment = segments_[next_segment_];
+      if (segment.timer && stops_before_waiting) return;
+      if (segment.timer) segment.timer->start.record(stream_);
+      segment.graph ? segment.graph->replay(stream_) : launch_stages(segment);
+      if (segment.timer) segment.timer->end.record(stream_);
+    }
+    done_.record(stream_);
   }
 
   void run_profiled() {
@@ -123,14 +171,17 @@ class CudaExecutable final : public Executable {
       for (const Launch& launch : launches_[i]) launch();
       marks_[i + 1].record(stream_);
     }
-    marks_.back().wait();
+    next_segment_ = segments_.size();
+    state_.context().wait(marks_.back());
     for (size_t i = 0; i < launches_.size(); ++i)
       program_.stages[i].label.seconds += marks_[i + 1].seconds_since(marks_[i]);
     ++profiled_runs_;
   }
 
   void finish() {
-    if (std::exchange(is_running_, false)) done_.wait();
+    if (!std::exchange(is_running_, false)) return;
+    if (next_segment_ < segments_.size()) launch_segments(false);
+    state_.context().wait(done_);
   }
 
   CudaState& state_;
@@ -143,7 +194,8 @@ class CudaExecutable final : public Executable {
 
   std::byte* workspace_ = nullptr;             // as it was at binding
   std::vector<std::vector<Launch>> launches_;  // for each stage
-  std::optional<CapturedGraph> graph_;
+  std::vector<Segment> segments_;
+  size_t next_segment_ = 0;
   Event done_;
   bool is_running_ = false;
   std::vector<Event> marks_;  // between the stages, once profiling has begun
@@ -152,12 +204,12 @@ class CudaExecutable final : public Executable {
 
 }  // namespace
 
-MemoryNeed memory_need(const Graph& graph, Precision precision) {
-  const StateLayout layout(graph.variables(), precision);
+MemoryNeed memory_need(const Graph& graph, Precision precision, bool is_served_by_host) {
+  const StateLayout layout(graph.variables(), precision, is_served_by_host);
   const Program program = lower(graph, layout, precision);
   const int64_t inputs = Inputs::memory_need(graph);
   return {layout.bytes, program.bytes(Place::workspace), program.bytes(Place::own) + inputs,
-          program.bytes(Place::host) + inputs};
+          program.bytes(Place::host) + inputs + (is_served_by_host ? layout.bytes * 3 / 2 : 0)};
 }
 
 std::unique_ptr<Executable> compile(const Graph& graph, CudaState& state) {

@@ -4,7 +4,7 @@
 
 namespace enginebench::cuda {
 
-MemoryNeed memory_need(const Graph& graph, Precision precision);
+MemoryNeed memory_need(const Graph& graph, Precision precision, bool is_served_by_host = false);
 
 // Chooses each product's plan by running the candidates, and captures the step as one CUDA graph.
 std::unique_ptr<Executable> compile(const Graph& graph, CudaState& state);

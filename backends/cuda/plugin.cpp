@@ -24,7 +24,8 @@ class CudaBackend final : public Backend {
     return product == nullptr || !product->update;
   }
   MemoryNeed memory_need(const Graph& graph) const override {
-    return cuda::memory_need(graph, context_->precision);
+    return cuda::memory_need(graph, context_->precision,
+                             context_->options.update_on_host != nullptr);
   }
   std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const override {
     return std::make_unique<CudaState>(context_, variables);
@@ -44,6 +45,7 @@ std::unique_ptr<Backend> open(const GpuOptions& options, Precision precision) {
 
 }  // namespace
 
-extern "C" const GpuPlugin enginebench_gpu_plugin = {ENGINEBENCH_VERSION, open, make_probe};
+extern "C" const GpuPlugin enginebench_gpu_plugin = {ENGINEBENCH_VERSION, open, make_probe,
+                                                     make_peer_probe};
 
 }  // namespace enginebench::cuda

@@ -14,6 +14,8 @@ struct GpuOptions {
   bool deterministic = false;
   bool winograd = true;
   std::function<void(const std::string&)> warn = {};
+  Group* group = nullptr;          // over which NCCL is started
+  HostUpdate update_on_host = {};  // if set, parameter servers are on the host
 };
 
 // The smallest pieces of work, for the doctor to time. Each call waits for the GPU.
@@ -25,6 +27,16 @@ class GpuProbe {
   virtual int64_t upload() = 0;
 };
 
+// The same for all visible GPUs together.
+class PeerProbe {
+ public:
+  virtual ~PeerProbe() = default;
+  // Whether the row's GPU can reach the memory of the column's directly.
+  virtual std::vector<std::vector<bool>> peer_access() = 0;
+  // Returns the bytes that each GPU has summed.
+  virtual int64_t all_reduce() = 0;
+};
+
 // C++ types cross here, so the program takes only a plug-in of its own version.
 struct GpuPlugin {
   const char* version;
@@ -32,6 +44,7 @@ struct GpuPlugin {
   std::unique_ptr<Backend> (*open)(const GpuOptions& options, Precision precision);
   // For the GPU that was opened last.
   std::unique_ptr<GpuProbe> (*make_probe)();
+  std::unique_ptr<PeerProbe> (*make_peer_probe)();
 };
 
 inline constexpr const char* kGpuPluginSymbol = "enginebench_gpu_plugin";

@@ -22,6 +22,7 @@ struct Tensor {
   Element element = Element::f32;
 };
 
+class HostServer;
 class Program;
 
 // A program's memory, once it has been allocated.
@@ -42,6 +43,7 @@ struct Binding {
   const Program& program;
   Context& context;
   std::array<std::byte*, 4> bases;  // by Place
+  HostServer* server = nullptr;
 };
 
 struct Kernel {
@@ -51,8 +53,13 @@ struct Kernel {
 
 // One node's work.
 struct Stage {
+  // Only work is captured. Exchanges are launched between the graphs, where they cannot deadlock a
+  // capture or a graph's launch.
+  enum class Role { works, starts_exchange, waits };
+
   OpTiming label;
   std::vector<std::function<Kernel(const Binding&)>> parts;
+  Role role = Role::works;
 };
 
 class Program {

@@ -36,6 +36,12 @@ void Event::record(const Stream& stream) const {
 
 void Event::wait() const { check(cudaEventSynchronize(event_.get()), "waiting for the GPU"); }
 
+bool Event::has_happened() const {
+  const cudaError_t status = cudaEventQuery(event_.get());
+  if (status != cudaErrorNotReady) check(status, "waiting for the GPU");
+  return status == cudaSuccess;
+}
+
 void Event::hold_back(const Stream& stream) const {
   check(cudaStreamWaitEvent(stream.get(), event_.get(), 0), "ordering two streams");
 }

@@ -44,6 +44,7 @@ class Event {
   explicit Event(Use use = Use::ordering);
   void record(const Stream& stream) const;
   void wait() const;
+  bool has_happened() const;
   // The stream's later work starts only once the event has happened.
   void hold_back(const Stream& stream) const;
   double seconds_since(const Event& start) const;

@@ -120,7 +120,7 @@ GpuInfo select_gpu(int index, Precision precision) {
   if (const int count = count_gpus(); index >= count) {
     throw unavailable(
         "there is no GPU {} among the {} that CUDA_VISIBLE_DEVICES and the driver show; "
-        "--gpu_indices counts from 0",
+        "each replica needs its own, and --gpu_indices counts from 0",
         index, count);
   }
   cudaDeviceProp properties = {};

@@ -6,8 +6,14 @@ namespace enginebench::cuda {
 
 CudaState::CudaState(std::shared_ptr<Context> context, const std::vector<Variable>& variables)
     : context_(std::move(context)),
-      layout_(variables, context_->precision),
-      memory_(layout_.bytes, context_->stream) {}
+      layout_(variables, context_->precision, context_->options.update_on_host != nullptr),
+      memory_(layout_.bytes, context_->stream) {
+  if (!layout_.is_served_by_host) return;
+  server_ = std::make_unique<HostServer>(*context_, memory(), layout_.bytes);
+  for (const Variable& variable : variables) {
+    if (variable.kind == Variable::Kind::optimizer_state) optimizer_state_.insert(variable.name);
+  }
+}
 
 void CudaState::write(const std::string& variable, std::span<const float> values) {
   const size_t index = layout_.table.find(variable, values.size());
@@ -28,16 +34,19 @@ void CudaState::write(const std::string& variable, std::span<const float> values
   }
   stream.zero(memory() + StateLayout::kDivergenceOffset, sizeof(float));
   stream.wait();
+  if (server_) std::ranges::copy(values, server_->copy_of(memory() + offsets.master));
 }
 
 void CudaState::read(const std::string& variable, std::span<float> values) const {
   const size_t index = layout_.table.find(variable, values.size());
   const TensorType& type = layout_.table.type(index);
   std::vector<float> reordered(is_reordered(type) ? values.size() : 0);
-  context_->stream.copy(reordered.empty() ? values.data() : reordered.data(),
-                        memory() + layout_.offsets[index].master, type.bytes(),
-                        cudaMemcpyDeviceToHost);
+  float* to = reordered.empty() ? values.data() : reordered.data();
+  const std::byte* from = memory() + layout_.offsets[index].master;
+  const bool is_on_host = optimizer_state_.contains(variable);
+  if (!is_on_host) context_->stream.copy(to, from, type.bytes(), cudaMemcpyDeviceToHost);
   context_->stream.wait();
+  if (is_on_host) std::copy_n(server_->copy_of(from), values.size(), to);
   if (!reordered.empty()) to_host_order(type, reordered, values);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "backends/cuda/context.h"
+#include <set>
+
+#include "backends/cuda/host_server.h"
 #include "backends/cuda/state_layout.h"
 
 namespace enginebench::cuda {
@@ -17,6 +19,8 @@ class CudaState final : public State {
   const StateLayout& layout() const { return layout_; }
   std::byte* memory() const { return memory_.data(); }
 
+  HostServer* server() const { return server_.get(); }
+
   // It may move when it grows.
   void reserve_workspace(int64_t bytes);
   std::byte* workspace() const { return workspace_.data(); }
@@ -29,6 +33,8 @@ class CudaState final : public State {
   std::shared_ptr<Context> context_;
   StateLayout layout_;
   DeviceMemory memory_;
+  std::unique_ptr<HostServer> server_;
+  std::set<std::string> optimizer_state_;
   DeviceMemory workspace_;
   std::map<std::shared_ptr<const ExampleTable>, std::vector<DeviceMemory>> tables_;
 };

@@ -20,8 +20,8 @@ void transpose(int64_t rows, int64_t columns, std::span<const float> from, std::
 
 }  // namespace
 
-StateLayout::StateLayout(const std::vector<Variable>& variables, Precision precision)
-    : table(variables), bytes(DeviceMemory::kAlignment) {
+StateLayout::StateLayout(const std::vector<Variable>& variables, Precision precision, bool on_host)
+    : table(variables), bytes(DeviceMemory::kAlignment), is_served_by_host(on_host) {
   const auto take = [&](int64_t size) {
     return std::exchange(bytes, bytes + round_up(size, DeviceMemory::kAlignment));
   };

@@ -18,11 +18,12 @@ struct StateLayout {
   // Of the float that cuda::Update describes.
   static constexpr int64_t kDivergenceOffset = 0;
 
-  StateLayout(const std::vector<Variable>& variables, Precision precision);
+  StateLayout(const std::vector<Variable>& variables, Precision precision, bool on_host = false);
 
   VariableTable table;
   std::vector<Offsets> offsets;
   int64_t bytes;
+  bool is_served_by_host;
 };
 
 // A convolution's weights are [out, height, width, in] on the device, as cuDNN likes them.

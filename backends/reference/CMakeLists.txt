@@ -1,6 +1,7 @@
 add_library(enginebench_reference STATIC
   batch_norm.cpp
   elementwise.cpp
+  exchange.cpp
   losses.cpp
   pooling.cpp
   products.cpp

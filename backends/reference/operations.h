@@ -66,6 +66,10 @@ void run(const op::L2Penalty& op, const Call& call);
 // update.cpp
 void run(const op::AdjustLossScale& op, const Call& call);
 void run(const op::Accumulate& op, const Call& call);
+
+// exchange.cpp
+void run(const op::Exchange& op, const Call& call);
+void run(const op::AwaitExchanges& op, const Call& call);
 void run(const op::Update& op, const Call& call);
 
 }  // namespace enginebench::reference

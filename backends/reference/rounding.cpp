@@ -17,8 +17,8 @@ bool rounds_input(Precision precision, const Graph& graph, const Node& node, siz
     return is_one_of<op::Dense, op::DenseGradInput, op::DenseGradWeights, op::Conv,
                      op::ConvGradInput, op::ConvGradWeights>(node.op);
   }
-  const bool reads_masters =
-      is_one_of<op::Update, op::L2Penalty, op::Accumulate, op::AdjustLossScale>(node.op);
+  const bool reads_masters = is_one_of<op::Update, op::L2Penalty, op::Accumulate, op::Exchange,
+                                       op::AwaitExchanges, op::AdjustLossScale>(node.op);
   const bool is_target = input == 1 && is_one_of<op::Loss, op::LossGrad>(node.op);
   return is_narrow(precision, graph.type(node.inputs[input])) && !reads_masters && !is_target;
 }

@@ -7,17 +7,20 @@
 namespace enginebench {
 namespace {
 
-void fill_uniform(std::span<std::byte> bytes, uint64_t key, double lowest, double highest) {
-  for (size_t i = 0; i < bytes.size() / sizeof(float); ++i) {
-    const auto value = static_cast<float>(lowest + (highest - lowest) * random_unit(key, i));
+void fill_uniform(std::span<std::byte> bytes, uint64_t key, double lowest, double highest,
+                  int rank) {
+  const size_t count = bytes.size() / sizeof(float);
+  for (size_t i = 0; i < count; ++i) {
+    const auto value =
+        static_cast<float>(lowest + (highest - lowest) * random_unit(key, rank * count + i));
     std::memcpy(&bytes[i * sizeof value], &value, sizeof value);
   }
 }
 
 // The pixels of tf_cnn_benchmarks, which has them around 127, mapped to -1..1 as its real ones are.
-void fill_like_imagenet(std::span<std::byte> bytes, uint64_t seed) {
+void fill_like_imagenet(std::span<std::byte> bytes, uint64_t seed, int rank) {
   const std::span values(reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float));
-  Initializer::truncated_normal(60).fill(values, seed, "synthetic images");
+  Initializer::truncated_normal(60).fill(values, seed, "synthetic images", rank * values.size());
   for (float& value : values) value = (value + 127) / 127.5F - 1;
 }
 
@@ -26,13 +29,14 @@ class SyntheticFeed final : public Feed {
   SyntheticFeed(const Model& model, const StepKind& kind, Executable& step, uint64_t seed)
       : heads_(model.heads),
         kind_(kind),
+        rank_(model.replication.rank),
         key_(root_key(seed, RandomUse::synthetic)),
         like_imagenet_(model.heritage == Heritage::tf_cnn_benchmarks),
         labels_(model.classifies() ? heads_.size() : 0, std::vector<int32_t>(kind.batch)) {
     if (like_imagenet_) {
-      fill_like_imagenet(step.input(0), seed);
+      fill_like_imagenet(step.input(0), seed, rank_);
     } else {
-      fill_uniform(step.input(0), derive_key(key_, draws_++), 0, 1);
+      fill_uniform(step.input(0), derive_key(key_, draws_++), 0, 1, rank_);
     }
     draw_targets(step);
   }
@@ -49,13 +53,13 @@ class SyntheticFeed final : public Feed {
     for (int head = 0; head < std::ssize(heads_); ++head) {
       const uint64_t key = derive_key(key_, draws_++);
       if (!heads_[head].classifies()) {
-        if (has_targets) fill_uniform(step.input(1 + head), key, -1, 1);
+        if (has_targets) fill_uniform(step.input(1 + head), key, -1, 1, rank_);
         continue;
       }
       const int64_t classes = heads_[head].width - (like_imagenet_ ? 1 : 0);
       std::vector<int32_t>& labels = labels_[head];
       for (int64_t n = 0; n < kind_.batch; ++n) {
-        labels[n] = static_cast<int32_t>(random_below(key, n, classes));
+        labels[n] = static_cast<int32_t>(random_below(key, rank_ * kind_.batch + n, classes));
       }
       if (has_targets) std::memcpy(step.input(1 + head).data(), labels.data(), 4 * labels.size());
     }
@@ -63,6 +67,7 @@ class SyntheticFeed final : public Feed {
 
   std::vector<Head> heads_;
   StepKind kind_;
+  int rank_;
   uint64_t key_;
   uint64_t draws_ = 0;
   bool like_imagenet_;
@@ -71,11 +76,15 @@ class SyntheticFeed final : public Feed {
 
 class CyclingFeed final : public Feed {
  public:
-  CyclingFeed(Examples examples, const StepKind& kind, uint64_t key)
-      : examples_(std::move(examples)), kind_(kind), key_(key), first_(-kind.batch) {}
+  CyclingFeed(Examples examples, const StepKind& kind, uint64_t key, const Replication& replication)
+      : examples_(std::move(examples)),
+        kind_(kind),
+        key_(key),
+        stride_(kind.batch * replication.size),
+        first_(kind.batch * replication.rank - stride_) {}
 
   void next(Executable& step) override {
-    first_ = (first_ + kind_.batch) % examples_.count();
+    first_ = (first_ + stride_) % examples_.count();
     if (kind_.mode == Mode::train) examples_.augment(key_ = derive_key(key_, 0));
     examples_.fill(step, first_, kind_.batch, kind_.mode != Mode::predict);
   }
@@ -87,6 +96,7 @@ class CyclingFeed final : public Feed {
   Examples examples_;
   StepKind kind_;
   uint64_t key_;
+  int64_t stride_;
   int64_t first_;
 };
 
@@ -98,9 +108,9 @@ std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& ki
 }
 
 std::unique_ptr<Feed> make_cycling_feed(const Examples& examples, const StepKind& kind,
-                                        uint64_t seed) {
+                                        uint64_t seed, const Replication& replication) {
   return std::make_unique<CyclingFeed>(examples.shuffled(root_key(seed, RandomUse::shuffle)), kind,
-                                       root_key(seed, RandomUse::augment));
+                                       root_key(seed, RandomUse::augment), replication);
 }
 
 }  // namespace enginebench

@@ -5,7 +5,8 @@
 
 namespace enginebench {
 
-// An endless supply of full batches for one benchmark step.
+// An endless supply of full batches for one benchmark step. A replica gets its part of each global
+// batch.
 class Feed {
  public:
   virtual ~Feed() = default;
@@ -21,6 +22,6 @@ std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& ki
 
 // Goes round the examples in one shuffled order.
 std::unique_ptr<Feed> make_cycling_feed(const Examples& examples, const StepKind& kind,
-                                        uint64_t seed);
+                                        uint64_t seed, const Replication& replication = {});
 
 }  // namespace enginebench

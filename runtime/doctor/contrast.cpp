@@ -100,6 +100,7 @@ std::vector<Measurement> list_measurements(const Facts& facts) {
   all.push_back({Part::host_cost, kLaunch, 1e6 * gpu.launch_seconds, "us", true});
   all.push_back({Part::host_cost, "GPU launch and wait", 1e6 * gpu.round_trip_seconds, "us", true});
   all.push_back({Part::gpu, "Copies to the GPU", gpu.copy_gb_per_sec, "GB/s"});
+  all.push_back({Part::gpu, "All-reduce over all GPUs", gpu.all_reduce_gb_per_sec, "GB/s"});
   all.push_back({Part::gpu, kMatrices, gpu.matrix_gflops, "GFLOP/s in " + gpu.precision});
   all.push_back({Part::gpu, "GPU clock under load", gpu.state.clock_mhz, "MHz"});
   all.push_back({Part::gpu, "GPU power under load", gpu.state.watts, "W"});

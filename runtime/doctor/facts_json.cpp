@@ -18,7 +18,8 @@ KEYS(CpuFacts, ceilings, ceiling_gflops, memory_gb_per_sec, step_seconds, traini
 KEYS(GpuState, clock_mhz, max_clock_mhz, watts, limit_watts, default_limit_watts, celsius,
      clock_reasons, link_generation, max_link_generation, link_width, max_link_width)
 KEYS(GpuFacts, name, precision, launch_seconds, round_trip_seconds, copy_gb_per_sec, matrix_gflops,
-     training, small_step_seconds, small_step_seconds_without_graph, state)
+     training, small_step_seconds, small_step_seconds_without_graph, state, peer_access,
+     all_reduce_gb_per_sec, why_no_all_reduce)
 KEYS(InputFacts, model, synthetic_images_per_sec, real_images_per_sec)
 KEYS(Facts, system, choices, cpu, gpu, input)
 #undef KEYS

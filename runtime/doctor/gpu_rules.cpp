@@ -130,10 +130,32 @@ Result link(const Facts& facts) {
   return {};
 }
 
+Result peers(const Facts& facts) {
+  const GpuFacts& gpu = facts.gpu;
+  if (!gpu.why_no_all_reduce.empty())
+    return Finding{"gpu_peer_access", Severity::problem, gpu.why_no_all_reduce,
+                   "replicas cannot use all of these GPUs",
+                   "try NCCL_P2P_DISABLE=1, or hide a card with CUDA_VISIBLE_DEVICES"};
+  const size_t count = gpu.peer_access.size();
+  size_t apart = 0;
+  for (size_t first = 0; first < count; ++first) {
+    for (size_t second = 0; second < first; ++second)
+      apart += gpu.peer_access[first].at(second) && gpu.peer_access[second].at(first) ? 0 : 1;
+  }
+  if (apart == 0) return {};
+  return Finding{"gpu_peer_access", Severity::warning,
+                 fmt::format("{} of the {} pairs of GPUs cannot reach each other directly", apart,
+                             count * (count - 1) / 2),
+                 fmt::format("gradients pass through the host, at {:.1f} GB/s (measured)",
+                             gpu.all_reduce_gb_per_sec),
+                 "choose GPUs that can with --gpu_indices, or raise the batch. Most GeForce cards "
+                 "cannot; on others, look at ACS and the IOMMU in the firmware"};
+}
+
 }  // namespace
 
 void judge_gpu(const Facts& facts, std::vector<Finding>& findings) {
-  for (const auto rule : {unusable, host_bound, throttled, link}) {
+  for (const auto rule : {unusable, host_bound, throttled, link, peers}) {
     if (Result finding = rule(facts)) findings.push_back(std::move(*finding));
   }
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/error.h"
 #include "core/layers.h"
 #include "core/stopwatch.h"
 #include "models/catalog.h"
@@ -90,6 +91,19 @@ void measure_link(const Nvml& nvml, GpuFacts& facts) {
   facts.copy_gb_per_sec = static_cast<double>(bytes) / seconds / 1e9;
 }
 
+void measure_peers(GpuFacts& facts) {
+  const auto probe = load_gpu_plugin().make_peer_probe();
+  facts.peer_access = probe->peer_access();
+  if (facts.peer_access.size() < 2) return;
+  try {
+    int64_t bytes = 0;
+    const double seconds = typical_seconds(0.5, [&] { bytes = probe->all_reduce(); });
+    facts.all_reduce_gb_per_sec = static_cast<double>(bytes) / seconds / 1e9;
+  } catch (const Error& error) {
+    facts.why_no_all_reduce = error.what();
+  }
+}
+
 void measure_small_model(const Examination& request, GpuFacts& facts) {
   const Model model = make_model("mnist_mlp");
   const int64_t batch = affordable_batch(model, facts.matrix_gflops / 10);
@@ -119,6 +133,7 @@ GpuFacts measure_gpu(const Examination& request, const Backend& gpu) {
   measure_link(nvml, facts);
   facts.training = measure_training(request, gpu, facts.matrix_gflops);
   measure_small_model(request, facts);
+  measure_peers(facts);
   return facts;
 }
 

@@ -35,6 +35,17 @@ Table measurement_table(const Json& measurements) {
   return table;
 }
 
+Table peer_access_table(const GpuFacts& gpu) {
+  Table table{{"peer access"}};
+  for (size_t from = 0; from < gpu.peer_access.size(); ++from) {
+    table.header.push_back(fmt::format("GPU {}", from));
+    Table::Row& row = table.rows.emplace_back(1, table.header.back());
+    for (size_t to = 0; to < gpu.peer_access.size(); ++to)
+      row.emplace_back(from == to ? "-" : gpu.peer_access[from][to] ? "yes" : "no");
+  }
+  return table;
+}
+
 Json contrast_json(const Contrast& contrast) {
   Json list = Json::array();
   for (const Contrast::Row& row : contrast.rows) {

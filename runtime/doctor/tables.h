@@ -13,6 +13,8 @@ Json findings_json(const std::vector<Finding>& findings);
 Json measurements_json(const Facts& facts);
 Table measurement_table(const Json& measurements);
 
+Table peer_access_table(const GpuFacts& gpu);
+
 Json contrast_json(const Contrast& contrast);
 Table contrast_table(const Json& measurements);
 

@@ -30,6 +30,10 @@ const std::set<std::string> kNoSettings = {"schema_version",
                                            "peak_memory_bytes",
                                            "gpu_memory_bytes",
                                            "final_loss_scale",
+                                           "exchange_seconds",
+                                           "replica_busy_seconds",
+                                           "straggler",
+                                           "replicas_identical",
                                            "skipped_records",
                                            "skipped_by_kind",
                                            "top_1_accuracy",
@@ -71,8 +75,8 @@ std::string label_of(const RunGroup& group, const std::set<std::string>& varying
   const auto model = group.settings.find("model");
   std::string label = model != group.settings.end() ? model->second : "unknown model";
   // A model brings many defaults along, which would only lengthen its label.
-  const std::set<std::string> telling = {"batch_size", "device",   "isa",
-                                         "precision",  "replicas", "threads"};
+  const std::set<std::string> telling = {
+      "batch_size", "device", "isa", "precision", "replicas", "threads", "variable_update"};
   for (const auto& [key, value] : group.settings) {
     const bool comes_with_model = varying.contains("model") && !telling.contains(key);
     if (varying.contains(key) && !comes_with_model) label += fmt::format(" {}={}", key, value);

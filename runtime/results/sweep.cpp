@@ -39,6 +39,7 @@ Sweep::Sweep(std::vector<SweepRow> rows, int64_t repeats) : repeats_(repeats) {
 void Sweep::add_run(Row& row, Json run) {
   row.rates.push_back(run.at("images_per_sec").get<double>());
   if (row.first_run.is_null()) {
+    row.workers = run.at("replicas").get<double>() * run.at("threads").get<double>();
     row.first_run = {{"model", run.at("model")},
                      {"peak_memory_bytes", run.at("peak_memory_bytes")}};
   }
@@ -103,6 +104,8 @@ Json Sweep::rows_json() const {
       put(json, "images_per_sec", estimate_rate(row.rates));
       put(json, "speedup",
           &*baseline == &row ? Estimate{1} : paired_ratio(baseline->rates, row.rates));
+      if (json["flags"].contains("num_gpus"))
+        json["efficiency"] = json["speedup"].get<double>() * baseline->workers / row.workers;
     }
     rows.push_back(std::move(json));
   }
@@ -131,6 +134,8 @@ Table sweep_table(const Json& rows, bool for_programs) {
                    : Table::Row{"images/sec", "95% interval", "speed-up", "95% interval",
                                 "peak MiB",   "runs",         "note"};
   table.header.insert(table.header.end(), titles.begin(), titles.end());
+  const bool scales = std::ranges::count(flags, "num_gpus") > 0;
+  if (scales) table.header.insert(table.header.end() - 3, "efficiency");
   for (const Json& row : rows) {
     Table::Row& cells = table.rows.emplace_back();
     for (const std::string& flag : flags) cells.push_back(text_of(row.at("flags").at(flag)));
@@ -149,6 +154,10 @@ Table sweep_table(const Json& rows, bool for_programs) {
         cells.push_back(low.empty() ? "" : fmt::format("{} to {}", low, high));
       }
     }
+    if (scales)
+      cells.push_back(for_programs || !row.contains("efficiency")
+                          ? figure("efficiency")
+                          : fmt::format("{:.0f}%", 100 * row["efficiency"].get<double>()));
     cells.push_back(figure("peak_memory_bytes", 1 << 20));
     cells.push_back(text_of(row.at("repeats")));
     cells.push_back(row.value("reason", row.at("status") == "done" ? "" : "unfinished"));

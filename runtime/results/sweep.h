@@ -38,6 +38,7 @@ class Sweep {
   struct Row : SweepRow {
     std::string id;
     std::vector<double> rates = {};
+    double workers = 0;  // GPUs, or threads of the CPU
     Json first_run = {};
     std::optional<Error> failure = {};
   };

@@ -176,6 +176,21 @@ void slices(Maker& m) {
                              {}, {m.index % 3 == 0, m.index % 3 == 2}));
 }
 
+// The steps of a replica that is alone. On a GPU they make NCCL's real calls.
+void exchange(Maker& m) {
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(1, 90)});
+  for (const char* name : {"first", "second"})
+    y = dense(m.graph, name, y, m.channels(), Activation::none);
+  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F},
+                             {y, m.graph.add_input(m.graph.type(y))});
+  const Replication alone{
+      .mode = m.index_bit(0) ? Replication::Mode::parameter_server : Replication::Mode::all_reduce,
+      .buckets = 3};
+  m.output(add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+                             {}, {}, alone));
+}
+
 // The index's bits choose a dynamic scale, that it is due to grow, and gradients that overflow.
 void loss_scale(Maker& m) {
   const LossScaling scaling{8, m.index_bit(0), m.index_bit(1) ? 0 : 5};
@@ -217,6 +232,7 @@ std::vector<CaseGroup> layer_cases() {
       {"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
       {"adam", 8, optimizer<OptimizerKind::adam>},
       {"slices", 6, slices},
+      {"exchange", 4, exchange},
       {"loss_scale", 8, loss_scale, true},
   };
 }

@@ -40,8 +40,8 @@ void forms(Maker& m) {
 // Many tiles or many channels, between ReLUs and beside a shortcut, so that all is fused.
 void blocks(Maker& m) {
   const std::array<Shape, 4> shapes = {Shape{3, m.between(37, 50), m.between(37, 50), 8},
-                                       Shape{m.between(5, 7), m.between(17, 20), 21, 56},
-                                       Shape{2, m.between(5, 9), 7, 136}, Shape{3, 2, 2, 72}};
+                                       Shape{3, m.between(13, 16), 11, 56},
+                                       Shape{2, m.between(5, 9), 7, 136}, Shape{131, 2, 2, 32}};
   const Shape& shape = shapes[m.index % shapes.size()];
   constexpr WindowAxis kSame{3, 1, 1, 1};
   m.keep_off_kinks();

@@ -59,8 +59,8 @@ TEST(TfFlags, OtherNamesAndMistakes) {
   EXPECT_THAT([] { parse("--use_nccl=True"); }, fails_with("--all_reduce_spec=nccl"));
   EXPECT_THAT([] { parse("--nouse_nccl"); }, fails_with("removed --use_nccl"));
   EXPECT_THAT([] { parse("--learning_rate=0.1"); }, fails_with("use --init_learning_rate"));
-  EXPECT_THAT([] { parse("--num_gpus=4"); }, fails_with("no replicas"));
-  EXPECT_THAT([] { parse("--variable_update=horovod"); }, fails_with("one process"));
+  EXPECT_THAT([] { parse("--num_gpus=4 --variable_update=horovod"); }, fails_with("mpirun -np 4"));
+  EXPECT_THAT([] { parse("--variable_update=distributed_replicated"); }, fails_with("horovod"));
   EXPECT_THAT([] { parse("--data_name=cifar10"); }, fails_with("imagenet"));
   EXPECT_THAT([] { parse("--num_batches=1 --num_epochs=1"); }, fails_with("only one"));
   EXPECT_THAT([] { parse("--xla=maybe"); }, fails_with("true or false"));

@@ -120,6 +120,11 @@ TEST(DoctorRules, NameEachCauseOnTheGpu) {
         "problem:gpu_throttled"},
        {[](F f) { f.gpu.state = {1500, 1800, 150, 150, 250, 60, kPowerCap}; },
         "warning:gpu_throttled"},
+       {[](F f) {
+          f.gpu.peer_access = {{true, false}, {true, true}};
+        },
+        "warning:gpu_peer_access"},
+       {[](F f) { f.gpu.why_no_all_reduce = "NCCL failed"; }, "problem:gpu_peer_access"},
        {[](F f) { f.gpu.state.link_generation = 2; }, "problem:pcie_link"},
        {[](F f) { f.gpu.copy_gb_per_sec = 6.5; }, "warning:pcie_link"}});
 }
@@ -135,6 +140,10 @@ TEST(DoctorRules, RaiseNoFalseAlarm) {
        {[](F f) { f.system.numa_nodes = 2; }, ""},
        {[](F f) { f.system.other_running_tasks = 3; }, ""},  // gone by the time of the measurement
        {[](F f) { f.gpu.state.clock_mhz = 1400, f.gpu.state.clock_reasons = kPowerCap; }, ""},
+       {[](F f) {
+          f.gpu.peer_access = {{true, true}, {true, true}};
+        },
+        ""},
        {[](F f) { f.gpu.state = {}; }, ""}});
   EXPECT_EQ(summary(judge({})), "");
 }

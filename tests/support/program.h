@@ -28,6 +28,7 @@ class Process {
 
   // Returns once stdout or stderr holds that text, or after a minute.
   void wait_for_output(const std::string& text) const;
+  int id() const { return id_; }
   void send(int signal) const;
   Outcome finish() const;
 

@@ -14,6 +14,8 @@ add_library(enginebench_cli STATIC
   invocation.cpp
   models_command.cpp
   output_paths.cpp
+  replica_setup.cpp
+  replica_summary.cpp
   report_command.cpp
   result_document.cpp
   scoring_commands.cpp

@@ -186,6 +186,7 @@ Options parse_arguments(std::span<const std::string_view> arguments) {
                                             &Setting::name) != settings.end();
     if (!repeated || (flag != nullptr && flag->accumulates)) apply(*setting, options);
   }
+  options.settings = settings;
   settle_combinations(options);
   return options;
 }

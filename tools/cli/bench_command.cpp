@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "runtime/doctor/tables.h"
+#include "runtime/replicas/agreement.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/bench_printer.h"
 #include "tools/cli/commands.h"
@@ -14,8 +15,8 @@ int64_t timed_steps(const Options& options, const Session& session) {
   int64_t steps = options.num_batches.value_or(options.bench.steps);
   if (options.num_epochs) {
     const double examples = *options.num_epochs * static_cast<double>(session.model().dataset_size);
-    steps = static_cast<int64_t>(
-        std::min<double>(std::ceil(examples / static_cast<double>(session.batch())), INT32_MAX));
+    steps = static_cast<int64_t>(std::min<double>(
+        std::ceil(examples / static_cast<double>(session.global_batch())), INT32_MAX));
   }
   if (steps > session.steps_trained()) return steps - session.steps_trained();
   throw bad_input(
@@ -49,10 +50,11 @@ ExitCode bench_command(const Options& options, Console& console) {
   Session session =
       run.open_session(run.plan([&](int64_t batch) { return std::vector{kind_at(batch)}; }));
   if (run.resumed() != nullptr) run.resumed()->restore(session);
+  require_same_start(session, data && options.group != nullptr ? data->fingerprint() : 0);
   if (data) run.cache({*data, {}}, session);
   const StepKind kind = kind_at(session.batch());
   const auto feed =
-      data ? make_cycling_feed(*data, kind, options.seed)
+      data ? make_cycling_feed(*data, kind, options.seed, run.model().replication)
            : make_synthetic_feed(run.model(), kind, *session.main_step().executable, options.seed);
 
   BenchOptions bench = options.bench;
@@ -68,12 +70,14 @@ ExitCode bench_command(const Options& options, Console& console) {
         fmt::format("stopped before the first timed step; the warm-up ran at {:.2f} images/sec",
                     result.warmup_images_per_sec));
   }
-  printer.total(result);
+  const ReplicaSummary summary(session);
+  printer.total(result, summary);
   run.tell_of_data();
   if (options.train.save) save_checkpoint(session, *options.train.save);
 
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
+  document.add_replicas(summary);
   document["synthetic"] = !data;
   if (data) document.add_skipped(run.report());
   if (options.eval) {

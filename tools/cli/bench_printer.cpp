@@ -1,5 +1,7 @@
 #include "tools/cli/bench_printer.h"
 
+#include <fmt/format.h>
+
 #include "runtime/host/resources.h"
 #include "tools/cli/invocation.h"
 
@@ -11,7 +13,7 @@ const char* loss_title(const Model& model) {
 
 void BenchPrinter::header(const Backend& backend, int64_t steps) {
   const Model& model = session_.model();
-  const double epochs = static_cast<double>(steps) * static_cast<double>(session_.batch()) /
+  const double epochs = static_cast<double>(steps) * static_cast<double>(session_.global_batch()) /
                         static_cast<double>(model.dataset_size);
   console_.field("TensorFlow", "none (enginebench " ENGINEBENCH_VERSION ")");
   console_.field("Model", model.header_name.empty() ? model.name : model.header_name);
@@ -22,16 +24,23 @@ void BenchPrinter::header(const Backend& backend, int64_t steps) {
                          : options_.forward_only ? "forward only"
                                                  : "training");
   console_.field("SingleSess", "False");
-  console_.field("Batch size", fmt::format("{} global", session_.batch()));
+  console_.field("Batch size", fmt::format("{} global", session_.global_batch()));
   console_.line("{:13}{} per device", "", session_.batch());
   console_.field("Num batches", std::to_string(steps));
   console_.field("Num epochs", fmt::format("{:.2f}", epochs));
-  console_.field("Devices", backend.describe().gpu ? "['/gpu:0']" : "['/cpu:0']");
+  const bool uses_mpi = options_.variable_update == VariableUpdate::horovod;
+  const std::string device = backend.describe().device == "gpu" ? "gpu" : "cpu";
+  std::vector<std::string> devices(session_.replicas().size());
+  for (size_t rank = 0; rank < devices.size(); ++rank)
+    devices[rank] = fmt::format("'{}/{}:{}'", uses_mpi ? "horovod" : "", device, rank);
+  console_.field("Devices", fmt::format("[{}]", fmt::join(devices, ", ")));
   console_.field("NUMA bind", "False");
   console_.field("Data format", options_.data_format);
   console_.field("Optimizer", name_of(model.optimizer.kind));
-  console_.field("Variables", options_.variable_update);
-  if (options_.variable_update == "replicated") console_.field("AllReduce", "None");
+  console_.field("Variables", name_of(options_.variable_update));
+  if (options_.variable_update == VariableUpdate::replicated)
+    console_.field("AllReduce", device == "gpu" && devices.size() > 1 ? "nccl" : "None");
+  if (uses_mpi) console_.field("Horovod on", device);
   show_device(backend, options_, console_);
   console_.line("==========\nGenerating training model\nInitializing graph\nRunning warm up");
 }
@@ -68,23 +77,24 @@ void BenchPrinter::step_done(const StepLine& line) {
                 accuracy ? fmt::format("\t{:.3f}\t{:.3f}", accuracy->first, accuracy->second) : "");
 }
 
-void BenchPrinter::total(const BenchResult& result) {
+void BenchPrinter::total(const BenchResult& result, const ReplicaSummary& summary) {
   if (options_.eval) {
     const auto steps = static_cast<double>(result.step_seconds.size());
     console_.line("Accuracy @ 1 = {:.4f} Accuracy @ 5 = {:.4f} [{} examples]",
                   result.top_1_sum / steps, result.top_5_sum / steps,
-                  std::ssize(result.step_seconds) * session_.batch());
+                  std::ssize(result.step_seconds) * session_.global_batch());
   }
   const auto flops = static_cast<double>(session_.main_step().flops_per_example);
   console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
   console_.field("GFLOP/s", fmt::format("{:.1f}", result.images_per_sec * flops / 1e9));
+  summary.print(console_);
   if (session_.gpu_memory() > 0) {
     console_.field("GPU memory", format_bytes(session_.gpu_memory()));
-    console_.field("Peak memory", format_bytes(peak_memory()) + " on the host");
+    console_.field("Peak memory", format_bytes(summary.peak_memory) + " on the host");
     return;
   }
-  console_.field("Peak memory", fmt::format("{} ({} predicted)", format_bytes(peak_memory()),
-                                            format_bytes(session_.expected_peak_memory())));
+  console_.field("Peak memory", fmt::format("{} ({} predicted)", format_bytes(summary.peak_memory),
+                                            format_bytes(summary.expected_memory)));
 }
 
 }  // namespace enginebench::cli

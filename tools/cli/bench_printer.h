@@ -2,6 +2,7 @@
 
 #include "tools/cli/console.h"
 #include "tools/cli/options.h"
+#include "tools/cli/replica_summary.h"
 
 namespace enginebench::cli {
 
@@ -15,7 +16,7 @@ class BenchPrinter final : public BenchObserver {
   void progressed(int64_t steps_done, double seconds, double expected_seconds) override;
   void warmed_up() override;
   void step_done(const StepLine& line) override;
-  void total(const BenchResult& result);
+  void total(const BenchResult& result, const ReplicaSummary& summary);
 
  private:
   const Options& options_;

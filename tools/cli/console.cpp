@@ -12,6 +12,7 @@ Console::Console(bool json_on_stdout)
     : results_(json_on_stdout ? stderr : stdout), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::write(std::FILE* stream, std::string_view text) {
+  if (is_mute_) return;
   clear_progress();
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fputc('\n', stream);

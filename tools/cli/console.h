@@ -28,6 +28,8 @@ class Console {
   }
   void note(std::string_view text) { write(stderr, fmt::format("enginebench: {}", text)); }
   void json(std::string_view document) { write(stdout, document); }
+  // For replicas other than the first.
+  void mute() { is_mute_ = true, on_terminal_ = false; }
   void profile(const std::vector<OpTiming>& timings);
 
   // A bar with the time left, on a terminal only. The clock starts at the first call.
@@ -45,6 +47,7 @@ class Console {
 
   std::FILE* results_;
   bool on_terminal_;
+  bool is_mute_ = false;
   bool bar_is_shown_ = false;
   std::optional<Stopwatch> progress_clock_;
   double first_share_ = 0;

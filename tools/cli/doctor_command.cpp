@@ -17,7 +17,11 @@ doctor::Facts read_facts(const std::filesystem::path& path) {
         "{} is no result of doctor; write one on the other host with doctor --json=FILE",
         path.string());
   }
-  return reading(path.string(), [&] { return doctor::facts_from_json(result.at("facts")); });
+  return reading(path.string(), [&] {
+    doctor::Facts facts = doctor::facts_from_json(result.at("facts"));
+    doctor::judge(facts);  // so that facts which no rule can read are refused now
+    return facts;
+  });
 }
 
 std::string verdict_on(const std::vector<Finding>& findings) {
@@ -78,6 +82,8 @@ ExitCode doctor_command(const Options& options, Console& console) {
   } else {
     console.line("{}", as_text(doctor::measurement_table(document["measurements"])));
   }
+  if (facts.gpu.peer_access.size() > 1)
+    console.line("\n{}", as_text(doctor::peer_access_table(facts.gpu)));
   facts.choices.why_no_gpu = without_folders(facts.choices.why_no_gpu);
   document["facts"] = doctor::facts_to_json(facts);
   document["total_seconds"] = watch.seconds();

@@ -40,6 +40,28 @@ void settle_train_dir(Options& options) {
   }
 }
 
+void settle_replicas(Options& options) {
+  const bool uses_mpi = options.variable_update == VariableUpdate::horovod;
+  if (uses_mpi && options.num_gpus > 1)
+    throw bad_input(
+        "horovod has one replica in each process; leave out --num_gpus, and use mpirun -np {}",
+        options.num_gpus);
+  const auto listed = std::ssize(options.gpu_indices);
+  if (!uses_mpi && listed > 0 && listed != options.num_gpus)
+    throw bad_input(
+        "--gpu_indices names {} GPUs for {} replicas; give one index for each of --num_gpus",
+        listed, options.num_gpus);
+  const bool has_servers =
+      options.num_gpus > 1 && options.variable_update == VariableUpdate::parameter_server;
+  if (options.parameters_on_host && !has_servers)
+    options.flags_without_effect.emplace_back("local_parameter_device");
+  if (options.parameters_on_host && has_servers && options.training.dynamic_loss_scale &&
+      is_16_bit(options.device.precision))
+    throw bad_input(
+        "a dynamic loss scale is decided on the GPUs; use --local_parameter_device=gpu, or a fixed "
+        "--fp16_loss_scale");
+}
+
 void check_compare(const Options& options) {
   const auto& [a, b] = options.commands;
   const bool has_commands = !a.empty() || !b.empty();
@@ -65,6 +87,7 @@ void settle_combinations(Options& options) {
   settle_eval(options);
   if (options.device.conv_kernels == ConvKernels::winograd && !options.device.winograd)
     throw bad_input("--conv_kernels=winograd contradicts --nowinograd; give one of them");
+  settle_replicas(options);
   if (options.train_dir) settle_train_dir(options);
   if (options.num_batches && options.num_epochs) {
     throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");

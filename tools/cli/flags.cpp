@@ -18,6 +18,7 @@ constexpr Commands kDoctor = only(Command::doctor);
 constexpr Commands kSweep = only(Command::sweep);
 constexpr Commands kCompare = only(Command::compare);
 constexpr Commands kReport = only(Command::report);
+constexpr int64_t kMostReplicas = 256;
 constexpr Commands kAll = ~0U;
 constexpr Commands kComputing = ~(kSweep | kCompare | kReport);
 
@@ -88,20 +89,11 @@ void set_data_format(O o, V v) {
 }
 
 void set_variable_update(O o, V v) {
-  constexpr size_t kModesOfOneProcess = 3;
-  constexpr std::array<std::string_view, 7> kNames = {"parameter_server",
-                                                      "replicated",
-                                                      "independent",
-                                                      "horovod",
-                                                      "distributed_replicated",
-                                                      "distributed_all_reduce",
-                                                      "collective_all_reduce"};
-  const auto index = v.one_of<size_t>(kNames);
-  if (index >= kModesOfOneProcess) {
-    v.refuse(
-        "parameter_server, replicated or independent in this version, which runs in one process");
+  for (const char* name :
+       {"distributed_replicated", "distributed_all_reduce", "collective_all_reduce"}) {
+    if (lower_case(v.text()) == name) v.refuse("horovod, under mpirun, for several hosts");
   }
-  o.variable_update = kNames[index];
+  o.variable_update = v.one_of<VariableUpdate>(kVariableUpdateNames);
 }
 
 void check_data_name(O /*o*/, V v) {
@@ -110,10 +102,14 @@ void check_data_name(O /*o*/, V v) {
   }
 }
 
-void set_gpu_index(O o, V v) {
-  if (v.text().find(',') != std::string_view::npos)
-    v.refuse("one index in this version, which has no replicas");
-  o.device.gpu.index = v.text().empty() ? 0 : static_cast<int>(v.integer(0, INT32_MAX));
+void set_gpu_indices(O o, V v) {
+  if (v.text().empty()) return;
+  for (const std::string_view part : split(v.text(), ',')) {
+    const auto index = static_cast<int>(FlagValue(v.flag(), part).integer(0, INT32_MAX));
+    if (std::ranges::count(o.gpu_indices, index) > 0) v.refuse("a list that names each GPU once");
+    o.gpu_indices.push_back(index);
+  }
+  o.device.gpu.index = o.gpu_indices[0];
 }
 
 void set_loss_scale(O o, V v) {
@@ -154,16 +150,17 @@ constexpr Flag kFlags[] = {
      "who runs the CPU's convolutions; auto chooses by shape",
      [](O o, V v) { o.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
     {"winograd", "", kComputing, "on by default; --nowinograd keeps to convolutions that round less", [](O o, V v) { o.device.winograd = o.device.gpu.winograd = v.boolean(); }},
-{"gpu_indices", "N", kComputing, "which of the visible GPUs to use (0)", set_gpu_index},
+{"gpu_indices", "I,J,...", kComputing, "which of the visible GPUs to use (from 0 on)", set_gpu_indices},
     {"cuda_graph", "", kComputing, "on by default; --nocuda_graph launches operation by operation",
      [](O o, V v) { o.device.gpu.cuda_graph = v.boolean(); }},
     {"deterministic", "", kComputing,
      "makes a GPU repeat its results bit for bit, as the CPU always does",
      [](O o, V v) { o.device.gpu.deterministic = v.boolean(); }},
-    {"num_gpus", "N", kTraining, "replicas; this version runs one",
-     [](O /*o*/, V v) {
-       if (v.integer(1) > 1) v.refuse("1 in this version, which has no replicas");
-     }},
+{"num_gpus", "N", kTraining, "replicas, each with a batch of its own; on the CPU, groups of cores", [](O o, V v) { o.num_gpus = static_cast<int>(v.integer(1, kMostReplicas)); }},
+{"variable_update", "parameter_server|replicated|independent|horovod", kTraining, "how replicas exchange gradients; horovod is for mpirun", set_variable_update},
+{"local_parameter_device", "gpu|cpu", kTraining, "where the parameter servers of GPUs are", [](O o, V v) { o.parameters_on_host = v.one_of<size_t>(std::array<std::string_view, 2>{"gpu", "cpu"}) == 1; }},
+{"gradient_repacking", "N", kTraining, "the most buckets that gradients travel in; 0 chooses by size", [](O o, V v) { o.gradient_buckets = v.integer(0, INT32_MAX); }},
+{"replica_timeout", "S", kTraining, "ends the job if a rank keeps the others waiting that long (120)", [](O o, V v) { o.replica_timeout = v.positive(); }},
     {"memory_limit", "SIZE", kComputing, "the most that the process may hold, such as 512M",
      [](O o, V v) { o.memory_limit = v.bytes(); }},
     {"seed", "N", kComputing, "for weights, shuffling, dropout and synthetic data (1234)", set_seed},
@@ -251,7 +248,7 @@ constexpr Flag kFlags[] = {
      [](O o, V v) { o.output = v.path(); }},
     
 {"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},
-{"suite", "isa|cpu_vs_gpu|precision|batch|threads", kSweep, "a ready set of lists, which flags may change", [](O o, V v) { o.suite = v.one_of<Suite>(kSuiteNames); }},
+{"suite", "isa|cpu_vs_gpu|precision|batch|threads|scaling", kSweep, "a ready set of lists, which flags may change", [](O o, V v) { o.suite = v.one_of<Suite>(kSuiteNames); }},
 {"format", "table|csv|markdown|json", kSweep, "of what is printed", [](O o, V v) { o.format = v.one_of<TableFormat>(kTableFormatNames); }},
 {"repeats", "N", kSweep | kCompare, "independent runs of each row (3) or command (10)", [](O o, V v) { o.repeats = v.integer(1, 10000); }},
 {"a", "COMMAND", kCompare, "a shell command that starts enginebench or tf_cnn_benchmarks", [](O o, V v) { o.commands[0] = v.text(); }},
@@ -307,7 +304,6 @@ constexpr Flag kFlags[] = {
     {"eval_batch_size", "X", kBench, "", [](O o, V v) { if (v.integer(0) > 0) o.eval_batch_size = v.integer(0); }},
 {"num_eval_batches", "X", kBench, "", [](O o, V v) { o.num_eval_batches = v.integer(1); }},
 {"num_eval_epochs", "X", kBench, "", [](O o, V v) { o.num_eval_epochs = v.positive(); }},
-    {"variable_update", "X", kTraining, "", set_variable_update},
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "runtime/data/image_loading.h"
 #include "runtime/doctor/examination.h"
 #include "runtime/host/cpu_identity.h"
-#include "runtime/host/resources.h"
+#include "tools/cli/replica_setup.h"
 #include "tools/cli/training_flags.h"
 
 namespace enginebench::cli {
@@ -54,7 +54,8 @@ void show_device(const Backend& backend, const Options& options, Console& consol
     console.field("CUDA graph", options.device.gpu.cuda_graph && !options.profile ? "on" : "off");
   } else {
     console.field("ISA", info.isa);
-    console.field("Threads", std::to_string(info.threads));
+    console.field("Threads", fmt::format("{}{}", info.threads,
+                                         options.group != nullptr ? " for each replica" : ""));
   }
   console.field("Precision", enginebench::name_of(info.precision));
 }
@@ -84,9 +85,16 @@ Invocation::Invocation(const Options& options, Console& console)
   if (resumed_) model_.batch_size = resumed_->batch_size().value_or(model_.batch_size);
   if (!needs_checkpoint(options))
     apply_training_flags(options.training, options.device.precision, model_, console);
+  model_.replication = replication_of(options);
   Device device = open_noted_device(options, console);
+  require_same_device(device, options);
   warnings_ = doctor::warnings_for_a_run(doctor::glance(device),
                                          device.backend->describe().gpu.has_value());
+  // Replicas divide the cores on purpose, and keep them busy.
+  std::erase_if(warnings_, [&](const doctor::Finding& warning) {
+    return options.group != nullptr &&
+           (warning.id == "cpu_quota" || warning.id == "cpu_contention");
+  });
   for (const doctor::Finding& warning : warnings_)
     console.note(fmt::format("warning [{}]: {}; {}", warning.id, warning.evidence, warning.advice));
   backend_ = std::move(device.backend);
@@ -109,7 +117,7 @@ DataRequest Invocation::data_request() {
   return {.paths = options_.data,
           .model = model_,
           .budget = budget(),
-          .threads = options_.device.threads.value_or(available_cores()),
+          .threads = options_.device.cpu_threads(),
           .augmentations = options_.train.augmentations,
           .progress = [this](double share) { console_.progress(share); },
           .report = report_};
@@ -147,7 +155,8 @@ SessionPlan Invocation::plan(std::function<std::vector<StepKind>(int64_t)> kinds
           budget(),
           options_.train.save.has_value(),
           weights_ || resumed_,
-          decoding_bytes_};
+          decoding_bytes_,
+          options_.group};
 }
 
 Session Invocation::open_session(const SessionPlan& plan) const {

@@ -18,7 +18,8 @@ class Invocation {
   const Model& model() const { return model_; }
   const Backend& backend() const { return *backend_; }
   int64_t batch() const { return options_.batch_size.value_or(model_.batch_size); }
-  MemoryBudget budget() const { return MemoryBudget(options_.memory_limit); }
+  int64_t global_batch() const { return batch() * model_.replication.size; }
+  MemoryBudget budget() const { return MemoryBudget(options_.memory_limit, options_.memory_share); }
   // What the doctor can tell without measuring. They have been printed.
   const std::vector<doctor::Finding>& warnings() const { return warnings_; }
   // The checkpoint to go on from, if there is one.

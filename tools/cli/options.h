@@ -31,9 +31,16 @@ inline std::string_view name_of(Command command) {
   return kCommandNames[static_cast<size_t>(command)];
 }
 
-enum class Suite { isa, cpu_vs_gpu, precision, batch, threads };
-inline constexpr std::array<std::string_view, 5> kSuiteNames = {"isa", "cpu_vs_gpu", "precision",
-                                                                "batch", "threads"};
+enum class Suite { isa, cpu_vs_gpu, precision, batch, threads, scaling };
+inline constexpr std::array<std::string_view, 6> kSuiteNames = {"isa",   "cpu_vs_gpu", "precision",
+                                                                "batch", "threads",    "scaling"};
+
+enum class VariableUpdate { parameter_server, replicated, independent, horovod };
+inline constexpr std::array<std::string_view, 4> kVariableUpdateNames = {
+    "parameter_server", "replicated", "independent", "horovod"};
+inline std::string_view name_of(VariableUpdate update) {
+  return kVariableUpdateNames[static_cast<size_t>(update)];
+}
 
 struct Setting {
   std::string name;
@@ -73,6 +80,7 @@ struct Options {
   bool help = false;
   bool help_tf_flags = false;
   bool version = false;
+  std::vector<Setting> settings;  // as they were given
 
   DeviceOptions device;
   std::optional<int64_t> memory_limit;
@@ -93,8 +101,17 @@ struct Options {
   std::optional<int64_t> num_eval_batches;
   std::optional<double> num_eval_epochs;
   std::string_view data_format = "NHWC";
-  std::string_view variable_update = "parameter_server";
   std::vector<std::string_view> flags_without_effect;
+
+  int num_gpus = 1;
+  std::vector<int> gpu_indices;
+  VariableUpdate variable_update = VariableUpdate::parameter_server;
+  bool parameters_on_host = false;
+  int64_t gradient_buckets = 0;
+  double replica_timeout = 120;
+  // Set once the replicas have started.
+  Group* group = nullptr;
+  std::optional<int64_t> memory_share;
 
   TrainOptions train;
   bool resume = false;

@@ -52,7 +52,7 @@ void ResultDocument::add_run(const Backend& backend, const Session& session,
   const bool trains = options_.command == Command::train ||
                       (options_.command == Command::bench && !options_.forward_only);
   json_.update(settings_json(session, trains));
-  json_["replicas"] = 1;
+  json_["replicas"] = session.replicas().size();
   json_["parameters"] = parameter_count(session.variables());
   json_["expected_memory_bytes"] = session.expected_peak_memory();
   json_["peak_memory_bytes"] = peak_memory();
@@ -67,6 +67,20 @@ void ResultDocument::add_run(const Backend& backend, const Session& session,
                                 {"seconds", timing.seconds},
                                 {"flops", timing.flops}});
   }
+}
+
+void ResultDocument::add_replicas(const ReplicaSummary& summary) {
+  if (options_.group == nullptr) return;
+  json_["variable_update"] = name_of(options_.variable_update);
+  if (json_.contains("gpu") && options_.variable_update == VariableUpdate::parameter_server)
+    json_["local_parameter_device"] = options_.parameters_on_host ? "cpu" : "gpu";
+  json_["gradient_repacking"] = options_.gradient_buckets;
+  json_["expected_memory_bytes"] = summary.expected_memory;
+  json_["peak_memory_bytes"] = summary.peak_memory;
+  json_["exchange_seconds"] = summary.costs.exchange_seconds;
+  json_["replica_busy_seconds"] = summary.costs.busy_seconds;
+  json_["straggler"] = summary.costs.straggler ? Json(*summary.costs.straggler) : Json();
+  json_["replicas_identical"] = summary.are_identical;
 }
 
 void ResultDocument::add_skipped(const DataReport& report) {

@@ -2,6 +2,7 @@
 
 #include "runtime/results/result_file.h"
 #include "tools/cli/invocation.h"
+#include "tools/cli/replica_summary.h"
 
 namespace enginebench::cli {
 
@@ -18,6 +19,8 @@ class ResultDocument {
                const std::vector<OpTiming>& profile);
   Json& operator[](const char* key) { return json_[key]; }
 
+  // After add_run, whose figures of one replica it replaces.
+  void add_replicas(const ReplicaSummary& summary);
   void add_skipped(const DataReport& report);
 
   std::string text();

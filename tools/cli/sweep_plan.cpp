@@ -1,6 +1,7 @@
 #include "tools/cli/sweep_plan.h"
 
 #include "core/names.h"
+#include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
 #include "tools/cli/arguments.h"
 
@@ -21,7 +22,35 @@ struct SuitePlan {
   const char* batch_of_large_model;
 };
 
-SuitePlan plan_of(Suite suite) {
+// 1, 2, 4 and so on, and then `most`.
+Axis doubling(const char* flag, int most) {
+  Axis axis{flag, {}};
+  for (int count = 1; count < most; count *= 2) axis.values.push_back(std::to_string(count));
+  axis.values.push_back(std::to_string(most));
+  return axis;
+}
+
+// On the CPU a replica keeps its number of cores, so that more replicas are more hardware.
+SuitePlan plan_scaling(const Options& options) {
+  constexpr int kMostOnCpu = 8;
+  const auto wants_cpu = [](const Setting& setting) {
+    return setting.name == "device" && lower_case(setting.value) == "cpu";
+  };
+  const auto gpus = static_cast<int>(collect_host_facts().gpus.size());
+  std::vector<Axis> axes{{"model", {kLargeModel}},
+                         {"variable_update", {"replicated", "parameter_server", "independent"}}};
+  if (gpus > 0 && std::ranges::none_of(options.bench_settings, wants_cpu)) {
+    axes.insert(axes.end(), {{"device", {"gpu"}}, doubling("num_gpus", gpus)});
+    return {axes, "64"};
+  }
+  const int replicas = std::min(available_cores(), kMostOnCpu);
+  axes.insert(axes.end(), {{"device", {"cpu"}},
+                           doubling("num_gpus", replicas),
+                           {"threads", {std::to_string(available_cores() / replicas)}}});
+  return {axes, "4"};
+}
+
+SuitePlan plan_of(Suite suite, const Options& options) {
   const Axis small_and_large{"model", {"mnist_mlp", kLargeModel}};
   const Axis on_cpu{"device", {"cpu"}};
   switch (suite) {
@@ -37,14 +66,12 @@ SuitePlan plan_of(Suite suite) {
       return {{{"model", {"mnist_mlp", "donkey_linear"}},
                {"batch_size", {"1", "8", "32", "128", "512"}}},
               "4"};
+    case Suite::scaling:
+      return plan_scaling(options);
     case Suite::threads:
       break;
   }
-  Axis threads{"threads", {}};
-  for (int count = 1; count < available_cores(); count *= 2)
-    threads.values.push_back(std::to_string(count));
-  threads.values.push_back(std::to_string(available_cores()));
-  return {{small_and_large, on_cpu, threads}, "4"};
+  return {{small_and_large, on_cpu, doubling("threads", available_cores())}, "4"};
 }
 
 bool names_data(std::string_view flag) { return flag == "data_dir" || flag == "tub"; }
@@ -57,7 +84,10 @@ Axis axis_of(const Setting& setting) {
       std::filesystem::exists(setting.value, unreadable))
     return {setting.name, {setting.value}};
   // These have commas within one value.
-  const char separator = setting.name == "crop" || setting.name == "augmentations" ? ':' : ',';
+  const char separator =
+      setting.name == "crop" || setting.name == "gpu_indices" || setting.name == "augmentations"
+          ? ':'
+          : ',';
   Axis axis{setting.name, {}};
   for (const std::string_view value : split(setting.value, separator)) {
     if (std::ranges::count(axis.values, value) == 0) axis.values.emplace_back(value);
@@ -101,8 +131,8 @@ std::vector<SweepRow> combine(const std::vector<Axis>& axes) {
 }  // namespace
 
 std::vector<SweepRow> plan_sweep(const Options& options) {
-  const SuitePlan suite =
-      options.suite ? plan_of(*options.suite) : SuitePlan{{{"model", {"mnist_mlp"}}}, nullptr};
+  const SuitePlan suite = options.suite ? plan_of(*options.suite, options)
+                                        : SuitePlan{{{"model", {"mnist_mlp"}}}, nullptr};
   std::vector<Axis> axes = suite.axes;
   for (const Setting& setting : options.bench_settings) {
     const auto same = std::ranges::find(axes, setting.name, &Axis::flag);

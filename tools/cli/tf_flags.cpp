@@ -11,7 +11,8 @@ namespace {
 using enum TfFlag::Support;
 using enum TfFlag::Type;
 
-constexpr std::string_view kOneDevice = "One device exchanges no gradients";
+constexpr std::string_view kOwnExchange =
+    "Gradients travel in fp32 buckets, by the routes that NCCL or MPI choose";
 constexpr std::string_view kCompiled = "Every step is compiled and fused already";
 constexpr std::string_view kThreads = "It tunes TensorFlow's threads; --threads sets ours";
 constexpr std::string_view kPlanned = "Memory is planned before the run";
@@ -33,7 +34,7 @@ constexpr TfFlag kFlags[] = {
     {"model", text, "trivial", works, "The default here is mnist_mlp"},
     {"batch_size", number, "0", works,
      "0 is an error here: leave the flag out for the model's own batch"},
-    {"num_gpus", number, "1", works, "Only 1, as this version has no replicas"},
+    {"num_gpus", number, "1", works, "Each replica is a process, on the CPU too"},
     {"num_batches", number, "", works, ""},
     {"num_epochs", number, "", works, ""},
     {"num_warmup_batches", number, "", works, ""},
@@ -68,20 +69,20 @@ constexpr TfFlag kFlags[] = {
     {"num_intra_threads", number, "", works, "Means --threads; 0 is the default"},
     {"use_fp16", boolean, "false", works, "Means --precision=fp16, which exits 3 on the CPU"},
     {"variable_update", text, "parameter_server", works,
-     "parameter_server, replicated and independent are the same on one device; others are refused"},
-    {"local_parameter_device", text, "gpu", no_effect, kOneDevice},
-    {"all_reduce_spec", text, "", no_effect, kOneDevice},
-    {"gradient_repacking", number, "0", no_effect, kOneDevice},
-    {"hierarchical_copy", boolean, "false", no_effect, kOneDevice},
-    {"gpu_indices", text, "", works, "One index: the GPU to use"},
-    {"network_topology", text, "dgx1", no_effect, kOneDevice},
-    {"agg_small_grads_max_bytes", number, "0", no_effect, kOneDevice},
-    {"agg_small_grads_max_group", number, "10", no_effect, kOneDevice},
-    {"allreduce_merge_scope", number, "1", no_effect, kOneDevice},
-    {"server_protocol", text, "grpc", no_effect, kOneDevice},
-    {"horovod_device", text, "", no_effect, kOneDevice},
-    {"compact_gradient_transfer", boolean, "true", no_effect, kOneDevice},
-    {"cross_replica_sync", boolean, "true", no_effect, kOneDevice},
+     "parameter_server, replicated, independent or horovod; gradients are averaged in every mode"},
+    {"local_parameter_device", text, "gpu", works, "For parameter_server on GPUs"},
+    {"all_reduce_spec", text, "", no_effect, kOwnExchange},
+    {"gradient_repacking", number, "0", works, "The most buckets, in every mode"},
+    {"hierarchical_copy", boolean, "false", no_effect, kOwnExchange},
+    {"gpu_indices", text, "", works, "One index for each replica"},
+    {"network_topology", text, "dgx1", no_effect, kOwnExchange},
+    {"agg_small_grads_max_bytes", number, "0", no_effect, kOwnExchange},
+    {"agg_small_grads_max_group", number, "10", no_effect, kOwnExchange},
+    {"allreduce_merge_scope", number, "1", no_effect, kOwnExchange},
+    {"server_protocol", text, "grpc", no_effect, kOwnExchange},
+    {"horovod_device", text, "", no_effect, kOwnExchange},
+    {"compact_gradient_transfer", boolean, "true", no_effect, kOwnExchange},
+    {"cross_replica_sync", boolean, "true", no_effect, kOwnExchange},
     {"xla", boolean, "false", no_effect, kCompiled},
     {"xla_compile", boolean, "false", no_effect, kCompiled},
     {"autotune_threshold", number, "", no_effect, kCompiled},

@@ -1,4 +1,6 @@
+#include "core/random.h"
 #include "runtime/doctor/tables.h"
+#include "runtime/replicas/agreement.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
@@ -8,8 +10,9 @@ namespace enginebench::cli {
 namespace {
 
 SessionPlan plan_with(const Invocation& run, const TrainingData& data, int64_t slice) {
-  SessionPlan plan =
-      run.plan([&data, slice](int64_t batch) { return steps_of_training(data, batch, slice); });
+  SessionPlan plan = run.plan([&run, &data, slice](int64_t batch) {
+    return steps_of_training(data, batch, slice, run.model().replication);
+  });
   if (run.model().stopping.keeps_best) {
     const Graph graph = build_step(run.model(), {Mode::predict, 1}).graph;
     for (const Variable& variable : graph.variables()) plan.other_bytes += variable.type.bytes();
@@ -67,7 +70,8 @@ ExitCode train_command(const Options& options, Console& console) {
   if (data.validation.count() == 0 && (stopping.patience > 0 || stopping.keeps_best)) {
     console.note("without a validation set, every epoch is run and the last one is kept");
   }
-  run.set_training_examples(round_up(data.train.count(), run.batch()));  // a short batch is a step
+  run.set_training_examples(
+      round_up(data.train.count(), run.global_batch()));  // a short batch is a step
 
   TrainOptions train = options.train;
   train.slice = choose_slice(run, data, console);
@@ -75,6 +79,11 @@ ExitCode train_command(const Options& options, Console& console) {
   TrainingProgress progress = run.resumed() != nullptr
                                   ? resume_training(*run.resumed(), session, data, train)
                                   : TrainingProgress{};
+  require_same_start(session, derive_key(data.train.fingerprint(), data.validation.fingerprint()));
+  if (options.group != nullptr && !run.model().replication.exchanges())
+    console.note(
+        "independent replicas each learn from their own examples, and only the first is scored and "
+        "saved");
   run.cache(data, session);
   if (progress.epochs_done >= stopping.epochs)
     console.note(
@@ -86,10 +95,13 @@ ExitCode train_command(const Options& options, Console& console) {
   const std::vector<EpochResult> epochs = run_training(session, data, train, progress, printer);
   const double seconds = watch.seconds();
   run.tell_of_data();
-  printer.ending(options, progress, seconds);
+  const ReplicaSummary summary(session);
+  summary.print(console);
+  printer.ending(options, progress, seconds, summary.peak_memory);
 
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
+  document.add_replicas(summary);
   document.add_skipped(run.report());
   document["warnings"] = doctor::findings_json(run.warnings());
   document["shuffle"] = options.train.shuffle;

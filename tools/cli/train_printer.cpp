@@ -19,10 +19,13 @@ void TrainPrinter::header(const Backend& backend, const Options& options,
   console_.field("Model", model.name);
   console_.field("Examples", fmt::format("{} for training, {} for validation", data_.train.count(),
                                          data_.validation.count()));
-  console_.field("Batch size", std::to_string(session_.batch()));
+  console_.field("Batch size", std::to_string(session_.global_batch()));
+  if (options.group != nullptr)
+    console_.field("Replicas", fmt::format("{} with {} examples each, {}", options.group->size(),
+                                           session_.batch(), name_of(options.variable_update)));
   console_.field("Optimizer",
                  fmt::format("{}, learning rate {:g}{}", name_of(model.optimizer.kind),
-                             model.learning_rate.first_rate(session_.batch()),
+                             model.learning_rate.first_rate(session_.global_batch()),
                              model.learning_rate.is_constant() ? "" : " on a schedule"));
   show_device(backend, options, console_);
   if (session_.steps_trained() > 0) {
@@ -53,8 +56,8 @@ void TrainPrinter::epoch_done(const EpochResult& result) {
                 100 * result.seconds_waited / result.seconds);
 }
 
-void TrainPrinter::ending(const Options& options, const TrainingProgress& progress,
-                          double seconds) {
+void TrainPrinter::ending(const Options& options, const TrainingProgress& progress, double seconds,
+                          int64_t peak_memory) {
   const Stopping& stopping = session_.model().stopping;
   if (progress.has_stalled(stopping)) {
     console_.line("Stopped early, after {} epochs without a gain; --patience=0 goes on",
@@ -62,7 +65,7 @@ void TrainPrinter::ending(const Options& options, const TrainingProgress& progre
   }
   console_.line("{} {} steps in {:.1f} s, with a peak of {}",
                 stop_requested() ? "Stopped after" : "Trained", session_.steps_trained(), seconds,
-                format_bytes(peak_memory()));
+                format_bytes(peak_memory));
   const bool has_best = !progress.best_weights.empty();
   if (options.train.save) {
     console_.line("Saved {}{}{}", options.train.save->string(),

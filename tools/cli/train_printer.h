@@ -16,7 +16,8 @@ class TrainPrinter final : public TrainObserver {
   void header(const Backend& backend, const Options& options, const TrainingProgress& progress);
   void progressed(int64_t epochs_done, int64_t examples_done) override;
   void epoch_done(const EpochResult& result) override;
-  void ending(const Options& options, const TrainingProgress& progress, double seconds);
+  void ending(const Options& options, const TrainingProgress& progress, double seconds,
+              int64_t peak_memory);
 
  private:
   const Session& session_;

@@ -24,6 +24,10 @@ void lower(const op::Conv& op, NodeLowering& node);
 void lower(const op::ConvGradInput& op, NodeLowering& node);
 void lower(const op::ConvGradWeights& op, NodeLowering& node);
 
+// exchange.cpp
+void lower(const op::Exchange& op, NodeLowering& node);
+void lower(const op::AwaitExchanges& op, NodeLowering& node);
+
 // batch_norm.cpp
 void lower(const op::Moments& op, NodeLowering& node);
 void lower(const op::TrackMoments& op, NodeLowering& node);

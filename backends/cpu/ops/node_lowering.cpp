@@ -60,6 +60,12 @@ void NodeLowering::add_library_step(std::function<void()> prepare,
   program_.steps.push_back({index_, Step::Runner::library, 1, std::move(run)});
 }
 
+void NodeLowering::add_exchange_step(const std::function<void(Group&)>& run) {
+  program_.steps.push_back({index_, Step::Runner::exchange, 1, [run](const Task& task) {
+                              if (task.step.group != nullptr) run(*task.step.group);
+                            }});
+}
+
 Blocks NodeLowering::item_blocks(int64_t count, int64_t item_size) const {
   constexpr int64_t kSmallestTask = 8192;
   constexpr int64_t kLineFloats = 16;

@@ -85,6 +85,8 @@ class NodeLowering {
   void add_step(int64_t tasks, Work work, std::function<void(const Task&)> run);
   void add_library_step(std::function<void()> prepare, std::function<void(const Task&)> run);
 
+  void add_exchange_step(const std::function<void(Group&)>& run);
+
   // Blocks of [0, count) that are worth a task each, for items of that many elements.
   Blocks item_blocks(int64_t count, int64_t item_size) const;
   // Calls run(range, task) over [0, count).

@@ -23,6 +23,7 @@ Program lower(const Graph& graph, const StateLayout& layout, Precision precision
 Lowering::Lowering(const Graph& graph, const StateLayout& layout, Precision precision)
     : graph_(graph),
       precision_(precision),
+      updates_on_host_(layout.is_served_by_host),
       held_(graph.value_count()),
       step_values_(table(sizeof(StepValues))),
       divergence_(program_.in_state(Element::f32, StateLayout::kDivergenceOffset)),
@@ -65,18 +66,20 @@ Program Lowering::lower_all() && {
   return std::move(program_);
 }
 
-// Updates wait, to share a launch, until the end or until a node reads what one of them changes.
+// Updates wait, to share a launch, until the end, an exchange, or a node that reads what one of
+// them changes.
 void Lowering::add_nodes() {
   std::vector<const Node*> updates;
   std::vector<bool> awaits_update(graph_.value_count());
   const auto add_updates = [&] {
     if (updates.empty()) return;
-    begin_stage({"optimizer", "update", ""});
-    lower_updates(std::exchange(updates, {}), *this);
+    begin_stage({"optimizer", updates_on_host_ ? "update on the host" : "update", ""});
+    (updates_on_host_ ? lower_updates_on_host : lower_updates)(std::exchange(updates, {}), *this);
     awaits_update.assign(awaits_update.size(), false);
   };
   for (const Node& node : graph_.nodes()) {
-    if (std::ranges::any_of(node.inputs, [&](Value input) { return awaits_update[input]; }))
+    if (is_one_of<op::Exchange>(node.op) ||
+        std::ranges::any_of(node.inputs, [&](Value input) { return awaits_update[input]; }))
       add_updates();
     node_ = &node;
     std::visit(
@@ -127,6 +130,14 @@ Tensor Lowering::read(Value value, Element element) {
 Tensor Lowering::narrow_copy(Value variable) const {
   const auto copy = copies_.find({variable, element_of(precision_)});
   return copy == copies_.end() ? Tensor{} : copy->second;
+}
+
+void Lowering::refresh_narrow_copies() {
+  begin_stage({"replicas", "narrow_weights", ""});
+  for (const Value parameter : std::exchange(stale_, {})) {
+    if (is_16_bit(precision_))
+      add_cast(held(parameter), narrow_copy(parameter), graph_.type(parameter).elements());
+  }
 }
 
 Tensor Lowering::out(size_t index, Element element, Place place) {

@@ -42,6 +42,12 @@ class Lowering {
   Tensor divergence() const { return divergence_; }
   std::function<GridSum(const Binding&)> grid_sum();
 
+  void set_role(Stage::Role role) { program_.stages.back().role = role; }
+  // For parameters that change without an update. They get their narrow copies again, in a stage of
+  // its own.
+  void mark_stale(Value parameter) { stale_.push_back(parameter); }
+  void refresh_narrow_copies();
+
   void add(std::function<Kernel(const Binding&)> part) {
     program_.stages.back().parts.push_back(std::move(part));
   }
@@ -65,6 +71,8 @@ class Lowering {
 
   const Graph& graph_;
   Precision precision_;
+  bool updates_on_host_;
+  std::vector<Value> stale_;
   Program program_;
   const Node* node_ = nullptr;
   std::vector<Tensor> held_;  // by Value

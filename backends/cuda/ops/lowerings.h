@@ -43,6 +43,11 @@ void lower(const op::Softmax& op, Lowering& to);
 void lower(const op::Loss& op, Lowering& to);
 void lower(const op::LossGrad& op, Lowering& to);
 
+// exchange.cpp
+void lower(const op::Exchange& op, Lowering& to);
+void lower(const op::AwaitExchanges& op, Lowering& to);
+void lower_updates_on_host(const std::vector<const Node*>& updates, Lowering& to);
+
 // tensor_lists.cpp
 void lower(const op::L2Penalty& op, Lowering& to);
 void lower(const op::AdjustLossScale& op, Lowering& to);

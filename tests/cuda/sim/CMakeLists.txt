@@ -7,7 +7,8 @@ add_link_options(${sanitizers})
 # It bears the driver's name, for which --device=auto looks. It checks its operands by itself, and
 # so does its arithmetic without the sanitizers.
 add_library(cuda_sim SHARED
-  cublas.cpp cudnn.cpp cudnn_objects.cpp device.cpp fiber.cpp operand.cpp runtime.cpp threads.cpp)
+  cublas.cpp cudnn.cpp cudnn_objects.cpp device.cpp fiber.cpp nccl.cpp operand.cpp runtime.cpp
+  threads.cpp)
 target_link_libraries(cuda_sim PUBLIC nvidia::headers)
 target_include_directories(cuda_sim INTERFACE include)
 target_compile_options(cuda_sim PRIVATE -U_FORTIFY_SOURCE
@@ -36,12 +37,19 @@ target_link_libraries(sim_enginebench PRIVATE enginebench_cli -Wl,--no-as-needed
 set_target_properties(sim_enginebench PROPERTIES OUTPUT_NAME enginebench)
 add_dependencies(sim_enginebench sim_plugin)
 
+if(TARGET enginebench_mpi)
+  add_custom_target(sim_mpi COMMAND ${CMAKE_COMMAND} -E copy_if_different
+    $<TARGET_FILE:enginebench_mpi> $<TARGET_FILE_DIR:sim_plugin>)
+  add_dependencies(sim_mpi enginebench_mpi sim_plugin)
+  add_dependencies(sim_enginebench sim_mpi)
+endif()
+
 add_library(nvml_sim MODULE nvml.cpp)
 set_target_properties(nvml_sim PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
 
 add_executable(sim_tests
-  backend_test.cpp diagnosis_test.cpp doctor_test.cpp planted_faults_test.cpp)
+  backend_test.cpp diagnosis_test.cpp doctor_test.cpp planted_faults_test.cpp replicas_test.cpp)
 precompile_headers(sim_tests ${test_headers})
 target_link_libraries(sim_tests PRIVATE gpu_test_cases sim_plugin)
 add_dependencies(sim_tests sim_enginebench nvml_sim)

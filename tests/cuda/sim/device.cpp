@@ -36,6 +36,24 @@ Allocation* find(const void* address) {
   return found == allocations.end() ? nullptr : &*found;
 }
 
+struct Delivery {
+  Clock clock;
+  const void* memory;
+  std::function<void()> deliver;
+};
+std::vector<Delivery> deliveries;
+
+void deliver_to(const Clock& waiter) {
+  std::erase_if(deliveries, [&](const Delivery& each) {
+    Allocation* allocation = find(each.memory);
+    if (allocation == nullptr) return true;
+    if (!waiter.covers(each.clock)) return false;
+    allocation->lock(false);
+    each.deliver();
+    return true;
+  });
+}
+
 void lock_out_host() {
   for (Allocation& each : allocations)
     each.lock(each.kind == Memory::device || !host_clock.covers(each.last_use));
@@ -128,6 +146,11 @@ void submit(cudaStream_t stream, const Work& work) {
   require(!is_capturing(), "work on another stream during a capture");
   stream->clock.join(host_clock);
   const Clock now{{{stream->id, ++stream->clock.ticks[stream->id]}}};
+  deliver_to(stream->clock);
+  for (const void* address : work.used_aside) {
+    require(find(address) != nullptr && stream->clock.covers(find(address)->last_use),
+            "a stream has not waited for the work that makes its operand");
+  }
   for (const void* address : work.used) {
     Allocation* allocation = find(address);
     require(allocation != nullptr, "work on memory that has been freed");
@@ -145,6 +168,17 @@ void submit(cudaStream_t stream, const Work& work) {
   lock_out_host();
 }
 
+void once_awaited(const Clock& clock, const void* memory, std::function<void()> deliver) {
+  deliveries.push_back({clock, memory, std::move(deliver)});
+}
+
+bool has_undelivered_results() { return !deliveries.empty(); }
+
+int& current_device() {
+  static int index = 0;
+  return index;
+}
+
 void forget_stream(int id) { host_clock.ticks.erase(id); }
 
 bool host_has_waited_for(const Clock& clock) { return host_clock.covers(clock); }
@@ -152,6 +186,7 @@ bool host_has_waited_for(const Clock& clock) { return host_clock.covers(clock); 
 void host_waits_for(const Clock& clock) {
   require(!is_capturing(), "synchronisation during a capture");
   host_clock.join(clock);
+  deliver_to(host_clock);
   lock_out_host();
 }
 

@@ -22,6 +22,7 @@ struct Record {
   std::map<std::string, int64_t> calls;
   std::optional<int64_t> calls_until_failure;
   std::string failed_call;
+  int64_t graphs_beside_collectives = 0;
   int64_t overlapped_uploads = 0;  // those that did not have to wait for the last graph
 };
 Record& record();
@@ -40,6 +41,8 @@ struct Work {
   std::vector<const void*> used;
   std::function<void()> run;
   double seconds = 1e-6;  // invented, so that there is something to choose by
+  // Parts of an allocation, whose other parts later work of other streams may use meanwhile.
+  std::vector<const void*> used_aside = {};
 };
 
 // For each stream, how much of its work is known to be done.
@@ -50,6 +53,10 @@ struct Clock {
 };
 
 void submit(cudaStream_t stream, const Work& work);
+// Runs `deliver`, which writes to `memory`, once the host or some work has waited for `clock`.
+void once_awaited(const Clock& clock, const void* memory, std::function<void()> deliver);
+bool has_undelivered_results();
+int& current_device();
 void host_waits_for(const Clock& clock);
 void forget_stream(int id);
 bool host_has_waited_for(const Clock& clock);

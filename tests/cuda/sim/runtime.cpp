@@ -1,6 +1,4 @@
-// The calls of the CUDA runtime and of NCCL that the backend makes.
-#include <nccl.h>
-
+// The calls of the CUDA runtime that the backend makes.
 #include <cstring>
 #include <utility>
 
@@ -31,11 +29,6 @@ size_t total_memory() { return setting("MEMORY_MIB", 8192) << 20; }
 const char* cudaGetErrorString(cudaError_t /*status*/) { return "a simulated error"; }
 const char* cudaGetErrorName(cudaError_t /*status*/) { return "cudaErrorSimulated"; }
 
-ncclResult_t ncclGetVersion(int* version) {
-  *version = NCCL_VERSION_CODE;
-  return ncclSuccess;
-}
-
 cudaError_t cudaDriverGetVersion(int* version) {
   MAY_FAIL;
   *version = static_cast<int>(setting("DRIVER", CUDART_VERSION));
@@ -48,13 +41,13 @@ cudaError_t cudaGetDeviceCount(int* count) {
     return cudaErrorInsufficientDriver;
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (visible != nullptr && visible[0] != '0') return cudaErrorNoDevice;
-  *count = 1;
+  *count = static_cast<int>(setting("GPUS", 1));
   return static_cast<cudaError_t>(setting("START_STATUS", cudaSuccess));
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   MAY_FAIL;
-  require(index == 0, "a device that is not there");
+  require(index < setting("GPUS", 1), "a device that is not there");
   *properties = {};
   std::snprintf(properties->name, sizeof properties->name, "stand-in, not a GPU");
   properties->major = static_cast<int>(setting("CAPABILITY", 90) / 10);
@@ -65,7 +58,21 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
 
 cudaError_t cudaSetDevice(int index) {
   MAY_FAIL;
-  require(index == 0, "a device that is not there");
+  require(index < setting("GPUS", 1), "a device that is not there");
+  current_device() = index;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* index) {
+  MAY_FAIL;
+  *index = current_device();
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int from, int to) {
+  MAY_FAIL;
+  const int64_t group = setting("PEERS_IN_A_GROUP", INT32_MAX);
+  *can = from != to && from / group == to / group ? 1 : 0;
   return cudaSuccess;
 }
 
@@ -123,7 +130,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   const bool is_pageable =
       std::erase_if(used, [](const void* end) { return kind_of(end) == Memory::pageable; }) > 0;
   require(!is_pageable || !is_capturing(), "a copy of pageable memory during a capture");
-  submit(stream, {used, [=] { std::memcpy(to, from, bytes); }});
+  Work copy{used, [=] { std::memcpy(to, from, bytes); }};
+  if (kind == cudaMemcpyDeviceToHost && std::erase(copy.used, from) > 0) copy.used_aside = {from};
+  submit(stream, copy);
   if (kind == cudaMemcpyHostToDevice && !is_pageable && !stream->clock.covers(last_graph))
     ++record().overlapped_uploads;
   return cudaSuccess;
@@ -181,6 +190,16 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  MAY_FAIL;
+  // Every other answer is not yet, so that a caller has to ask again.
+  static bool is_ready = true;
+  is_ready = !is_ready;
+  if (!is_ready) return cudaErrorNotReady;
+  host_waits_for(event->clock);
+  return cudaSuccess;
+}
+
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   MAY_FAIL;
   require(start->has_timing && end->has_timing && start->seconds && end->seconds,
@@ -233,6 +252,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
     whole.seconds += part.seconds;
   }
   submit(stream, whole);
+  if (has_undelivered_results()) ++record().graphs_beside_collectives;
   last_graph = {{{stream->id, stream->clock.ticks[stream->id]}}};
   return cudaSuccess;
 }

@@ -1,0 +1,63 @@
+#include "backends/cuda/host_server.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace enginebench::cuda {
+
+HostServer::HostServer(const Context& context, std::byte* state, int64_t state_bytes)
+    : context_(context), state_(state), copies_(state_bytes) {}
+
+float* HostServer::copy_of(const void* variable) const {
+  if (variable == nullptr) return nullptr;
+  return reinterpret_cast<float*>(copies_.data() +
+                                  (static_cast<const std::byte*>(variable) - state_));
+}
+
+void HostServer::start(Collective kind, std::span<float> values, int owner) {
+  started_.push_back({kind, values, owner});
+  if (kind == Collective::broadcast) return;
+  const Landing& landing = landings_.try_emplace(values.data(), values.size()).first->second;
+  is_ready_.record(context_.stream);
+  is_ready_.hold_back(stream_);
+  stream_.copy(landing.floats(), values.data(), static_cast<int64_t>(values.size_bytes()),
+               cudaMemcpyDeviceToHost);
+  landing.is_filled.record(stream_);
+}
+
+void HostServer::finish() {
+  Group& group = *context_.options.group;
+  for (const auto& [kind, values, owner] : started_) {
+    float* on_host = copy_of(values.data());
+    if (kind != Collective::broadcast) {
+      const Landing& landing = landings_.at(values.data());
+      landing.is_filled.wait();
+      on_host = landing.floats();
+    }
+    group.start(kind, {on_host, values.size()}, owner);
+    group.finish();
+  }
+  for (const auto& [kind, values, owner] : started_) {
+    if (kind != Collective::broadcast) continue;
+    context_.stream.copy(values.data(), copy_of(values.data()),
+                         static_cast<int64_t>(values.size_bytes()), cudaMemcpyHostToDevice);
+  }
+  started_.clear();
+}
+
+void HostServer::update(const Optimizer& optimizer, std::span<const float> gradient, float unscale,
+                        const float* weights, std::array<const float*, 2> slots) {
+  const auto& [first, landing] = *std::prev(landings_.upper_bound(gradient.data()));
+  const std::span sum(landing.floats() + (gradient.data() - first), gradient.size());
+  if (unscale != 1)
+    std::ranges::transform(sum, sum.begin(), [=](float value) { return value * unscale; });
+  context_.options.update_on_host(optimizer, step_, sum, copy_of(weights),
+                                  {copy_of(slots[0]), copy_of(slots[1])});
+  // A ReLU of cuBLASLt might hide this from the loss.
+  if (!std::all_of(copy_of(weights), copy_of(weights) + sum.size(),
+                   [](float weight) { return std::isfinite(weight); }))
+    throw Error(ExitCode::diverged,
+                "the weights stopped being finite; try a lower --init_learning_rate");
+}
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,75 @@
+#include <deque>
+
+#include "backends/cuda/libraries/communicator.h"
+#include "backends/cuda/probe.h"
+
+namespace enginebench::cuda {
+namespace {
+
+void use_gpu(int index) { check(cudaSetDevice(index), "opening a GPU"); }
+
+int count_visible() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "counting the GPUs");
+  return count;
+}
+
+// One thread drives all GPUs, which NCCL allows within a group of calls.
+class Probe final : public PeerProbe {
+ public:
+  std::vector<std::vector<bool>> peer_access() override {
+    std::vector<std::vector<bool>> matrix(count_, std::vector<bool>(count_, true));
+    for (int from = 0; from < count_; ++from) {
+      for (int to = 0; to < count_; ++to) {
+        int can = 1;
+        if (from != to) check(cudaDeviceCanAccessPeer(&can, from, to), "asking for peer access");
+        matrix[from][to] = can != 0;
+      }
+    }
+    return matrix;
+  }
+
+  int64_t all_reduce() override {
+    if (members_.empty()) connect();
+    check(ncclGroupStart(), "exchanging");
+    for (const Member& member : members_) {
+      check(ncclAllReduce(member.values.data(), member.values.data(), kBytes / sizeof(float),
+                          ncclFloat, ncclSum, member.handle.get(), member.stream.get()),
+            "exchanging");
+    }
+    check(ncclGroupEnd(), "exchanging");
+    for (const Member& member : members_) member.stream.wait();
+    return kBytes;
+  }
+
+ private:
+  static constexpr int64_t kBytes = int64_t{25} << 20;
+
+  struct Member {
+    Stream stream;
+    DeviceMemory values{kBytes, stream};
+    NcclHandle handle;
+  };
+
+  void connect() {
+    int opened = 0;
+    check(cudaGetDevice(&opened), "asking for the GPU in use");
+    for (int index = 0; index < count_; ++index) {
+      use_gpu(index);
+      members_.emplace_back();
+    }
+    use_gpu(opened);
+    std::vector<ncclComm_t> handles(count_);
+    check(ncclCommInitAll(handles.data(), count_, nullptr), "connecting the GPUs");
+    for (int index = 0; index < count_; ++index) members_[index].handle.reset(handles[index]);
+  }
+
+  int count_ = count_visible();
+  std::deque<Member> members_;
+};
+
+}  // namespace
+
+std::unique_ptr<PeerProbe> make_peer_probe() { return std::make_unique<Probe>(); }
+
+}  // namespace enginebench::cuda

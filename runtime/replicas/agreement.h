@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runtime/session.h"
+
+// Checks that replicas, which may be on hosts with files of their own, train one model.
+namespace enginebench {
+
+// Throws unless all start from the same weights and step, with data of that fingerprint.
+void require_same_start(const Session& session, uint64_t data_fingerprint);
+
+// Whether their parameters have the same bits. Throws if they should and do not.
+bool check_replicas_identical(const Session& session);
+
+}  // namespace enginebench

@@ -1,0 +1,88 @@
+#include "tests/support/replicas.h"
+
+#include <nccl.h>
+#include <unistd.h>
+
+#include "core/fusion.h"
+#include "models/catalog.h"
+#include "models/step_graph.h"
+#include "runtime/plugins.h"
+#include "tests/cuda/gpu_fixture.h"
+#include "tests/cuda/sim/device.h"
+
+namespace enginebench::test {
+namespace {
+
+using testing::HasSubstr;
+
+const Words kTwoGpus{"env", "CUDA_SIM_GPUS=2"};
+const Words kShort{"--model=boston_mlp", "--num_batches=2", "--num_warmup_batches=0"};
+
+TEST(StandInReplicas, MoreThanThereAreGpusExit3) {
+  for (const char* device : {"--device=gpu", "--device=auto"}) {
+    const Outcome outcome = run(kShort + Words{device, "--num_gpus=3"}, kTwoGpus);
+    EXPECT_EQ(outcome.exit_code, 3);
+    EXPECT_THAT(outcome.err, HasSubstr("there is no GPU 2 among the 2"));
+  }
+  EXPECT_EQ(
+      run_json(kShort + Words{"--num_gpus=2", "--gpu_indices=1,0"}, kTwoGpus).at("gpu").at("index"),
+      1);
+}
+
+TEST(StandInReplicas, AnErrorOfNcclEndsTheJob) {
+  const Outcome outcome =
+      run(kShort + Words{"--num_gpus=2"}, kTwoGpus + Words{"CUDA_SIM_LOST_RANK=1"});
+  EXPECT_EQ(outcome.exit_code, 3);
+  EXPECT_THAT(outcome.err, HasSubstr("rank 1 reports: NCCL lost another rank"));
+}
+
+TEST(StandInReplicas, StartNcclOverMpi) {
+  if (!std::filesystem::exists(plugin_path("mpi"))) GTEST_SKIP() << "this build has no MPI";
+  // MPI's own leaks are not ours to find.
+  SameTraining({"--device=gpu"})
+      .expect_with(2, {"--variable_update=horovod"},
+                   kTwoGpus + Words{"ASAN_OPTIONS=detect_leaks=0"} + mpirun(2));
+}
+
+TEST(StandInReplicas, TheDoctorShowsPeerAccess) {
+  const Outcome outcome = run({"doctor", "--model=boston_mlp", "--threads=1", "--json=-"},
+                              {"env", "CUDA_SIM_GPUS=4", "CUDA_SIM_PEERS_IN_A_GROUP=2"});
+  EXPECT_THAT(outcome.err, HasSubstr("[gpu_peer_access]: 4 of the 6 pairs"));
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("GPU 2 +no +no +- +yes"));
+  EXPECT_GT(nlohmann::json::parse(outcome.out).at("facts").at("gpu").at("all_reduce_gb_per_sec"),
+            0);
+}
+
+TEST_F(Gpu, GradientsLeaveWhileTheBackwardPassGoesOn) {
+  Model model = make_model("lenet");
+  model.replication = {.mode = Replication::Mode::all_reduce, .buckets = 100};
+  const Graph graph = fuse(build_step(model, {Mode::train, 1}).graph, *gpu);
+  const auto state = gpu->create_state(graph.variables());
+  const auto step = gpu->compile(graph, *state);
+  sim::record() = {};
+  step->run({});
+  step->output(0);
+  EXPECT_GT(sim::record().calls["ncclAllReduce"], 1);
+  EXPECT_GT(sim::record().graphs_beside_collectives, 1);
+}
+
+TEST(StandInNccl, RefusesRanksThatDisagreeOnTheOrder) {
+  const auto disagree = [] {
+    setenv("CUDA_SIM_GPUS", "2", 1);
+    ncclUniqueId id;
+    ncclGetUniqueId(&id);
+    const int rank = fork() == 0 ? 1 : 0;
+    ncclComm_t communicator = nullptr;
+    cudaStream_t stream = nullptr;
+    void* values = nullptr;
+    cudaSetDevice(rank);
+    cudaStreamCreateWithFlags(&stream, 0);
+    cudaMalloc(&values, 64);
+    ncclCommInitRank(&communicator, 2, id, rank);
+    ncclAllReduce(values, values, 4 + rank, ncclFloat, ncclSum, communicator, stream);
+  };
+  EXPECT_DEATH(disagree(), "in another order");
+}
+
+}  // namespace
+}  // namespace enginebench::test
