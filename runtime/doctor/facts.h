@@ -102,9 +102,9 @@ struct GpuFacts {
   double small_step_seconds = 0;
   double small_step_seconds_without_graph = 0;
   GpuState state;
-  std::vector<std::vector<bool>> peer_access;
+  std::vector<std::vector<bool>> peer_access = {};
   double all_reduce_gb_per_sec = 0;  // a buffer's size over the time to sum it
-  std::string why_no_all_reduce;
+  std::string why_no_all_reduce = {};
 };
 
 struct InputFacts {
