@@ -76,9 +76,11 @@ MemoryNeed device_need(const Backend& backend, const Model& model, const Session
 int64_t host_memory(const MemoryNeed& need, const Model& model, const SessionPlan& plan,
                     bool on_gpu) {
   const Staging staging(build_step(model, plan.kinds(1).front()).graph.variables());
+  // Replicas also touch the buffers through which they exchange.
+  const int64_t beside = kOverheadBytes * (plan.group != nullptr ? 2 : 1) + plan.other_bytes;
   // A GPU takes its copy in another order.
-  if (on_gpu) return kOverheadBytes + plan.other_bytes + need.staging + 2 * staging.largest;
-  return kOverheadBytes + plan.other_bytes + need.executable +
+  if (on_gpu) return beside + need.staging + 2 * staging.largest;
+  return beside + need.executable +
          std::max({need.state + need.workspace +
                        (plan.saves || plan.group != nullptr ? staging.largest : 0),
                    need.state + (plan.loads ? staging.largest : 0),
