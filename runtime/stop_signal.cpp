@@ -23,6 +23,8 @@ void remember(int signal) {
   if (received_at_ms.compare_exchange_strong(first_ms, now_ms)) {
     received.store(signal);
   } else if (now_ms - first_ms > 500) {
+    // A replica dies of the signal, which tells its supervisor to end the others.
+    if (agreed && std::signal(signal, SIG_DFL) != SIG_ERR && raise(signal) == 0) return;
     _exit(128 + signal);
   }
 }

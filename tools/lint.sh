@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root"
 
-install_packages git clang-format clang-tidy libomp-dev shellcheck python3-venv
+install_packages git clang-format shellcheck python3-venv
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 echo "== clang-format"
@@ -23,7 +23,16 @@ $venv/bin/ruff check tools
 $venv/bin/mypy
 
 echo "== clang-tidy"
+# Debian's takes over twice as long, as it also walks through the system's headers.
+tidy=build/clang-tools/bin/clang-tidy
+if ! command -v micromamba >/dev/null; then
+  install_packages clang-tidy libomp-dev
+  tidy=clang-tidy
+elif [[ ! -x $tidy ]]; then
+  micromamba create --yes --quiet --prefix "$root/build/clang-tools" --channel conda-forge \
+    clang-tools=22.1.0 clang-22=22.1.0 llvm-openmp
+fi
 # Kernels are read as the stand-in for the GPU builds them, since clang may not know this CUDA.
 python3 tools/tidy_database.py build build/tidy >build/tidy-sources
-xargs -a build/tidy-sources -d '\n' -n 1 -P "$(build_jobs)" clang-tidy -p build/tidy --quiet 2>&1 |
+xargs -a build/tidy-sources -d '\n' -n 1 -P "$(build_jobs)" "$tidy" -p build/tidy --quiet 2>&1 |
   sed '/^[0-9]* warnings* generated\.$/d'

@@ -16,7 +16,9 @@ def main() -> None:
         if " -x cu " in entry["command"] or "cmake_pch" in entry["file"]:
             continue
         # Clang cannot read GCC's precompiled headers, and without them a missing include shows.
-        entry["command"] = re.sub(r" -Winvalid-pch| -include \S+cmake_pch.hxx", "", entry["command"])
+        entry["command"] = re.sub(
+            r" -Winvalid-pch| -include \S+cmake_pch.hxx", "", entry["command"]
+        )
         # The CPU's kernels differ with the instruction set, so each of their builds is read.
         is_per_isa = "/cpu/kernels/" in entry["file"]
         commands.setdefault(entry["command"] if is_per_isa else entry["file"], entry)

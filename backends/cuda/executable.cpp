@@ -52,8 +52,9 @@ class CudaExecutable final : public Executable {
     finish();
     double seconds = 0;
     for (const Segment& segment : segments_) {
-      if (segment.timer && marks_.empty())
-        seconds += segment.timer->end.seconds_since(segment.timer->start);
+      if (!segment.timer) continue;
+      seconds += marks_.empty() ? segment.timer->end.seconds_since(segment.timer->start)
+                                : marks_[segment.end].seconds_since(marks_[segment.first]);
     }
     return seconds;
   }

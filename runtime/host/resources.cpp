@@ -76,12 +76,17 @@ int available_cores() {
   return static_cast<int>(std::clamp(cpu_quota().value_or(cores), 1.0, cores));
 }
 
-int64_t free_memory(const fs::path& root) {
+int64_t shared_free_memory(const fs::path& root) {
   const auto kibibytes = read_number_entry(root / "proc/meminfo", "MemAvailable");
   int64_t free = kibibytes ? *kibibytes * 1024 : INT64_MAX / 2;
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
     free = std::min(free, cgroup_free_memory(folder).value_or(free));
   }
+  return std::max<int64_t>(free, 0);
+}
+
+int64_t free_memory(const fs::path& root) {
+  int64_t free = shared_free_memory(root);
   rlimit address_space{};
   if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur < INT64_MAX) {
     free = std::min(free, static_cast<int64_t>(address_space.rlim_cur) -

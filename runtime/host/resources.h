@@ -17,6 +17,9 @@ int available_cores();
 // What can still be taken without swapping, or passing a limit of the container or the process.
 int64_t free_memory(const std::filesystem::path& root = "/");
 
+// The same without the limits that each process has to itself.
+int64_t shared_free_memory(const std::filesystem::path& root = "/");
+
 int64_t total_memory();
 int64_t resident_memory();
 int64_t peak_memory();

@@ -16,8 +16,8 @@ namespace {
 
 struct Whereabouts {
   std::array<char, 40> boot_id;  // the same in all containers of a host
+  std::array<char, 256> name;    // a container has its own, with its own GPUs and limits
   cpu_set_t mask;
-  int64_t free_bytes;
 };
 
 // So that a part holds whole physical cores, of as few sockets as it can.
@@ -40,11 +40,12 @@ std::vector<int> cores_by_neighbourhood() {
 
 Placement take_place(Group& group) {
   const std::vector<int> cores = cores_by_neighbourhood();
-  Whereabouts own{{}, {}, free_memory()};
+  Whereabouts own{};
+  gethostname(own.name.data(), own.name.size() - 1);
   std::ifstream("/proc/sys/kernel/random/boot_id").read(own.boot_id.data(), own.boot_id.size());
   for (const int core : cores) CPU_SET(core, &own.mask);
 
-  Placement place{.local_size = 0, .free_bytes = own.free_bytes};
+  Placement place{.local_size = 0, .free_bytes = shared_free_memory()};
   int sharers = 0;
   int place_among_them = 0;
   cpu_set_t used = own.mask;
@@ -53,7 +54,7 @@ Placement take_place(Group& group) {
     if (all[rank].boot_id != own.boot_id) continue;
     const bool has_same_cores = CPU_EQUAL(&all[rank].mask, &own.mask);
     if (rank == group.rank()) place.local_rank = place.local_size, place_among_them = sharers;
-    ++place.local_size;
+    place.local_size += all[rank].name == own.name ? 1 : 0;
     sharers += has_same_cores ? 1 : 0;
     CPU_OR(&used, &used, &all[rank].mask);
   }

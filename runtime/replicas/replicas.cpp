@@ -40,8 +40,7 @@ void Replicas::require_same(const std::map<std::string, std::string>& settings,
 
 Replicas::Losses Replicas::end_step(float loss, double exchange_seconds) {
   if (group_ == nullptr) return {loss, loss};
-  times_.busy += clock_.seconds() - exchange_seconds;
-  times_.exchange += exchange_seconds;
+  const double busy = clock_.seconds() - exchange_seconds;
   ++steps_;
   struct Note {
     float loss;
@@ -53,6 +52,8 @@ Replicas::Losses Replicas::end_step(float loss, double exchange_seconds) {
     losses.sum += note.loss;
     if (note.signal != 0) agree_to_stop(note.signal);
   }
+  times_.busy += busy;
+  times_.exchange += clock_.seconds() - busy;
   resume_clock();
   return losses;
 }

@@ -42,7 +42,10 @@ const std::set<std::string> kNoSettings = {"schema_version",
 
 void flatten(const Json& value, const std::string& name, Values& values) {
   if (!value.is_object()) {
-    values[name] = value.is_null() ? "none" : text_of(value);
+    // Tools such as jq rewrite 0.0 as 0.
+    values[name] = value.is_number_float() ? fmt::format("{}", value.get<double>())
+                   : value.is_null()       ? "none"
+                                           : text_of(value);
     return;
   }
   for (const auto& member : value.items())

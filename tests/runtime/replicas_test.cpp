@@ -53,7 +53,7 @@ TEST(StepCosts, NameTheStragglerAndTakeItsExchange) {
     EXPECT_EQ(replicas.end_step(static_cast<float>(group.rank()), is_slow ? 0.01 : 0).sum, 3);
     const StepCosts costs = replicas.step_costs();
     EXPECT_EQ(costs.straggler, 2);
-    EXPECT_EQ(costs.exchange_seconds, 0.01);
+    EXPECT_THAT(costs.exchange_seconds, testing::AllOf(testing::Ge(0.01), testing::Lt(0.4)));
   });
 }
 

@@ -65,8 +65,7 @@ void settle_rank(Group& group, Options& options, Console& console) {
                     "--bind-to none frees them",
                     place.idle_cores));
   if (place.shares_a_core)
-    console.note(fmt::format(
-        "{} replicas are more than this host has cores for, so they take turns", place.local_size));
+    console.note("this host has fewer cores than replicas, so they take turns");
 
   options.device.cores = place.cores;
   options.device.default_gpu = gpu_of(place, options);

@@ -12,8 +12,7 @@ void check(ncclResult_t status, const char* doing) {
 }
 
 ncclResult_t release(ncclComm_t communicator) {
-  return std::uncaught_exceptions() > 0 ? ncclCommAbort(communicator)
-                                        : ncclCommDestroy(communicator);
+  return std::uncaught_exceptions() > 0 ? ncclSuccess : ncclCommDestroy(communicator);
 }
 
 Communicator::Communicator(Group* group) : group_(group) {

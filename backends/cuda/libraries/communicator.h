@@ -11,7 +11,8 @@ namespace enginebench::cuda {
 
 void check(ncclResult_t status, const char* doing);
 
-// After a failure, destroying would wait for ranks that may never come.
+// After a failure it leaves the communicator to the process's end. Destroying it would wait for the
+// other ranks, and aborting would have them report that in place of the cause.
 ncclResult_t release(ncclComm_t communicator);
 using NcclHandle = Owned<ncclComm_t, release>;
 

@@ -161,8 +161,6 @@ ncclResult_t ncclCommDestroy(ncclComm_t communicator) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t communicator) { return ncclCommDestroy(communicator); }
-
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* status) {
   *status = setting("LOST_RANK", -1) == communicator->rank ? ncclRemoteError : ncclSuccess;
   return ncclSuccess;

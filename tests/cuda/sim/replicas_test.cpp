@@ -29,6 +29,12 @@ TEST(StandInReplicas, MoreThanThereAreGpusExit3) {
       1);
 }
 
+TEST(StandInReplicas, CountTheExchangeWithAndWithoutAProfile) {
+  for (const char* profile : {"--profile", "--noprofile"})
+    EXPECT_GT(run_json(kShort + Words{"--num_gpus=2", profile}, kTwoGpus).at("exchange_seconds"),
+              0);
+}
+
 TEST(StandInReplicas, AnErrorOfNcclEndsTheJob) {
   const Outcome outcome =
       run(kShort + Words{"--num_gpus=2"}, kTwoGpus + Words{"CUDA_SIM_LOST_RANK=1"});
