@@ -28,7 +28,8 @@ void enter() {
 
 // OpenMP may have replaced a thread of its pool since `enter`.
 void leave() {
-  if (depth > 0 && --depth == 0) write_mode(outer_mode);
+  if (depth == 0) return;
+  if (--depth == 0) write_mode(outer_mode);
 }
 
 void on_threads(int threads, void (*change)()) {

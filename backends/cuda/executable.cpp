@@ -106,6 +106,7 @@ class CudaExecutable final : public Executable {
 
   std::vector<std::byte*> input_addresses() const {
     std::vector<std::byte*> addresses;
+    addresses.reserve(program_.inputs.size());
     for (const Tensor input : program_.inputs)
       addresses.push_back(own_.data() + program_.offset(input));
     return addresses;

@@ -129,6 +129,7 @@ std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& o
   Parts& p = *parts_;
   std::vector<Reference> codes;
   // Older runtimes read the first field, and newer ones the fourth.
+  codes.reserve(std::size(p.codes));
   for (const Operator code : p.codes)
     codes.push_back(p.table({static_cast<uint8_t>(code), {}, {}, static_cast<int32_t>(code)}));
   std::vector<TensorId> output_tensors;

@@ -113,7 +113,9 @@ std::optional<MpiRank> launched_by_mpi() {
   for (const std::string prefix : {"OMPI_COMM_WORLD_", "PMI_"}) {
     const char* rank = std::getenv((prefix + "RANK").c_str());
     const char* size = std::getenv((prefix + "SIZE").c_str());
-    if (rank != nullptr && size != nullptr) return MpiRank{std::atoi(rank), std::atoi(size)};
+    if (rank == nullptr || size == nullptr) continue;
+    return MpiRank{static_cast<int>(std::strtol(rank, nullptr, 10)),
+                   static_cast<int>(std::strtol(size, nullptr, 10))};
   }
   return std::nullopt;
 }

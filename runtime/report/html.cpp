@@ -62,6 +62,7 @@ std::string element(std::string_view tag, std::string_view text, std::string_vie
 std::string table_html(const Table& table) {
   if (table.rows.empty()) return "";
   std::vector<std::string_view> classes;
+  classes.reserve(table.header.size());
   for (size_t column = 0; column < table.header.size(); ++column)
     classes.emplace_back(table.holds_numbers(column) ? "number" : "");
   const auto row_html = [&](const Table::Row& row, std::string_view tag) {

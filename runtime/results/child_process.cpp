@@ -36,7 +36,8 @@ pid_t start(const std::vector<std::string>& command, int out, int err) {
   if (child > 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   sched_setaffinity(0, sizeof cores, &cores);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  if (const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); nothing >= 0)
+    dup2(nothing, STDIN_FILENO);
   dup2(out, STDOUT_FILENO);
   dup2(err, STDERR_FILENO);
   execv(arguments[0], arguments.data());

@@ -12,33 +12,33 @@ namespace {
 using Values = RunGroup::Values;
 
 // What a run found out, or follows from its other settings.
-const std::set<std::string> kNoSettings = {"schema_version",
-                                           "command",
-                                           "host",
-                                           "gpu",
-                                           "row",
-                                           "warnings",
-                                           "interrupted",
-                                           "images_per_sec",
-                                           "step_seconds",
-                                           "losses",
-                                           "loss_steps",
-                                           "profile",
-                                           "parameters",
-                                           "flops_per_image",
-                                           "expected_memory_bytes",
-                                           "peak_memory_bytes",
-                                           "gpu_memory_bytes",
-                                           "final_loss_scale",
-                                           "exchange_seconds",
-                                           "replica_busy_seconds",
-                                           "straggler",
-                                           "replicas_identical",
-                                           "skipped_records",
-                                           "skipped_by_kind",
-                                           "top_1_accuracy",
-                                           "top_5_accuracy",
-                                           "schedule"};
+constexpr std::string_view kNoSettings[] = {"schema_version",
+                                            "command",
+                                            "host",
+                                            "gpu",
+                                            "row",
+                                            "warnings",
+                                            "interrupted",
+                                            "images_per_sec",
+                                            "step_seconds",
+                                            "losses",
+                                            "loss_steps",
+                                            "profile",
+                                            "parameters",
+                                            "flops_per_image",
+                                            "expected_memory_bytes",
+                                            "peak_memory_bytes",
+                                            "gpu_memory_bytes",
+                                            "final_loss_scale",
+                                            "exchange_seconds",
+                                            "replica_busy_seconds",
+                                            "straggler",
+                                            "replicas_identical",
+                                            "skipped_records",
+                                            "skipped_by_kind",
+                                            "top_1_accuracy",
+                                            "top_5_accuracy",
+                                            "schedule"};
 
 void flatten(const Json& value, const std::string& name, Values& values) {
   if (!value.is_object()) {
@@ -113,7 +113,7 @@ void add_runs(const Json& result, const std::string& name, std::vector<RunGroup>
     for (const Json* run : runs) {
       RunGroup found;
       for (const auto& member : run->items()) {
-        if (!kNoSettings.contains(member.key()))
+        if (std::ranges::count(kNoSettings, member.key()) == 0)
           flatten(member.value(), member.key(), found.settings);
         if (member.key() == "host" || member.key() == "gpu")
           flatten(member.value(), member.key(), found.host);

@@ -18,6 +18,7 @@ using CellWriter = std::function<std::string(const std::string& cell, size_t col
 
 std::string line_of(const Table::Row& row, std::string_view separator, const CellWriter& write) {
   std::vector<std::string> cells;
+  cells.reserve(row.size());
   for (size_t column = 0; column < row.size(); ++column)
     cells.push_back(write(row[column], column));
   return fmt::format("{}", fmt::join(cells, separator));

@@ -78,9 +78,9 @@ std::optional<std::filesystem::path> make_limited_group() {
     if (!is_version_2 && line.find(":cpu:") == std::string::npos &&
         line.find(":cpu,") == std::string::npos)
       continue;
-    const std::filesystem::path folder = (is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu") +
-                                         line.substr(line.rfind(':') + 1) + "/enginebench_test_" +
-                                         std::to_string(getpid());
+    std::filesystem::path folder = (is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu") +
+                                   line.substr(line.rfind(':') + 1) + "/enginebench_test_" +
+                                   std::to_string(getpid());
     std::error_code refused;
     if (!std::filesystem::create_directory(folder, refused)) continue;
     const auto limit = folder / (is_version_2 ? "cpu.max" : "cpu.cfs_quota_us");

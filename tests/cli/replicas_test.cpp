@@ -13,8 +13,7 @@ namespace {
 
 using testing::HasSubstr;
 
-const Words kEndless{"--model=boston_mlp", "--num_batches=2000000000",
-                     "--display_every=2000000000"};
+const Words endless{"--model=boston_mlp", "--num_batches=2000000000", "--display_every=2000000000"};
 
 Words gpus(int count) { return {"--num_gpus=" + std::to_string(count)}; }
 
@@ -133,7 +132,7 @@ void expect_hang_is_named(const Words& command, int rank) {
 
 TEST(Replicas, OneThatHangsIsNamed) {
   for (const int rank : {0, 2})
-    expect_hang_is_named(command_line(kEndless + gpus(3) + Words{"--replica_timeout=2"}), rank);
+    expect_hang_is_named(command_line(endless + gpus(3) + Words{"--replica_timeout=2"}), rank);
 }
 
 TEST(Replicas, AnErrorIsToldOnce) {
@@ -205,9 +204,9 @@ TEST_F(Mpi, RanksThatDifferAreRefused) {
 }
 
 TEST_F(Mpi, ARankThatHangsOrDiesIsNamed) {
-  expect_hang_is_named(command_line(kEndless + horovod + Words{"--replica_timeout=2"}, mpirun(3)),
+  expect_hang_is_named(command_line(endless + horovod + Words{"--replica_timeout=2"}, mpirun(3)),
                        1);
-  const Process process(command_line(kEndless + horovod, mpirun(2)));
+  const Process process(command_line(endless + horovod, mpirun(2)));
   process.wait_for_output("Done warm up");
   kill(children_of(process).at(1), SIGKILL);
   const Outcome outcome = process.finish();

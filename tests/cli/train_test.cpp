@@ -62,7 +62,7 @@ TEST_F(Train, FashionMnistReachesItsAccuracyAndEvalAndPredictAgree) {
 
 TEST_F(Train, TheSameSeedAndThreadCountGiveTheSameBits) {
   const std::string data = write_drive();
-  for (const std::string kernels : {"direct", "onednn"}) {
+  for (const std::string kernels : {"direct", "onednn", "winograd"}) {
     const auto weights = [&](const std::string& seed) {
       run_json({"train", "--model=donkey_linear", "--image_size=80x91", "--data_dir=" + data,
                 "--epochs=2", "--batch_size=8", "--threads=3", "--conv_kernels=" + kernels,

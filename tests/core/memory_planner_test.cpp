@@ -9,6 +9,7 @@ namespace {
 
 TEST(MemoryPlanner, AChainNeedsRoomForTwoLinks) {
   std::vector<MemoryBlock> chain;
+  chain.reserve(10);
   for (int64_t step = 0; step < 10; ++step) chain.push_back({640, step, step + 1});
   EXPECT_EQ(plan_memory(chain, 64).bytes, 1280);
 }

@@ -73,6 +73,7 @@ TEST(Buckets, LeaveDuringTheBackwardPassInOneOrderAndSpreadTheirOwners) {
       const auto* exchange = std::get_if<op::Exchange>(&node.op);
       if (exchange == nullptr) continue;
       std::vector<Value> variables;  // by their place in the state
+      variables.reserve(node.inputs.size());
       for (const Value input : node.inputs)
         variables.push_back(
             static_cast<Value>(std::ranges::find(graph.variables(), input, &Variable::value) -

@@ -123,7 +123,7 @@ DataRequest Invocation::data_request() {
           .report = report_};
 }
 
-const Examples& Invocation::adopt(const Examples& examples) {
+Examples Invocation::adopt(Examples examples) {
   console_.end_progress();
   tell_of_data();
   const ImageSet* images = examples.images();

@@ -28,7 +28,7 @@ class Invocation {
   // Throws if there is no --data_dir.
   DataRequest data_request();
   // Fits the model to the data that has been loaded, and says what was skipped.
-  const Examples& adopt(const Examples& examples);
+  Examples adopt(Examples examples);
   const DataReport& report() const { return *report_; }
   void tell_of_data() const;
   // Makes that the epoch of the learning rate's schedule.

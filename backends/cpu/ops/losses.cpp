@@ -10,7 +10,8 @@ constexpr int64_t kExpCost = 8;
 
 // Writes `scale` times the sum of sum_part(task), added in a fixed order, to the node's output.
 template <typename SumPart>
-void add_sum_steps(NodeLowering& node, int64_t parts, Work work, double scale, SumPart sum_part) {
+void add_sum_steps(NodeLowering& node, int64_t parts, Work work, double scale,
+                   const SumPart& sum_part) {
   const Buffer* sums = node.scratch_bytes(parts * static_cast<int64_t>(sizeof(double)));
   node.add_step(parts, work,
                 [=](const Task& task) { sums->as<double>()[task.index] = sum_part(task.index); });

@@ -91,7 +91,7 @@ class NodeLowering {
   Blocks item_blocks(int64_t count, int64_t item_size) const;
   // Calls run(range, task) over [0, count).
   template <typename Run>
-  void add_range_step(int64_t count, int64_t item_size, Run run) {
+  void add_range_step(int64_t count, int64_t item_size, const Run& run) {
     const Blocks blocks = item_blocks(count, item_size);
     add_step(blocks.count(), Work::elements(count * item_size),
              [=](const Task& task) { run(blocks[task.index], task); });

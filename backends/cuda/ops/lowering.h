@@ -53,7 +53,7 @@ class Lowering {
   }
   // `arguments` makes one of the structs of kernels.h from a Binding.
   template <typename Arguments>
-  void add_kernel(const char* name, Arguments arguments) {
+  void add_kernel(const char* name, const Arguments& arguments) {
     add([=](const Binding& binding) {
       return Kernel{name, launcher(binding, arguments(binding))};
     });

@@ -8,7 +8,7 @@ namespace {
 // What follows a product: cuBLASLt's epilogue where that is faster, or else a kernel of ours.
 struct Sequel {
   template <typename Args>
-  void set_kernel(const char* kernel_name, Unbound<Args> arguments) {
+  void set_kernel(const char* kernel_name, const Unbound<Args>& arguments) {
     name = kernel_name;
     bind = [=](const Binding& b) { return Lowering::launcher(b, arguments(b)); };
   }

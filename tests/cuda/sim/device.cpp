@@ -61,8 +61,7 @@ void lock_out_host() {
 
 }  // namespace
 
-void require(bool allowed, const char* rule) {
-  if (allowed) return;
+void refuse(const char* rule) {
   std::fprintf(stderr, "the stand-in for the GPU refuses: %s\n", rule);
   std::abort();
 }

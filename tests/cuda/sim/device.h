@@ -12,7 +12,10 @@
 // ran later: by what its stream has waited for. Whatever CUDA forbids ends the process.
 namespace enginebench::sim {
 
-void require(bool allowed, const char* rule);
+[[noreturn]] void refuse(const char* rule);
+inline void require(bool allowed, const char* rule) {
+  if (!allowed) refuse(rule);
+}
 
 // The variable CUDA_SIM_<name>, with which a test describes another host.
 int64_t setting(const std::string& name, int64_t otherwise);

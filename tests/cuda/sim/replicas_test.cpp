@@ -15,29 +15,30 @@ namespace {
 
 using testing::HasSubstr;
 
-const Words kTwoGpus{"env", "CUDA_SIM_GPUS=2"};
-const Words kShort{"--model=boston_mlp", "--num_batches=2", "--num_warmup_batches=0"};
+const Words two_gpus{"env", "CUDA_SIM_GPUS=2"};
+const Words short_run{"--model=boston_mlp", "--num_batches=2", "--num_warmup_batches=0"};
 
 TEST(StandInReplicas, MoreThanThereAreGpusExit3) {
   for (const char* device : {"--device=gpu", "--device=auto"}) {
-    const Outcome outcome = run(kShort + Words{device, "--num_gpus=3"}, kTwoGpus);
+    const Outcome outcome = run(short_run + Words{device, "--num_gpus=3"}, two_gpus);
     EXPECT_EQ(outcome.exit_code, 3);
     EXPECT_THAT(outcome.err, HasSubstr("there is no GPU 2 among the 2"));
   }
-  EXPECT_EQ(
-      run_json(kShort + Words{"--num_gpus=2", "--gpu_indices=1,0"}, kTwoGpus).at("gpu").at("index"),
-      1);
+  EXPECT_EQ(run_json(short_run + Words{"--num_gpus=2", "--gpu_indices=1,0"}, two_gpus)
+                .at("gpu")
+                .at("index"),
+            1);
 }
 
 TEST(StandInReplicas, CountTheExchangeWithAndWithoutAProfile) {
   for (const char* profile : {"--profile", "--noprofile"})
-    EXPECT_GT(run_json(kShort + Words{"--num_gpus=2", profile}, kTwoGpus).at("exchange_seconds"),
+    EXPECT_GT(run_json(short_run + Words{"--num_gpus=2", profile}, two_gpus).at("exchange_seconds"),
               0);
 }
 
 TEST(StandInReplicas, AnErrorOfNcclEndsTheJob) {
   const Outcome outcome =
-      run(kShort + Words{"--num_gpus=2"}, kTwoGpus + Words{"CUDA_SIM_LOST_RANK=1"});
+      run(short_run + Words{"--num_gpus=2"}, two_gpus + Words{"CUDA_SIM_LOST_RANK=1"});
   EXPECT_EQ(outcome.exit_code, 3);
   EXPECT_THAT(outcome.err, HasSubstr("rank 1 reports: NCCL lost another rank"));
 }
@@ -47,7 +48,7 @@ TEST(StandInReplicas, StartNcclOverMpi) {
   // MPI's own leaks are not ours to find.
   SameTraining({"--device=gpu"})
       .expect_with(2, {"--variable_update=horovod"},
-                   kTwoGpus + Words{"ASAN_OPTIONS=detect_leaks=0"} + mpirun(2));
+                   two_gpus + Words{"ASAN_OPTIONS=detect_leaks=0"} + mpirun(2));
 }
 
 TEST(StandInReplicas, TheDoctorShowsPeerAccess) {
