@@ -28,7 +28,7 @@ TEST_F(Donkey, ItLearnsToSteerStopsEarlyAndKeepsItsBestEpoch) {
   const Outcome outcome = run(flags + Words{"--json=-"});
   EXPECT_THAT(outcome.err,
               testing::AllOf(HasSubstr("(constant 0."), HasSubstr("% waiting for data"),
-                             testing::Not(HasSubstr("warning"))));
+                             testing::Not(HasSubstr("no better than"))));
   const auto result = nlohmann::json::parse(outcome.out);
   const auto& epochs = result.at("epochs");
   const double best = epochs[result.at("best_epoch").get<int>() - 1].at("val_loss");

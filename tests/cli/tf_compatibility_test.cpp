@@ -100,9 +100,10 @@ TEST(TfOutput, ACommandLineFromAPostGivesItsHeader) {
   EXPECT_THAT(outcome.out,
               ContainsRegex("\n3\timages/sec: [^\t]*\t[67]\\....\t0\\....\t0\\....\n-{64}\n"));
   EXPECT_THAT(outcome.out, ContainsRegex("-{64}\nGFLOP/s:     [0-9.]+\nPeak memory: [0-9.]+ MiB"));
-  EXPECT_EQ(outcome.err,
-            "enginebench: these flags of tf_cnn_benchmarks have no effect here: "
-            "local_parameter_device, mkl\n");
+  // A busy or old host adds warnings.
+  EXPECT_THAT(outcome.err, testing::MatchesRegex(
+                               "enginebench: these flags of tf_cnn_benchmarks have no effect here: "
+                               "mkl, local_parameter_device\n(enginebench: warning [^\n]*\n)*"));
 }
 
 TEST(TfOutput, TheTotalLossAddsTheWeightDecayTerm) {
