@@ -53,8 +53,8 @@ class Lowering {
   }
   // `arguments` makes one of the structs of kernels.h from a Binding.
   template <typename Arguments>
-  void add_kernel(const char* name, const Arguments& arguments) {
-    add([=](const Binding& binding) {
+  void add_kernel(const char* name, Arguments arguments) {
+    add([name, arguments = std::move(arguments)](const Binding& binding) {
       return Kernel{name, launcher(binding, arguments(binding))};
     });
   }
