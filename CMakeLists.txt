@@ -10,13 +10,18 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # for the library and the plug-ins
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # CUDA or oneDNN may be in a prefix of their own
 
 # The kernels ask for -O3 themselves; elsewhere it would only lengthen the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(warnings -Wall -Wextra -Wpedantic $<$<BOOL:${ENGINEBENCH_WERROR}>:-Werror>)
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+# Only the kernels may fuse multiplications and additions, so that the rest rounds alike on Arm.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-ffp-contract=off;-fno-semantic-interposition>")
 add_compile_definitions(ENGINEBENCH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -26,6 +31,7 @@ function(precompile_headers target)
     <algorithm> <chrono> <filesystem> <functional> <map> <memory> <fmt/core.h> ${ARGN})
 endfunction()
 
+include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
@@ -44,6 +50,7 @@ else()
   add_subdirectory(backends/cuda)
   add_dependencies(enginebench enginebench_cuda)
 endif()
+add_subdirectory(tools/packaging)
 if(ENGINEBENCH_TESTS)
   enable_testing()
   add_subdirectory(tests)

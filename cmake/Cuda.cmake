@@ -33,7 +33,8 @@ set(cuda_major ${CMAKE_MATCH_1})
 set(cuda_version ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
 
 get_filename_component(toolkit ${ENGINEBENCH_NVCC}/../.. ABSOLUTE)
-list(PREPEND prefixes ${toolkit} ${toolkit}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
+list(PREPEND prefixes ${toolkit} ${toolkit}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux
+  ${toolkit}/targets/sbsa-linux)
 set(nvidia_includes "")
 set(nvidia_libraries "")
 # Wheels have only the names with a version.

@@ -19,4 +19,3 @@ add_library(enginebench_core STATIC
   training.cpp
   variable_table.cpp)
 target_link_libraries(enginebench_core PUBLIC fmt::fmt)
-set_target_properties(enginebench_core PROPERTIES POSITION_INDEPENDENT_CODE ON)  # for plug-ins

@@ -111,7 +111,7 @@ class Backend {
   virtual DeviceInfo describe() const = 0;
   // Whether this fused node can run. Every backend runs all unfused ones, but needs
   // loss scaling only if it has a 16-bit type.
-  virtual bool supports(const Graph& graph, const Node& node) const = 0;
+  virtual bool supports(const Node& node) const = 0;
   // What create_state and compile would take, without taking it.
   virtual MemoryNeed memory_need(const Graph& graph) const = 0;
   // All values start as zero.

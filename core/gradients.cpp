@@ -45,6 +45,7 @@ class Differentiator {
     derive(1, op::BiasGrad{}, {dy});
   }
   void rule(const op::Relu& /*op*/, Value dy) { derive(0, op::ReluGrad{}, {dy, node_.outputs[0]}); }
+  void rule(const op::Tanh& /*op*/, Value dy) { derive(0, op::TanhGrad{}, {dy, node_.outputs[0]}); }
   void rule(const op::Dropout& op, Value dy) { derive(0, op, {dy}); }
   // The input's gradient comes first: it reads the weights, which are then free to be updated.
   void rule(const op::Dense& /*op*/, Value dy) {

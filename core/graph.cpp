@@ -20,7 +20,11 @@ Value Graph::add_value(TensorType type) {
   return static_cast<Value>(types_.size() - 1);
 }
 
-Value Graph::add_input(TensorType type) { return inputs_.emplace_back(add_value(std::move(type))); }
+Value Graph::add_input(TensorType type) {
+  if (type.role == Role::weights)
+    throw bad_input("weights cannot be an input; make them a variable");
+  return inputs_.emplace_back(add_value(std::move(type)));
+}
 
 Value Graph::add_variable(Variable variable) {
   if (std::ranges::find(variables_, variable.name, &Variable::name) != variables_.end()) {
@@ -48,6 +52,7 @@ Value Graph::apply(std::string name, Op op, std::vector<Value> inputs) {
 }
 
 int Graph::add_output(Value value) {
+  if (type(value).dtype != DType::f32) throw bad_input("an output must hold floats");
   outputs_.push_back(value);
   return static_cast<int>(outputs_.size() - 1);
 }

@@ -28,11 +28,11 @@ bool GraphEditor::is_read_once(Value value) const {
 }
 
 void GraphEditor::replace(size_t index, Node replacement) {
-  if (backend_.supports(graph_, replacement)) graph_.nodes()[index] = std::move(replacement);
+  if (backend_.supports(replacement)) graph_.nodes()[index] = std::move(replacement);
 }
 
 void GraphEditor::merge(size_t kept, size_t absorbed, Node merged) {
-  if (!can_move(absorbed, kept) || !backend_.supports(graph_, merged)) return;
+  if (!can_move(absorbed, kept) || !backend_.supports(merged)) return;
   graph_.nodes()[kept] = std::move(merged);
   graph_.nodes()[absorbed] = {};
 }

@@ -33,6 +33,8 @@ class Group {
     return all;
   }
 
+  void wait_for_all() { gather(0); }
+
   // Collectives work in place, and move on only within these three calls. A sum has the same bits
   // on every rank.
   virtual void start(Collective kind, std::span<float> values, int owner) = 0;

@@ -51,8 +51,7 @@ void Initializer::fill(std::span<float> values, uint64_t seed, std::string_view 
     std::ranges::fill(values, static_cast<float>(scale));
     return;
   }
-  uint64_t key = root_key(seed, RandomUse::weights);
-  for (const char letter : name) key = derive_key(key, static_cast<unsigned char>(letter));
+  const uint64_t key = derive_key_from_name(root_key(seed, RandomUse::weights), name);
   static const TruncatedNormal normal;
   for (size_t i = 0; i < values.size(); ++i) {
     const double unit = random_unit(key, first + i);

@@ -1,5 +1,8 @@
 #include "core/names.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -33,9 +36,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string_view> names) {
-  std::string text;
-  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
-  return text;
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 std::string suggestion(std::string_view typed, std::span<const std::string_view> names,

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-// For messages about a name that the user got wrong.
+// Lists of names, and messages about one that the user got wrong.
 namespace enginebench {
 
 std::vector<std::string_view> split(std::string_view text, char separator);

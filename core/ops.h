@@ -52,6 +52,16 @@ struct ReluGrad {
   float scale = 1;  // fused
 };
 
+// x -> tanh(x)
+struct Tanh {
+  static constexpr std::string_view kName = "tanh";
+};
+
+// dy, y -> dy * (1 - y * y)
+struct TanhGrad {
+  static constexpr std::string_view kName = "tanh_grad";
+};
+
 // x -> x / (1 - rate) where kept, else 0. Nodes with the same stream draw the same mask.
 struct Dropout {
   static constexpr std::string_view kName = "dropout";
@@ -261,11 +271,11 @@ namespace enginebench {
 
 using Op =
     std::variant<op::Constant, op::Convert, op::Add, op::BiasAdd, op::BiasGrad, op::Relu,
-                 op::ReluGrad, op::Dropout, op::Dense, op::DenseGradInput, op::DenseGradWeights,
-                 op::Conv, op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
-                 op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad, op::AveragePool,
-                 op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax, op::Loss, op::LossGrad,
-                 op::L2Penalty, op::Accumulate, op::Exchange, op::AwaitExchanges,
-                 op::AdjustLossScale, op::Update>;
+                 op::ReluGrad, op::Tanh, op::TanhGrad, op::Dropout, op::Dense, op::DenseGradInput,
+                 op::DenseGradWeights, op::Conv, op::ConvGradInput, op::ConvGradWeights,
+                 op::Moments, op::TrackMoments, op::BatchNorm, op::BatchNormGrad, op::MaxPool,
+                 op::MaxPoolGrad, op::AveragePool, op::AveragePoolGrad, op::Concat, op::Slice,
+                 op::Softmax, op::Loss, op::LossGrad, op::L2Penalty, op::Accumulate, op::Exchange,
+                 op::AwaitExchanges, op::AdjustLossScale, op::Update>;
 
 }  // namespace enginebench

@@ -26,6 +26,8 @@ struct Optimizer {
   float gradient_clip = 0;  // bounds each element of the gradient, decay included; 0 is off
 };
 
+inline constexpr float kFp16LossScale = 128;  // unless the user gives another
+
 // Multiplies the loss, so that small gradients survive in a 16-bit type.
 struct LossScaling {
   float scale = 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 // Counter-based random numbers: a value depends on its coordinates alone, so every backend, thread
 // count and replica draws the same one. The functions are static because the kernels of each
@@ -24,6 +25,11 @@ static constexpr uint64_t derive_key(uint64_t key, uint64_t coordinate) {
   bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9ULL;
   bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBULL;
   return bits ^ (bits >> 31U);
+}
+
+static constexpr uint64_t derive_key_from_name(uint64_t key, std::string_view name) {
+  for (const char letter : name) key = derive_key(key, static_cast<unsigned char>(letter));
+  return key;
 }
 
 static constexpr uint64_t root_key(uint64_t seed, RandomUse use) {

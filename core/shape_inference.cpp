@@ -25,6 +25,8 @@ class Inference {
   Types operator()(const op::Add& /*op*/) const { return elementwise(2); }
   Types operator()(const op::Relu& /*op*/) const { return elementwise(1); }
   Types operator()(const op::ReluGrad& /*op*/) const { return elementwise(2); }
+  Types operator()(const op::Tanh& /*op*/) const { return elementwise(1); }
+  Types operator()(const op::TanhGrad& /*op*/) const { return elementwise(2); }
   Types operator()(const op::Dropout& op) const {
     require(op.rate >= 0 && op.rate < 1, "needs a rate from 0 to below 1");
     expect_inputs(1);

@@ -1,5 +1,8 @@
 #include "core/tensor_type.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "core/error.h"
 
 namespace enginebench {
@@ -27,10 +30,6 @@ int64_t pixel_count(const Shape& shape) {
 
 int64_t size_of(DType dtype) { return dtype == DType::u8 ? 1 : 4; }
 
-std::string to_string(const Shape& shape) {
-  std::string text;
-  for (const int64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
-  return fmt::format("[{}]", text);
-}
+std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
 }  // namespace enginebench

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/arithmetic.h"
+
 namespace enginebench {
 
 // Images are [batch, height, width, channel]. Weights are [out, in] or [out, in, height, width].
@@ -30,12 +32,5 @@ int64_t element_count(const Shape& shape);
 int64_t pixel_count(const Shape& shape);
 int64_t size_of(DType dtype);
 std::string to_string(const Shape& shape);
-
-constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-constexpr int64_t round_up(int64_t value, int64_t multiple) {
-  return ceil_div(value, multiple) * multiple;
-}
 
 }  // namespace enginebench

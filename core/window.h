@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+
+#include "core/arithmetic.h"
 
 namespace enginebench {
 
@@ -18,6 +21,17 @@ struct WindowAxis {
   // The input position under a tap; it lies outside the image where there is padding.
   int64_t source(int64_t output, int64_t tap) const { return output * stride - pad_before + tap; }
 };
+
+// Splits the padding as TensorFlow does: an odd element goes after.
+inline WindowAxis padded_axis(int64_t size, int64_t stride, int64_t padding) {
+  return {size, stride, padding / 2, padding - padding / 2};
+}
+
+// Pads so that the output has an element for each stride of the input.
+inline WindowAxis same_axis(int64_t extent, int64_t size, int64_t stride) {
+  const int64_t covered = (ceil_div(extent, stride) - 1) * stride + size;
+  return padded_axis(size, stride, std::max<int64_t>(covered - extent, 0));
+}
 
 struct Window {
   WindowAxis height;

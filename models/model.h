@@ -16,7 +16,7 @@ struct Bins {
   double width;
 };
 
-// One output of a model. The heads take the columns of the data's labels in order, one each.
+// One output of a model. The heads take the columns of the data's labels in order.
 struct Head {
   std::string name;
   int64_t width;
@@ -24,6 +24,7 @@ struct Head {
   std::optional<Bins> bins = {};
 
   bool classifies() const { return loss.kind == op::LossKind::cross_entropy; }
+  int64_t label_count() const { return classifies() ? 1 : width; }
 };
 
 inline constexpr int64_t kLargestImageSide = 4096;

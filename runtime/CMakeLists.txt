@@ -30,13 +30,16 @@ add_library(enginebench_runtime STATIC
   doctor/workload.cpp
   files/array.cpp
   files/atomic_file.cpp
+  files/bounded_json.cpp
   files/byte_source.cpp
+  files/folders.cpp
   files/idx.cpp
-  files/json_lines.cpp
+  files/lenient_json.cpp
   files/npy.cpp
   files/npz.cpp
   files/record_file.cpp
   files/safetensors.cpp
+  files/text.cpp
   files/tflite.cpp
   files/tfrecord.cpp
   gpu_loader.cpp
@@ -48,6 +51,7 @@ add_library(enginebench_runtime STATIC
   images/donkey_style.cpp
   images/photo_style.cpp
   images/resample.cpp
+  installation.cpp
   memory_budget.cpp
   passes.cpp
   pilot_export.cpp
@@ -94,4 +98,5 @@ set_source_files_properties(results/published.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 precompile_headers(enginebench_runtime <fstream> <nlohmann/json.hpp>)
 
+add_subdirectory(api)
 add_subdirectory(replicas)

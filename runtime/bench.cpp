@@ -49,7 +49,7 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
       break;
   }
   observer.warmed_up();
-  replicas.gather(0);  // so that all start the first timed step together
+  replicas.wait_for_all();  // so that all start the first timed step together
   replicas.restart_clock();
 
   result.step_seconds.reserve(std::min<int64_t>(options.steps, 1 << 20));

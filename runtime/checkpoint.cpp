@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "runtime/files/bounded_json.h"
 #include "runtime/settings_json.h"
 
 namespace enginebench {
@@ -76,11 +77,13 @@ Checkpoint::Checkpoint(const std::filesystem::path& path) : file_(path) {
   }
   model_name_ = metadata["model"];
   try {
-    const auto settings = parse_metadata(metadata["settings"]);
+    const auto settings = parse_ordered_json(metadata["settings"]);
     model_options_ = model_options_from(settings);
     if (settings.contains("batch_size"))
       batch_size_ = std::clamp<int64_t>(settings["batch_size"], 1, int64_t{1} << 40);
-    if (metadata.contains("classes")) parse_metadata(metadata["classes"]).get_to(class_names_);
+    if (metadata.contains("classes")) parse_ordered_json(metadata["classes"]).get_to(class_names_);
+  } catch (const Error&) {
+    throw;
   } catch (const std::exception&) {
     throw bad_input("the settings in {} are damaged; restore it from a copy", file_.path());
   }

@@ -42,24 +42,7 @@ Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& 
   return device;
 }
 
-}  // namespace
-
-int DeviceOptions::cpu_threads() const {
-  return threads.value_or(cores.value_or(available_cores()));
-}
-
-void require_cpu_precision(Precision precision, const std::optional<std::string>& why_no_gpu) {
-  if (precision == Precision::fp32) return;
-  throw unavailable("{} is not available on the CPU; use --precision=fp32, or {}",
-                    name_of(precision),
-                    why_no_gpu ? "a GPU, of which none is usable: " + *why_no_gpu : "--device=gpu");
-}
-
-Device open_device(const DeviceOptions& options) {
-  choose_isa(options.isa);  // one that this CPU lacks is an error on any device
-  if (options.kind == DeviceKind::reference) return {make_reference_backend(options.precision), {}};
-  if (options.kind == DeviceKind::cpu) return open_cpu(options, std::nullopt);
-
+Device open_gpu_or_fall_back(const DeviceOptions& options) {
   const bool may_fall_back = options.kind == DeviceKind::automatic;
   // NVIDIA's libraries take time and memory to load, which a host without a driver is spared.
   std::optional<std::string> cause = may_fall_back ? why_no_gpu_can_run() : std::nullopt;
@@ -71,6 +54,38 @@ Device open_device(const DeviceOptions& options) {
     cause = error.what();
   }
   return open_cpu(options, cause);
+}
+
+}  // namespace
+
+int DeviceOptions::cpu_threads() const {
+  if (threads) return *threads;
+  return cores ? *cores : available_cores();
+}
+
+void DeviceOptions::serve_parameters_on_host() {
+  gpu.update_on_host = make_host_update(choose_isa(isa), cores.value_or(1));
+}
+
+void require_cpu_precision(Precision precision, const std::optional<std::string>& why_no_gpu) {
+  if (precision == Precision::fp32) return;
+  throw unavailable("{} is not available on the CPU; use --precision=fp32, or {}",
+                    name_of(precision),
+                    why_no_gpu ? "a GPU, of which none is usable: " + *why_no_gpu : "--device=gpu");
+}
+
+Device open_device(const DeviceOptions& options) {
+  choose_isa(options.isa);  // one that this CPU lacks is an error on any device
+  switch (options.kind) {
+    case DeviceKind::reference:
+      return {make_reference_backend(options.precision), {}};
+    case DeviceKind::cpu:
+      return open_cpu(options, std::nullopt);
+    case DeviceKind::gpu:
+    case DeviceKind::automatic:
+      break;
+  }
+  return open_gpu_or_fall_back(options);
 }
 
 }  // namespace enginebench

@@ -13,6 +13,8 @@ namespace enginebench {
 enum class DeviceKind { automatic, cpu, gpu, reference };
 inline constexpr std::array<std::string_view, 4> kDeviceNames = {"auto", "cpu", "gpu", "reference"};
 
+inline constexpr int kMostThreads = 1024;
+
 struct DeviceOptions {
   DeviceKind kind = DeviceKind::automatic;
   std::optional<Isa> isa = {};
@@ -26,6 +28,8 @@ struct DeviceOptions {
   int default_gpu = 0;
 
   int cpu_threads() const;
+  // Leaves the updates of a GPU to the cores of this replica.
+  void serve_parameters_on_host();
 };
 
 struct Device {

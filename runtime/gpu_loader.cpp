@@ -2,7 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "runtime/plugins.h"
+#include "core/error.h"
+#include "runtime/installation.h"
 
 namespace enginebench {
 namespace {
@@ -11,8 +12,8 @@ std::optional<std::string> why_no_plugin() {
   std::error_code unreadable;
   if (std::filesystem::exists(plugin_path("cuda"), unreadable) || unreadable) return std::nullopt;
   return fmt::format(
-      "this enginebench was built without CUDA, or copied without {}; build it where nvcc, cuDNN "
-      "and NCCL are installed",
+      "this enginebench was built without CUDA, or copied without {}; install enginebench-cuda, or "
+      "build it where nvcc, cuDNN and NCCL are installed",
       plugin_path("cuda").string());
 }
 

@@ -122,7 +122,7 @@ std::vector<StepKind> steps_of_pass(Mode mode, const Examples& examples, int64_t
 
 double train_pass(Session& session, const Examples& examples, int64_t slice, PassState& state,
                   const Progress& progress) {
-  session.replicas().gather(0);  // the first may still be saving
+  session.replicas().wait_for_all();  // the first may still be saving
   session.replicas().resume_clock();
   const double waited = for_each_step(
       session, {Mode::train, examples, session.batch(), slice, session.model().replication},

@@ -109,17 +109,7 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
         return host_memory(need, model_, plan, gpu.has_value());
       });
 
-  for (const StepKind& kind : plan.kinds(batch_)) {
-    if (steps_.contains(kind)) continue;
-    StepGraph step = build_step(model_, kind);
-    if (!state_) {
-      variables_ = step.graph.variables();
-      state_ = backend.create_state(variables_);
-    }
-    const int64_t flops = 2 * multiply_accumulates(step.graph) / kind.batch;
-    steps_[kind] = {backend.compile(fuse(std::move(step.graph), backend), *state_),
-                    step.loss_output, step.prediction_outputs, flops, kind.place.is_last};
-  }
+  for (const StepKind& kind : plan.kinds(batch_)) compile(backend, kind);
 
   for (const Variable& variable : variables_) {
     if (variable.initializer.scale == 0) continue;
@@ -130,6 +120,27 @@ Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
 #ifdef __GLIBC__
   malloc_trim(0);  // the heap would keep those copies, beyond what was predicted
 #endif
+}
+
+void Session::compile(const Backend& backend, const StepKind& kind) {
+  if (steps_.contains(kind)) return;
+  StepGraph step = build_step(model_, kind);
+  if (!state_) {
+    variables_ = step.graph.variables();
+    state_ = backend.create_state(variables_);
+  }
+  const int64_t flops = 2 * multiply_accumulates(step.graph) / kind.batch;
+  steps_[kind] = {backend.compile(fuse(std::move(step.graph), backend), *state_), step.loss_output,
+                  step.prediction_outputs, flops, kind.place.is_last};
+}
+
+void Session::prepare(const Backend& backend, const std::vector<StepKind>& kinds) {
+  std::erase_if(steps_, [&](const auto& entry) {
+    const StepKind& kind = entry.first;
+    return kind.mode == kinds.front().mode && kind.batch != batch_ &&
+           std::ranges::count(kinds, kind) == 0;
+  });
+  for (const StepKind& kind : kinds) compile(backend, kind);
 }
 
 bool Session::fits(const Backend& backend, const Model& model, const SessionPlan& plan) {

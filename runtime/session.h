@@ -60,6 +60,9 @@ class Session {
   State& state() const { return *state_; }
 
   const CompiledStep& step(const StepKind& kind) const { return steps_.at(kind); }
+  // For data that the plan did not know: compiles these steps of one mode, none larger than the
+  // plan's, and drops that mode's other short batches.
+  void prepare(const Backend& backend, const std::vector<StepKind>& kinds);
   // The first of the plan.
   const CompiledStep& main_step() const { return step(main_kind_); }
   // Starts a training step on its inputs. Those of the next can be set while it runs.
@@ -73,6 +76,7 @@ class Session {
   float loss_scale() const;
 
  private:
+  void compile(const Backend& backend, const StepKind& kind);
   double learning_rate(int64_t step) const;
   Model model_;
   int64_t batch_;

@@ -82,15 +82,6 @@ Json settings_json(const Session& session, bool with_optimizer) {
   return settings;
 }
 
-Json parse_metadata(const std::string& text) {
-  // Copying or printing a value recurses.
-  constexpr int kMostDepth = 16;
-  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMostDepth) throw std::out_of_range("a setting is nested too deeply");
-    return true;
-  });
-}
-
 ModelOptions model_options_from(const Json& settings) {
   ModelOptions options;
   if (const auto size = settings.find("image_size"); size != settings.end()) {

@@ -12,7 +12,4 @@ nlohmann::ordered_json settings_json(const Session& session, bool with_optimizer
 // Throws nlohmann's exceptions, or std::out_of_range.
 ModelOptions model_options_from(const nlohmann::ordered_json& settings);
 
-// One value of a checkpoint's metadata. Throws if it is damaged.
-nlohmann::ordered_json parse_metadata(const std::string& text);
-
 }  // namespace enginebench

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
+#include "runtime/files/bounded_json.h"
 #include "runtime/settings_json.h"
 #include "runtime/stop_signal.h"
 
@@ -24,8 +25,7 @@ Json run_settings(const Session& session, const TrainingData& data, const TrainO
           {"keep_best", session.model().stopping.keeps_best},
           {"train_examples", data.train.count()},
           {"validation_examples", data.validation.count()},
-          {"labels_hash", fmt::format("{:016x}", derive_key(data.train.fingerprint(),
-                                                            data.validation.fingerprint()))}};
+          {"labels_hash", fmt::format("{:016x}", data.fingerprint())}};
 }
 
 void require_same(const Json& stored, const Json& now, const Checkpoint& checkpoint) {
@@ -53,7 +53,7 @@ auto read_training(const Checkpoint& checkpoint, Read read) {
         "--init_from={0}",
         checkpoint.path());
   try {
-    return read(parse_metadata(*text));
+    return read(parse_ordered_json(*text));
   } catch (const Error&) {
     throw;
   } catch (const std::exception&) {
@@ -63,14 +63,14 @@ auto read_training(const Checkpoint& checkpoint, Read read) {
   }
 }
 
+}  // namespace
+
 Examples order_of_epoch(const Examples& examples, uint64_t seed, int64_t epoch, bool shuffle) {
   Examples order =
       shuffle ? examples.shuffled(derive_key(root_key(seed, RandomUse::shuffle), epoch)) : examples;
   order.augment(derive_key(root_key(seed, RandomUse::augment), epoch));
   return order;
 }
-
-}  // namespace
 
 std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice,
                                         const Replication& replication) {
@@ -90,7 +90,7 @@ int64_t stored_slice(const Checkpoint& checkpoint) {
 TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
                                  const TrainingData& data, const TrainOptions& options) {
   TrainingProgress progress = read_training(checkpoint, [&](const Json& training) {
-    require_same(parse_metadata(checkpoint.metadata("settings").value()),
+    require_same(parse_ordered_json(checkpoint.metadata("settings").value()),
                  settings_json(session, true), checkpoint);
     require_same(training.at("settings"), run_settings(session, data, options), checkpoint);
     TrainingProgress stored = TrainingProgress::from_json(training.at("progress"));

@@ -29,6 +29,9 @@ class TrainObserver {
   virtual void epoch_done(const EpochResult& result) = 0;
 };
 
+// Epochs count from 0.
+Examples order_of_epoch(const Examples& examples, uint64_t seed, int64_t epoch, bool shuffle);
+
 std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch, int64_t slice,
                                         const Replication& replication = {});
 

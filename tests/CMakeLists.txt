@@ -2,13 +2,17 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(test_headers <gmock/gmock.h> <nlohmann/json.hpp>)
 
-add_library(test_support STATIC support/files.cpp support/images.cpp support/program.cpp)
-target_link_libraries(test_support
-  PUBLIC enginebench_cli GTest::gmock GTest::gtest_main
+add_library(test_files STATIC support/files.cpp support/images.cpp support/program.cpp)
+target_link_libraries(test_files
+  PUBLIC enginebench_cli
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG)
-target_include_directories(test_support SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_compile_options(test_support PUBLIC -O0)  # the tests' own code only has to build quickly
-add_dependencies(test_support enginebench)
+target_include_directories(test_files SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_compile_options(test_files PUBLIC -O0)  # the tests' own code only has to build quickly
+add_dependencies(test_files enginebench)
+add_library(test_support INTERFACE)
+target_link_libraries(test_support INTERFACE test_files GTest::gmock GTest::gtest_main)
+add_library(test_networks STATIC support/networks.cpp)
+target_link_libraries(test_networks PUBLIC test_support PRIVATE enginebench_api)
 
 # CTest gives each test a process of its own, which oneDNN's cap on the instruction set needs.
 function(add_tests name)
@@ -18,16 +22,18 @@ function(add_tests name)
   # Two tests at a time would spin on each other's cores. None of them may take a GPU.
   set(long_on_all_cores "*FashionMnist*:Doctor.NamesBusy*:TfModels.Alexnet*")
   gtest_discover_tests(${name} TEST_FILTER "-${long_on_all_cores}" NO_PRETTY_VALUES
-    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 LABELS ${name} ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
     ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive)
   gtest_discover_tests(${name} TEST_FILTER "${long_on_all_cores}" NO_PRETTY_VALUES
-    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT CUDA_VISIBLE_DEVICES=-1 RUN_SERIAL ON)
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 LABELS ${name} ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
+    RUN_SERIAL ON)
 endfunction()
 
+# Apart, so that emulators can run them.
+add_tests(backend_tests backends/conformance_test.cpp backends/cpu_lowering_test.cpp
+  backends/cpu_test.cpp)
+
 add_tests(engine_tests
-  backends/conformance_test.cpp
-  backends/cpu_lowering_test.cpp
-  backends/cpu_test.cpp
   cli/arguments_test.cpp
   cli/bad_input_test.cpp
   cli/bench_test.cpp
@@ -35,6 +41,7 @@ add_tests(engine_tests
   cli/doctor_test.cpp
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
+  cli/limits_test.cpp
   cli/photos_test.cpp
   cli/precision_test.cpp
   cli/replicas_test.cpp
@@ -59,8 +66,10 @@ add_tests(engine_tests
   runtime/resources_test.cpp
   runtime/results_test.cpp
   runtime/step_rates_test.cpp
-  runtime/tubs_test.cpp)
+  runtime/tubs_test.cpp
+  tools/check_layers_test.cpp)
 
+target_link_libraries(engine_tests PRIVATE test_networks)
 precompile_headers(engine_tests ${test_headers})
 
 # Apart, because it replaces operator new.
@@ -70,8 +79,9 @@ target_link_libraries(allocation_tests PRIVATE ${CMAKE_DL_LIBS})
 add_executable(onednn_probe support/onednn_probe.cpp)
 target_link_libraries(onednn_probe PRIVATE imported::dnnl)
 set_target_properties(onednn_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_dependencies(engine_tests onednn_probe)
+add_dependencies(engine_tests backend_tests onednn_probe)
 target_compile_definitions(engine_tests PRIVATE
+  BACKEND_TESTS="$<TARGET_FILE:backend_tests>"
   ONEDNN_PROBE="$<TARGET_FILE:onednn_probe>"
   SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -84,3 +94,5 @@ endforeach()
 
 add_custom_target(bundle_contents DEPENDS enginebench)
 add_subdirectory(cuda)
+add_subdirectory(fuzz)
+add_subdirectory(library)

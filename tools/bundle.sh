@@ -13,8 +13,8 @@ build "$root/build" bundle_contents -DENGINEBENCH_TESTS=ON
 staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 top=$staging/enginebench
-mkdir -p "$top"/{bin,lib/enginebench,tools/peers,share/fashion-mnist,share/licenses}
-cp "$root/build/bin/enginebench" "$top/bin"
+mkdir -p "$top"/{bin,libexec,lib/enginebench,lib/glibc,tools/peers,share/fashion-mnist,share/licenses}
+cp "$root/build/bin/enginebench" "$top/libexec"
 if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
   cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/bin"
   cp "$root"/build/lib/enginebench/libenginebench_cuda.so "$top/lib/enginebench"
@@ -38,9 +38,11 @@ for part in images-idx3 labels-idx1; do
 done
 add_license t10k-images-idx3-ubyte.gz
 
-from_host='^(ld-linux.*|lib(c|m|dl|rt|pthread|cuda|cudnn.*|cublas.*|nccl))\.so'
-ldd "$top"/bin/* | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
-  [[ ! $name =~ $from_host ]] || continue
+glibc='^lib(c|m|dl|rt|pthread)\.so'
+from_host='^(ld-linux.*|lib(cuda|cudnn.*|cublas.*|nccl))\.so'
+mapfile -t programs < <(find "$top/bin" "$top/libexec" -type f)
+ldd "${programs[@]}" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
+  [[ ! $name =~ $from_host && ! $name =~ $glibc ]] || continue
   cp -L "$path" "$top/lib/$name"
   add_license "$name"
 done
@@ -48,7 +50,14 @@ done
 while read -r file; do
   [[ $file == "$top"/lib/lib* ]] || strip "$file"
   patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" "$top/lib")" "$file"
-done < <(find "$top/bin" "$top/lib" -type f)
+done < <(find "$top"/{bin,libexec,lib} -type f)
+
+# For a host whose own glibc is too old. NVIDIA's libraries ask for the last three.
+libc=$(ldd "$top/libexec/enginebench" | awk '$1 == "libc.so.6" { print $3 }')
+cp -L "${libc%/*}"/lib{c.so.6,m.so.6,dl.so.2,rt.so.1,pthread.so.0} "$top/lib/glibc"
+cp -L "$(patchelf --print-interpreter "$top/libexec/enginebench")" "$top/lib/glibc/ld.so"
+add_license libpthread.so.0
+cp "$root/tools/packaging/launcher.sh" "$top/bin/enginebench"
 
 tar -C "$staging" --owner=0 --group=0 -czf "$archive" enginebench
 bytes=$(stat -c %s "$archive")

@@ -91,12 +91,14 @@ done
 # The tests for more GPUs than there are skip themselves.
 check replicas 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=Of/*' &
 check behaviour 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=-In/*:Of/*' &
+unwrapped=$root/libexec/enginebench # a bundle's program, without the script that starts it
+[[ -x $unwrapped && $program == "$bin"/* ]] || unwrapped=$program
 for tool in memcheck racecheck; do
   # Our kernels alone: the libraries' would take too long, and the driver's refusals are their trials.
   check "sanitizer_$tool" 110 "$no_sanitizer" SUMMARY compute-sanitizer "--tool=$tool" \
     --error-exitcode=1 --report-api-errors=no --kernel-name kns=enginebench \
-    "${run[@]}" --model=resnet50 --image_size=64x64 --batch_size=3 --use_fp16 --deterministic \
-    --fp16_enable_auto_loss_scale --nocuda_graph --num_warmup_batches=0 --num_batches=1 &
+    "$unwrapped" --device=gpu --model=resnet50 --image_size=64x64 --batch_size=3 --use_fp16 \
+    --deterministic --fp16_enable_auto_loss_scale --nocuda_graph --num_warmup_batches=0 --num_batches=1 &
 done
 wait
 

@@ -11,6 +11,9 @@ sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 echo "== clang-format"
 sources '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 
+echo "== layers"
+python3 tools/check_layers.py
+
 echo "== shellcheck"
 sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 

@@ -2,9 +2,11 @@
 # Set-up that run.sh, test.sh and CI share. All its messages go to stderr.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build_packages=(g++ cmake ninja-build libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev
-  libturbojpeg0-dev libpng-dev libtbb-dev libprotozero-dev libflatbuffers-dev)
-test_packages=(libgtest-dev libgmock-dev qemu-user dataset-fashion-mnist libopenmpi-dev openmpi-bin)
+libraries=(libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev libturbojpeg0-dev
+  libpng-dev libtbb-dev libprotozero-dev libflatbuffers-dev)
+build_packages=(g++ cmake ninja-build "${libraries[@]}")
+test_packages=(libgtest-dev libgmock-dev qemu-user dataset-fashion-mnist libopenmpi-dev openmpi-bin
+  python3)
 
 install_packages() {
   if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
@@ -28,7 +30,7 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq </dev/null >&2 || true # one dead source need not stop us
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+    apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}" </dev/null >&2
 }
 
 # One compiler for each core, as far as the memory goes.

@@ -1,4 +1,5 @@
 add_library(enginebench_cpu STATIC
+  affinity.cpp
   arena.cpp
   cpu_backend.cpp
   denormals.cpp
@@ -17,8 +18,10 @@ add_library(enginebench_cpu STATIC
   ops/gather_plan.cpp
   ops/losses.cpp
   ops/node_lowering.cpp
+  ops/patch_grid.cpp
   ops/pointwise_conv_weights.cpp
   ops/pooling.cpp
+  ops/shared_steps.cpp
   ops/update.cpp
   ops/winograd_conv.cpp
   ops/winograd_conv_weights.cpp
@@ -34,6 +37,13 @@ target_link_libraries(enginebench_cpu
   PUBLIC enginebench_core
   PRIVATE OpenMP::OpenMP_CXX imported::dnnl)
 precompile_headers(enginebench_cpu)
+
+if(ENGINEBENCH_FUZZ)  # no parser reaches this backend, which would take most of the build
+  set(instrumented_options -O0 -fno-sanitize=all)
+  target_compile_options(enginebench_cpu PRIVATE ${instrumented_options})
+elseif(ENGINEBENCH_SANITIZE)
+  set(instrumented_options -O1)
+endif()
 
 # One source for every instruction set. All other code is built for the baseline.
 function(add_kernels isa)
@@ -51,7 +61,8 @@ function(add_kernels isa)
   target_compile_definitions(kernels_${isa} PRIVATE KERNEL_TARGET=${isa})
   # These let loops vectorise, and keep the meaning of NaN and infinity.
   target_compile_options(kernels_${isa} PRIVATE
-    -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN})
+    -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN}
+    ${instrumented_options})
   target_sources(enginebench_cpu PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
   set_property(GLOBAL APPEND PROPERTY ENGINEBENCH_ISAS ${isa})
 endfunction()
@@ -63,4 +74,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(avx2 -mavx2 -mfma -mtune=haswell)
   add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=skylake-avx512
     -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # The baseline has NEON too, but only these tiles use its 32 registers.
+  add_kernels(neon -DKERNEL_NEON)
 endif()

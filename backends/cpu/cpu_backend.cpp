@@ -1,7 +1,6 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include <omp.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -141,7 +140,7 @@ class CpuBackend final : public Backend {
   DeviceInfo describe() const override {
     return {"cpu", std::string(name_of(target_.isa)), target_.threads};
   }
-  bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
+  bool supports(const Node& /*node*/) const override { return true; }
   MemoryNeed memory_need(const Graph& graph) const override {
     const Program program = lower(with_recomputation(graph), target_);
     MemoryNeed need{0, program.workspace_bytes, program.executable_bytes + program.table_bytes};
@@ -163,8 +162,9 @@ class CpuBackend final : public Backend {
 }  // namespace cpu
 
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
-  if (options.conv_kernels == ConvKernels::onednn && options.isa == Isa::generic) {
-    throw unavailable("oneDNN cannot be capped below sse41; use --conv_kernels=direct");
+  if (options.conv_kernels == ConvKernels::onednn && !can_cap_onednn(options.isa)) {
+    throw unavailable("oneDNN cannot be capped to {}; use --conv_kernels=direct",
+                      name_of(options.isa));
   }
   if (options.threads > omp_get_thread_limit()) {
     throw unavailable("OMP_THREAD_LIMIT allows {0} threads, not {1}; unset it or use --threads={0}",
@@ -172,27 +172,6 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
   }
   omp_set_dynamic(0);  // the reported thread count must be the real one
   return std::make_unique<cpu::CpuBackend>(options);
-}
-
-std::vector<int> cores_in_affinity_mask() {
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
-  sched_getaffinity(0, sizeof mask, &mask);
-  // With OMP_PROC_BIND, the main thread's own mask has shrunk to one place before main() starts.
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> cores(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, cores.data());
-    for (const int core : cores) CPU_SET(core, &mask);
-  }
-  std::vector<int> cores;
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &mask)) cores.push_back(core);
-  }
-  // A host with more cores than the set can hold refuses to fill it.
-  if (cores.empty())
-    std::generate_n(std::back_inserter(cores), omp_get_num_procs(),
-                    [core = 0]() mutable { return core++; });
-  return cores;
 }
 
 }  // namespace enginebench

@@ -27,9 +27,6 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
 // For a parameter server on the host of a GPU.
 HostUpdate make_host_update(Isa isa, int threads);
 
-// The cores in the affinity mask that the process started with.
-std::vector<int> cores_in_affinity_mask();
-
 std::string onednn_version();
 
 }  // namespace enginebench

@@ -23,6 +23,8 @@ std::vector<Isa> usable_isas() {
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     usable.push_back(Isa::avx512);
   }
+#elif defined(__aarch64__)
+  usable.push_back(Isa::neon);  // every such CPU has it
 #endif
   return usable;
 }

@@ -13,6 +13,9 @@ inline constexpr std::array<std::string_view, 6> kIsaNames = {"generic", "sse41"
 
 std::string_view name_of(Isa isa);
 
+// oneDNN has no cap below SSE4.1, and none on Arm.
+inline bool can_cap_onednn(Isa isa) { return isa != Isa::generic && isa != Isa::neon; }
+
 // What both the CPU and the operating system support, from the lowest to the highest.
 std::vector<Isa> usable_isas();
 

@@ -12,18 +12,18 @@ namespace enginebench::cpu {
 
 // Memory whose address is known only once the program is bound to its arenas.
 struct Buffer {
-  enum class Home { workspace, executable, state, parent, predecessor };
+  enum class Home { workspace, executable, state, view, overwritten_input };
   Home home = Home::workspace;
   MemoryBlock block;  // its lifetime counts nodes
   int64_t offset = 0;
   std::byte* data = nullptr;
-  // A view is some channels of its parent, and so has gaps between its pixels. A successor takes
-  // the whole place of its parent, whose value has been read for the last time.
+  // A view is some channels of its parent, and so has gaps between its pixels. An overwritten input
+  // is a parent too: it has been read for the last time, and gives up its whole place.
   Buffer* parent = nullptr;
   bool has_views = false;
   int64_t pixel_step = 0;
 
-  bool is_view() const { return home == Home::parent; }
+  bool is_view() const { return home == Home::view; }
   float* pixel(int64_t index) const { return floats() + index * pixel_step; }
   template <typename T>
   T* as() const {

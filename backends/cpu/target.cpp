@@ -9,6 +9,7 @@ namespace sse41 { Kernels kernels(); }
 namespace avx { Kernels kernels(); }
 namespace avx2 { Kernels kernels(); }
 namespace avx512 { Kernels kernels(); }
+namespace neon { Kernels kernels(); }
 // clang-format on
 
 namespace {
@@ -24,6 +25,9 @@ Kernels kernels_for(Isa isa) {
       return avx2::kernels();
     case Isa::avx512:
       return avx512::kernels();
+#elif defined(__aarch64__)
+    case Isa::neon:
+      return neon::kernels();
 #endif
     default:
       return generic::kernels();

@@ -35,7 +35,7 @@ void place_inside(Buffer& view, Buffer& parent, int64_t channel) {
     parent.block.first_step = std::min(parent.block.first_step, view.block.first_step);
     parent.block.last_step = std::max(parent.block.last_step, view.block.last_step);
   }
-  view.home = Buffer::Home::parent;
+  view.home = Buffer::Home::view;
   view.parent = &parent;
   parent.has_views = true;
   view.offset = channel * size_of(DType::f32);

@@ -36,13 +36,12 @@ set(host_sources
   tuner.cpp)
 
 add_library(cuda_kernels OBJECT ${kernel_sources})
-set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 17)
 target_compile_options(cuda_kernels PRIVATE
   --expt-relaxed-constexpr -Wno-deprecated-gpu-targets -Xcompiler=-Wall,-Wextra -Xptxas=-warn-spills
   $<$<BOOL:${ENGINEBENCH_WERROR}>:-Werror=all-warnings>)
 
 add_library(cuda_host OBJECT ${host_sources})
-set_target_properties(cuda_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(cuda_host PUBLIC enginebench_core nvidia::headers)
 precompile_headers(cuda_host)
 target_compile_definitions(cuda_host PUBLIC ENGINEBENCH_OLDEST_GPU=${ENGINEBENCH_OLDEST_GPU})

@@ -6,7 +6,8 @@ namespace enginebench::cuda {
 
 MemoryNeed memory_need(const Graph& graph, Precision precision, bool is_served_by_host = false);
 
-// Chooses each product's plan by running the candidates, and captures the step as one CUDA graph.
+// Chooses each product's plan by running the candidates, and captures what lies between
+// exchanges as CUDA graphs.
 std::unique_ptr<Executable> compile(const Graph& graph, CudaState& state);
 
 }  // namespace enginebench::cuda

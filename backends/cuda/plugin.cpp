@@ -19,7 +19,7 @@ class CudaBackend final : public Backend {
     return {"gpu", "generic", 1, context_->precision, now};
   }
   // All updates share one launch, so none is fused into a product.
-  bool supports(const Graph& /*graph*/, const Node& node) const override {
+  bool supports(const Node& node) const override {
     const auto* product = std::get_if<op::DenseGradWeights>(&node.op);
     return product == nullptr || !product->update;
   }

@@ -60,6 +60,9 @@ void CudaState::reserve_workspace(int64_t bytes) {
 const std::vector<DeviceMemory>& CudaState::resident_columns(
     const std::shared_ptr<const ExampleTable>& table) {
   if (const auto known = tables_.find(table); known != tables_.end()) return known->second;
+  // A program that links the library may go through any number of tables.
+  context_->stream.wait();
+  std::erase_if(tables_, [](const auto& entry) { return entry.first.use_count() == 1; });
   int64_t bytes = 0;
   for (const ExampleTable::Column& column : table->columns) bytes += std::ssize(column.bytes);
   std::vector<DeviceMemory> columns;

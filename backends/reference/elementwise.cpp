@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backends/reference/operations.h"
 #include "core/random.h"
 
@@ -50,6 +52,17 @@ void run(const op::ReluGrad& /*op*/, const Call& call) {
   const auto dy = call.in[0].floats();
   const auto y = call.in[1].floats();
   fill_output(call, [&](size_t i) { return y[i] > 0 ? dy[i] : 0; });
+}
+
+void run(const op::Tanh& /*op*/, const Call& call) {
+  const auto x = call.in[0].floats();
+  fill_output(call, [&](size_t i) { return std::tanh(double{x[i]}); });
+}
+
+void run(const op::TanhGrad& /*op*/, const Call& call) {
+  const auto dy = call.in[0].floats();
+  const auto y = call.in[1].floats();
+  fill_output(call, [&](size_t i) { return dy[i] * (1 - double{y[i]} * y[i]); });
 }
 
 void run(const op::Dropout& op, const Call& call) {

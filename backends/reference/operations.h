@@ -33,6 +33,8 @@ void run(const op::BiasAdd& op, const Call& call);
 void run(const op::BiasGrad& op, const Call& call);
 void run(const op::Relu& op, const Call& call);
 void run(const op::ReluGrad& op, const Call& call);
+void run(const op::Tanh& op, const Call& call);
+void run(const op::TanhGrad& op, const Call& call);
 void run(const op::Dropout& op, const Call& call);
 void run(const op::Concat& op, const Call& call);
 void run(const op::Slice& op, const Call& call);
@@ -66,10 +68,10 @@ void run(const op::L2Penalty& op, const Call& call);
 // update.cpp
 void run(const op::AdjustLossScale& op, const Call& call);
 void run(const op::Accumulate& op, const Call& call);
+void run(const op::Update& op, const Call& call);
 
 // exchange.cpp
 void run(const op::Exchange& op, const Call& call);
 void run(const op::AwaitExchanges& op, const Call& call);
-void run(const op::Update& op, const Call& call);
 
 }  // namespace enginebench::reference

@@ -112,9 +112,7 @@ class ReferenceBackend final : public Backend {
   explicit ReferenceBackend(Precision precision) : precision_(precision) {}
 
   DeviceInfo describe() const override { return {"reference", "generic", 1, precision_}; }
-  bool supports(const Graph& /*graph*/, const Node& node) const override {
-    return !is_fused(node.op);
-  }
+  bool supports(const Node& node) const override { return !is_fused(node.op); }
   MemoryNeed memory_need(const Graph& graph) const override {
     MemoryNeed need;
     for (const Variable& variable : graph.variables()) need.state += variable.type.bytes();

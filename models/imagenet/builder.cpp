@@ -1,16 +1,13 @@
 #include "models/imagenet/builder.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace enginebench::imagenet {
 namespace {
 
-WindowAxis padded_axis(int64_t extent, int64_t size, int64_t stride, Pad pad) {
-  const int64_t same =
-      std::max<int64_t>((ceil_div(extent, stride) - 1) * stride + size - extent, 0);
-  const int64_t total = pad == Pad::valid ? 0 : pad == Pad::same ? same : size - 1;
-  return {size, stride, total / 2, total - total / 2};
+WindowAxis axis_of(int64_t extent, int64_t size, int64_t stride, Pad pad) {
+  if (pad == Pad::same) return same_axis(extent, size, stride);
+  return padded_axis(size, stride, pad == Pad::valid ? 0 : size - 1);
 }
 
 }  // namespace
@@ -20,8 +17,8 @@ const std::string& Builder::next_name(const std::string& kind) {
 }
 
 Window Builder::window(Value x, Kernel kernel, int64_t stride, Pad pad) const {
-  return {padded_axis(graph_.shape(x)[1], kernel.height, stride, pad),
-          padded_axis(graph_.shape(x)[2], kernel.width, stride, pad)};
+  return {axis_of(graph_.shape(x)[1], kernel.height, stride, pad),
+          axis_of(graph_.shape(x)[2], kernel.width, stride, pad)};
 }
 
 // A variance of 1 / fan_in after the cut, and not He's 2 / fan_in.

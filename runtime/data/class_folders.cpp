@@ -2,27 +2,37 @@
 
 #include <algorithm>
 
+#include "runtime/files/folders.h"
+
 namespace enginebench {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Also a bound on links that lead round in a circle.
 constexpr int kMostLevels = 3;
 
 // Calls visit(path) for the images in and below a folder, until it returns false.
 template <typename Visit>
-bool for_each_image(const fs::path& folder, int levels, Visit visit) {
+bool for_each_image(const fs::path& folder, VisitedFolders& visited, Visit visit,
+                    int levels = kMostLevels) {
+  if (!visited.is_new(folder)) return true;
   return std::ranges::all_of(visible_names(folder), [&](const std::string& name) {
     if (has_image_name(name)) return visit(folder / name);
     return levels == 0 || !is_folder(folder / name) ||
-           for_each_image(folder / name, levels - 1, visit);
+           for_each_image(folder / name, visited, visit, levels - 1);
   });
 }
 
-bool holds_images(const fs::path& folder) {
+// The search of a class starts with this, so that a link back up brings in no other class.
+VisitedFolders having_visited(const fs::path& folder) {
+  VisitedFolders visited;
+  visited.is_new(folder);
+  return visited;
+}
+
+bool holds_images(const fs::path& folder, VisitedFolders visited = {}) {
   return is_folder(folder) &&
-         !for_each_image(folder, kMostLevels, [](const fs::path&) { return false; });
+         !for_each_image(folder, visited, [](const fs::path&) { return false; });
 }
 
 }  // namespace
@@ -45,7 +55,7 @@ std::map<Subset, fs::path> find_class_folders(const fs::path& folder) {
 std::vector<std::string> class_names_in(const fs::path& folder) {
   std::vector<std::string> names = visible_names(folder);
   std::erase_if(names, [&](const std::string& name) {
-    return has_image_name(name) || !holds_images(folder / name);
+    return has_image_name(name) || !holds_images(folder / name, having_visited(folder));
   });
   return names;
 }
@@ -68,7 +78,8 @@ ImageList list_class_folders(const fs::path& folder, const std::vector<std::stri
     if (has_image_name(name)) {
       add(folder / name);
     } else if (is_folder(folder / name)) {
-      for_each_image(folder / name, kMostLevels, add);
+      VisitedFolders visited = having_visited(folder);
+      for_each_image(folder / name, visited, add);
     }
   }
   return list;

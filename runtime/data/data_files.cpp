@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/names.h"
+#include "runtime/files/folders.h"
 #include "runtime/files/idx.h"
 #include "runtime/files/npy.h"
 #include "runtime/files/npz.h"
@@ -49,16 +50,14 @@ std::string plain_name(const fs::path& path) {
 
 // By plain name. Of two copies, the one with the shorter name is the unpacked one.
 std::map<std::string, fs::path> files_in(const fs::path& folder) {
-  std::error_code error;
   std::map<std::string, fs::path> files;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
+  for (const std::string& name : visible_names(folder)) {
+    const fs::path path = folder / name;
     std::error_code broken_link;
-    if (!entry.is_regular_file(broken_link) || entry.path().filename().string().starts_with('.'))
-      continue;
-    fs::path& known = files[plain_name(entry.path())];
-    if (known.empty() || entry.path().string().size() < known.string().size()) known = entry.path();
+    if (!fs::is_regular_file(path, broken_link)) continue;
+    fs::path& known = files[plain_name(path)];
+    if (known.empty() || path.string().size() < known.string().size()) known = path;
   }
-  if (error) throw bad_input("cannot list {}: {}", folder.string(), error.message());
   return files;
 }
 
@@ -131,8 +130,7 @@ bool holds_arrays(const fs::path& folder) {
 }
 
 std::vector<DataPart> read_data(const fs::path& path, Wanted wanted, const MemoryBudget& budget) {
-  std::error_code unreadable;
-  if (fs::is_directory(path, unreadable)) return read_folder(path, wanted, budget);
+  if (is_folder(path)) return read_folder(path, wanted, budget);
 
   std::string start(kNpyMagic.size(), '\0');
   start.resize(open_plain_or_gzip(path)->read_some(std::as_writable_bytes(std::span(start))));

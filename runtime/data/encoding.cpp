@@ -100,30 +100,35 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& 
     throw bad_input("{} has {} examples, but {} has {} labels; use files that belong together",
                     x.origin, count, y.origin, y.shape.empty() ? 1 : y.shape[0]);
   }
-  const int64_t heads = std::ssize(model.heads);
+  int64_t wanted = 0;
+  for (const Head& head : model.heads) wanted += head.label_count();
   const int64_t width = y.size() / count;
-  const bool one_hot = heads == 1 && model.classifies() && width == model.heads[0].width;
-  if (y.shape.size() > 2 || (width != heads && !one_hot)) {
+  const bool one_hot = wanted == 1 && model.classifies() && width == model.heads[0].width;
+  if (y.shape.size() > 2 || (width != wanted && !one_hot)) {
     throw bad_input("{} has shape {}, and {} takes labels of shape {}; check --model", y.origin,
                     to_string(y.shape), model.name,
-                    to_string(heads == 1 ? Shape{count} : Shape{count, heads}));
+                    to_string(wanted == 1 ? Shape{count} : Shape{count, wanted}));
   }
 
   std::vector<Column> columns;
-  for (int64_t index = 0; index < heads; ++index) {
-    const Head& head = model.heads[index];
-    Column& column = columns.emplace_back(Column{4, std::vector<std::byte>(count * 4)});
-    for (int64_t n = 0; n < count; ++n) {
-      const auto store = [&](auto value) { std::memcpy(&column.bytes[n * 4], &value, 4); };
+  int64_t first = 0;
+  for (const Head& head : model.heads) {
+    const int64_t labels = head.label_count();
+    Column& column =
+        columns.emplace_back(Column{4 * labels, std::vector<std::byte>(count * labels * 4)});
+    for (int64_t i = 0; i < count * labels; ++i) {
+      const auto store = [&](auto value) { std::memcpy(&column.bytes[i * 4], &value, 4); };
+      const int64_t at = i / labels * wanted + first + i % labels;
       if (!head.classifies()) {
-        store(finite_value(y, n * heads + index));
+        store(finite_value(y, at));
       } else if (head.bins) {
-        finite_value(y, n * heads + index);
-        store(bin_of(y[n * heads + index], *head.bins, head.width));
+        finite_value(y, at);
+        store(bin_of(y[at], *head.bins, head.width));
       } else {
-        store((one_hot ? class_from_one_hot : class_from_index)(y, n, head.width));
+        store((one_hot ? class_from_one_hot : class_from_index)(y, i, head.width));
       }
     }
+    first += labels;
   }
   return columns;
 }

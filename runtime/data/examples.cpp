@@ -59,13 +59,19 @@ ImageSet::Loaded Examples::load_stand_in(int64_t position, const std::string& fa
                                          std::byte* to) const {
   const ImageList& list = images()->list();
   const int64_t failed = rows_[position % count()];
-  if (!shared_->stand_ins.contains(failed))
-    shared_->report->skip(fault, list.name_of(list.entries[failed]));
-  for (int64_t later = 1; later < count(); ++later) {
-    const int64_t row = rows_[(position + later) % count()];
+  // All that fail on the way get the same stand-in, so that none of them is tried again.
+  std::vector<std::pair<int64_t, std::string>> faults{{failed, fault}};
+  for (int64_t later = shared_->stand_ins.contains(failed) ? 0 : 1; later < count(); ++later) {
+    const int64_t row = row_at(position + later);
     ImageSet::Loaded loaded = images()->load({&row, 1}, augmentation_key_, to)[0];
-    if (!loaded.fault.empty()) continue;
-    shared_->stand_ins[failed] = row;
+    if (!loaded.fault.empty()) {
+      faults.emplace_back(row, loaded.fault);
+      continue;
+    }
+    for (const auto& [bad, kind] : faults) {
+      if (shared_->stand_ins.insert_or_assign(bad, row).second)
+        shared_->report->skip(kind, list.name_of(list.entries[bad]));
+    }
     return loaded;
   }
   throw bad_input("none of the {} images can be read, for one because of this: {} ({})", count(),
@@ -109,6 +115,10 @@ uint64_t Examples::fingerprint() const {
     for (const uint32_t bits : head) hash = derive_key(hash, bits);
   }
   return hash;
+}
+
+uint64_t TrainingData::fingerprint() const {
+  return derive_key(train.fingerprint(), validation.fingerprint());
 }
 
 int64_t cache_images(const TrainingData& data, int64_t bytes) {

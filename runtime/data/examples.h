@@ -35,7 +35,11 @@ class Examples {
   std::vector<std::vector<T>> labels(int64_t first, int64_t count) const {
     std::vector<std::vector<T>> heads;
     for (size_t column = 1; column < shared_->table->columns.size(); ++column) {
-      gather(column, first, count, reinterpret_cast<std::byte*>(heads.emplace_back(count).data()));
+      gather(
+          column, first, count,
+          reinterpret_cast<std::byte*>(
+              heads.emplace_back(count * shared_->table->columns[column].example_bytes / sizeof(T))
+                  .data()));
     }
     return heads;
   }
@@ -64,6 +68,8 @@ struct TrainingData {
   Examples train;
   Examples validation;
   bool has_own_test_part = false;
+
+  uint64_t fingerprint() const;
 };
 
 // Lets the images of both be kept in up to that many bytes, and returns how many they may take.

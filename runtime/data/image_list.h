@@ -25,9 +25,6 @@ struct ImageList {
   std::vector<Entry> entries;
 };
 
-// Sorted, and without the hidden ones. Throws if the folder cannot be listed.
-std::vector<std::string> visible_names(const std::filesystem::path& folder);
 bool has_image_name(const std::string& name);
-bool is_folder(const std::filesystem::path& path);
 
 }  // namespace enginebench

@@ -9,6 +9,7 @@
 #include "runtime/data/encoding.h"
 #include "runtime/data/shards.h"
 #include "runtime/data/tubs.h"
+#include "runtime/files/folders.h"
 
 namespace enginebench {
 namespace {

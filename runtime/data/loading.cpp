@@ -10,38 +10,39 @@
 namespace enginebench {
 namespace {
 
-void append(ExampleTable& table, ExampleTable more, const std::string& origin,
-            const MemoryBudget& budget) {
-  if (table.count == 0) {
-    table = std::move(more);
-    return;
+// Each piece is freed as soon as it has been copied.
+ExampleTable joined(std::vector<ExampleTable> pieces, const MemoryBudget& budget) {
+  if (pieces.size() == 1) return std::move(pieces[0]);
+  ExampleTable table{0, pieces[0].input_type, {}};
+  for (const ExampleTable& piece : pieces) table.count += piece.count;
+  for (size_t i = 0; i < pieces[0].columns.size(); ++i) {
+    ExampleTable::Column& column = table.columns.emplace_back();
+    column.example_bytes = pieces[0].columns[i].example_bytes;
+    budget.require(table.count * column.example_bytes, "joining the data");
+    column.bytes.reserve(table.count * column.example_bytes);
+    for (ExampleTable& piece : pieces) {
+      const std::vector<std::byte> bytes = std::move(piece.columns[i].bytes);
+      column.bytes.insert(column.bytes.end(), bytes.begin(), bytes.end());
+    }
   }
-  if (table.input_type != more.input_type) {
-    throw bad_input("{} and the data before it mix uint8 with floats; save all as one type",
-                    origin);
-  }
-  table.count += more.count;
-  for (size_t i = 0; i < table.columns.size(); ++i) {
-    std::vector<std::byte>& bytes = table.columns[i].bytes;
-    const int64_t total = table.count * table.columns[i].example_bytes;
-    budget.require(total, origin);
-    bytes.reserve(total);
-    bytes.insert(bytes.end(), more.columns[i].bytes.begin(), more.columns[i].bytes.end());
-  }
+  return table;
 }
 
 std::map<Subset, Examples> load_arrays(const DataRequest& request, Wanted wanted,
                                        bool with_targets) {
-  std::map<Subset, ExampleTable> tables;
+  std::map<Subset, std::vector<ExampleTable>> tables;
   for (const std::filesystem::path& path : request.paths) {
     for (DataPart& part : read_data(path, wanted, request.budget)) {
-      ExampleTable& table = tables[wanted == Wanted::both ? part.subset : Subset::train];
-      append(table, encode(std::move(part), request.model, with_targets, request.budget),
-             path.string(), request.budget);
+      auto& pieces = tables[wanted == Wanted::both ? part.subset : Subset::train];
+      pieces.push_back(encode(std::move(part), request.model, with_targets, request.budget));
+      if (pieces.back().input_type == pieces.front().input_type) continue;
+      throw bad_input("{} and the data before it mix uint8 with floats; save all as one type",
+                      path.string());
     }
   }
   std::map<Subset, Examples> parts;
-  for (auto& [subset, table] : tables) parts[subset] = Examples(std::move(table));
+  for (auto& [subset, pieces] : tables)
+    parts[subset] = Examples(joined(std::move(pieces), request.budget));
   return parts;
 }
 

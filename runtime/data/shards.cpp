@@ -6,6 +6,7 @@
 
 #include "core/names.h"
 #include "runtime/files/bad_record.h"
+#include "runtime/files/folders.h"
 #include "runtime/files/tfrecord.h"
 
 namespace enginebench {

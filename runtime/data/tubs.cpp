@@ -7,8 +7,10 @@
 #include <set>
 
 #include "runtime/files/bad_record.h"
-#include "runtime/files/json_lines.h"
+#include "runtime/files/folders.h"
+#include "runtime/files/lenient_json.h"
 #include "runtime/files/record_file.h"
+#include "runtime/files/text.h"
 
 namespace enginebench {
 namespace {
@@ -54,13 +56,15 @@ struct Contents {
   std::set<std::string> others;
 };
 
-void collect_tubs(const fs::path& folder, int levels, std::vector<fs::path>& tubs) {
+void collect_tubs(const fs::path& folder, int levels, VisitedFolders& visited,
+                  std::vector<fs::path>& tubs) {
+  if (!visited.is_new(folder)) return;
   const Contents contents(folder);
   if (contents.is_tub() || contents.is_empty_tub()) tubs.push_back(folder);
   for (const std::string& name : contents.others) {
     if (levels == 0 || (name == "images" && contents.is_tub()) || !is_folder(folder / name))
       continue;
-    collect_tubs(folder / name, levels - 1, tubs);
+    collect_tubs(folder / name, levels - 1, visited, tubs);
   }
 }
 
@@ -104,7 +108,7 @@ class TubReader {
 
   std::string text_or_nothing(const std::string& name) const {
     try {
-      return RecordFile(path_of(name), "file").read_all();
+      return without_padding(RecordFile(path_of(name), "file").read_all());
     } catch (const BadRecord&) {
       return "";
     }
@@ -151,16 +155,16 @@ class TubReader {
   void read_catalogs() {
     std::vector<std::string> catalogs;
     std::optional<std::set<int64_t>> deleted;
-    for (const Json& value : parse_json_sequence(text_or_nothing("manifest.json"))) {
+    for_each_json_value(text_or_nothing("manifest.json"), [&](const Json& value) {
       const Json* paths = first_of(value, {"paths"});
-      if (paths == nullptr || !paths->is_array()) continue;
+      if (paths == nullptr || !paths->is_array()) return;
       deleted = integers_in(first_of(value, {"deleted_indexes"}));
       catalogs.clear();
       for (const Json& path : *paths) {
         if (path.is_string())
           catalogs.push_back(fs::path(path.get<std::string>()).filename().string());
       }
-    }
+    });
     if (!deleted) {
       report_.remark(
           "a manifest is missing or damaged, so every catalog is read, deleted records too",
@@ -177,20 +181,20 @@ class TubReader {
 
   // A record's own index still says which one was deleted when lines before it have been lost.
   void read_catalog(const std::string& name, const std::set<int64_t>& deleted, int64_t& index) {
-    std::vector<TextLine> lines;
+    std::string text;
     try {
-      lines = lines_of(RecordFile(path_of(name), "catalog").read_all());
-      if (lines.empty()) report_.remark("a catalog is empty", path_of(name));
+      text = without_padding(RecordFile(path_of(name), "catalog").read_all());
+      if (!Lines(text).next()) report_.remark("a catalog is empty", path_of(name));
     } catch (const BadRecord& fault) {
       report_.remark(fmt::format("{}, whose records are lost", fault.what()), path_of(name));
     }
-    for (const TextLine& line : lines) {
-      const Json record = parse_lenient_json(line.text);
+    for (Lines lines(text); const auto line = lines.next();) {
+      const Json record = parse_lenient_json(*line);
       const Json* own_index = first_of(record, {"_index"});
       index = own_index != nullptr && own_index->is_number_integer() ? own_index->get<int32_t>()
                                                                      : index + 1;
       if (deleted.contains(index) || first_of(record, {"__empty__"}) != nullptr) continue;
-      add(record, tub_ / "images", fmt::format("{}, line {}", path_of(name), line.number));
+      add(record, tub_ / "images", fmt::format("{}, line {}", path_of(name), lines.number()));
     }
   }
 
@@ -205,7 +209,8 @@ class TubReader {
 
 std::vector<fs::path> find_tubs(const fs::path& folder) {
   std::vector<fs::path> tubs;
-  collect_tubs(folder, 2, tubs);
+  VisitedFolders visited;
+  collect_tubs(folder, 2, visited, tubs);
   return tubs;
 }
 

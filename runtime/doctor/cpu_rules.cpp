@@ -27,9 +27,6 @@ constexpr const char* kCostOfNoAvx2 =
     "AVX2 with FMA usually doubles the arithmetic of a core (not measurable here)";
 
 Result no_avx2(const Facts& facts) {
-#ifndef __x86_64__
-  if (facts.system.best_isa == "generic") return {};
-#endif
   if (!lacks_avx2(facts.system)) return {};
   return Finding{"no_avx2", Severity::warning,
                  fmt::format("the {} offers {}, but no AVX2 with FMA", facts.system.cpu,

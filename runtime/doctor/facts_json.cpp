@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/doctor/findings.h"
+#include "runtime/results/result_file.h"
+
 namespace enginebench::doctor {
 
 #define KEYS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
@@ -32,5 +35,17 @@ nlohmann::json facts_to_json(const Facts& facts) {
 }
 
 Facts facts_from_json(const nlohmann::json& json) { return json.get<Facts>(); }
+
+Facts facts_in(const Json& result, const std::string& name) {
+  if (result["command"] != "doctor") {
+    throw bad_input(
+        "{} is no result of doctor; write one on the other host with doctor --json=FILE", name);
+  }
+  return reading(name, [&] {
+    Facts facts = facts_from_json(result.at("facts"));
+    judge(facts);  // so that facts which no rule can read are refused now
+    return facts;
+  });
+}
 
 }  // namespace enginebench::doctor

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/affinity.h"
 #include "core/names.h"
 #include "runtime/host/cpu_identity.h"
 #include "runtime/host/resources.h"
@@ -82,6 +82,7 @@ std::optional<Isa> isa_named(const std::string& value) {
   if (name.starts_with("avx2")) return Isa::avx2;
   if (name == "avx") return Isa::avx;
   if (name.starts_with("sse4")) return Isa::sse41;
+  if (name == "neon") return Isa::neon;
   if (name == "generic") return Isa::generic;
   return std::nullopt;
 }
@@ -149,6 +150,7 @@ std::optional<IsaCap> find_isa_cap(const Facts& facts) {
     // PyTorch's name for its kernels without vectors; oneDNN's for no cap.
     const bool is_plain = name == "ATEN_CPU_CAPABILITY" && lower_case(value) == "default";
     const auto isa = is_plain ? Isa::generic : isa_named(value);
+    if (best == Isa::neon && isa != Isa::generic) return;  // a cap for x86 means nothing here
     if (best && isa && *isa < (cap ? cap->isa : *best)) cap = {name + "=" + value, *isa, binds_us};
   };
   consider("--isa", facts.choices.isa, true);

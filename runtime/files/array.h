@@ -13,6 +13,8 @@ namespace enginebench {
 static_assert(std::endian::native == std::endian::little,
               "files are written as they lie in memory");
 
+inline constexpr size_t kMostAxes = 8;
+
 struct ScalarType {
   enum class Kind { unsigned_integer, signed_integer, floating, bfloat };
   Kind kind = Kind::floating;

@@ -77,6 +77,12 @@ void AtomicFile::fail(int error) const {
                   path_.string(), std::strerror(error));
 }
 
+void write_file(const std::filesystem::path& path, std::string_view text) {
+  AtomicFile file(path);
+  file.write(text);
+  file.commit();
+}
+
 void check_writable(const std::filesystem::path& path) {
   // Opening and closing a pipe would end it for its reader.
   if (!is_stream(path)) const AtomicFile trial(path);

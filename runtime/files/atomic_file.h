@@ -30,6 +30,8 @@ class AtomicFile {
   bool has_name_ = true;
 };
 
+void write_file(const std::filesystem::path& path, std::string_view text);
+
 // Throws what writing would, so that a bad path is found before the work and not after it.
 void check_writable(const std::filesystem::path& path);
 

@@ -13,7 +13,6 @@ namespace {
 using Kind = ScalarType::Kind;
 
 constexpr int64_t kMostHeaderBytes = 65536;
-constexpr size_t kMostAxes = 8;
 
 // The header is a Python dictionary with three known keys.
 class Header {
@@ -24,7 +23,7 @@ class Header {
     if (std::string_view(start.data(), 6) != kNpyMagic || start[6] < 1 || start[6] > 3) fail();
     uint32_t length = 0;
     source.read(std::as_writable_bytes(std::span(&length, 1)).first(start[6] == 1 ? 2 : 4));
-    if (length > kMostHeaderBytes) fail();
+    if (length > kMostHeaderBytes) fail("claims a header of over 64 KiB");
     text_.resize(length);
     source.read(std::as_writable_bytes(std::span(text_)));
     std::erase(text_, ' ');
@@ -68,7 +67,8 @@ class Header {
     Shape shape;
     while (!skip(')')) {
       const auto [end, error] = std::from_chars(rest.begin(), rest.end(), shape.emplace_back());
-      if (error != std::errc{} || shape.back() < 0 || shape.size() > kMostAxes) fail();
+      if (error != std::errc{} || shape.back() < 0) fail();
+      if (shape.size() > kMostAxes) fail("has more than 8 axes");
       rest = {end, rest.end()};
       skip('L');  // from Python 2
       skip(',');
@@ -83,8 +83,8 @@ class Header {
     if (at == std::string::npos) fail();
     return std::string_view(text_).substr(at + label.size());
   }
-  [[noreturn]] void fail() const {
-    throw bad_input("{} has no valid NPY header; save it again with NumPy", name_);
+  [[noreturn]] void fail(const char* cause = "has no valid NPY header") const {
+    throw bad_input("{} {}; save it again with NumPy", name_, cause);
   }
 
   std::string name_;

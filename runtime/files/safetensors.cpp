@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "runtime/files/atomic_file.h"
+#include "runtime/files/bounded_json.h"
 
 namespace enginebench {
 namespace {
@@ -24,9 +25,9 @@ std::optional<ScalarType> float_type(std::string_view dtype) {
   return std::nullopt;
 }
 
-// Empty unless it is a list of integers from 0 up.
+// Empty unless it is a short list of integers from 0 up.
 std::optional<Shape> sizes_of(const Json& list) {
-  if (!list.is_array()) return std::nullopt;
+  if (!list.is_array() || list.size() > kMostAxes) return std::nullopt;
   Shape sizes;
   for (const Json& item : list) {
     if (!item.is_number_unsigned() || item.get<uint64_t>() > INT64_MAX) return std::nullopt;
@@ -49,6 +50,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
   stream.read(text.data(), std::ssize(text));
 
   try {
+    check_json_limits(text);
     const Json header = Json::parse(text);
     for (const auto& [name, item] : header.get_ref<const Json::object_t&>()) {
       if (name == kMetadataKey) {
@@ -64,6 +66,8 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
       entries_[name] = {item.at("dtype").get<std::string>(), *shape, data_start + ends->front(),
                         ends->back() - ends->front()};
     }
+  } catch (const JsonTooLarge& excess) {
+    fail(fmt::format("its header is refused, as {}", excess.what()));
   } catch (const Json::exception&) {
     fail("its safetensors header is damaged");
   }

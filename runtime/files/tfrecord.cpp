@@ -49,6 +49,12 @@ int64_t length_at(const RecordFile& file, int64_t offset) {
 using protozero::pbf_reader;
 constexpr auto kNested = protozero::pbf_wire_type::length_delimited;
 
+// Other features are passed over, however many they are.
+constexpr std::array<std::string_view, 6> kNames = {
+    "image/encoded",          "image/class/label",      "image/object/bbox/ymin",
+    "image/object/bbox/xmin", "image/object/bbox/ymax", "image/object/bbox/xmax"};
+constexpr size_t kMostBoxes = 65536;
+
 // A tf.train.Example: features (1) has map entries (1) of a name (1) and a feature (2), which is a
 // list of bytes (1), floats (2) or integers (3), each with its values as field 1.
 class Features {
@@ -57,7 +63,8 @@ class Features {
     for (pbf_reader example(record); example.next(1, kNested);) {
       for (pbf_reader features = example.get_message(); features.next(1, kNested);) {
         const pbf_reader entry = features.get_message();
-        by_name_[field(entry, 1).data().to_string()] = field(entry, 2);
+        const std::string name = field(entry, 1).data().to_string();
+        if (std::ranges::count(kNames, name) > 0) by_name_[name] = field(entry, 2);
       }
     }
   }
@@ -69,7 +76,10 @@ class Features {
   std::vector<float> floats(const std::string& name) {
     std::vector<float> values;
     for (pbf_reader list = field(by_name_[name], 2); list.next(1, kNested);) {
-      for (const float value : list.get_packed_float()) values.push_back(value);
+      for (const float value : list.get_packed_float()) {
+        if (values.size() == kMostBoxes) throw BadRecord("record with over 65,536 boxes");
+        values.push_back(value);
+      }
     }
     return values;
   }

@@ -26,6 +26,12 @@ CpuIdentity identify_cpu() {
   identity.hypervisor = features.c >> 31 != 0;
   identity.should_have_avx2 =
       (Leaf(7).b & bit_AVX2) != 0 || (Leaf(0).b == signature_AMD_ebx && family >= kZen);
+#else
+  // Arm's cores have numbers only, but boards have names.
+  identity.name = read_entry("/proc/cpuinfo", "Model").value_or("");
+  if (const auto part = read_entry("/proc/cpuinfo", "CPU part"); part && identity.name.empty())
+    identity.name =
+        "Arm CPU " + read_entry("/proc/cpuinfo", "CPU implementer").value_or("") + "/" + *part;
 #endif
   if (identity.name.empty())
     identity.name = read_entry("/proc/cpuinfo", "model name").value_or("unknown CPU");

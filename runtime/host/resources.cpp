@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <vector>
 
-#include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/affinity.h"
 #include "runtime/host/system_files.h"
 
 namespace enginebench {
@@ -17,6 +18,14 @@ namespace fs = std::filesystem;
 
 int64_t kibibyte_entry(const fs::path& file, std::string_view key) {
   return read_number_entry(file, key).value_or(0) * 1024;
+}
+
+// A bare root may have no /proc, and then only the peak is known.
+int64_t own_memory(std::string_view key) {
+  if (const int64_t bytes = kibibyte_entry("/proc/self/status", key); bytes > 0) return bytes;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024;
 }
 
 // The process's groups of either version with all their ancestors, as a limit may sit on any.
@@ -78,7 +87,7 @@ int available_cores() {
 
 int64_t shared_free_memory(const fs::path& root) {
   const auto kibibytes = read_number_entry(root / "proc/meminfo", "MemAvailable");
-  int64_t free = kibibytes ? *kibibytes * 1024 : INT64_MAX / 2;
+  int64_t free = kibibytes ? *kibibytes * 1024 : total_memory();
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
     free = std::min(free, cgroup_free_memory(folder).value_or(free));
   }
@@ -95,11 +104,14 @@ int64_t free_memory(const fs::path& root) {
   return std::max<int64_t>(free, 0);
 }
 
-int64_t total_memory() { return kibibyte_entry("/proc/meminfo", "MemTotal"); }
+int64_t total_memory() {
+  const int64_t bytes = kibibyte_entry("/proc/meminfo", "MemTotal");
+  return bytes > 0 ? bytes : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
 
-int64_t resident_memory() { return kibibyte_entry("/proc/self/status", "VmRSS"); }
+int64_t resident_memory() { return own_memory("VmRSS"); }
 
-int64_t peak_memory() { return kibibyte_entry("/proc/self/status", "VmHWM"); }
+int64_t peak_memory() { return own_memory("VmHWM"); }
 
 std::string format_bytes(int64_t bytes) {
   const double mebibytes = static_cast<double>(bytes) / (1 << 20);

@@ -13,9 +13,11 @@ namespace {
 
 constexpr const char* kDamaged = "damaged image";
 
-Image blank_image(int64_t height, int64_t width) {
+Image blank_image(int64_t height, int64_t width, std::string_view file) {
+  constexpr int64_t kMostPixelsInAByte = 8 * 1032;  // a bit each, and deflate at its best
   if (height < 1 || width < 1) throw BadRecord(kDamaged);
   if (height > kMostPixels / width) throw BadRecord("image of over 64 megapixels");
+  if (height * width > kMostPixelsInAByte * std::ssize(file)) throw BadRecord(kDamaged);
   return Image({height, width});
 }
 
@@ -51,7 +53,7 @@ Image decode_jpeg(std::string_view file) {
   int colours = 0;
   // It also fails over an unusual subsampling, which the decoder takes, but has the size by then.
   tjDecompressHeader3(decoder.get(), bytes, file.size(), &width, &height, &subsampling, &colours);
-  Image image = blank_image(height, width);
+  Image image = blank_image(height, width, file);
   const bool has_inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
   std::vector<uint8_t> inks(has_inks ? image.bytes.size() / 3 * 4 : 0);
   check(tjDecompress2(decoder.get(), bytes, file.size(),
@@ -70,7 +72,7 @@ Image decode_png(std::string_view file) {
   const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
   if (png_image_begin_read_from_memory(&png, file.data(), file.size()) == 0)
     throw BadRecord(kDamaged);
-  Image image = blank_image(png.height, png.width);
+  Image image = blank_image(png.height, png.width, file);
   png.format = PNG_FORMAT_RGBA;
   png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
   std::vector<uint8_t> with_alpha(image.bytes.size() / 3 * 4);

@@ -21,10 +21,10 @@ uint64_t checksum_of_parameters(const Session& session) {
 
 }  // namespace
 
-void require_same_start(const Session& session, uint64_t data_fingerprint) {
+void require_same_start(const Session& session, const TrainingData& data) {
   if (session.replicas().size() == 1) return;
   session.replicas().require_same(
-      {{"a data set with checksum", fmt::format("{:x}", data_fingerprint)}},
+      {{"a data set with checksum", fmt::format("{:x}", data.fingerprint())}},
       "give every host the same data");
   session.replicas().require_same(
       {{"steps trained", std::to_string(session.steps_trained())},

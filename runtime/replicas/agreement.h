@@ -1,12 +1,13 @@
 #pragma once
 
+#include "runtime/data/examples.h"
 #include "runtime/session.h"
 
 // Checks that replicas, which may be on hosts with files of their own, train one model.
 namespace enginebench {
 
-// Throws unless all start from the same weights and step, with data of that fingerprint.
-void require_same_start(const Session& session, uint64_t data_fingerprint);
+// Throws unless all start from the same weights and step, with the same data.
+void require_same_start(const Session& session, const TrainingData& data);
 
 // Whether their parameters have the same bits. Throws if they should and do not.
 bool check_replicas_identical(const Session& session);

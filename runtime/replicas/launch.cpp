@@ -9,7 +9,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "runtime/plugins.h"
+#include "runtime/installation.h"
 #include "runtime/replicas/mpi_plugin.h"
 #include "runtime/replicas/shared_memory_group.h"
 
@@ -84,7 +84,8 @@ std::unique_ptr<Group> join_mpi_group(double timeout_seconds) {
   const std::filesystem::path path = plugin_path("mpi");
   if (!std::filesystem::exists(path)) {
     throw unavailable(
-        "this enginebench was built without MPI, or copied without {}; install libopenmpi-dev and "
+        "this enginebench was built without MPI, or copied without {}; install enginebench-mpi, or "
+        "libopenmpi-dev and "
         "build it again, or use --num_gpus on one host",
         path.string());
   }

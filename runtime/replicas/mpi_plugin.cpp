@@ -47,7 +47,7 @@ class MpiGroup final : public Group {
 
   // Together, so that a rank which hangs at its very end is still named.
   void leave() override {
-    gather(0);
+    wait_for_all();
     MPI_Finalize();
   }
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <fstream>
 
-#include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/affinity.h"
 #include "runtime/host/resources.h"
 #include "runtime/host/system_files.h"
 

@@ -28,6 +28,9 @@ class Replicas {
   std::vector<T> gather(const T& own) const {
     return group_ != nullptr ? group_->gather(own) : std::vector{own};
   }
+  void wait_for_all() const {
+    if (group_ != nullptr) group_->wait_for_all();
+  }
   double sum(double own) const;
   // Rank 0's.
   bool decide(bool own) const {

@@ -33,14 +33,14 @@ Series numbered(const std::string& name, const Json& values, double factor,
   return series;
 }
 
-// Any list of objects, with the first one's keys.
+// Any list of objects that all have the first one's keys.
 Table table_of(const Json& list) {
   Table table;
   for (const auto& member : list.at(0).items()) table.header.push_back(member.key());
   for (const Json& entry : list) {
     Table::Row& row = table.rows.emplace_back();
     for (const std::string& key : table.header) {
-      const Json value = entry.value(key, Json());
+      const Json& value = entry.at(key);
       row.push_back(value.is_number_float() ? format_figure(value) : text_of(value));
     }
   }

@@ -10,8 +10,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "backends/cpu/cpu_backend.h"
-#include "runtime/files/json_lines.h"
+#include "backends/cpu/affinity.h"
+#include "runtime/files/text.h"
+#include "runtime/results/result_file.h"
 #include "runtime/stop_signal.h"
 
 namespace enginebench {
@@ -50,9 +51,9 @@ std::string ChildResult::failure() const {
   constexpr std::string_view kPrefix = "enginebench: error: ";
   if (exit_code == 128 + SIGKILL) return "it was killed, most likely for lack of memory";
   if (exit_code > 128) return fmt::format("it ended by signal {}", exit_code - 128);
-  const std::vector<TextLine> lines = lines_of(err);
-  if (lines.empty()) return fmt::format("it exited with code {}", exit_code);
-  const std::string& last = lines.back().text;
+  std::string last;
+  for (Lines lines(err); const auto line = lines.next();) last = *line;
+  if (last.empty()) return fmt::format("it exited with code {}", exit_code);
   return last.starts_with(kPrefix) ? last.substr(kPrefix.size()) : last;
 }
 
@@ -63,7 +64,6 @@ ExitCode ChildResult::failure_code() const {
 }
 
 ChildResult run_child(const std::vector<std::string>& command) {
-  constexpr size_t kMostBytes = size_t{256} << 20;
   int out[2];
   int err[2];
   if (pipe2(out, O_CLOEXEC) != 0 || pipe2(err, O_CLOEXEC) != 0) fail_to_start();
@@ -80,7 +80,7 @@ ChildResult run_child(const std::vector<std::string>& command) {
       if (ends[i].revents == 0) continue;
       char buffer[1 << 16];
       const ssize_t count = read(ends[i].fd, buffer, sizeof buffer);
-      if (count > 0 && texts[i]->size() < kMostBytes) texts[i]->append(buffer, count);
+      if (count > 0 && std::ssize(*texts[i]) < kMostResultBytes) texts[i]->append(buffer, count);
       if (count <= 0) ends[i].fd = -1;
     }
   }

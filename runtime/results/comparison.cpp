@@ -52,6 +52,27 @@ void flatten(const Json& value, const std::string& name, Values& values) {
     flatten(member.value(), name + "." + member.key(), values);
 }
 
+RunGroup group_of(const Json& run) {
+  RunGroup group;
+  for (const auto& member : run.items()) {
+    if (std::ranges::count(kNoSettings, member.key()) == 0)
+      flatten(member.value(), member.key(), group.settings);
+    if (member.key() == "host" || member.key() == "gpu")
+      flatten(member.value(), member.key(), group.host);
+  }
+  return group;
+}
+
+// A sweep's rows may differ in a flag that no key tells of, such as --data_dir.
+std::map<std::string, Values> flags_by_row(const Json& result) {
+  std::map<std::string, Values> rows;
+  for (const Json& row : result.value("rows", Json::array())) {
+    Values& flags = rows[text_of(row.at("id"))];
+    for (const auto& flag : row.at("flags").items()) flags[flag.key()] = text_of(flag.value());
+  }
+  return rows;
+}
+
 std::set<std::string> varying_settings(const std::vector<RunGroup>& groups) {
   std::set<std::string> keys;
   for (const RunGroup& group : groups) {
@@ -72,6 +93,31 @@ Json differences(const Values& a, const Values& b) {
       list.push_back({{"name", key}, {"a", value}, {"b", other->second}});
   }
   return list;
+}
+
+// The pairs that agree in those of the varying settings which every group knows.
+std::vector<std::pair<const RunGroup*, const RunGroup*>> candidate_pairs(
+    const std::vector<RunGroup>& a, const std::vector<RunGroup>& b, std::set<std::string> keys) {
+  constexpr size_t kMostPairs = 100000;
+  for (const auto* side : {&a, &b}) {
+    for (const RunGroup& group : *side)
+      std::erase_if(keys, [&](const std::string& key) { return !group.settings.contains(key); });
+  }
+  const auto values_of = [&](const RunGroup& group) {
+    Values values;
+    for (const std::string& key : keys) values[key] = group.settings.at(key);
+    return values;
+  };
+  std::map<Values, std::vector<const RunGroup*>> partners;
+  for (const RunGroup& second : b) partners[values_of(second)].push_back(&second);
+  std::vector<std::pair<const RunGroup*, const RunGroup*>> pairs;
+  for (const RunGroup& first : a) {
+    for (const RunGroup* second : partners[values_of(first)]) pairs.emplace_back(&first, second);
+    if (pairs.size() > kMostPairs)
+      throw bad_input("the two sides make more than {} pairs of runs; compare fewer at a time",
+                      kMostPairs);
+  }
+  return pairs;
 }
 
 std::string label_of(const RunGroup& group, const std::set<std::string>& varying) {
@@ -106,29 +152,21 @@ Json compare_pair(const RunGroup& a, const RunGroup& b, bool took_turns, double 
 
 }  // namespace
 
-void add_runs(const Json& result, const std::string& name, std::vector<RunGroup>& groups) {
+void add_runs(const Json& result, const std::string& name, RunGroups& groups) {
   reading(name, [&] {
     const std::vector<const Json*> runs = runs_of(result, name);
     if (runs.empty()) throw bad_input("{} holds no finished run; its rows say why", name);
+    const std::map<std::string, Values> flags = flags_by_row(result);
     for (const Json* run : runs) {
-      RunGroup found;
-      for (const auto& member : run->items()) {
-        if (std::ranges::count(kNoSettings, member.key()) == 0)
-          flatten(member.value(), member.key(), found.settings);
-        if (member.key() == "host" || member.key() == "gpu")
-          flatten(member.value(), member.key(), found.host);
-      }
-      // Rows may differ in a flag that no key tells of, such as --data_dir.
-      for (const Json& row : result.value("rows", Json::array())) {
-        if (row.at("id") != run->at("row")) continue;
-        for (const auto& flag : row.at("flags").items())
-          found.settings.emplace(flag.key(), text_of(flag.value()));
-      }
+      RunGroup found = group_of(*run);
+      if (const auto row = flags.empty() ? flags.end() : flags.find(text_of(run->at("row")));
+          row != flags.end())
+        found.settings.insert(row->second.begin(), row->second.end());
       const auto rate = run->at("images_per_sec").get<double>();
       if (rate <= 0) throw bad_input("{} holds a rate of {}; run it again", name, rate);
-      auto group = std::ranges::find(groups, found.settings, &RunGroup::settings);
-      if (group == groups.end()) group = groups.insert(group, std::move(found));
-      group->rates.push_back(rate);
+      const auto [place, is_new] = groups.places.emplace(found.settings, groups.list.size());
+      if (is_new) groups.list.push_back(std::move(found));
+      groups.list[place->second].rates.push_back(rate);
     }
   });
 }
@@ -144,13 +182,11 @@ Comparisons compare_groups(const std::vector<RunGroup>& a, const std::vector<Run
   };
   Comparisons result;
   std::set<const RunGroup*> matched;
-  for (const RunGroup& first : a) {
-    for (const RunGroup& second : b) {
-      if (!match(first, second)) continue;
-      result.list.push_back({{"label", label_of(second, varying)}});
-      result.list.back().update(compare_pair(first, second, took_turns, margin));
-      matched.insert({&first, &second});
-    }
+  for (const auto& [first, second] : candidate_pairs(a, b, varying)) {
+    if (!match(*first, *second)) continue;
+    result.list.push_back({{"label", label_of(*second, varying)}});
+    result.list.back().update(compare_pair(*first, *second, took_turns, margin));
+    matched.insert({first, second});
   }
   if (result.list.empty()) {
     throw bad_input("no run of A agrees with one of B in {}; run both with the same lists",
@@ -187,10 +223,11 @@ Table comparison_table(const Json& comparisons) {
 
 Table difference_table(const Json& comparisons) {
   Table table{{"differs", "A", "B"}};
+  std::set<Table::Row> named;
   for (const Json& comparison : comparisons) {
     for (const Json& each : comparison.at("differences")) {
       const Table::Row row{text_of(each.at("name")), text_of(each.at("a")), text_of(each.at("b"))};
-      if (std::ranges::count(table.rows, row) == 0) table.rows.push_back(row);
+      if (named.insert(row).second) table.rows.push_back(row);
     }
   }
   return table;

@@ -15,8 +15,13 @@ struct RunGroup {
   std::vector<double> rates;
 };
 
+struct RunGroups {
+  std::vector<RunGroup> list;                 // in the order of their first runs
+  std::map<RunGroup::Values, size_t> places;  // in it, by their settings
+};
+
 // Puts each run of a bench, sweep or log into its group.
-void add_runs(const Json& result, const std::string& name, std::vector<RunGroup>& groups);
+void add_runs(const Json& result, const std::string& name, RunGroups& groups);
 
 struct Comparisons {
   Json list = Json::array();  // the `comparisons` of a document

@@ -1,22 +1,19 @@
 #include "runtime/results/result_file.h"
 
-#include <fstream>
-
-#include "runtime/files/byte_source.h"
-#include "runtime/files/json_lines.h"
+#include "runtime/files/bounded_json.h"
+#include "runtime/files/text.h"
 #include "runtime/results/tf_log.h"
-#include "runtime/settings_json.h"
 
 namespace enginebench {
 namespace {
 
-constexpr int64_t kMostBytes = int64_t{256} << 20;
-
-Json parse_document(const std::string& text, const std::string& name) {
+Json parse_document(std::string_view text, const std::string& name) {
   Json document;
   try {
-    document = parse_metadata(text);
-  } catch (const std::exception& error) {
+    document = parse_ordered_json(text);
+  } catch (const JsonTooLarge& excess) {
+    throw bad_input("{} is no result of enginebench, as {}; check the path", name, excess.what());
+  } catch (const Json::exception& error) {
     throw bad_input("{} is cut off or damaged ({}); write it again", name, error.what());
   }
   if (!document.contains("schema_version") || !document.contains("command"))
@@ -29,39 +26,37 @@ Json parse_document(const std::string& text, const std::string& name) {
   return document;
 }
 
+// From the first line, if that starts as JSON, or else from a line of a lone brace: a container may
+// print a banner before it.
+std::optional<std::string_view> find_document(std::string_view text) {
+  Lines lines(text);
+  std::optional<std::string_view> line = lines.next();
+  if (line && trimmed(*line).starts_with('{')) return text;
+  while (line && line != "{") line = lines.next();
+  return line ? std::optional(text.substr(line->data() - text.data())) : std::nullopt;
+}
+
 }  // namespace
 
-Json parse_result(const std::string& text, const std::string& name) {
-  const std::vector<TextLine> lines = lines_of(text);
-  const auto opens = std::ranges::find(lines, "{", &TextLine::text);
-  const bool starts_as_json =
-      !lines.empty() && lines[0].text[lines[0].text.find_first_not_of(" \t")] == '{';
-  Json runs = starts_as_json ? Json::array() : parse_tf_log(lines);
-  if (!runs.empty() && opens == lines.end()) return {{"command", "log"}, {"runs", std::move(runs)}};
-  if (!starts_as_json && opens == lines.end()) {
-    throw bad_input(
-        "{} is neither a JSON result nor a log with a line 'total images/sec:'; if it is a log, "
-        "its run did not finish",
-        name);
-  }
-  // A container may print a banner before the document.
-  std::string document;
-  for (auto line = starts_as_json ? lines.begin() : opens; line != lines.end(); ++line)
-    document.append(line->text).append("\n");
+Json parse_result(std::string text, const std::string& name) {
+  text = without_padding(std::move(text));
+  const std::optional<std::string_view> document = find_document(text);
+  const bool is_json_alone = document && document->size() == text.size();
+  Json runs = is_json_alone ? Json::array() : parse_tf_log(text, name);
   try {
-    return parse_document(document, name);
+    if (document) return parse_document(*document, name);
   } catch (const Error&) {
     if (runs.empty()) throw;
-    return {{"command", "log"}, {"runs", std::move(runs)}};
   }
+  if (!runs.empty()) return {{"command", "log"}, {"runs", std::move(runs)}};
+  throw bad_input(
+      "{} is neither a JSON result nor a log with a line 'total images/sec:'; if it is a log, "
+      "its run did not finish",
+      name);
 }
 
 Json read_result(const std::filesystem::path& path) {
-  if (readable_file_size(path) > kMostBytes)
-    throw bad_input("{} is above the 256 MiB that a result may have; check the path",
-                    path.string());
-  std::ifstream stream(path);
-  return parse_result({std::istreambuf_iterator<char>(stream), {}}, path.string());
+  return parse_result(read_text(path, kMostResultBytes, "a result"), path.string());
 }
 
 std::vector<const Json*> runs_of(const Json& result, const std::string& name) {

@@ -10,10 +10,11 @@ namespace enginebench {
 using Json = nlohmann::ordered_json;
 
 inline constexpr int kSchemaVersion = 1;
+inline constexpr int64_t kMostResultBytes = int64_t{256} << 20;
 
 // One of our JSON documents, or a log of tf_cnn_benchmarks or of bench. A log becomes a document
 // whose `command` is "log", with `runs` as a sweep has them.
-Json parse_result(const std::string& text, const std::string& name);
+Json parse_result(std::string text, const std::string& name);
 Json read_result(const std::filesystem::path& path);
 
 // The bench documents of a bench, sweep or log.

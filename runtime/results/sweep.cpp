@@ -48,9 +48,11 @@ void Sweep::add_run(Row& row, Json run) {
 }
 
 void Sweep::adopt(const Json& earlier, const std::string& name) {
+  std::map<std::string, Row*> by_id;
+  for (Row& row : rows_) by_id.emplace(row.id, &row);
   for (const Json& run : earlier.at("runs")) {
-    const auto row = std::ranges::find(rows_, text_of(run.at("row")), &Row::id);
-    if (row == rows_.end()) {
+    Row* row = by_id[text_of(run.at("row"))];
+    if (row == nullptr) {
       throw bad_input(
           "{} holds runs with other flags, which would be lost; give the same flags (a "
           "list may grow), or another --json",

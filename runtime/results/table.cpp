@@ -52,12 +52,13 @@ bool Table::holds_numbers(size_t column) const {
 }
 
 std::string as_text(const Table& table) {
+  constexpr size_t kWidest = 200;  // so that one long cell does not lengthen every line
   std::vector<size_t> widths;
   std::vector<bool> to_the_right;
   for (size_t column = 0; column < table.header.size(); ++column) {
     size_t width = table.header[column].size();
     for (const Table::Row& row : table.rows) width = std::max(width, row[column].size());
-    widths.push_back(width);
+    widths.push_back(std::min(width, kWidest));
     to_the_right.push_back(table.holds_numbers(column));
   }
   const auto aligned = [&](const Table::Row& row) {

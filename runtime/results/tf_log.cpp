@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/error.h"
 #include "core/names.h"
 #include "models/catalog.h"
+#include "runtime/files/text.h"
 
 namespace enginebench {
 namespace {
@@ -16,9 +18,8 @@ std::optional<std::string> after(const std::string& line, std::string_view key) 
   const size_t at = line.find(key);
   if (at == std::string::npos || (at > 0 && std::isalpha(static_cast<uint8_t>(line[at - 1])) != 0))
     return std::nullopt;
-  const size_t first = line.find_first_not_of(" \t", at + key.size());
-  if (first == std::string::npos) return std::nullopt;
-  return line.substr(first, line.find_last_not_of(" \t") + 1 - first);
+  const std::string_view value = trimmed(std::string_view(line).substr(at + key.size()));
+  return value.empty() ? std::nullopt : std::optional<std::string>(value);
 }
 
 std::optional<double> positive_number(const std::string& text) {
@@ -72,21 +73,28 @@ void read_step_line(const std::string& line, Json& run) {
 
 }  // namespace
 
-Json parse_tf_log(const std::vector<TextLine>& lines) {
+Json parse_tf_log(std::string_view text, const std::string& name) {
+  constexpr size_t kMostVersionBytes = 64;  // as every run gets a copy
+  constexpr size_t kMostRuns = 100000;
   Json runs = Json::array();
   Json run = Json::object();
   std::string program = "tf_cnn_benchmarks";
   // Under Horovod every rank prints the total, and those are not independent runs.
   bool has_headers = false;
-  for (const auto& [number, line] : lines) {
+  for (Lines lines(text); const auto next = lines.next();) {
+    const std::string line(*next);
     if (const auto version = after(line, "TensorFlow:")) {
-      program = version->starts_with("none") ? "enginebench" : "TensorFlow " + *version;
+      program = version->starts_with("none")
+                    ? "enginebench"
+                    : "TensorFlow " + version->substr(0, kMostVersionBytes);
     } else if (const auto model = after(line, "Model:")) {
       run = {{"model", model_named(*model)}};
       has_headers = true;
     } else if (const auto total = after(line, "total images/sec:")) {
       const auto rate = positive_number(*total);
       if (!rate || (has_headers && !run.contains("model"))) continue;
+      if (runs.size() == kMostRuns)
+        throw bad_input("{} holds more than {} runs; split it", name, kMostRuns);
       run["version"] = program;
       run["images_per_sec"] = *rate;
       runs.push_back(std::exchange(run, Json::object()));

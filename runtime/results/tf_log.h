@@ -1,11 +1,12 @@
 #pragma once
 
-#include "runtime/files/json_lines.h"
+#include <nlohmann/json.hpp>
+#include <string_view>
 
 namespace enginebench {
 
 // For each finished run in the output of tf_cnn_benchmarks, those keys of a bench document that it
 // tells.
-nlohmann::ordered_json parse_tf_log(const std::vector<TextLine>& lines);
+nlohmann::ordered_json parse_tf_log(std::string_view text, const std::string& name);
 
 }  // namespace enginebench

@@ -12,8 +12,11 @@ std::vector<Case> operation_cases(uint64_t seed, Precision precision) {
   for (const std::vector<CaseGroup>& groups : {layer_cases(), block_cases(), winograd_cases()}) {
     for (const CaseGroup& group : groups) {
       if (group.needs_16_bits && !is_16_bit(precision)) continue;
+      // By name, so that a new group leaves the others' cases as they are.
+      const uint64_t group_key =
+          derive_key_from_name(root_key(seed, RandomUse::verify), group.name);
       for (int index = 0; index < group.cases; ++index) {
-        const uint64_t key = derive_key(root_key(seed, RandomUse::verify), cases.size());
+        const uint64_t key = derive_key(group_key, index);
         Maker maker(cases.emplace_back(Case{group.name, "", key}), index);
         group.make(maker);
       }

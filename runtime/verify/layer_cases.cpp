@@ -32,6 +32,12 @@ void bias(Maker& m) {
 
 void relu(Maker& m) { m.differentiate(m.apply(op::Relu{}, {m.input(elementwise_shape(m))})); }
 
+// From where it is nearly a line to where it is flat.
+void hyperbolic_tangent(Maker& m) {
+  m.made.magnitude = std::array{0.2F, 2.0F, 60.0F}[m.index / 2];
+  m.differentiate(m.apply(op::Tanh{}, {m.input(elementwise_shape(m))}));
+}
+
 void dropout_alone(Maker& m) {
   const float rate = static_cast<float>(m.between(1, 9)) / 10;
   m.differentiate(m.apply(op::Dropout{rate, m.index}, {m.input(elementwise_shape(m))}));
@@ -214,6 +220,7 @@ std::vector<CaseGroup> layer_cases() {
       {"add", 6, add},
       {"bias", 6, bias},
       {"relu", 6, relu},
+      {"tanh", 6, hyperbolic_tangent},
       {"dropout", 6, dropout_alone},
       {"relu_dropout", 6, relu_dropout},
       {"dense", 30, dense_product},

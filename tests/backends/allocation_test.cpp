@@ -46,7 +46,9 @@ TEST(Allocation, TheCounterSeesOne) {
 }
 
 TEST(Allocation, AReplayedStepMakesNone) {
-  for (const ConvKernels kernels : {ConvKernels::direct, ConvKernels::onednn}) {
+  for (const ConvKernels kernels :
+       {ConvKernels::automatic, ConvKernels::direct, ConvKernels::onednn}) {
+    if (kernels == ConvKernels::onednn && !can_cap_onednn(choose_isa({}))) continue;
     const auto backend = make_cpu_backend({choose_isa({}), 2, kernels});
     for (const char* name :
          {"mnist_mlp", "boston_mlp", "donkey_categorical", "inception3", "resnet50"}) {

@@ -61,11 +61,13 @@ std::string isa_name(const testing::TestParamInfo<CpuConformance::ParamType>& in
 using testing::Combine;
 using testing::Values;
 INSTANTIATE_TEST_SUITE_P(Direct, CpuConformance,
-                         Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
+                         Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512,
+                                        Isa::neon),
                                  Values(ConvKernels::direct)),
                          isa_name);
 INSTANTIATE_TEST_SUITE_P(Winograd, CpuConformance,
-                         Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512),
+                         Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512,
+                                        Isa::neon),
                                  Values(ConvKernels::winograd)),
                          isa_name);
 INSTANTIATE_TEST_SUITE_P(OneDnn, CpuConformance,
@@ -96,9 +98,7 @@ class FaultyBackend final : public Backend {
  public:
   explicit FaultyBackend(void (*plant)(Node&)) : plant_(plant) {}
   DeviceInfo describe() const override { return inner_->describe(); }
-  bool supports(const Graph& graph, const Node& node) const override {
-    return inner_->supports(graph, node);
-  }
+  bool supports(const Node& node) const override { return inner_->supports(node); }
   MemoryNeed memory_need(const Graph& graph) const override { return inner_->memory_need(graph); }
   std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const override {
     return inner_->create_state(variables);

@@ -116,7 +116,7 @@ TEST(Overwriting, IsPartOfTheSuite) {
     const Program program = lower(graph, target);
     for (const Node& node : graph.nodes()) {
       if (!node.outputs.empty() &&
-          program.buffers[node.outputs[0]].home == Buffer::Home::predecessor)
+          program.buffers[node.outputs[0]].home == Buffer::Home::overwritten_input)
         overwriting.insert(describe(node.op));
     }
   }

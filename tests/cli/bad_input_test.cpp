@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 
 namespace enginebench::test {
 namespace {
@@ -44,13 +45,18 @@ TEST(BadInput, FilesExit2BeforeAnyTraining) {
 
 TEST(BadInput, WhatIsNotToBeHadExits3) {
   expect_refusal(3, {"--device=gpu"}, "no GPU is usable: ");
-  expect_refusal(3, {"--isa=neon"}, "lacks neon");
+  const std::string foreign = kIsX86 ? "neon" : "avx";
+  expect_refusal(3, {"--isa=" + foreign}, "lacks " + foreign);
   expect_refusal(3, {"--use_fp16"}, "use --precision=fp32");
   expect_refusal(2, {"--conv_kernels=winograd", "--nowinograd"}, "contradicts");
   expect_refusal(3, {"--isa=generic", "--conv_kernels=onednn"}, "cannot be capped");
   expect_refusal(3, {"--threads=2"}, "OMP_THREAD_LIMIT", {"env", "OMP_THREAD_LIMIT=1"});
   expect_refusal(3, {"--model=donkey_linear", "--batch_size=1000000000000"},
                  "the largest batch that fits is");
+}
+
+TEST(BadInput, ALimitOnMemoryExits3) {
+  SKIP_IF_SANITIZED();
   expect_refusal(3, {"--batch_size=1000000"}, "the largest batch that fits is",
                  {"prlimit", "--as=2000000000"});
   expect_refusal(3, {"train", std::string("--data_dir=") + kFashionMnist, "--memory_limit=30M"},
@@ -58,6 +64,7 @@ TEST(BadInput, WhatIsNotToBeHadExits3) {
 }
 
 TEST(BadInput, TheSuggestedBatchRunsWithinTheLimitAndNearIt) {
+  SKIP_IF_SANITIZED();
   Words flags{"--model=donkey_linear", "--memory_limit=128M", "--num_batches=1",
               "--num_warmup_batches=0"};
   const Outcome refused = run(flags);

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/isa.h"
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 
 namespace enginebench::test {
 namespace {
@@ -73,6 +74,7 @@ TEST(Bench, NowinogradShowsInTheProfileAndTheResult) {
 }
 
 TEST(Bench, IsaCapsOneDnnToo) {
+  SKIP_UNLESS_X86();
   const auto result = run_json({"--model=donkey_linear", "--batch_size=2", "--num_batches=1",
                                 "--isa=sse41", "--conv_kernels=onednn", "--profile"});
   const std::string profile = result.at("profile").dump();

@@ -6,10 +6,12 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
+#include "backends/cpu/affinity.h"
 #include "backends/cpu/cpu_backend.h"
 #include "runtime/host/resources.h"
 #include "tests/support/images.h"
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 
 namespace enginebench::test {
 namespace {
@@ -48,6 +50,7 @@ TEST(Doctor, NamesBusyNeighboursAndSoDoesBench) {
 }
 
 TEST(Doctor, NamesAMaskTooManyThreadsAndACapAndMeasuresTheirCost) {
+  SKIP_UNLESS_X86();
   if (available_cores() < 2 || choose_isa({}) < Isa::avx2)
     GTEST_SKIP() << "it needs two cores with AVX2";
   const json result = doctor({}, {"env", "OMP_NUM_THREADS=16", "ONEDNN_MAX_CPU_ISA=SSE41",
@@ -61,6 +64,8 @@ TEST(Doctor, NamesAMaskTooManyThreadsAndACapAndMeasuresTheirCost) {
 }
 
 TEST(Doctor, NamesAnEmulatedSandyBridgeAndSetsItAgainstAnotherHost) {
+  SKIP_UNLESS_X86();
+  SKIP_IF_SANITIZED();
   const Words qemu{"qemu-x86_64", "-cpu", "SandyBridge"};
   const json result = doctor({"--against=" SOURCE_DIR "/tests/fixtures/doctor_v1.json"}, qemu);
   EXPECT_THAT(evidence(result["findings"], "no_avx2"), HasSubstr("Sandy Bridge"));

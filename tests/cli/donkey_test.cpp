@@ -6,6 +6,7 @@
 #include "runtime/files/safetensors.h"
 #include "tests/support/images.h"
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 
 namespace enginebench::test {
 namespace {
@@ -55,6 +56,7 @@ TEST_F(Donkey, AModelThatIsNoBetterThanAConstantGetsAWarning) {
 }
 
 TEST_F(Donkey, StreamingAndCachingGiveTheSameBits) {
+  SKIP_IF_SANITIZED();
   const Words flags = train(write_tub(folder, "tub", 700, {120, 160}),
                             {"--epochs=2", "--batch_size=8", "--augmentations=blur,brightness"});
   const int64_t peak = run_json(flags).at("peak_memory_bytes");
@@ -67,6 +69,7 @@ TEST_F(Donkey, StreamingAndCachingGiveTheSameBits) {
 }
 
 TEST_F(Donkey, ABatchThatDoesNotFitIsTakenInSlicesWithTheSameGradient) {
+  SKIP_IF_SANITIZED();
   // Batches of 101 and 49, with dropout.
   const Words flags = train(write_tub(folder, "tub", 150, {120, 160}),
                             {"--epochs=1", "--batch_size=101", "--validation_split=0",
@@ -84,6 +87,7 @@ TEST_F(Donkey, ABatchThatDoesNotFitIsTakenInSlicesWithTheSameGradient) {
 }
 
 TEST_F(Donkey, AnImageThatVanishesDuringTheRunDoesNotEndIt) {
+  SKIP_IF_SANITIZED();
   const Process process(
       command_line(train(write_tub(folder, "tub", 40),
                          {kFrameFlag, "--epochs=100000", "--patience=0", "--memory_limit=44M"})));

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 
 namespace enginebench::test {
 namespace {
@@ -19,6 +20,8 @@ struct EmulatedModel {
 class EmulatedCpu : public testing::TestWithParam<EmulatedModel> {
  protected:
   void SetUp() override {
+    SKIP_UNLESS_X86();
+    SKIP_IF_SANITIZED();
     Words probe = qemu;
     probe.emplace_back(ONEDNN_PROBE);
     if (!onednn_version().starts_with("2.") && Process(probe).finish().exit_code != 0) {
@@ -60,7 +63,7 @@ TEST_P(EmulatedCpu, TrainsConvolutions) {
 
 TEST_P(EmulatedCpu, RunsBatchNormAndPooling) {
   Words command = qemu;
-  command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
+  command.emplace_back(BACKEND_TESTS);
   command.emplace_back("--gtest_filter=CpuBackend.BlocksAgreeWithTheReference");
   const Outcome outcome = Process(command).finish();
   EXPECT_THAT(outcome.out, testing::HasSubstr("[  PASSED  ] 1 test.")) << outcome.err;

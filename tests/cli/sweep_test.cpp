@@ -5,6 +5,7 @@
 
 #include "runtime/host/resources.h"
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/sweep_plan.h"
 
@@ -102,7 +103,8 @@ TEST(Sweep, FlagsChangeASuite) {
   for (const std::string_view suite : cli::kSuiteNames)
     EXPECT_GE(plan({"sweep", "--suite", suite}).size(), 2U);
   EXPECT_THAT(plan({"sweep", "--suite=isa"}).back().arguments,
-              testing::IsSupersetOf({"--model=resnet50", "--isa=avx512", "--batch_size=4"}));
+              testing::IsSupersetOf(
+                  {"--model=resnet50", kIsX86 ? "--isa=avx512" : "--isa=neon", "--batch_size=4"}));
   const auto rows =
       plan({"sweep", "--suite=isa", "--model=donkey_linear", "--isa=avx", "--crop=1,2,3,4:5"});
   ASSERT_EQ(rows.size(), 2U);

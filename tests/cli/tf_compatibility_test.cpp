@@ -6,6 +6,7 @@
 #include "runtime/files/safetensors.h"
 #include "tests/support/errors.h"
 #include "tests/support/program.h"
+#include "tests/support/skips.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/tf_flags.h"
@@ -146,6 +147,7 @@ TEST(TfModels, TheScheduleAndTheClipReachTheUpdate) {
 }
 
 TEST(TfModels, Resnet50sMemoryIsPredicted) {
+  SKIP_IF_SANITIZED();
   const auto result =
       run_json(words_of("--model=resnet50 --batch_size=4 --num_batches=1 --num_warmup_batches=0"));
   EXPECT_NEAR(result.at("expected_memory_bytes").get<double>() /

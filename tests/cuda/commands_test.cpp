@@ -2,6 +2,7 @@
 
 #include "runtime/files/safetensors.h"
 #include "tests/cuda/gpu_fixture.h"
+#include "tests/support/networks.h"
 #include "tests/support/program.h"
 
 namespace enginebench::test {
@@ -18,6 +19,10 @@ class GpuCommands : public Gpu {
   Words train = {"train",          data, "--epochs=2", "--batch_size=7", "--optimizer=momentum",
                  "--save=" + saved};
 };
+
+TEST_F(Gpu, RandomNetworksOfTheLibraryFollowTheReference) {
+  for (uint64_t seed = 1; seed <= 25; ++seed) expect_to_follow_the_reference(seed, "gpu");
+}
 
 TEST_F(GpuCommands, TrainingFollowsTheCpuWhichCanUseItsCheckpoint) {
   const auto expected = run_json(train + Words{"--device=cpu"}).at("epochs");

@@ -87,6 +87,10 @@ std::string tfrecord(const std::string& encoded, int64_t label, const std::vecto
       });
     }
   }
+  return framed_as_tfrecord(record);
+}
+
+std::string framed_as_tfrecord(const std::string& record) {
   const auto checked = [](const std::string& bytes) {
     return bytes + bytes_of(std::vector{masked_crc32c(bytes)});
   };

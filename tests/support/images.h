@@ -19,6 +19,7 @@ std::string png(const Image& image);
 // A tf.train.Example with its framing.
 std::string tfrecord(const std::string& encoded, int64_t label,
                      const std::vector<Box>& objects = {});
+std::string framed_as_tfrecord(const std::string& record);
 
 // The smallest that donkey_linear takes.
 inline constexpr ImageSize kFrame{61, 64};

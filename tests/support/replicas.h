@@ -28,6 +28,7 @@ inline void expect_same_checkpoint(const std::string& actual, const std::string&
     float largest = 0;
     float error = 0;
     for (size_t i = 0; i < b.size(); ++i) {
+      ASSERT_TRUE(std::isfinite(a.at(i) - b[i])) << name;
       largest = std::max(largest, std::abs(b[i]));
       error = std::max(error, std::abs(a.at(i) - b[i]));
     }

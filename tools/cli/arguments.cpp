@@ -131,12 +131,8 @@ class Scanner {
 
 void check_applies(const Flag& flag, Command command) {
   if ((flag.commands & only(command)) != 0) return;
-  std::vector<std::string_view> takers;
-  for (size_t i = 0; i < kCommandNames.size(); ++i) {
-    if ((flag.commands & only(static_cast<Command>(i))) != 0) takers.push_back(kCommandNames[i]);
-  }
   throw bad_input("--{0} is a flag of {1}, not of {2}; see enginebench {2} --help", flag.name,
-                  join(takers), name_of(command));
+                  join(names_in(flag.commands)), name_of(command));
 }
 
 // Also checks that the value is of the flag's type.
@@ -180,11 +176,12 @@ Options parse_arguments(std::span<const std::string_view> arguments) {
   const std::vector<std::string> words = expand_flag_files(arguments);
   Options options;
   const std::vector<Setting> settings = Scanner(words, options).scan();
-  for (auto setting = settings.begin(); setting != settings.end(); ++setting) {
-    const Flag* flag = find_flag(setting->name);
-    const bool repeated = std::ranges::find(setting + 1, settings.end(), setting->name,
-                                            &Setting::name) != settings.end();
-    if (!repeated || (flag != nullptr && flag->accumulates)) apply(*setting, options);
+  std::map<std::string_view, const Setting*> last;
+  for (const Setting& setting : settings) last[setting.name] = &setting;
+  for (const Setting& setting : settings) {
+    const Flag* flag = find_flag(setting.name);
+    if (last[setting.name] == &setting || (flag != nullptr && flag->accumulates))
+      apply(setting, options);
   }
   options.settings = settings;
   settle_combinations(options);

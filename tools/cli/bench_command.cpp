@@ -50,7 +50,7 @@ ExitCode bench_command(const Options& options, Console& console) {
   Session session =
       run.open_session(run.plan([&](int64_t batch) { return std::vector{kind_at(batch)}; }));
   if (run.resumed() != nullptr) run.resumed()->restore(session);
-  require_same_start(session, data && options.group != nullptr ? data->fingerprint() : 0);
+  require_same_start(session, {data.value_or(Examples()), {}});
   if (data) run.cache({*data, {}}, session);
   const StepKind kind = kind_at(session.batch());
   const auto feed =

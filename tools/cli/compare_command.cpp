@@ -9,7 +9,7 @@
 namespace enginebench::cli {
 namespace {
 
-using Side = std::vector<RunGroup>;
+using Side = RunGroups;
 
 Side read_side(const std::filesystem::path& files) {
   Side side;
@@ -49,7 +49,7 @@ std::array<Side, 2> run_in_turns(const Options& options, Console& console) {
     }
     for (const int side : {0, 1}) {
       add_runs(results[side], fmt::format("the output of {}", kFlags[side]), sides[side]);
-      if (sides[side].size() > 1 || std::ssize(sides[side][0].rates) != repeat + 1)
+      if (sides[side].list.size() > 1 || std::ssize(sides[side].list[0].rates) != repeat + 1)
         throw bad_input(
             "{} does not make one run with the same settings each time; give a bench command with "
             "a fixed --device",
@@ -104,7 +104,7 @@ ExitCode compare_command(const Options& options, Console& console) {
   if (options.published) {
     const Side ours = read_side(options.files.front());
     document["comparisons"] = Json::array();
-    document["published"] = published_results(ours);
+    document["published"] = published_results(ours.list);
     console.line("{}\n", as_text(published_table(document["published"])));
     console.line(
         "The batch is for each GPU. Ratios are given where precision and GPUs agree, for A's best "
@@ -118,7 +118,8 @@ ExitCode compare_command(const Options& options, Console& console) {
   const auto [a, b] = takes_turns
                           ? run_in_turns(options, console)
                           : std::array{read_side(options.files[0]), read_side(options.files[1])};
-  const Comparisons result = compare_groups(a, b, takes_turns, options.margin_percent / 100);
+  const Comparisons result =
+      compare_groups(a.list, b.list, takes_turns, options.margin_percent / 100);
   for (const std::string& note : result.unmatched) console.note(printable(note));
   explain(result.list, options, console);
   document["alternated"] = takes_turns;

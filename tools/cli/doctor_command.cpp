@@ -10,20 +10,6 @@ namespace {
 using doctor::Finding;
 using doctor::Severity;
 
-doctor::Facts read_facts(const std::filesystem::path& path) {
-  const Json result = read_result(path);
-  if (result["command"] != "doctor") {
-    throw bad_input(
-        "{} is no result of doctor; write one on the other host with doctor --json=FILE",
-        path.string());
-  }
-  return reading(path.string(), [&] {
-    doctor::Facts facts = doctor::facts_from_json(result.at("facts"));
-    doctor::judge(facts);  // so that facts which no rule can read are refused now
-    return facts;
-  });
-}
-
 std::string verdict_on(const std::vector<Finding>& findings) {
   const auto count = [&](Severity severity, std::string_view word) {
     const auto number = std::ranges::count(findings, severity, &Finding::severity);
@@ -42,7 +28,8 @@ std::string verdict_on(const std::vector<Finding>& findings) {
 ExitCode doctor_command(const Options& options, Console& console) {
   const Stopwatch watch;
   std::optional<doctor::Facts> other;
-  if (options.against) other = read_facts(*options.against);
+  if (options.against)
+    other = doctor::facts_in(read_result(*options.against), options.against->string());
   doctor::Examination request{options.device, MemoryBudget(options.memory_limit), options.model,
                               options.data, [&](double share) { console.progress(share); }};
   request.device.gpu.warn = [&](const std::string& warning) { console.note(warning); };

@@ -19,7 +19,7 @@ constexpr Commands kSweep = only(Command::sweep);
 constexpr Commands kCompare = only(Command::compare);
 constexpr Commands kReport = only(Command::report);
 constexpr int64_t kMostReplicas = 256;
-constexpr Commands kAll = ~0U;
+constexpr Commands kAll = kAllCommands;
 constexpr Commands kComputing = ~(kSweep | kCompare | kReport);
 
 using O = Options&;
@@ -61,14 +61,12 @@ void set_subset(O o, V v) {
 
 void set_seed(O o, V v) { o.seed = v.integer(0, INT64_MAX); }
 
-constexpr int64_t kMostThreads = 1024;
-
 void set_intra_threads(O o, V v) {
   const auto threads = static_cast<int>(v.integer(0, kMostThreads));
   o.device.threads = threads > 0 ? std::optional(threads) : std::nullopt;
 }
 
-template <float Optimizer::*kField, double (FlagValue::*kRead)() const, OptimizerKind... kOnlyFor>
+template <float Optimizer::* kField, double (FlagValue::*kRead)() const, OptimizerKind... kOnlyFor>
 void set_constant(O o, V v) {
   o.training.constants[std::string(v.flag())] = {
       kField, static_cast<float>((v.*kRead)()), {kOnlyFor...}};
@@ -107,6 +105,8 @@ void set_gpu_indices(O o, V v) {
   for (const std::string_view part : split(v.text(), ',')) {
     const auto index = static_cast<int>(FlagValue(v.flag(), part).integer(0, INT32_MAX));
     if (std::ranges::count(o.gpu_indices, index) > 0) v.refuse("a list that names each GPU once");
+    if (std::ssize(o.gpu_indices) == kMostReplicas)
+      v.refuse(fmt::format("up to {} GPUs", kMostReplicas));
     o.gpu_indices.push_back(index);
   }
   o.device.gpu.index = o.gpu_indices[0];
@@ -307,6 +307,21 @@ constexpr Flag kFlags[] = {
 };
 
 }  // namespace
+
+std::vector<Command> commands_in(Commands commands) {
+  std::vector<Command> members;
+  for (size_t i = 0; i < kCommandNames.size(); ++i) {
+    const auto command = static_cast<Command>(i);
+    if ((commands & only(command)) != 0) members.push_back(command);
+  }
+  return members;
+}
+
+std::vector<std::string_view> names_in(Commands commands) {
+  std::vector<std::string_view> names;
+  for (const Command command : commands_in(commands)) names.push_back(name_of(command));
+  return names;
+}
 
 std::span<const Flag> all_flags() { return kFlags; }
 

@@ -8,6 +8,9 @@ namespace enginebench::cli {
 // A set of commands.
 using Commands = unsigned;
 constexpr Commands only(Command command) { return 1U << static_cast<unsigned>(command); }
+constexpr Commands kAllCommands = ~0U;
+std::vector<Command> commands_in(Commands commands);
+std::vector<std::string_view> names_in(Commands commands);
 
 struct Flag {
   std::string_view name;

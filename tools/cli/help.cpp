@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "tools/cli/flags.h"
-
 namespace enginebench::cli {
 
-std::string help_text(const Options& options) {
+std::string_view summary_of(Command command) {
   constexpr std::array<std::string_view, kCommandNames.size()> kSummaries = {
       "times training steps on synthetic data, or on --data_dir (the default)",
       "trains on --data_dir",
@@ -19,19 +17,31 @@ std::string help_text(const Options& options) {
       "draws results as one HTML page: report FILES --output=report.html",
       "checks a device's numbers against the reference backend",
       "lists the models"};
+  return kSummaries[static_cast<size_t>(command)];
+}
+
+std::vector<Flag> listed_flags(Commands commands) {
+  std::vector<Flag> listed;
+  for (const Flag& flag : all_flags()) {
+    if (!flag.help.empty() && (flag.commands & commands) != 0) listed.push_back(flag);
+  }
+  return listed;
+}
+
+std::string usage_of(const Flag& flag) {
+  return fmt::format("--{}{}{}", flag.name, flag.is_switch() ? "" : "=", flag.value);
+}
+
+std::string help_text(const Options& options) {
   constexpr size_t kColumn = 26;
+  const Commands commands = options.command_was_named ? only(options.command) : kAllCommands;
 
   std::string text = "usage: enginebench [COMMAND] [FLAGS]\n\n";
-  for (size_t i = 0; i < kCommandNames.size(); ++i) {
-    if (options.command_was_named && options.command != static_cast<Command>(i)) continue;
-    text += fmt::format("  {:<9}{}\n", kCommandNames[i], kSummaries[i]);
-  }
+  for (const Command command : commands_in(commands))
+    text += fmt::format("  {:<9}{}\n", name_of(command), summary_of(command));
   text += '\n';
-  for (const Flag& flag : all_flags()) {
-    const bool applies = !options.command_was_named || (flag.commands & only(options.command)) != 0;
-    if (flag.help.empty() || !applies) continue;
-    std::string usage =
-        fmt::format("  --{}{}{}", flag.name, flag.is_switch() ? "" : "=", flag.value);
+  for (const Flag& flag : listed_flags(commands)) {
+    std::string usage = "  " + usage_of(flag);
     if (usage.size() >= kColumn) {
       text += usage + "\n";
       usage.clear();

@@ -1,8 +1,16 @@
 #pragma once
 
-#include "tools/cli/options.h"
+#include "tools/cli/flags.h"
 
 namespace enginebench::cli {
+
+std::string_view summary_of(Command command);
+
+// The flags that the help shows for any of these commands.
+std::vector<Flag> listed_flags(Commands commands);
+
+// Such as --threads=N.
+std::string usage_of(const Flag& flag);
 
 // The commands, and the flags of the one that was named or else of all.
 std::string help_text(const Options& options);

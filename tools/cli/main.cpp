@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "core/names.h"
+#include "runtime/host/host_facts.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
@@ -21,7 +22,8 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
     return ExitCode::done;
   }
   if (options.version) {
-    fmt::print("enginebench {} (oneDNN {})\n", ENGINEBENCH_VERSION, onednn_version());
+    fmt::print("enginebench {} (oneDNN {})\n", ENGINEBENCH_VERSION,
+               collect_host_facts().libraries.at("onednn"));
     return ExitCode::done;
   }
   group = start_replicas(options, console);

@@ -74,8 +74,7 @@ void settle_rank(Group& group, Options& options, Console& console) {
   options.memory_share = place.free_bytes;
   if (options.memory_limit) *options.memory_limit /= options.num_gpus;
   if (options.variable_update == VariableUpdate::parameter_server && options.parameters_on_host)
-    options.device.gpu.update_on_host =
-        make_host_update(choose_isa(options.device.isa), place.cores);
+    options.device.serve_parameters_on_host();
 }
 
 void require_same_device(const Device& device, const Options& options) {
@@ -84,7 +83,7 @@ void require_same_device(const Device& device, const Options& options) {
   if (replicas.sum(info.gpu ? 1 : 0) > 0 && !device.why_no_gpu.empty())
     throw unavailable("other ranks have a GPU, and this one has none: {}. Use fewer replicas",
                       device.why_no_gpu);
-  replicas.gather(0);  // so that the rank without a GPU is the one to speak
+  replicas.wait_for_all();  // so that the rank without a GPU is the one to speak
   // The layout of the weights, and the bits of an update, depend on the instruction set.
   replicas.require_same({{"--isa", info.isa}}, "give all ranks the lowest with --isa");
 }

@@ -7,9 +7,7 @@ namespace enginebench::cli {
 
 ExitCode report_command(const Options& options, Console& console) {
   const std::string page = report::report_page(options.files);
-  AtomicFile file(options.output.value());
-  file.write(page);
-  file.commit();
+  write_file(options.output.value(), page);
   console.line("Wrote {}", options.output.value().string());
 
   ResultDocument document(options);

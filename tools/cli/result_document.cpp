@@ -96,9 +96,7 @@ std::string ResultDocument::text() {
 void ResultDocument::write(Console& console) {
   if (!options_.json) return;
   if (options_.json == "-") return console.json(text());
-  AtomicFile file(*options_.json);
-  file.write(text() + "\n");
-  file.commit();
+  write_file(*options_.json, text() + "\n");
 }
 
 }  // namespace enginebench::cli

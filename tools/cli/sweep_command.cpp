@@ -1,3 +1,4 @@
+#include "runtime/installation.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
@@ -52,7 +53,7 @@ ExitCode sweep_command(const Options& options, Console& console) {
   };
   catch_stop_signals();
   console.progress(0);
-  sweep.run(std::filesystem::read_symlink("/proc/self/exe"),
+  sweep.run(own_program(),
             {save, [&](const std::string& warning) { console.note("warning: " + warning); }});
   update();
 

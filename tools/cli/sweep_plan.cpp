@@ -1,5 +1,7 @@
 #include "tools/cli/sweep_plan.h"
 
+#include <set>
+
 #include "core/names.h"
 #include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
@@ -9,6 +11,7 @@ namespace enginebench::cli {
 namespace {
 
 constexpr size_t kMostRows = 10000;
+constexpr size_t kMostBytesOfFlags = size_t{16} << 20U;
 constexpr const char* kLargeModel = "resnet50";
 
 struct Axis {
@@ -28,6 +31,12 @@ Axis doubling(const char* flag, int most) {
   for (int count = 1; count < most; count *= 2) axis.values.push_back(std::to_string(count));
   axis.values.push_back(std::to_string(most));
   return axis;
+}
+
+// Those that the CPU lacks become rows that say so.
+Axis instruction_sets() {
+  if (usable_isas().back() == Isa::neon) return {"isa", {"generic", "neon"}};
+  return {"isa", {"sse41", "avx", "avx2", "avx512"}};
 }
 
 // On the CPU a replica keeps its number of cores, so that more replicas are more hardware.
@@ -55,7 +64,7 @@ SuitePlan plan_of(Suite suite, const Options& options) {
   const Axis on_cpu{"device", {"cpu"}};
   switch (suite) {
     case Suite::isa:
-      return {{small_and_large, on_cpu, {"isa", {"sse41", "avx", "avx2", "avx512"}}}, "4"};
+      return {{small_and_large, on_cpu, instruction_sets()}, "4"};
     case Suite::cpu_vs_gpu:
       return {{{"model", {"boston_mlp", "mnist_mlp", "donkey_linear", kLargeModel}},
                {"device", {"cpu", "gpu"}}},
@@ -89,8 +98,9 @@ Axis axis_of(const Setting& setting) {
           ? ':'
           : ',';
   Axis axis{setting.name, {}};
+  std::set<std::string_view> seen;
   for (const std::string_view value : split(setting.value, separator)) {
-    if (std::ranges::count(axis.values, value) == 0) axis.values.emplace_back(value);
+    if (seen.insert(value).second) axis.values.emplace_back(value);
   }
   return axis;
 }
@@ -110,20 +120,28 @@ void add_lengths(std::vector<Axis>& axes) {
 }
 
 std::vector<SweepRow> combine(const std::vector<Axis>& axes) {
-  std::vector<SweepRow> rows(1);
+  size_t count = 1;
+  size_t bytes = 0;
   for (const Axis& axis : axes) {
-    if (rows.size() * axis.values.size() > kMostRows)
+    if ((count *= axis.values.size()) > kMostRows)
       throw bad_input("the lists make more than {} rows; shorten them", kMostRows);
-    std::vector<SweepRow> longer;
-    for (const SweepRow& row : rows) {
-      for (const std::string& value : axis.values) {
-        SweepRow& next = longer.emplace_back(row);
-        next.arguments.push_back(fmt::format("--{}={}", axis.flag, value));
-        if (axis.values.size() > 1 || axis.flag == "model")
-          next.varied.emplace_back(axis.flag, value);
-      }
+    bytes += axis.flag.size() + std::ranges::max(axis.values, {}, &std::string::size).size();
+  }
+  if (count * bytes > kMostBytesOfFlags)
+    throw bad_input("the rows' flags come to more than {} MiB; shorten the lists",
+                    kMostBytesOfFlags >> 20);
+
+  // The last axis changes fastest.
+  std::vector<SweepRow> rows(count);
+  size_t run = count;
+  for (const Axis& axis : axes) {
+    run /= axis.values.size();
+    for (size_t i = 0; i < count; ++i) {
+      const std::string& value = axis.values[i / run % axis.values.size()];
+      rows[i].arguments.push_back(fmt::format("--{}={}", axis.flag, value));
+      if (axis.values.size() > 1 || axis.flag == "model")
+        rows[i].varied.emplace_back(axis.flag, value);
     }
-    rows = std::move(longer);
   }
   return rows;
 }
@@ -135,9 +153,9 @@ std::vector<SweepRow> plan_sweep(const Options& options) {
                                         : SuitePlan{{{"model", {"mnist_mlp"}}}, nullptr};
   std::vector<Axis> axes = suite.axes;
   for (const Setting& setting : options.bench_settings) {
-    const auto same = std::ranges::find(axes, setting.name, &Axis::flag);
-    (same == axes.end() || names_data(setting.name) ? axes.emplace_back() : *same) =
-        axis_of(setting);
+    const auto same =
+        names_data(setting.name) ? axes.end() : std::ranges::find(axes, setting.name, &Axis::flag);
+    (same == axes.end() ? axes.emplace_back() : *same) = axis_of(setting);
   }
   add_lengths(axes);
 

@@ -1,4 +1,3 @@
-#include "core/random.h"
 #include "runtime/doctor/tables.h"
 #include "runtime/replicas/agreement.h"
 #include "runtime/stop_signal.h"
@@ -79,7 +78,7 @@ ExitCode train_command(const Options& options, Console& console) {
   TrainingProgress progress = run.resumed() != nullptr
                                   ? resume_training(*run.resumed(), session, data, train)
                                   : TrainingProgress{};
-  require_same_start(session, derive_key(data.train.fingerprint(), data.validation.fingerprint()));
+  require_same_start(session, data);
   if (options.group != nullptr && !run.model().replication.exchanges())
     console.note(
         "independent replicas each learn from their own examples, and only the first is scored and "

@@ -68,7 +68,7 @@ LossScaling loss_scaling(const TrainingFlags& flags, Precision precision, Consol
         "--fp16_inc_loss_scale_every_n has no effect without --fp16_enable_auto_loss_scale");
   }
   // bf16 has the range of fp32.
-  return {flags.loss_scale.value_or(precision == Precision::fp16 ? 128 : 1),
+  return {flags.loss_scale.value_or(precision == Precision::fp16 ? kFp16LossScale : 1),
           flags.dynamic_loss_scale,
           flags.loss_scale_interval.value_or(LossScaling{}.growth_interval)};
 }

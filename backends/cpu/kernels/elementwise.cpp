@@ -1,4 +1,5 @@
-#include "backends/cpu/kernels/target.h"
+#include "backends/cpu/kernels/exponential.h"
+#include "backends/cpu/kernels/vectors.h"
 #include "core/random.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
@@ -27,6 +28,23 @@ void relu_grad(const float* dy, const float* y, float* dx, int64_t count, float 
   }
 }
 
+void tanh(const float* x, float* y, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    const float size = __builtin_fabsf(x[i]);
+    const float square = size * size;
+    const float e = exp_nonpositive(-2 * size);
+    // Near zero, 1 - e would lose its digits.
+    const float series = size - size * square * (1.0F / 3 - square * (2.0F / 15));
+    y[i] = __builtin_copysignf(size < 0.1F ? series : (1 - e) / (1 + e), x[i]);
+  }
+}
+
+void tanh_grad(const float* dy, const float* y, float* dx, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) dx[i] = dy[i] * (1 - y[i] * y[i]);
+}
+
 void dropout(const float* x, float* y, int64_t count, uint64_t key, int64_t first, float rate) {
   const float scale = 1 / (1 - rate);
   auto element = static_cast<uint32_t>(first);
@@ -39,6 +57,8 @@ void dropout(const float* x, float* y, int64_t count, uint64_t key, int64_t firs
 
 }  // namespace
 
-ElementwiseKernels elementwise_kernels() { return {convert, add, relu, relu_grad, dropout}; }
+ElementwiseKernels elementwise_kernels() {
+  return {convert, add, relu, relu_grad, tanh, tanh_grad, dropout};
+}
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

@@ -24,6 +24,8 @@ struct ElementwiseKernels {
   void (*add)(const float* a, const float* b, float* y, int64_t count);
   void (*relu)(const float* x, float* y, int64_t count);
   void (*relu_grad)(const float* dy, const float* y, float* dx, int64_t count, float scale);
+  void (*tanh)(const float* x, float* y, int64_t count);
+  void (*tanh_grad)(const float* dy, const float* y, float* dx, int64_t count);
   // `first` is the place of x[0] within its example.
   void (*dropout)(const float* x, float* y, int64_t count, uint64_t key, int64_t first, float rate);
 };

@@ -1,17 +1,17 @@
-#include "backends/cpu/kernels/target.h"
+#include "backends/cpu/kernels/vectors.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
 namespace {
 
-constexpr int kLineFloats = 16;
-
 // As many sums as leave registers for a row of B and a value of A.
-constexpr TileShape kMainShape = kLanes == 16 ? TileShape{6, 64} : TileShape{6, 2 * kLanes};
-#if defined(__AVX512F__)
-constexpr TileShape kThreeVectorShape{8, 48};
+#if defined(__AVX512F__) || defined(KERNEL_NEON)
+constexpr TileShape kMainShape{6, 4 * kLanes};
+constexpr TileShape kThreeVectorShape{8, 3 * kLanes};
 #elif defined(__FMA__)
-constexpr TileShape kThreeVectorShape{4, 24};
+constexpr TileShape kMainShape{6, 2 * kLanes};
+constexpr TileShape kThreeVectorShape{4, 3 * kLanes};
 #else
+constexpr TileShape kMainShape{6, 2 * kLanes};
 constexpr TileShape kThreeVectorShape = kMainShape;  // each product needs a register of its own
 #endif
 

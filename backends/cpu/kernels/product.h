@@ -10,6 +10,7 @@
 // Rows and segments come from tables, so a convolution needs no copy of its input.
 namespace enginebench::cpu {
 
+inline constexpr int kLineFloats = 16;  // of a cache line
 inline constexpr int kMaxTileRows = 8;
 
 // The block of C that the kernel holds in registers.

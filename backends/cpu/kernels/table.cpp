@@ -1,4 +1,4 @@
-#include "backends/cpu/kernels/target.h"
+#include "backends/cpu/kernels/vectors.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
 

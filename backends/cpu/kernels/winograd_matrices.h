@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/kernels/target.h"
+#include "backends/cpu/kernels/vectors.h"
 
 // The matrices of Toom-Cook convolution, made at compile time. The points are 0, pairs p and -p,
 // and infinity. A pair's two rows differ only in the signs of their odd columns.

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/onednn/compat.h"
 #include "backends/cpu/onednn/library.h"
-#include "backends/cpu/ops/elementwise.h"
+#include "backends/cpu/ops/shared_steps.h"
 
 namespace enginebench::cpu {
 namespace {

@@ -15,7 +15,7 @@ void add_channel_sum_steps(NodeLowering& node, const Shape& x, SumBlock sum_bloc
   const int64_t channels = x.back();
   const int64_t pixels = pixel_count(x);
   const Blocks blocks{pixels, std::min(kMostPixels, node.item_blocks(pixels, channels).size)};
-  const int64_t stride = round_up(2 * channels, 16);
+  const int64_t stride = round_up(2 * channels, kLineFloats);
   const Buffer* sums = node.scratch(blocks.count() * stride);
 
   node.add_range_step(blocks.count(), blocks.size * channels, [=](Range range, const Task&) {
@@ -23,11 +23,10 @@ void add_channel_sum_steps(NodeLowering& node, const Shape& x, SumBlock sum_bloc
       sum_block(blocks[block], sums->floats() + block * stride);
     }
   });
-  constexpr int64_t kLine = 16;
-  const Blocks lines{channels, kLine};
+  const Blocks lines{channels, kLineFloats};
   node.add_step(lines.count(), Work::elements(4 * blocks.count() * stride), [=](const Task& task) {
     const Range line = lines[task.index];
-    std::array<std::array<double, kLine>, 2> totals{};
+    std::array<std::array<double, kLineFloats>, 2> totals{};
     for (int64_t block = 0; block < blocks.count(); ++block) {
       const float* first = sums->floats() + block * stride + line.first;
       for (int64_t i = 0; i < line.count; ++i) {

@@ -10,7 +10,9 @@ namespace enginebench::cpu {
 
 // A step between rows of at least that many floats. As an odd number of cache lines, it spreads the
 // rows over all sets of a cache.
-inline int64_t odd_lines(int64_t floats) { return (ceil_div(floats, 16) / 2 * 2 + 1) * 16; }
+inline int64_t odd_lines(int64_t floats) {
+  return (ceil_div(floats, kLineFloats) / 2 * 2 + 1) * kLineFloats;
+}
 
 // Shares out the fetching of some stretches of memory among a number of products.
 class Lookahead {

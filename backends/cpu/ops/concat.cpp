@@ -1,5 +1,5 @@
-#include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/shared_steps.h"
 
 namespace enginebench::cpu {
 

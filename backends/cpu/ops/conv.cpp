@@ -15,8 +15,7 @@ bool pays(const WinogradPlan& plan, const ConvShape& shape) {
 
 // Our kernels repack the weights in each step, which takes some pixels for each thread to repay.
 bool suits_onednn(ConvPass pass, const ConvShape& shape, const Target& target) {
-  // oneDNN has no cap below SSE4.1.
-  return target.isa != Isa::generic && pass != ConvPass::weight_gradient &&
+  return can_cap_onednn(target.isa) && pass != ConvPass::weight_gradient &&
          shape.weight_count() > 65536 && pixel_count(shape.y) / target.threads < 32;
 }
 

@@ -1,6 +1,6 @@
-#include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/row_tiles.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/ops/update.h"
 #include "backends/cpu/weight_layout.h"
 

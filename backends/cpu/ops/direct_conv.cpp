@@ -2,8 +2,8 @@
 
 #include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/conv.h"
-#include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/gather_plan.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/weight_layout.h"
 
 namespace enginebench::cpu {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/cpu/ops/conv.h"
-#include "backends/cpu/ops/elementwise.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/ops/tile_builder.h"
 #include "backends/cpu/weight_layout.h"
 
@@ -92,7 +92,7 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
   const int64_t wanted = std::min(ceil_div(2 * node.wanted_tasks(), panels.count()), affordable);
   const Blocks slices = Blocks::split(
       shape.batch() * bands, std::max(wanted, ceil_div(node.target().threads, panels.count())));
-  const int64_t slice_size = round_up(weight_count + outputs, 16);
+  const int64_t slice_size = round_up(weight_count + outputs, kLineFloats);
   const int64_t x_size = element_count(shape.x) / shape.batch();
   const int64_t y_size = element_count(shape.y) / shape.batch();
   const int64_t y_width = shape.y[2];

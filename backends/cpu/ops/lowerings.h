@@ -12,6 +12,8 @@ void lower(const op::BiasAdd& op, NodeLowering& node);
 void lower(const op::BiasGrad& op, NodeLowering& node);
 void lower(const op::Relu& op, NodeLowering& node);
 void lower(const op::ReluGrad& op, NodeLowering& node);
+void lower(const op::Tanh& op, NodeLowering& node);
+void lower(const op::TanhGrad& op, NodeLowering& node);
 void lower(const op::Dropout& op, NodeLowering& node);
 
 // dense.cpp

@@ -12,7 +12,7 @@ bool NodeLowering::overwrite_input(size_t index) {
   const Value input = node_.inputs[index];
   Buffer& result = program_.buffers[node_.outputs[0]];
   Buffer* owner = &program_.buffers[input];
-  if (owner->home == Buffer::Home::predecessor) owner = owner->parent;
+  if (owner->home == Buffer::Home::overwritten_input) owner = owner->parent;
   const auto is_whole = [&](const Buffer& buffer) {
     return buffer.home == Buffer::Home::workspace && !buffer.has_views;
   };
@@ -21,7 +21,7 @@ bool NodeLowering::overwrite_input(size_t index) {
       std::ranges::count(node_.inputs, input) > 1)
     return false;
   owner->block.last_step = result.block.last_step;
-  result.home = Buffer::Home::predecessor;
+  result.home = Buffer::Home::overwritten_input;
   result.parent = owner;
   return true;
 }
@@ -68,7 +68,6 @@ void NodeLowering::add_exchange_step(const std::function<void(Group&)>& run) {
 
 Blocks NodeLowering::item_blocks(int64_t count, int64_t item_size) const {
   constexpr int64_t kSmallestTask = 8192;
-  constexpr int64_t kLineFloats = 16;
   return Blocks::split(count, std::min(wanted_tasks(), count * item_size / kSmallestTask),
                        ceil_div(kLineFloats, item_size));
 }

@@ -2,8 +2,8 @@
 // block at a time. Packing a block measured slower than fetching the next one ahead.
 #include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/conv.h"
-#include "backends/cpu/ops/elementwise.h"
 #include "backends/cpu/ops/row_tiles.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/weight_layout.h"
 
 namespace enginebench::cpu {
@@ -66,7 +66,7 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
   const int64_t block_pixels =
       Blocks::split(division.slices.size, ceil_div(division.slices.size, kBlockPixels)).size;
   const int64_t slices = division.slices.count();
-  const int64_t slice_size = round_up(inputs * outputs, 16);
+  const int64_t slice_size = round_up(inputs * outputs, kLineFloats);
   const Buffer* sums = slices > 1 ? node.scratch(slices * slice_size) : node.out(0);
   const Buffer* bias_sums = op.bias ? node.scratch(slices * outputs) : nullptr;
   const Kernels* kernels = node.kernels();

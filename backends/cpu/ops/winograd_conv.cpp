@@ -3,17 +3,13 @@
 // transformed whole, and the larger never leaves the cache.
 #include <memory>
 
-#include "backends/cpu/ops/cache_hints.h"
-#include "backends/cpu/ops/elementwise.h"
-#include "backends/cpu/ops/row_tiles.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/ops/winograd_plan.h"
-#include "backends/cpu/weight_layout.h"
+#include "backends/cpu/ops/winograd_products.h"
 
 namespace enginebench::cpu {
 namespace {
 
-// Columns are taken about this many at a time, in whole panels.
-constexpr int64_t kGroupColumns = 64;
 // Rows of the weights are transposed this many at a time.
 constexpr int64_t kTransposedRows = 64;
 
@@ -43,8 +39,7 @@ class Convolution {
         inputs_(grid_over(plan.inputs, node.in_shape(0), source_)),
         outputs_(grid_over(plan.outputs, node.out_shape(0), result_)),
         panels_(*kernels_, outputs_.columns()),
-        groups_{outputs_.columns(),
-                std::max<int64_t>(kGroupColumns / panels_.tile.columns, 1) * panels_.tile.columns},
+        groups_(column_groups(panels_)),
         taps_(is_gradient
                   ? PatchGrid(plan.taps, shape.inputs(), transposed_tap_step(), group_width())
                   : PatchGrid(plan.taps, shape.outputs(), shape.inputs() * shape.outputs(),
@@ -101,21 +96,8 @@ class Convolution {
     const Points a = inputs_at(inputs, tiles.count);
     const Points b = taps_at(taps);
     const Points c = products_at(products, tiles.count);
-    for (int64_t point = 0; point < points_; ++point) {
-      for (int64_t column = 0; column < columns.count; column += b.run) {
-        rows.multiply(*kernels_,
-                      {.a = a.data + point * a.point_step,
-                       .a_row_step = a.patch_step,
-                       .b = b.data + point * b.point_step + column / b.run * b.run_step,
-                       .b_step = b.patch_step,
-                       .c = c.data + point * c.point_step + column,
-                       .c_step = c.patch_step,
-                       .columns = std::min(b.run, columns.count - column),
-                       .c_is_cached = true,
-                       .upcoming = lookahead.next()},
-                      depth());
-      }
-    }
+    PointProducts{a, b, c, points_, depth(), true}.run(*kernels_, rows, {0, columns.count},
+                                                       lookahead);
     outputs_.visit(
         tiles, columns, c, [&](const Patches& patches, int64_t channel, const Points& points) {
           transforms_.to_outputs(
@@ -129,7 +111,7 @@ class Convolution {
   }
 
  private:
-  int64_t group_width() const { return round_up(groups_[0].count, 16); }
+  int64_t group_width() const { return round_up(groups_[0].count, kLineFloats); }
   int64_t transposed_tap_step() const { return odd_lines(kTransposedRows * group_width()); }
 
   Points inputs_at(float* data, int64_t tiles) const {

@@ -3,17 +3,15 @@
 // at once, so the gradient is never held at the points, where it is four times as large.
 #include <memory>
 
-#include "backends/cpu/ops/cache_hints.h"
-#include "backends/cpu/ops/elementwise.h"
-#include "backends/cpu/ops/row_tiles.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/ops/winograd_plan.h"
-#include "backends/cpu/weight_layout.h"
+#include "backends/cpu/ops/winograd_products.h"
 
 namespace enginebench::cpu {
 namespace {
 
 // The inputs lie in runs of one cache line, so that a row of the product reads them in order.
-constexpr int64_t kInputRun = 16;
+constexpr int64_t kInputRun = kLineFloats;
 constexpr int64_t kBlockTiles = 128;
 constexpr int64_t kPieceRows = 48;
 
@@ -33,7 +31,7 @@ class Gradient {
                  element_count(shape.y) / shape.batch()),
         taps_(plan.taps, shape.outputs(), shape.inputs() * shape.outputs(), shape.outputs()),
         panels_(*kernels_, shape.outputs()),
-        groups_{shape.outputs(), std::max(64 / panels_.tile.columns, 1) * panels_.tile.columns},
+        groups_(column_groups(panels_)),
         rows_(Blocks::split(inputs_.columns(),
                             std::max(ceil_div(inputs_.columns(), kPieceRows),
                                      ceil_div(wanted_pieces, groups_.count())),
@@ -79,22 +77,7 @@ class Gradient {
     const RowTiles row_tiles(panels_.tile.rows, rows.count, [&](int64_t row) {
       return (rows.first + row) / kInputRun * a.run_step + (rows.first + row) % kInputRun;
     });
-    for (int64_t point = 0; point < points_; ++point) {
-      for (int64_t column = 0; column < columns.count; column += b.run) {
-        row_tiles.multiply(
-            *kernels_,
-            {.a = a.data + point * a.point_step,
-             .a_depth_step = a.patch_step,
-             .b = b.data + point * b.point_step + (columns.first + column) / b.run * b.run_step,
-             .b_step = b.patch_step,
-             .c = c.data + point * c.point_step + column,
-             .c_step = c.patch_step,
-             .columns = std::min(b.run, columns.count - column),
-             .c_is_cached = true,
-             .upcoming = lookahead.next()},
-            tiles);
-      }
-    }
+    PointProducts{a, b, c, points_, tiles, false}.run(*kernels_, row_tiles, columns, lookahead);
     for (int64_t row = rows.first; row < rows.end();) {
       const int64_t phase = row / inputs_.channels();
       const int64_t channel = row % inputs_.channels();
@@ -144,7 +127,7 @@ void lower_in_slices(bool has_bias, const ConvShape& shape, const WinogradPlan& 
   const auto gradient = std::make_shared<const Gradient>(plan, shape, block_tiles, 1, node);
   const int64_t weight_count = shape.weight_count();
   const int64_t outputs = shape.outputs();
-  const int64_t slice_size = round_up(weight_count + outputs, 16);
+  const int64_t slice_size = round_up(weight_count + outputs, kLineFloats);
   const Buffer* sums = node.scratch(slices.count() * slice_size);
   const ThreadScratch transformed = node.thread_scratch(gradient->transformed_size());
   const ThreadScratch products = node.thread_scratch(gradient->products_size());

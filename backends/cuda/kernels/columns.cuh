@@ -13,11 +13,11 @@ struct ColumnGrid {
 
   ColumnGrid(const Columns& shape, int pack_width) {
     const int64_t packs = shape.channels / pack_width;
-    grid.x = groups_of(kWarp, packs);
-    block.x = groups_of(grid.x, packs);
+    grid.x = ceil_div(packs, kWarp);
+    block.x = ceil_div(packs, grid.x);
     block.y = kThreads / block.x;
     grid.y = std::max<int64_t>(
-        1, std::min(groups_of(block.y * kLeastRowsOfThread, shape.rows), kMostBlocks / grid.x));
+        1, std::min(ceil_div(shape.rows, block.y * kLeastRowsOfThread), kMostBlocks / grid.x));
   }
 
   dim3 grid;
@@ -123,7 +123,7 @@ void launch_column_sums(const Sums& sums, const Columns& shape, float* scratch,
     using Second = SumsOfPartials<typename F::Single, Sums>;
     constexpr int kChannels = 8;  // one sector of memory; more would leave too few blocks
     const Columns partials{Element::f32, first.grid.y, shape.channels};
-    launch_grid(sum_columns<Form<float, 1>, Second>, groups_of(kChannels, shape.channels),
+    launch_grid(sum_columns<Form<float, 1>, Second>, ceil_div(shape.channels, kChannels),
                 {kChannels, kThreads / kChannels}, stream,
                 {{sums, partials, scratch}, partials, nullptr});
   });

@@ -23,7 +23,7 @@ ENGINEBENCH_KERNEL cast(const Cast args) {
 template <typename From, typename To>
 void launch_cast(const Cast& args, cudaStream_t stream) {
   constexpr int kWidth = kPackBytes / std::min(sizeof(From), sizeof(To));
-  launch_threads(cast<From, To, kWidth>, groups_of(kWidth, args.count), stream, args);
+  launch_threads(cast<From, To, kWidth>, ceil_div(args.count, kWidth), stream, args);
 }
 
 template <typename Unit>

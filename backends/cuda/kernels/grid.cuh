@@ -6,6 +6,7 @@
 
 #include "backends/cuda/kernels/kernels.h"
 #include "backends/cuda/status.h"
+#include "core/arithmetic.h"
 
 // Launching kernels, and what their threads do together.
 namespace enginebench::cuda {
@@ -16,8 +17,6 @@ constexpr int kWarps = kThreads / kWarp;
 
 // Left to itself, ptxas spills registers to fit more blocks on a multiprocessor than these two.
 #define ENGINEBENCH_KERNEL __global__ void __launch_bounds__(kThreads, 2)
-
-constexpr int64_t groups_of(int64_t size, int64_t count) { return (count + size - 1) / size; }
 
 template <typename Args>
 void launch_grid(void (*kernel)(Args), dim3 grid, dim3 block, cudaStream_t stream,
@@ -31,7 +30,7 @@ void launch_grid(void (*kernel)(Args), dim3 grid, dim3 block, cudaStream_t strea
 
 template <typename Args>
 void launch_threads(void (*kernel)(Args), int64_t threads, cudaStream_t stream, const Args& args) {
-  launch_grid(kernel, groups_of(kThreads, threads), kThreads, stream, args);
+  launch_grid(kernel, ceil_div(threads, kThreads), kThreads, stream, args);
 }
 
 // For a kernel that ends in grid_sum, and strides over its work.

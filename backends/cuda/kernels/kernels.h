@@ -25,7 +25,7 @@ struct StepValues {
   int64_t first_example;
 };
 
-// to = from / divisor + offset, from u8 or to or from f32.
+// To or from f32, or from u8, which becomes from / divisor + offset.
 struct Cast {
   const void* from;
   Element from_type;
@@ -72,6 +72,15 @@ struct Pointwise {
   float gate_scale = 1;
 };
 void launch(const Pointwise& args, cudaStream_t stream);
+
+// y = tanh(x). With dy, x is such a result, and y = dy * (1 - x * x).
+struct Tanh {
+  Columns shape;
+  const void* x;
+  void* y;
+  const void* dy = nullptr;
+};
+void launch(const Tanh& args, cudaStream_t stream);
 
 // The scratch memory that a sum over each column needs.
 int64_t column_scratch_bytes(const Columns& shape);

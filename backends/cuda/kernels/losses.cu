@@ -112,7 +112,7 @@ void launch(const Softmax& args, cudaStream_t stream) {
 void launch(const Loss& args, cudaStream_t stream) {
   const Columns& shape = args.terms.shape;
   with_form(shape.element, shape.channels, [&](auto form) {
-    launch_for_sum(loss<decltype(form)>, groups_of(kWarps, shape.rows), stream, args);
+    launch_for_sum(loss<decltype(form)>, ceil_div(shape.rows, kWarps), stream, args);
   });
 }
 

@@ -40,6 +40,20 @@ ENGINEBENCH_KERNEL pointwise(const Pointwise args) {
   F::store(args.y, i, values);
 }
 
+template <typename F>
+ENGINEBENCH_KERNEL hyperbolic_tangent(const Tanh args) {
+  const int64_t i = thread_index() * F::kWidth;
+  if (i >= args.shape.rows * args.shape.channels) return;
+  auto values = F::load(args.x, i);
+  if (args.dy == nullptr) {
+    for (int v = 0; v < F::kWidth; ++v) values[v] = tanhf(values[v]);
+  } else {
+    const auto dy = F::load(args.dy, i);
+    for (int v = 0; v < F::kWidth; ++v) values[v] = dy[v] * (1 - values[v] * values[v]);
+  }
+  F::store(args.y, i, values);
+}
+
 struct BiasSums : BiasGrad {
   template <typename F>
   __device__ void add(typename F::Floats& sum, typename F::Floats& /*unused*/) const {
@@ -64,6 +78,13 @@ void launch(const Pointwise& args, cudaStream_t stream) {
                                                  : count;
   with_form(args.shape.element, extent, [&](auto form) {
     launch_threads(pointwise<decltype(form)>, count / form.kWidth, stream, args);
+  });
+}
+
+void launch(const Tanh& args, cudaStream_t stream) {
+  const int64_t count = args.shape.rows * args.shape.channels;
+  with_form(args.shape.element, count, [&](auto form) {
+    launch_threads(hyperbolic_tangent<decltype(form)>, count / form.kWidth, stream, args);
   });
 }
 

@@ -34,7 +34,6 @@ Lowering::Lowering(const Graph& graph, const StateLayout& layout, Precision prec
 void Lowering::add_inputs_and_variables(const StateLayout& layout) {
   for (const Value input : graph_.inputs()) {
     const TensorType& type = graph_.type(input);
-    if (is_reordered(type)) throw std::logic_error("a convolution's weights must be a variable");
     held_[input] = program_.allocate(Place::own, element_of(type.dtype), type.elements());
     program_.inputs.push_back(held_[input]);
   }
@@ -146,10 +145,8 @@ Tensor Lowering::out(size_t index, Element element, Place place) {
 }
 
 std::function<GridSum(const Binding&)> Lowering::grid_sum() {
-  return [partials = scratch(GridSum::kMostBlocks * sizeof(float)),
-          arrivals = arrivals_](const Binding& b) {
-    return GridSum{b.floats(partials), b.at<unsigned>(arrivals)};
-  };
+  return [partials = scratch(GridSum::kMostBlocks * sizeof(float)), arrivals = arrivals_](
+             const Binding& b) { return GridSum{b.floats(partials), b.at<unsigned>(arrivals)}; };
 }
 
 void Lowering::add_cast(Tensor from, Tensor to, int64_t count) {

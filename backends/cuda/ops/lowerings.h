@@ -13,6 +13,8 @@ void lower(const op::BiasAdd& op, Lowering& to);
 void lower(const op::BiasGrad& op, Lowering& to);
 void lower(const op::Relu& op, Lowering& to);
 void lower(const op::ReluGrad& op, Lowering& to);
+void lower(const op::Tanh& op, Lowering& to);
+void lower(const op::TanhGrad& op, Lowering& to);
 void lower(const op::Dropout& op, Lowering& to);
 void lower(const op::Accumulate& op, Lowering& to);
 void lower(const op::Concat& op, Lowering& to);

@@ -6,7 +6,7 @@
 #include "core/fusion.h"
 #include "models/catalog.h"
 #include "models/step_graph.h"
-#include "runtime/plugins.h"
+#include "runtime/installation.h"
 #include "tests/cuda/gpu_fixture.h"
 #include "tests/cuda/sim/device.h"
 

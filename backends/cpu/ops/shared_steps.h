@@ -2,8 +2,18 @@
 
 #include "backends/cpu/ops/node_lowering.h"
 
-// Elementwise work that other operations end with.
+// Steps that several operations are made of.
 namespace enginebench::cpu {
+
+// Calls run(kernels, first element, count, output there) over the node's output.
+template <typename Run>
+void add_elementwise_step(NodeLowering& node, Run run) {
+  node.add_range_step(element_count(node.out_shape(0)), 1,
+                      [run, kernels = node.kernels(), y = node.out(0)](Range range, const Task&) {
+                        run(kernels->elementwise, range.first, range.count,
+                            y->floats() + range.first);
+                      });
+}
 
 // Drops out a range of a batch's elements.
 struct DropoutPass {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "backends/cpu/ops/cache_hints.h"
+#include "backends/cpu/ops/node_lowering.h"
+#include "backends/cpu/ops/row_tiles.h"
+#include "backends/cpu/weight_layout.h"
+
+// What lies between the transforms of a Winograd convolution, in any direction.
+namespace enginebench::cpu {
+
+// Columns are taken about 64 at a time, in whole panels.
+inline Blocks column_groups(const Panels& panels) {
+  return {panels.columns, std::max(64 / panels.tile.columns, 1) * panels.tile.columns};
+}
+
+// At each point, C is A times some columns of B. A patch is a row of A, or else a step of the
+// depth.
+struct PointProducts {
+  void run(const Kernels& kernels, const RowTiles& rows, Range columns,
+           Lookahead& lookahead) const {
+    for (int64_t point = 0; point < points; ++point) {
+      for (int64_t column = 0; column < columns.count; column += b.run) {
+        rows.multiply(
+            kernels,
+            {.a = a.data + point * a.point_step,
+             .a_row_step = patches_are_rows ? a.patch_step : 1,
+             .a_depth_step = patches_are_rows ? 1 : a.patch_step,
+             .b = b.data + point * b.point_step + (columns.first + column) / b.run * b.run_step,
+             .b_step = b.patch_step,
+             .c = c.data + point * c.point_step + column,
+             .c_step = c.patch_step,
+             .columns = std::min(b.run, columns.count - column),
+             .c_is_cached = true,
+             .upcoming = lookahead.next()},
+            depth);
+      }
+    }
+  }
+
+  Points a;
+  Points b;
+  Points c;
+  int64_t points;
+  int64_t depth;
+  bool patches_are_rows;
+};
+
+}  // namespace enginebench::cpu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "enginebench/network.h"
+
+namespace enginebench {
+
+// Examples that have been checked against a finished network. They are held in memory, and copies
+// of a Dataset share them.
+class Dataset {
+ public:
+  enum class Part { train, test };
+
+  // `x` has the examples one after another; bytes are divided by 255. For each, `y` has its class
+  // number, or its targets. Data that is only to be predicted needs no `y`.
+  Dataset(const Network& network, std::span<const float> x, std::span<const float> y = {});
+  Dataset(const Network& network, std::span<const uint8_t> x, std::span<const float> y = {});
+  // An NPZ, NPY or IDX file, or a folder of IDX files. Undivided data is all `train`.
+  Dataset(const Network& network, const std::filesystem::path& path, Part part);
+  Dataset(const Dataset&) = default;
+  Dataset& operator=(const Dataset&) = default;
+
+  int64_t size() const;
+
+ private:
+  friend class Trainer;
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace enginebench

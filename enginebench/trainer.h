@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "enginebench/dataset.h"
+
+namespace enginebench {
+
+// Each means what the command's flag of that name means.
+struct TrainerOptions {
+  std::string device = "auto";     // cpu, gpu or reference
+  std::string precision = "fp32";  // tf32, fp16 or bf16
+  int threads = 0;                 // 0 for all that are available
+  int64_t batch_size = 32;
+  std::string optimizer = "adam";                 // sgd, momentum or rmsprop
+  std::optional<double> init_learning_rate = {};  // by default that of Keras for the optimizer
+  float weight_decay = 0;
+  bool shuffle = true;
+  uint64_t seed = 1234;
+  // Is told what the user should know, such as why `auto` chose the CPU. By default that is stderr.
+  std::function<void(const std::string&)> on_note = {};
+};
+
+struct Evaluation {
+  double loss = 0;
+  std::optional<double> accuracy;  // of a classifier
+};
+
+// A network's weights on a device. One thread at a time may use it. What fails throws an Error.
+class Trainer {
+ public:
+  // Checks that training fits in memory, and draws the first weights.
+  explicit Trainer(const Network& network, const TrainerOptions& options = {});
+  Trainer(Trainer&& other) noexcept;
+  Trainer& operator=(Trainer&& other) noexcept;
+  ~Trainer();
+
+  // "cpu", "gpu" or "reference".
+  std::string device() const;
+  int64_t epochs_done() const;
+
+  // Returns the mean loss.
+  double train_epoch(const Dataset& data);
+  Evaluation evaluate(const Dataset& data);
+  // A row for each example. A classifier gives probabilities.
+  std::vector<float> predict(const Dataset& data);
+
+  // A safetensors checkpoint, which is written whole or not at all.
+  void save(const std::filesystem::path& path) const;
+  // Takes the weights from any safetensors file. If that fails, nothing has changed.
+  void load_weights(const std::filesystem::path& path);
+  // Also takes the optimizer's state and the place in training, from a file that `save` wrote.
+  void resume(const std::filesystem::path& path);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace enginebench

@@ -1,0 +1,80 @@
+#include "core/error.h"
+#include "runtime/api/internals.h"
+#include "runtime/data/encoding.h"
+
+namespace enginebench {
+namespace {
+
+template <typename T>
+Array array_of(const std::string& name, std::span<const T> values, Shape shape) {
+  const std::span bytes = std::as_bytes(values);
+  MemoryBudget().require(std::ssize(bytes), "a copy of " + name);
+  using enum ScalarType::Kind;
+  return {name,
+          std::move(shape),
+          {std::is_floating_point_v<T> ? floating : unsigned_integer, sizeof(T)},
+          {bytes.begin(), bytes.end()}};
+}
+
+template <typename T>
+DataPart part_of(const Model& model, std::span<const T> x, std::span<const float> y) {
+  const int64_t each = element_count(model.input_shape);
+  const int64_t count = std::ssize(x) / each;
+  if (count == 0 || count * each != std::ssize(x))
+    throw bad_input(
+        "x has {} values, and {} takes {} for each example; give one or more whole examples",
+        x.size(), model.name, each);
+  const int64_t labels = model.heads[0].label_count();
+  if (!y.empty() && std::ssize(y) != count * labels)
+    throw bad_input("y has {} values, and x has {} examples; give {} for each", y.size(), count,
+                    labels);
+  Shape shape = model.input_shape;
+  shape.insert(shape.begin(), count);
+  DataPart part{Subset::train, array_of("x", x, shape), {}};
+  if (!y.empty()) part.y = array_of("y", y, {count, labels});
+  return part;
+}
+
+}  // namespace
+
+Dataset::Impl::Impl(DataPart part, const Model& model)
+    : input_shape(model.input_shape),
+      head(model.heads[0]),
+      has_labels(part.y.has_value()),
+      examples(encode(std::move(part), model, has_labels, MemoryBudget())) {}
+
+const Examples& Dataset::Impl::examples_for(const Model& model, bool needs_labels) const {
+  const Head& wanted = model.heads[0];
+  if (input_shape != model.input_shape || head.width != wanted.width ||
+      head.loss.kind != wanted.loss.kind)
+    throw bad_input("the Dataset is for a network with another input or output; make one for {}",
+                    model.name);
+  if (needs_labels && !has_labels)
+    throw bad_input("the Dataset has no labels, so it can only be predicted; give it y");
+  return examples;
+}
+
+Dataset::Dataset(const Network& network, std::span<const float> x, std::span<const float> y) {
+  const Model model = network.impl_->model();
+  impl_ = std::make_shared<Impl>(part_of(model, x, y), model);
+}
+
+Dataset::Dataset(const Network& network, std::span<const uint8_t> x, std::span<const float> y) {
+  const Model model = network.impl_->model();
+  impl_ = std::make_shared<Impl>(part_of(model, x, y), model);
+}
+
+Dataset::Dataset(const Network& network, const std::filesystem::path& path, Part part) {
+  const Model model = network.impl_->model();
+  const bool is_test = part == Part::test;
+  std::vector<DataPart> parts =
+      read_data(path, is_test ? Wanted::test : Wanted::train, MemoryBudget());
+  if (parts.empty())
+    throw bad_input("{} has no {} part; use Part::{}", path.string(), is_test ? "test" : "training",
+                    is_test ? "train" : "test");
+  impl_ = std::make_shared<Impl>(std::move(parts[0]), model);
+}
+
+int64_t Dataset::size() const { return impl_->examples.count(); }
+
+}  // namespace enginebench

@@ -1,0 +1,50 @@
+#include "runtime/files/text.h"
+
+#include <fstream>
+
+#include "core/error.h"
+#include "runtime/files/byte_source.h"
+#include "runtime/memory_budget.h"
+
+namespace enginebench {
+
+std::string read_text(const std::filesystem::path& path, int64_t most_bytes,
+                      std::string_view what) {
+  const int64_t size = readable_file_size(path);
+  if (size > most_bytes) {
+    throw bad_input("{} is above the {} MiB that {} may have; check the path", path.string(),
+                    most_bytes >> 20, what);
+  }
+  MemoryBudget().require(size, path.string());
+  std::string text(size, '\0');
+  text.resize(std::ifstream(path, std::ios::binary).read(text.data(), size).gcount());
+  return text;
+}
+
+std::string without_padding(std::string text) {
+  std::erase(text, '\0');
+  for (const std::string_view mark : {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"}) {
+    if (text.starts_with(mark)) text.erase(0, mark.size());
+  }
+  return text;
+}
+
+std::string_view trimmed(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+}
+
+std::optional<std::string_view> Lines::next() {
+  while (!rest_.empty()) {
+    const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
+    rest_.remove_prefix(line.size());
+    if (rest_.starts_with('\r')) rest_.remove_prefix(1);
+    if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+    ++number_;
+    if (!trimmed(line).empty()) return line;
+  }
+  return std::nullopt;
+}
+
+}  // namespace enginebench

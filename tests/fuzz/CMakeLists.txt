@@ -1,0 +1,24 @@
+add_library(fuzz_parsers STATIC
+  checkpoint_parser.cpp data_parsers.cpp flag_parser.cpp mutation.cpp parsers.cpp result_parsers.cpp)
+target_link_libraries(fuzz_parsers PUBLIC test_files)
+target_compile_definitions(fuzz_parsers PRIVATE
+  DOCTOR_RESULT="${PROJECT_SOURCE_DIR}/tests/fixtures/doctor_v1.json")
+precompile_headers(fuzz_parsers <nlohmann/json.hpp>)
+
+target_sources(engine_tests PRIVATE property_test.cpp)
+target_link_libraries(engine_tests PRIVATE fuzz_parsers)
+
+if(NOT ENGINEBENCH_FUZZ)
+  # So that the entry points are compiled and linted in every build.
+  add_library(fuzzer OBJECT fuzzer.cpp)
+  target_compile_definitions(fuzzer PRIVATE PARSER="idx")
+  return()
+endif()
+
+add_custom_target(fuzzers)
+foreach(parser idx npy safetensors tub tfrecord result log flags)
+  add_executable(fuzz_${parser} fuzzer.cpp)
+  target_compile_definitions(fuzz_${parser} PRIVATE PARSER="${parser}")
+  target_link_libraries(fuzz_${parser} PRIVATE fuzz_parsers -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${parser})
+endforeach()

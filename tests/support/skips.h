@@ -1,0 +1,26 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+namespace enginebench::test {
+
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool kIsSanitized = true;
+#else
+inline constexpr bool kIsSanitized = false;
+#endif
+
+#if defined(__x86_64__)
+inline constexpr bool kIsX86 = true;
+#else
+inline constexpr bool kIsX86 = false;
+#endif
+
+}  // namespace enginebench::test
+
+#define SKIP_IF_SANITIZED()              \
+  if (::enginebench::test::kIsSanitized) \
+  GTEST_SKIP() << "AddressSanitizer's own memory upsets caps, counts and emulators"
+
+#define SKIP_UNLESS_X86() \
+  if (!::enginebench::test::kIsX86) GTEST_SKIP() << "it needs x86-64's instruction sets"
