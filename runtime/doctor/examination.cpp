@@ -81,7 +81,8 @@ Facts glance(const Device& device) {
 
 Facts examine(const Examination& request) {
   const DeviceOptions& wanted = request.device;
-  if (wanted.kind == DeviceKind::reference)
+  if (wanted.kind != DeviceKind::automatic && wanted.kind != DeviceKind::cpu &&
+      wanted.kind != DeviceKind::gpu)
     throw bad_input("doctor examines hardware; use --device=auto, cpu or gpu");
   Facts facts;
   facts.choices.device = kDeviceNames[static_cast<size_t>(wanted.kind)];

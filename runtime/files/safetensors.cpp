@@ -43,7 +43,8 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
   std::ifstream stream(path, std::ios::binary);
   uint64_t header_bytes = 0;
   stream.read(reinterpret_cast<char*>(&header_bytes), kLengthBytes);
-  if (!stream || header_bytes > kMostHeaderBytes) fail("it is not a safetensors file");
+  if (!stream || header_bytes > kMostHeaderBytes)
+    fail("it is not a safetensors file with a header of up to 16 MiB");
   const int64_t data_start = kLengthBytes + static_cast<int64_t>(header_bytes);
   if (data_start > size) fail("it is cut off");
   std::string text(header_bytes, ' ');

@@ -52,7 +52,8 @@ TEST_F(Limits, AnArrayThatClaimsMoreThanItsFileCanHold) {
                  "cut off");
   expect_refusal(train_on(folder.write_gzip("images-idx3-ubyte.gz", idx({1 << 30, 28, 28}, {}))),
                  "cut off");
-  expect_refusal(train_on(folder.write("b.npy", npy_header("<f8", {1LL << 40, 1LL << 40}))), "?");
+  expect_refusal(train_on(folder.write("b.npy", npy_header("<f8", {1LL << 40, 1LL << 40}))),
+                 "cut off");
   expect_refusal(train_on(folder.write("c.npy", npy_header("|u1", Shape(9, 1)) + "1")), "axes");
 }
 
@@ -66,7 +67,7 @@ TEST_F(Limits, AnArrayThatUnpacksToMoreThanTheMemory) {
 
 TEST_F(Limits, Checkpoints) {
   expect_refusal({"--init_from=" + sparse_file("long", bytes_of<uint64_t>({1 << 30}), 2LL << 30)},
-                 "header");
+                 "16 MiB");
   expect_refusal(with_checkpoint(R"({"a":)" + deep + "}"), "64 levels of nesting");
   expect_refusal(
       with_checkpoint(
@@ -92,7 +93,8 @@ TEST_F(Limits, Flags) {
   for (int level = 1; level < 40; ++level)
     inner = folder.write(std::to_string(level), repeated("--flagfile=" + inner + "\n", 2));
   expect_refusal({"--flagfile=" + inner}, "100");
-  const std::string list = "=1" + repeated(",1", 999);
+  std::string list = "=1";
+  for (int value = 2; value <= 1000; ++value) list += "," + std::to_string(value);
   expect_refusal({"sweep", "--seed" + list, "--threads" + list, "--batch_size" + list}, "10000");
 }
 
@@ -111,7 +113,7 @@ TEST_F(Limits, ImagesAndRecords) {
   folder.write("photos/dog/1.jpg", image);
   expect_refusal(train_on(folder.path("photos"), "trivial"), "megapixels");
   sparse_file("shards/train-00000-of-00001", bytes_of<uint64_t>({1 << 30}), 2LL << 30);
-  expect_refusal(train_on(folder.path("shards"), "trivial"), "?");
+  expect_refusal(train_on(folder.path("shards"), "trivial"), "damaged TFRecord");
 }
 
 TEST_F(Limits, FoldersThatHoldThemselves) {
@@ -119,8 +121,8 @@ TEST_F(Limits, FoldersThatHoldThemselves) {
   for (int i = 0; i < 200; ++i)
     std::filesystem::create_directory_symlink(folder.path("data/a"),
                                               folder.path("data/a/" + std::to_string(i)));
-  expect_refusal(train_on(folder.path("data"), "trivial"), "?");
-  expect_refusal(train_on(folder.path("data"), "donkey_linear"), "?");
+  expect_refusal(train_on(folder.path("data"), "trivial"), "holds no data");
+  expect_refusal(train_on(folder.path("data"), "donkey_linear"), "holds no data");
 }
 
 }  // namespace

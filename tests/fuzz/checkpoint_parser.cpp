@@ -77,7 +77,7 @@ std::vector<std::string> checkpoint_examples() {
   return {
       file, file.substr(sizeof header_bytes).insert(header_bytes, "\n"),
       R"({"__metadata__":{"format":"enginebench","format_version":"1","model":"donkey_categorical","settings":)"
-      R"("{\"batch_size\":2,\"image_size\":[61,64],\"dropout\":0.2,\"throttle_range\":0.8,\"crop\":[1,2,3,4],\"centred_pixels\":false}"},)"
+      R"("{\"batch_size\":2,\"image_size\":[77,80],\"dropout\":0.2,\"throttle_range\":0.8,\"crop\":[1,2,3,4],\"centred_pixels\":false}"},)"
       R"("a":{"dtype":"BF16","shape":[1,2],"data_offsets":[0,4]},"b":{"dtype":"F16","shape":[],"data_offsets":[4,6]}})"
       "\n123456"};
 }

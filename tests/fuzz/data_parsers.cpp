@@ -54,8 +54,9 @@ constexpr const char* kTubFiles[] = {"manifest.json", "catalog_0.catalog", "cata
                                      "record_1.json", "record_2.json",     "exclude.json"};
 
 void read_as_tub(const std::string& input, const TemporaryFolder& folder) {
-  static const Model model = make_model("donkey_categorical", {.image_size = kFrame});
-  static const std::string frame = jpeg(road(kFrame, 0));
+  constexpr ImageSize kSize{77, 77};
+  static const Model model = make_model("donkey_categorical", {.image_size = kSize});
+  static const std::string frame = jpeg(road(kSize, 0));
   for (const char* name : {"tub/0.jpg", "tub/images/0.jpg", "tub/images/1.jpg"}) {
     if (!std::filesystem::exists(folder.path(name))) folder.write(name, frame);
   }

@@ -10,9 +10,9 @@
 namespace enginebench::test {
 namespace {
 
-Network small_regression(int64_t hidden = 8) {
+Network small_regression(int64_t hidden = 8, float dropout = 0.1F) {
   Network net("small", {2});
-  const Network::Value x = net.dropout(net.tanh(net.dense("hidden", net.input(), hidden)), 0.1F);
+  const Network::Value x = net.dropout(net.tanh(net.dense("hidden", net.input(), hidden)), dropout);
   net.regress(net.dense("output", x, 1));
   return net;
 }
@@ -27,10 +27,10 @@ class Library : public testing::Test {
 };
 
 TEST_F(Library, LearnsWhatNoLinearModelCan) {
-  Trainer trainer(net, options);
+  Trainer trainer(small_regression(8, 0), {.device = "cpu", .init_learning_rate = 0.02});
   while (trainer.epochs_done() < 400) trainer.train_epoch(exclusive_or);
   EXPECT_THAT(trainer.predict(Dataset(net, x)),
-              testing::Pointwise(testing::FloatNear(0.3F), {0, 1, 1, 0}));
+              testing::Pointwise(testing::FloatNear(0.01F), {0, 1, 1, 0}));
   EXPECT_EQ(trainer.evaluate(exclusive_or).accuracy, std::nullopt);
 }
 

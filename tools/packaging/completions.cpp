@@ -18,9 +18,9 @@ _enginebench() {{
     [[ -n $command || " {commands} " != *" $word "* ]] || command=$word
   done
   word=${{line##* }}
-  [[ $word == -* || ${{words[-1]}} != --* ]] || word=${{words[-1]}}=$word
   case $command in
 {flags}  esac
+  [[ $word == -* || " $flags" != *" ${{words[-1]}}="* ]] || word=${{words[-1]}}=$word
   case $word in
 {values}    --*=*) COMPREPLY=() && return ;;
     -*) words=("$flags") ;;
