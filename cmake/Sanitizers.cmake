@@ -9,3 +9,4 @@ set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-re
 add_link_options(${sanitizers})
 add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS
   $<$<BOOL:${ENGINEBENCH_FUZZ}>:-fsanitize=fuzzer-no-link>)
+set(CMAKE_DISABLE_FIND_PACKAGE_MPI ${ENGINEBENCH_FUZZ})  # Clang leaves its runtime out of plug-ins

@@ -95,8 +95,9 @@ class Features {
   }
 
  private:
+  // One that is absent is empty, and not null, which protozero would refuse to read.
   static pbf_reader field(pbf_reader message, uint32_t number) {
-    return message.next(number, kNested) ? message.get_message() : pbf_reader();
+    return message.next(number, kNested) ? message.get_message() : pbf_reader("", 0);
   }
 
   std::map<std::string, pbf_reader> by_name_;

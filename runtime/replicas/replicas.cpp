@@ -21,8 +21,10 @@ void Replicas::require_same(const std::map<std::string, std::string>& settings,
   for (bool goes_on = group_ != nullptr; goes_on;) {
     Text own{};
     goes_on = next != settings.end();
-    if (goes_on)
-      fmt::format_to_n(own.data(), own.size() - 1, "{}={}", next->first, next->second), ++next;
+    if (goes_on) {
+      fmt::format("{}={}", next->first, next->second).copy(own.data(), own.size() - 1);
+      ++next;
+    }
     const std::vector<Text> all = group_->gather(own);
     const auto other = std::ranges::find_if(all, [&](const Text& text) { return text != all[0]; });
     if (other == all.end()) continue;

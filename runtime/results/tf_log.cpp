@@ -28,11 +28,16 @@ std::optional<double> positive_number(const std::string& text) {
 }
 
 std::string model_named(const std::string& header_name) {
-  for (const std::string_view name : model_names()) {
-    if (name == header_name || make_model(name).header_name == header_name)
-      return std::string(name);
-  }
-  return header_name;
+  // Once, as making a model is slow beside reading a line.
+  static const auto names = [] {
+    std::map<std::string, std::string> by_header;
+    for (const std::string_view name : model_names()) by_header.emplace(name, name);
+    for (const std::string_view name : model_names())
+      by_header.emplace(make_model(name).header_name, name);
+    return by_header;
+  }();
+  const auto found = names.find(header_name);
+  return found == names.end() ? header_name : found->second;
 }
 
 void read_header_line(const std::string& line, Json& run) {

@@ -87,6 +87,11 @@ TEST_F(Limits, Results) {
                  "16777216 values");
 }
 
+TEST_F(Limits, ALogOfNothingButUnknownModels) {
+  expect_refusal({"compare", folder.write("log", repeated("Model: x\n", 200000)), "--published"},
+                 "log");
+}
+
 TEST_F(Limits, Flags) {
   expect_refusal({"--flagfile=" + sparse_file("long", "--help", 1LL << 30)}, "1 MiB");
   std::string inner = folder.write("0", "--seed=1\n");

@@ -41,9 +41,15 @@ int check_gradients(Case test) {
 
   int checked = 0;
   for (size_t source = 0; source < test.sources.size(); ++source) {
-    for (int sample = 0; sample < 3; ++sample) {
-      std::vector<float>& values = data[test.sources[source]];
-      const int64_t index = random_below(test.key, 3 * source + sample, std::ssize(values));
+    std::vector<float>& values = data[test.sources[source]];
+    const std::vector<float>& gradient = centre[1 + source].values;
+    // The steepest too, since most elements of a loss's gradient are too small to tell.
+    std::vector<int64_t> samples{
+        std::ranges::max_element(gradient, {}, [](float each) { return std::abs(each); }) -
+        gradient.begin()};
+    for (int sample = 0; sample < 3; ++sample)
+      samples.push_back(random_below(test.key, 3 * source + sample, std::ssize(values)));
+    for (const int64_t index : samples) {
       const float original = values[index];
       const auto y_at = [&](float value) {
         values[index] = value;
@@ -55,7 +61,7 @@ int check_gradients(Case test) {
       const double numeric = slope.value;
       const double allowed = kTolerance * std::max(1.0, std::abs(numeric));
       if (slope.doubt > allowed / 2) continue;
-      EXPECT_NEAR(centre[1 + source].values[index], numeric, allowed)
+      EXPECT_NEAR(gradient[index], numeric, allowed)
           << test.group << " " << test.detail << ", source " << source << ", element " << index;
       checked += std::abs(numeric) > 4 * kTolerance ? 1 : 0;
     }

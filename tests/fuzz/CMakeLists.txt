@@ -5,7 +5,7 @@ target_compile_definitions(fuzz_parsers PRIVATE
   DOCTOR_RESULT="${PROJECT_SOURCE_DIR}/tests/fixtures/doctor_v1.json")
 precompile_headers(fuzz_parsers <nlohmann/json.hpp>)
 
-target_sources(engine_tests PRIVATE property_test.cpp)
+target_sources(engine_tests PRIVATE findings_test.cpp property_test.cpp)
 target_link_libraries(engine_tests PRIVATE fuzz_parsers)
 
 if(NOT ENGINEBENCH_FUZZ)

@@ -96,7 +96,7 @@ TEST_F(Checkpoints, BadFilesAreRefusedWithTheCause) {
   EXPECT_THAT(with_weights(R"({"dtype":"F32","shape":[64,13],"data_offsets":[-8,3320]})"),
               fails_with("damaged"));
   EXPECT_THAT(with_weights(std::string(100000, '[') + std::string(100000, ']')),
-              fails_with("damaged"));
+              fails_with("levels of nesting"));
   EXPECT_THAT(
       loading(write_raw(R"({"__metadata__":{"format":"enginebench","format_version":"2"}})")),
       fails_with("upgrade"));

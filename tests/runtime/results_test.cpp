@@ -93,7 +93,7 @@ TEST(ResultFiles, BadOnesSayWhatIsWrong) {
       {"Model: vgg16\n1\timages/sec: 3", "did not finish"},
       {"total images/sec: nan", "did not finish"},
       {R"({"schema_version": 1, "comm)", "cut off or damaged"},
-      {"{\"a\":" + std::string(100000, '['), "nested too deeply"},
+      {"{\"a\":" + std::string(100000, '['), "levels of nesting"},
       {"{}", "no result of enginebench"},
       {R"({"schema_version": 2, "command": "bench"})", "use a newer enginebench"},
       {R"({"schema_version": 1, "command": 4})", "not as enginebench wrote it"}};

@@ -24,6 +24,15 @@ void prefer_symmetric_padding(int64_t cells, WindowAxis& axis) {
     axis = symmetric;
 }
 
+// Returns how many cells that adds in front.
+int64_t turn_uneven_padding_into_cells(int64_t& cells, WindowAxis& axis) {
+  const int64_t even = std::min(axis.pad_before, axis.pad_after);
+  const int64_t in_front = axis.pad_before - even;
+  cells += in_front + axis.pad_after - even;
+  axis.pad_before = axis.pad_after = even;
+  return in_front;
+}
+
 Shape as_pixels(const Shape& shape) { return {shape[0], 1, 1, element_count(shape) / shape[0]}; }
 
 }  // namespace
@@ -60,6 +69,11 @@ Product::Product(const Graph& graph, const Node& node, Precision precision)
       node.op);
   prefer_symmetric_padding(x[1], window.height);
   prefer_symmetric_padding(x[2], window.width);
+  // Only cuDNN's slowest engine takes uneven padding here.
+  if (direction == Direction::grad_input && precision == Precision::fp32) {
+    top = turn_uneven_padding_into_cells(x[1], window.height);
+    left = turn_uneven_padding_into_cells(x[2], window.width);
+  }
 }
 
 Sliding Product::sliding() const { return sliding_of(element_of(precision), x, window); }

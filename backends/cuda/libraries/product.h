@@ -30,6 +30,9 @@ struct Product {
   Window window;
   Shape x;  // [n, height, width, channels]
   Shape y;
+  // An input gradient may be that of a larger x, in which the node's starts at this row and column.
+  int64_t top = 0;
+  int64_t left = 0;
 };
 
 Sliding sliding_of(Element element, const Shape& x, const Window& window);

@@ -87,6 +87,30 @@ void add_forward(Lowering& to, const op::Epilogue& epilogue, bool is_dense) {
   add_product(to, y, sequel);
 }
 
+// Cuts the node's dx out of the product's larger one.
+void add_crop(Lowering& to, const Product& product, Tensor larger, Tensor dx) {
+  const Shape shape = to.graph().shape(to.node().outputs[0]);
+  const int64_t pixel = shape[3] * bytes_of(dx.element);
+  const int64_t row = product.x[2] * pixel;
+  const Tensor rows = to.scratch(shape[0] * shape[1] * row);
+  to.add_kernel("copy_rows", [=](const Binding& b) {
+    return CopyRows{b.address(larger) + product.top * row,
+                    product.x[1] * row,
+                    b.at(rows),
+                    shape[1] * row,
+                    shape[0],
+                    shape[1] * row};
+  });
+  to.add_kernel("copy_rows", [=](const Binding& b) {
+    return CopyRows{b.address(rows) + product.left * pixel,
+                    row,
+                    b.at(dx),
+                    shape[2] * pixel,
+                    shape[0] * shape[1],
+                    shape[2] * pixel};
+  });
+}
+
 void add_grad_input(Lowering& to, const op::GradEpilogue& then) {
   const Tensor dx = to.out(0);
   Sequel sequel;
@@ -96,7 +120,16 @@ void add_grad_input(Lowering& to, const op::GradEpilogue& then) {
                       .gate_scale = then.gate.value_or(1)};
     sequel.set_kernel("pointwise", pointwise(to, dx, steps, dx));
   }
-  add_product(to, dx, sequel);
+  const Product product(to.graph(), to.node(), to.precision());
+  const int64_t elements = element_count(product.x);
+  if (elements == to.graph().type(to.node().outputs[0]).elements())
+    return add_product(to, dx, sequel);
+
+  const Tensor larger = to.scratch(elements * bytes_of(dx.element));
+  add_product(to, larger, {});
+  add_crop(to, product, larger, dx);
+  if (sequel.bind)
+    to.add([sequel](const Binding& b) { return Kernel{sequel.name, sequel.bind(b)}; });
 }
 
 void add_grad_weights(Lowering& to, bool with_bias, bool is_dense) {
