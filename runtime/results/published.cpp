@@ -39,33 +39,44 @@ bool agrees(const RunGroup& group, const char* setting, const std::string& value
   return ours != group.settings.end() && ours->second == value;
 }
 
-std::string default_size(const std::string& model) {
-  const Shape shape = make_model(model).input_shape;
-  return fmt::format("[{},{}]", shape[0], shape[1]);
-}
+// Each is kept, as making a model is slow beside looking at a run.
+class DefaultSizes {
+ public:
+  const std::string& of(const std::string& model) {
+    std::string& size = sizes_[model];
+    if (!size.empty()) return size;
+    const Shape shape = make_model(model).input_shape;
+    return size = fmt::format("[{},{}]", shape[0], shape[1]);
+  }
+
+ private:
+  std::map<std::string, std::string> sizes_;
+};
 
 }  // namespace
 
 Json published_results(const std::vector<RunGroup>& ours) {
   std::vector<Json> results;
   std::set<std::string> models;
-  for (Json result : all_published()) {
-    models.insert(text_of(result["model"]));
-    bool is_wanted = false;
+  DefaultSizes default_sizes;
+  static const Json all = all_published();
+  for (const Json& published : all) {
+    const std::string& model = *models.insert(text_of(published["model"])).first;
+    Json result;
     for (const RunGroup& group : ours) {
-      if (!agrees(group, "model", text_of(result["model"]))) continue;
-      is_wanted = true;
+      if (!agrees(group, "model", model)) continue;
+      if (result.is_null()) result = published;
       const bool same_work = agrees(group, "precision", text_of(result["precision"])) &&
                              agrees(group, "replicas", text_of(result["num_gpus"])) &&
                              agrees(group, "forward_only", "false") &&
                              (!group.settings.contains("image_size") ||
-                              agrees(group, "image_size", default_size(text_of(result["model"]))));
+                              agrees(group, "image_size", default_sizes.of(model)));
       if (!same_work) continue;
       const double ratio =
           estimate_rate(group.rates).value / result["images_per_sec"].get<double>();
       result["ratio"] = std::max(ratio, result.value("ratio", 0.0));
     }
-    if (is_wanted) results.push_back(std::move(result));
+    if (!result.is_null()) results.push_back(std::move(result));
   }
   if (results.empty()) {
     throw bad_input("there are no published results for this model; run one of {}",
