@@ -14,6 +14,11 @@ target_link_libraries(test_support INTERFACE test_files GTest::gmock GTest::gtes
 add_library(test_networks STATIC support/networks.cpp)
 target_link_libraries(test_networks PUBLIC test_support PRIVATE enginebench_api)
 
+set(most_seconds 600)
+if(CMAKE_CROSSCOMPILING OR sanitizers)
+  set(most_seconds 3000)
+endif()
+
 # CTest gives each test a process of its own, which oneDNN's cap on the instruction set needs.
 function(add_tests name)
   add_executable(${name} ${ARGN})
@@ -22,11 +27,11 @@ function(add_tests name)
   # Two tests at a time would spin on each other's cores. None of them may take a GPU.
   set(long_on_all_cores "*FashionMnist*:Doctor.NamesBusy*:TfModels.Alexnet*")
   gtest_discover_tests(${name} TEST_FILTER "-${long_on_all_cores}" NO_PRETTY_VALUES
-    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 LABELS ${name} ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
-    ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive)
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${most_seconds} LABELS ${name}
+    ENVIRONMENT CUDA_VISIBLE_DEVICES=-1 ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive)
   gtest_discover_tests(${name} TEST_FILTER "${long_on_all_cores}" NO_PRETTY_VALUES
-    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 LABELS ${name} ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
-    RUN_SERIAL ON)
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${most_seconds} LABELS ${name}
+    ENVIRONMENT CUDA_VISIBLE_DEVICES=-1 RUN_SERIAL ON)
 endfunction()
 
 # Apart, so that emulators can run them.
