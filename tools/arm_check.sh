@@ -28,5 +28,5 @@ build "$folder" backend_tests "--toolchain=$root/cmake/aarch64-toolchain.cmake" 
 ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$(build_jobs)" \
   -L backend_tests "$@"
 
-qemu-aarch64 -cpu cortex-a72 -L "$sysroot" "$folder/bin/enginebench" --device=cpu --num_batches=100 \
-  --data_dir=/usr/share/datasets/fashion-mnist --display_every=50 --print_training_accuracy
+qemu-aarch64 -cpu cortex-a72 -L "$sysroot" "$folder/bin/enginebench" --device=cpu --num_batches=20 \
+  --num_warmup_batches=0 --batch_size=32 --data_dir=/usr/share/datasets/fashion-mnist

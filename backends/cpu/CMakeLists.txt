@@ -76,5 +76,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     -mprefer-vector-width=512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # The baseline has NEON too, but only these tiles use its 32 registers.
-  add_kernels(neon -DKERNEL_NEON)
+  # GCC's first scheduler would move loads up until those spill.
+  add_kernels(neon -DKERNEL_NEON $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
