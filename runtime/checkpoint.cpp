@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json_numbers.h"
 #include "runtime/settings_json.h"
 
 namespace enginebench {
@@ -80,7 +81,7 @@ Checkpoint::Checkpoint(const std::filesystem::path& path) : file_(path) {
     const auto settings = parse_ordered_json(metadata["settings"]);
     model_options_ = model_options_from(settings);
     if (settings.contains("batch_size"))
-      batch_size_ = std::clamp<int64_t>(settings["batch_size"], 1, int64_t{1} << 40);
+      batch_size_ = number_within<int64_t>(settings["batch_size"], 1, 0x1p40);
     if (metadata.contains("classes")) parse_ordered_json(metadata["classes"]).get_to(class_names_);
   } catch (const Error&) {
     throw;

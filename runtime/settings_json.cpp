@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include "runtime/files/json_numbers.h"
 
 namespace enginebench {
 namespace {
@@ -44,12 +44,6 @@ Json schedule_json(const Model& model) {
           {"examples_per_epoch", model.dataset_size}};
 }
 
-double number_within(const Json& value, double lowest, double highest) {
-  const auto number = value.get<double>();
-  if (number < lowest || number > highest) throw std::out_of_range("a setting is out of range");
-  return number;
-}
-
 }  // namespace
 
 Json settings_json(const Session& session, bool with_optimizer) {
@@ -86,17 +80,18 @@ ModelOptions model_options_from(const Json& settings) {
   ModelOptions options;
   if (const auto size = settings.find("image_size"); size != settings.end()) {
     const auto side = [&](size_t axis) {
-      return static_cast<int64_t>(number_within(size->at(axis), 1, kLargestImageSide));
+      return number_within<int64_t>(size->at(axis), 1, kLargestImageSide);
     };
     options.image_size = {side(0), side(1)};
   }
-  if (settings.contains("dropout")) options.dropout = number_within(settings["dropout"], 0, 1);
+  if (settings.contains("dropout"))
+    options.dropout = number_within<float>(settings["dropout"], 0, 1);
   if (settings.contains("throttle_range")) {
-    options.throttle_range = number_within(settings["throttle_range"], 1e-6, 1e6);
+    options.throttle_range = number_within<double>(settings["throttle_range"], 1e-6, 1e6);
   }
   if (const auto crop = settings.find("crop"); crop != settings.end()) {
     const auto margin = [&](size_t side) {
-      return static_cast<int64_t>(number_within(crop->at(side), 0, kLargestImageSide));
+      return number_within<int64_t>(crop->at(side), 0, kLargestImageSide);
     };
     options.crop = {margin(0), margin(1), margin(2), margin(3)};
   }

@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "core/stopwatch.h"
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json_numbers.h"
 #include "runtime/settings_json.h"
 #include "runtime/stop_signal.h"
 
@@ -83,7 +84,7 @@ std::vector<StepKind> steps_of_training(const TrainingData& data, int64_t batch,
 
 int64_t stored_slice(const Checkpoint& checkpoint) {
   return read_training(checkpoint, [](const Json& training) {
-    return std::max<int64_t>(training.at("slice").get<int64_t>(), 1);
+    return number_within<int64_t>(training.at("slice"), 1);
   });
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/training_progress.h"
 
-#include <nlohmann/json.hpp>
+#include "runtime/files/json_numbers.h"
 
 namespace enginebench {
 
@@ -31,9 +31,7 @@ Json TrainingProgress::to_json() const {
 
 TrainingProgress TrainingProgress::from_json(const Json& json) {
   const auto count = [&](const char* key) {
-    if (!json.at(key).is_number_unsigned() || json.at(key) > int64_t{1} << 48)
-      throw std::out_of_range(key);
-    return json.at(key).get<int64_t>();
+    return number_within<int64_t>(json.at(key), 0, 0x1p48);
   };
   return {count("epochs_done"),
           {count("examples_done"), json.at("loss_so_far")},

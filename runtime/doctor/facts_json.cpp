@@ -3,11 +3,34 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/doctor/findings.h"
+#include "runtime/files/json_numbers.h"
 #include "runtime/results/result_file.h"
 
 namespace enginebench::doctor {
 
-#define KEYS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+namespace {
+
+// A fact that an older release did not record keeps its default.
+template <typename T>
+void read(const nlohmann::json& json, const char* key, T& fact) {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    fact = number_within<T>(json.value(key, nlohmann::json(fact)));
+  } else {
+    fact = json.value(key, fact);
+  }
+}
+
+}  // namespace
+
+#define READ(key) read(json, #key, facts.key);
+#define WRITE(key) json[#key] = facts.key;
+#define KEYS(Type, ...)                                           \
+  void to_json(nlohmann::json& json, const Type& facts) {         \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WRITE, __VA_ARGS__)) \
+  }                                                               \
+  void from_json(const nlohmann::json& json, Type& facts) {       \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(READ, __VA_ARGS__))  \
+  }
 KEYS(SystemFacts, cpu, best_isa, avx2_is_hidden, hypervisor, cores, cores_in_mask, available_cores,
      cpu_quota, other_running_tasks, variables, governor, frequency_driver, max_mhz, allowed_mhz,
      base_mhz, numa_nodes, numa_nodes_without_memory, memory_bytes, free_bytes, debug_build,
@@ -26,6 +49,8 @@ KEYS(GpuFacts, name, precision, launch_seconds, round_trip_seconds, copy_gb_per_
 KEYS(InputFacts, model, synthetic_images_per_sec, real_images_per_sec)
 KEYS(Facts, system, choices, cpu, gpu, input)
 #undef KEYS
+#undef READ
+#undef WRITE
 
 nlohmann::json facts_to_json(const Facts& facts) {
   nlohmann::json json = facts;

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "runtime/files/json_numbers.h"
 #include "runtime/results/child_process.h"
 #include "runtime/results/statistics.h"
 #include "runtime/stop_signal.h"
@@ -40,8 +41,8 @@ void Sweep::add_run(Row& row, Json run) {
   row.rates.push_back(run.at("images_per_sec").get<double>());
   if (row.first_run.is_null()) {
     row.workers = run.at("replicas").get<double>() * run.at("threads").get<double>();
-    row.first_run = {{"model", run.at("model")},
-                     {"peak_memory_bytes", run.at("peak_memory_bytes")}};
+    row.first_run = {{"model", run.at("model").get<std::string>()},
+                     {"peak_memory_bytes", number_within<int64_t>(run.at("peak_memory_bytes"))}};
   }
   run["row"] = row.id;
   runs_.push_back(std::move(run));
