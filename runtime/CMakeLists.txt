@@ -88,8 +88,10 @@ target_link_libraries(enginebench_runtime
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG TBB::tbb ${CMAKE_DL_LIBS})
 target_include_directories(enginebench_runtime SYSTEM PRIVATE
   ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
-set_source_files_properties(images/donkey_style.cpp images/photo_style.cpp images/resample.cpp
-  replicas/shared_memory_group.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+if(NOT ENGINEBENCH_SANITIZE)  # with which GCC 12 crashes at -O3
+  set_source_files_properties(images/donkey_style.cpp images/photo_style.cpp images/resample.cpp
+    replicas/shared_memory_group.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+endif()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS results/published_results.csv)
 file(READ results/published_results.csv published)

@@ -33,12 +33,16 @@ def grey_png() -> bytes:
 def idx(folder: Path, count: int) -> list[str]:
     images = struct.pack(">4I", 0x803, count, 28, 28) + bytes(784 * count)
     (folder / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(images, 1))
-    (folder / "train-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 0x801, count) + bytes(count))
+    (folder / "train-labels-idx1-ubyte").write_bytes(
+        struct.pack(">2I", 0x801, count) + bytes(count)
+    )
     return [*ONE_STEP, f"--data_dir={folder}"]
 
 
 def npz(folder: Path, count: int) -> list[str]:
-    with zipfile.ZipFile(folder / "data.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(
+        folder / "data.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
         for name, width in (("x", 784), ("y", 1)):
             header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({count}, {width})}}\n"
             start = b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode()
@@ -115,8 +119,14 @@ def flags(folder: Path, count: int) -> list[str]:
 
 # Each writes an input of so many items, and returns the arguments that read it.
 INPUTS: dict[Callable[[Path, int], list[str]], int] = {
-    idx: 40_000, npz: 40_000, safetensors: 15_000, tub: 20_000, tfrecord: 20_000,
-    result: 1_000, log: 2_000, flags: 9_000,
+    idx: 40_000,
+    npz: 40_000,
+    safetensors: 15_000,
+    tub: 20_000,
+    tfrecord: 20_000,
+    result: 1_000,
+    log: 2_000,
+    flags: 9_000,
 }
 
 

@@ -13,7 +13,7 @@ namespace {
 // A fact that an older release did not record keeps its default.
 template <typename T>
 void read(const nlohmann::json& json, const char* key, T& fact) {
-  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+  if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) {
     fact = number_within<T>(json.value(key, nlohmann::json(fact)));
   } else {
     fact = json.value(key, fact);

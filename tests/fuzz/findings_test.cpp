@@ -35,8 +35,9 @@ TEST(Findings, ANumberThatDoesNotFitItsType) {
   for (const char* key : {"batch_size", "slice", "epochs_done"})
     EXPECT_THAT(reading("safetensors", with(checkpoint, key, "1e308")), testing::Throws<Error>())
         << key;
-  const std::string doctor = with(parser("result").examples().back(), "cores_in_mask", "1e12");
-  EXPECT_THAT(reading("result", doctor), fails_with("out of range"));
+  const std::string doctor = parser("result").examples().back();
+  for (const char* key : {"cores_in_mask", "swapped_bytes_per_sec"})
+    EXPECT_THAT(reading("result", with(doctor, key, "1e308")), fails_with("out of range")) << key;
 }
 
 TEST(Findings, AValueThatASweepOnlyUsesAfterItsRuns) {

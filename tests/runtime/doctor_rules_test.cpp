@@ -98,7 +98,10 @@ TEST(DoctorRules, NameEachCauseOnTheHost) {
          {[](F f) { f.cpu.swapped_bytes_per_sec = 50e6; }, "problem:swapping"},
          {[](F f) { f.system.debug_build = true; }, "problem:debug_build"},
          {[](F f) { f.system.nvidia_cards = 1; }, "problem:gpu_unusable"},
-         {[](F f) { f.input = {"resnet50", 2500, 1923}; }, "warning:input_bound"},
+         {[](F f) {
+            f.input = {"resnet50", 2500, 1923};
+          },
+          "warning:input_bound"},
          {[](F f) { f.cpu.ceiling_gflops *= 10; }, "warning:low_efficiency"},
          {[](F f) {
             f.cpu.granted_share = 0.7, f.input = {"resnet50", 900, 100},
@@ -118,7 +121,10 @@ TEST(DoctorRules, NameEachCauseOnTheGpu) {
         "problem:gpu_throttled"},
        {[](F f) { f.gpu.state = {1500, 1800, 150, 150, 250, 60, kPowerCap}; },
         "warning:gpu_throttled"},
-       {[](F f) { f.gpu.peer_access = {{true, false}, {true, true}}; }, "warning:gpu_peer_access"},
+       {[](F f) {
+          f.gpu.peer_access = {{true, false}, {true, true}};
+        },
+        "warning:gpu_peer_access"},
        {[](F f) { f.gpu.why_no_all_reduce = "NCCL failed"; }, "problem:gpu_peer_access"},
        {[](F f) { f.gpu.state.link_generation = 2; }, "problem:pcie_link"},
        {[](F f) { f.gpu.copy_gb_per_sec = 6.5; }, "warning:pcie_link"}});
@@ -135,7 +141,10 @@ TEST(DoctorRules, RaiseNoFalseAlarm) {
        {[](F f) { f.system.numa_nodes = 2; }, ""},
        {[](F f) { f.system.other_running_tasks = 3; }, ""},  // gone by the time of the measurement
        {[](F f) { f.gpu.state.clock_mhz = 1400, f.gpu.state.clock_reasons = kPowerCap; }, ""},
-       {[](F f) { f.gpu.peer_access = {{true, true}, {true, true}}; }, ""},
+       {[](F f) {
+          f.gpu.peer_access = {{true, true}, {true, true}};
+        },
+        ""},
        {[](F f) { f.gpu.state = {}; }, ""}});
   EXPECT_EQ(summary(judge({})), "");
 }

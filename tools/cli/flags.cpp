@@ -66,7 +66,7 @@ void set_intra_threads(O o, V v) {
   o.device.threads = threads > 0 ? std::optional(threads) : std::nullopt;
 }
 
-template <float Optimizer::* kField, double (FlagValue::*kRead)() const, OptimizerKind... kOnlyFor>
+template <float Optimizer::*kField, double (FlagValue::*kRead)() const, OptimizerKind... kOnlyFor>
 void set_constant(O o, V v) {
   o.training.constants[std::string(v.flag())] = {
       kField, static_cast<float>((v.*kRead)()), {kOnlyFor...}};

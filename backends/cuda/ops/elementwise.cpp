@@ -91,14 +91,17 @@ void lower(const op::ReluGrad& op, Lowering& to) {
 }
 
 void lower(const op::Tanh& /*op*/, Lowering& to) {
-  to.add_kernel("tanh", [shape = to.columns(to.input(0)), x = to.in(0), y = to.out(0)](
-                            const Binding& b) { return Tanh{shape, b.at(x), b.at(y)}; });
+  to.add_kernel("tanh",
+                [shape = to.columns(to.input(0)), x = to.in(0), y = to.out(0)](const Binding& b) {
+                  return Tanh{shape, b.at(x), b.at(y)};
+                });
 }
 
 void lower(const op::TanhGrad& /*op*/, Lowering& to) {
-  to.add_kernel("tanh",
-                [shape = to.columns(to.input(0)), dy = to.in(0), y = to.in(1), dx = to.out(0)](
-                    const Binding& b) { return Tanh{shape, b.at(y), b.at(dx), b.at(dy)}; });
+  to.add_kernel("tanh", [shape = to.columns(to.input(0)), dy = to.in(0), y = to.in(1),
+                         dx = to.out(0)](const Binding& b) {
+    return Tanh{shape, b.at(y), b.at(dx), b.at(dy)};
+  });
 }
 
 void lower(const op::Dropout& op, Lowering& to) { add_pointwise(to, {.dropout = op}); }

@@ -145,8 +145,10 @@ Tensor Lowering::out(size_t index, Element element, Place place) {
 }
 
 std::function<GridSum(const Binding&)> Lowering::grid_sum() {
-  return [partials = scratch(GridSum::kMostBlocks * sizeof(float)), arrivals = arrivals_](
-             const Binding& b) { return GridSum{b.floats(partials), b.at<unsigned>(arrivals)}; };
+  return [partials = scratch(GridSum::kMostBlocks * sizeof(float)),
+          arrivals = arrivals_](const Binding& b) {
+    return GridSum{b.floats(partials), b.at<unsigned>(arrivals)};
+  };
 }
 
 void Lowering::add_cast(Tensor from, Tensor to, int64_t count) {
