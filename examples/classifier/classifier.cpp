@@ -35,4 +35,7 @@ int main(int argc, char** argv) try {
 } catch (const enginebench::Error& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return static_cast<int>(error.code());
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -45,10 +45,9 @@ TEST(StandInReplicas, AnErrorOfNcclEndsTheJob) {
 
 TEST(StandInReplicas, StartNcclOverMpi) {
   if (!std::filesystem::exists(plugin_path("mpi"))) GTEST_SKIP() << "this build has no MPI";
-  // MPI's own leaks are not ours to find.
   SameTraining({"--device=gpu"})
       .expect_with(2, {"--variable_update=horovod"},
-                   two_gpus + Words{"ASAN_OPTIONS=detect_leaks=0"} + mpirun(2));
+                   two_gpus + mpirun(2));
 }
 
 TEST(StandInReplicas, TheDoctorShowsPeerAccess) {
