@@ -25,8 +25,9 @@ class Donkey : public testing::Test {
 
 TEST_F(Donkey, ItLearnsToSteerStopsEarlyAndKeepsItsBestEpoch) {
   // With any gain counted, the last epoch cannot be the best.
-  const Words flags = train(write_tub(folder, "tub", 300),
-                            {kFrameFlag, "--batch_size=16", "--crop=20", "--noshuffle", "--min_delta=0"});
+  const Words flags =
+      train(write_tub(folder, "tub", 300),
+            {kFrameFlag, "--batch_size=16", "--crop=20", "--noshuffle", "--min_delta=0"});
   const Outcome outcome = run(flags + Words{"--json=-"});
   EXPECT_THAT(outcome.err,
               testing::AllOf(HasSubstr("(constant 0."), HasSubstr("% waiting for data"),

@@ -102,9 +102,11 @@ TEST(TfOutput, ACommandLineFromAPostGivesItsHeader) {
               ContainsRegex("\n3\timages/sec: [^\t]*\t[67]\\....\t0\\....\t0\\....\n-{64}\n"));
   EXPECT_THAT(outcome.out, ContainsRegex("-{64}\nGFLOP/s:     [0-9.]+\nPeak memory: [0-9.]+ MiB"));
   // A busy or old host adds warnings, and says how long it will take.
-  EXPECT_THAT(outcome.err, testing::MatchesRegex(
-                               "enginebench: these flags of tf_cnn_benchmarks have no effect here: "
-                               "mkl, local_parameter_device\n(enginebench: (warning|the first step took) [^\n]*\n)*"));
+  EXPECT_THAT(
+      outcome.err,
+      testing::MatchesRegex(
+          "enginebench: these flags of tf_cnn_benchmarks have no effect here: "
+          "mkl, local_parameter_device\n(enginebench: (warning|the first step took) [^\n]*\n)*"));
 }
 
 TEST(TfOutput, TheTotalLossAddsTheWeightDecayTerm) {

@@ -12,9 +12,16 @@ namespace enginebench::test {
 // Open MPI's, for a test that may run as root and with more ranks than cores. Its own leaks
 // are not ours to find.
 inline Words mpirun(int ranks) {
-  return {"env", "ASAN_OPTIONS=detect_leaks=0", "mpirun", "--allow-run-as-root",       "--oversubscribe",
-          "--mca",  "odls_base_sigkill_timeout", "0",
-          "-np",    std::to_string(ranks)};
+  return {"env",
+          "ASAN_OPTIONS=detect_leaks=0",
+          "mpirun",
+          "--allow-run-as-root",
+          "--oversubscribe",
+          "--mca",
+          "odls_base_sigkill_timeout",
+          "0",
+          "-np",
+          std::to_string(ranks)};
 }
 
 // Every tensor, the optimizer's too, within a share of its largest value.

@@ -46,8 +46,7 @@ TEST(StandInReplicas, AnErrorOfNcclEndsTheJob) {
 TEST(StandInReplicas, StartNcclOverMpi) {
   if (!std::filesystem::exists(plugin_path("mpi"))) GTEST_SKIP() << "this build has no MPI";
   SameTraining({"--device=gpu"})
-      .expect_with(2, {"--variable_update=horovod"},
-                   two_gpus + mpirun(2));
+      .expect_with(2, {"--variable_update=horovod"}, two_gpus + mpirun(2));
 }
 
 TEST(StandInReplicas, TheDoctorShowsPeerAccess) {
