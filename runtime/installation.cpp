@@ -19,10 +19,9 @@ std::filesystem::path find_own_file() {
   dladdr1(&anchor, &unused, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
   const bool is_library = module != nullptr && module->l_name[0] != '\0';
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const char* name =
-      is_library ? module->l_name : reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  const char* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   std::error_code gone;
-  return std::filesystem::canonical(name, gone);
+  return std::filesystem::canonical(is_library ? module->l_name : program, gone);
 }
 
 // At load time, as the name may be relative to a folder that the caller then leaves.

@@ -26,6 +26,11 @@ void* operator new(size_t bytes) {
   if (void* memory = std::malloc(bytes)) return memory;
   throw std::bad_alloc();
 }
+// AddressSanitizer has its own, whose memory the delete below must not get.
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  if (counting && !is_in_onednn(__builtin_return_address(0))) ++allocations;
+  return std::malloc(bytes);
+}
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
 

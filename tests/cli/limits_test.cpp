@@ -1,4 +1,5 @@
 // The limits of docs/limits.md, with far less memory than the files ask for.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/images.h"
@@ -96,7 +97,7 @@ TEST_F(Limits, Flags) {
   expect_refusal({"--flagfile=" + sparse_file("long", "--help", 1LL << 30)}, "1 MiB");
   std::string inner = folder.write("0", "--seed=1\n");
   for (int level = 1; level < 40; ++level)
-    inner = folder.write(std::to_string(level), repeated("--flagfile=" + inner + "\n", 2));
+    inner = folder.write(std::to_string(level), repeated(fmt::format("--flagfile={}\n", inner), 2));
   expect_refusal({"--flagfile=" + inner}, "100");
   std::string list = "=1";
   for (int value = 2; value <= 1000; ++value) list += "," + std::to_string(value);

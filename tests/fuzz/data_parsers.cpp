@@ -82,8 +82,8 @@ Inputs tub_examples() {
 // An input that starts as a tf.train.Example gets the right checksums, which no fuzzer would find.
 void read_as_tfrecord(const std::string& input, const TemporaryFolder& folder) {
   static const Model model = make_model("trivial", {.image_size = ImageSize{8, 8}});
-  const std::string path = folder.write(
-      "shards/train-00000-of-00001", input.starts_with('\n') ? framed_as_tfrecord(input) : input);
+  folder.write("shards/train-00000-of-00001",
+               input.starts_with('\n') ? framed_as_tfrecord(input) : input);
   const Examples examples = load_examples({.paths = {folder.path("shards")},
                                            .model = model,
                                            .budget = MemoryBudget(),

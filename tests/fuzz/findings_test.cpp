@@ -1,6 +1,9 @@
 // One input for each kind of fault that fuzzing has found. Some fail only under the sanitizers.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
+#include "runtime/doctor/facts_json.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/errors.h"
 #include "tests/support/program.h"
@@ -35,9 +38,13 @@ TEST(Findings, ANumberThatDoesNotFitItsType) {
   for (const char* key : {"batch_size", "slice", "epochs_done"})
     EXPECT_THAT(reading("safetensors", with(checkpoint, key, "1e308")), testing::Throws<Error>())
         << key;
-  const std::string doctor = parser("result").examples().back();
-  for (const char* key : {"cores_in_mask", "swapped_bytes_per_sec"})
-    EXPECT_THAT(reading("result", with(doctor, key, "1e308")), fails_with("out of range")) << key;
+  const std::string facts = parser("result").examples().back();
+  for (const char* key : {"cores_in_mask", "swapped_bytes_per_sec"}) {
+    const auto read = [&] {
+      doctor::facts_in(nlohmann::ordered_json::parse(with(facts, key, "1e308")), "it");
+    };
+    EXPECT_THAT(read, fails_with("out of range")) << key;
+  }
 }
 
 TEST(Findings, AValueThatASweepOnlyUsesAfterItsRuns) {

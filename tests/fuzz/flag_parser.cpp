@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "core/names.h"
 #include "models/catalog.h"
 #include "tests/fuzz/parsers.h"
@@ -25,19 +27,24 @@ void read_flags(const std::string& input, const TemporaryFolder& folder) {
   model.learning_rate.at(1000, options.batch_size.value_or(1), model.dataset_size);
 }
 
+std::string lines(const std::vector<std::string_view>& words) {
+  return fmt::format("{}", fmt::join(words, "\n"));
+}
+
 std::vector<std::string> flag_examples() {
   return {
-      "--model=alexnet\n--batch_size\n64\n--nodistortions\n--use_fp16=False\n--memory_limit=1.5G\n-"
-      "-image_size=227x300\n--num_epochs=0.5",
-      "train\n--tub=a,b\nc\n--model=donkey_categorical\n--crop=1,2,3,4\n--augmentations=blur\n--"
-      "throttle_range=0.5\n--validation_split=0.1",
-      "--piecewise_learning_rate_schedule=0.1;3;0.01\n--num_gpus=2\n--gpu_indices=1,0\n--variable_"
-      "update=replicated\n--fp16_loss_scale=8\n--precision=bf16",
-      "--optimizer=adam\f# a "
-      "comment\n--init_learning_rate=0.1\n--num_epochs_per_decay=2\n--learning_rate_decay_factor=0."
-      "5\n--undefok=x\n--x=1\n--xla",
-      "sweep\n--suite=batch\n--isa=generic,auto\n--threads=1,2\n--repeats=2\n--format=csv",
-      "compare\n--a=one\n--b=two\n--fail_if_slower=5%\n--\n--device=cpu"};
+      lines({"--model=alexnet", "--batch_size", "64", "--nodistortions", "--use_fp16=False",
+             "--memory_limit=1.5G", "--image_size=227x300", "--num_epochs=0.5"}),
+      lines({"train", "--tub=a,b", "c", "--model=donkey_categorical", "--crop=1,2,3,4",
+             "--augmentations=blur", "--throttle_range=0.5", "--validation_split=0.1"}),
+      lines({"--piecewise_learning_rate_schedule=0.1;3;0.01", "--num_gpus=2", "--gpu_indices=1,0",
+             "--variable_update=replicated", "--fp16_loss_scale=8", "--precision=bf16"}),
+      lines({"--optimizer=adam\f# a comment", "--init_learning_rate=0.1",
+             "--num_epochs_per_decay=2", "--learning_rate_decay_factor=0.5", "--undefok=x", "--x=1",
+             "--xla"}),
+      lines({"sweep", "--suite=batch", "--isa=generic,auto", "--threads=1,2", "--repeats=2",
+             "--format=csv"}),
+      lines({"compare", "--a=one", "--b=two", "--fail_if_slower=5%", "--", "--device=cpu"})};
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ TEST_F(Installed, TheExampleBuildsAgainstThePackageAndLearns) {
   const std::string build = folder.path("build");
   output_of({CMAKE_PROGRAM, "-S", prefix + "/share/doc/enginebench/examples/classifier", "-B",
              build, "-G", CMAKE_GENERATOR, "-DCMAKE_PREFIX_PATH=" + prefix,
-             "-DCMAKE_CXX_COMPILER=" CXX_COMPILER, "-DCMAKE_CXX_FLAGS=" SANITIZER_FLAGS});
+             fmt::format("-DCMAKE_CXX_COMPILER={}", CXX_COMPILER),
+             fmt::format("-DCMAKE_CXX_FLAGS={}", SANITIZER_FLAGS)});
   output_of({CMAKE_PROGRAM, "--build", build});
   const Words example{"env", "--chdir=" + build, "./classifier", write_stripes(folder)};
   EXPECT_THAT(

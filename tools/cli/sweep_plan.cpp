@@ -123,7 +123,8 @@ std::vector<SweepRow> combine(const std::vector<Axis>& axes) {
   size_t count = 1;
   size_t bytes = 0;
   for (const Axis& axis : axes) {
-    if ((count *= axis.values.size()) > kMostRows)
+    count *= axis.values.size();
+    if (count > kMostRows)
       throw bad_input("the lists make more than {} rows; shorten them", kMostRows);
     bytes += axis.flag.size() + std::ranges::max(axis.values, {}, &std::string::size).size();
   }
