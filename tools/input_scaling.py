@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-ROUNDS = 5
+ROUNDS = 15
 ONE_STEP = ["--device=cpu", "--num_batches=1", "--num_warmup_batches=0", "--batch_size=2"]
 PILOT = [*ONE_STEP, "--model=donkey_linear", "--image_size=64x64"]
 PHOTOS = [*ONE_STEP, "--model=trivial", "--image_size=8x8"]

@@ -64,8 +64,10 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
         fail(fmt::format("the header of {} is damaged", name));
       }
       if (ends->back() > size - data_start) fail("it is cut off");
-      entries_[name] = {item.at("dtype").get<std::string>(), *shape, data_start + ends->front(),
-                        ends->back() - ends->front()};
+      // The names come sorted, so no search is needed.
+      entries_.emplace_hint(entries_.end(), name,
+                            Entry{item.at("dtype").get<std::string>(), *shape,
+                                  data_start + ends->front(), ends->back() - ends->front()});
     }
   } catch (const JsonTooLarge& excess) {
     fail(fmt::format("its header is refused, as {}", excess.what()));
