@@ -42,7 +42,7 @@ if(ENGINEBENCH_FUZZ)  # no parser reaches this backend, which would take most of
   set(instrumented_options -O0 -fno-sanitize=all)
   target_compile_options(enginebench_cpu PRIVATE ${instrumented_options})
 elseif(ENGINEBENCH_SANITIZE)
-  set(instrumented_options -O1)
+  set(instrumented_options SHELL:-O1)  # as a plain option, CMake would drop it for a repeat
 endif()
 
 # One source for every instruction set. All other code is built for the baseline.
