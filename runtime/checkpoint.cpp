@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
 #include "runtime/settings_json.h"
 
@@ -45,8 +46,7 @@ void save_checkpoint(const Session& session, const std::filesystem::path& path, 
                {"settings", settings_json(session, true).dump()},
                {"step", std::to_string(session.steps_trained())}});
   if (const auto& names = session.model().class_names; !names.empty()) {
-    more["classes"] =
-        nlohmann::json(names).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    more["classes"] = SortedJson(names).dump(-1, ' ', false, SortedJson::error_handler_t::replace);
   }
   std::map<std::string, Shape> shapes;
   for (const Variable& variable : session.variables()) {

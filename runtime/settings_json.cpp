@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
 
 namespace enginebench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // The double with the float's shortest digits: 0.001 and not 0.0010000000474974513.
 double as_written(float value) { return std::strtod(fmt::format("{}", value).c_str(), nullptr); }

@@ -6,14 +6,13 @@
 #include "core/random.h"
 #include "core/stopwatch.h"
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
 #include "runtime/settings_json.h"
 #include "runtime/stop_signal.h"
 
 namespace enginebench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // What, beside the session's settings, has to be the same for a run to go on.
 Json run_settings(const Session& session, const TrainingData& data, const TrainOptions& options) {

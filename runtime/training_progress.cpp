@@ -1,10 +1,9 @@
 #include "runtime/training_progress.h"
 
+#include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
 
 namespace enginebench {
-
-using Json = nlohmann::ordered_json;
 
 // As in Keras, any improvement makes the best epoch, but only one of min_delta puts off the end.
 bool TrainingProgress::record(double loss, const Stopping& stopping) {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "runtime/checkpoint.h"
+#include "runtime/files/json.h"
 #include "runtime/passes.h"
 
 namespace enginebench {
@@ -16,9 +15,9 @@ struct TrainingProgress {
     return stopping.patience > 0 && epochs_without_gain >= stopping.patience;
   }
 
-  nlohmann::ordered_json to_json() const;
+  Json to_json() const;
   // Throws if it is damaged.
-  static TrainingProgress from_json(const nlohmann::ordered_json& json);
+  static TrainingProgress from_json(const Json& json);
 
   int64_t epochs_done = 0;
   PassState pass;

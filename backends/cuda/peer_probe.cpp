@@ -15,7 +15,7 @@ int count_visible() {
 }
 
 // One thread drives all GPUs, which NCCL allows within a group of calls.
-class Probe final : public PeerProbe {
+class CudaPeerProbe final : public PeerProbe {
  public:
   std::vector<std::vector<bool>> peer_access() override {
     std::vector<std::vector<bool>> matrix(count_, std::vector<bool>(count_, true));
@@ -70,6 +70,6 @@ class Probe final : public PeerProbe {
 
 }  // namespace
 
-std::unique_ptr<PeerProbe> make_peer_probe() { return std::make_unique<Probe>(); }
+std::unique_ptr<PeerProbe> make_peer_probe() { return std::make_unique<CudaPeerProbe>(); }
 
 }  // namespace enginebench::cuda

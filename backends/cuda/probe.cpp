@@ -6,9 +6,9 @@
 namespace enginebench::cuda {
 namespace {
 
-class Probe final : public GpuProbe {
+class CudaProbe final : public GpuProbe {
  public:
-  Probe() { stream_.wait(); }
+  CudaProbe() { stream_.wait(); }
 
   void launch_and_wait(int kernels) override {
     const Cast one_value{device_.data(), Element::u8, device_.data() + DeviceMemory::kAlignment,
@@ -33,6 +33,6 @@ class Probe final : public GpuProbe {
 
 }  // namespace
 
-std::unique_ptr<GpuProbe> make_probe() { return std::make_unique<Probe>(); }
+std::unique_ptr<GpuProbe> make_probe() { return std::make_unique<CudaProbe>(); }
 
 }  // namespace enginebench::cuda

@@ -9,12 +9,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostLevels = 3;
+constexpr int kMostFolderLevels = 3;
 
 // Calls visit(path) for the images in and below a folder, until it returns false.
 template <typename Visit>
 bool for_each_image(const fs::path& folder, VisitedFolders& visited, Visit visit,
-                    int levels = kMostLevels) {
+                    int levels = kMostFolderLevels) {
   if (!visited.is_new(folder)) return true;
   return std::ranges::all_of(visible_names(folder), [&](const std::string& name) {
     if (has_image_name(name)) return visit(folder / name);

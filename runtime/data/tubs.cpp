@@ -8,6 +8,7 @@
 
 #include "runtime/files/bad_record.h"
 #include "runtime/files/folders.h"
+#include "runtime/files/json.h"
 #include "runtime/files/lenient_json.h"
 #include "runtime/files/record_file.h"
 #include "runtime/files/text.h"
@@ -16,7 +17,6 @@ namespace enginebench {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
 
 // The N of PREFIXNSUFFIX.
 std::optional<int64_t> number_in(std::string_view name, std::string_view prefix,
@@ -68,25 +68,25 @@ void collect_tubs(const fs::path& folder, int levels, VisitedFolders& visited,
   }
 }
 
-const Json* first_of(const Json& object, std::initializer_list<const char*> keys) {
+const SortedJson* first_of(const SortedJson& object, std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
     if (const auto found = object.find(key); found != object.end()) return &*found;
   }
   return nullptr;
 }
 
-std::set<int64_t> integers_in(const Json* list) {
+std::set<int64_t> integers_in(const SortedJson* list) {
   std::set<int64_t> integers;
   if (list == nullptr || !list->is_array()) return integers;
-  for (const Json& item : *list) {
+  for (const SortedJson& item : *list) {
     if (item.is_number_integer()) integers.insert(item.get<int64_t>());
   }
   return integers;
 }
 
-double label_of(const Json& record, std::initializer_list<const char*> keys) {
+double label_of(const SortedJson& record, std::initializer_list<const char*> keys) {
   constexpr double kLargest = 1000;  // they are meant to be from -1 to 1
-  const Json* value = first_of(record, keys);
+  const SortedJson* value = first_of(record, keys);
   if (value == nullptr) throw BadRecord(fmt::format("record without {}", *keys.begin()));
   if (!value->is_number()) throw BadRecord("label that is not a number");
   if (std::abs(value->get<double>()) > kLargest) throw BadRecord("label beyond 1000");
@@ -114,10 +114,10 @@ class TubReader {
     }
   }
 
-  void add(const Json& record, const fs::path& images, const std::string& where) {
+  void add(const SortedJson& record, const fs::path& images, const std::string& where) {
     try {
       if (!record.is_object()) throw BadRecord("record that does not parse");
-      const Json* image = first_of(record, {"cam/image_array", "image_array", "image"});
+      const SortedJson* image = first_of(record, {"cam/image_array", "image_array", "image"});
       if (image == nullptr || !image->is_string())
         throw BadRecord("record without cam/image_array");
       std::array<double, 2> labels = {};
@@ -128,7 +128,7 @@ class TubReader {
       // Some old tubs hold the path that the image had on the car.
       const auto& name = image->get_ref<const std::string&>();
       list_.add_file(images / name.substr(name.find_last_of("/\\") + 1), labels);
-      if (const Json* mode = first_of(record, {"user/mode"});
+      if (const SortedJson* mode = first_of(record, {"user/mode"});
           needs_labels_ && mode != nullptr && (*mode == "local" || *mode == "local_angle")) {
         report_.remark(
             "a record from autopilot mode is used with the driver's inputs, as in Donkey Car",
@@ -140,7 +140,7 @@ class TubReader {
   }
 
   void read_record_files() {
-    const Json exclusions = parse_lenient_json(text_or_nothing("exclude.json"));
+    const SortedJson exclusions = parse_lenient_json(text_or_nothing("exclude.json"));
     if (contents_.others.contains("exclude.json") && !exclusions.is_array()) {
       report_.remark("a list of exclusions does not parse, so none is left out",
                      path_of("exclude.json"));
@@ -155,12 +155,12 @@ class TubReader {
   void read_catalogs() {
     std::vector<std::string> catalogs;
     std::optional<std::set<int64_t>> deleted;
-    for_each_json_value(text_or_nothing("manifest.json"), [&](const Json& value) {
-      const Json* paths = first_of(value, {"paths"});
+    for_each_json_value(text_or_nothing("manifest.json"), [&](const SortedJson& value) {
+      const SortedJson* paths = first_of(value, {"paths"});
       if (paths == nullptr || !paths->is_array()) return;
       deleted = integers_in(first_of(value, {"deleted_indexes"}));
       catalogs.clear();
-      for (const Json& path : *paths) {
+      for (const SortedJson& path : *paths) {
         if (path.is_string())
           catalogs.push_back(fs::path(path.get<std::string>()).filename().string());
       }
@@ -189,8 +189,8 @@ class TubReader {
       report_.remark(fmt::format("{}, whose records are lost", fault.what()), path_of(name));
     }
     for (Lines lines(text); const auto line = lines.next();) {
-      const Json record = parse_lenient_json(*line);
-      const Json* own_index = first_of(record, {"_index"});
+      const SortedJson record = parse_lenient_json(*line);
+      const SortedJson* own_index = first_of(record, {"_index"});
       index = own_index != nullptr && own_index->is_number_integer() ? own_index->get<int32_t>()
                                                                      : index + 1;
       if (deleted.contains(index) || first_of(record, {"__empty__"}) != nullptr) continue;

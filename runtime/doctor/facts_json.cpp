@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/doctor/findings.h"
+#include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
 #include "runtime/results/result_file.h"
 
@@ -12,9 +13,9 @@ namespace {
 
 // A fact that an older release did not record keeps its default.
 template <typename T>
-void read(const nlohmann::json& json, const char* key, T& fact) {
+void read(const SortedJson& json, const char* key, T& fact) {
   if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) {
-    fact = number_within<T>(json.value(key, nlohmann::json(fact)));
+    fact = number_within<T>(json.value(key, SortedJson(fact)));
   } else {
     fact = json.value(key, fact);
   }
@@ -25,10 +26,10 @@ void read(const nlohmann::json& json, const char* key, T& fact) {
 #define READ(key) read(json, #key, facts.key);
 #define WRITE(key) json[#key] = facts.key;
 #define KEYS(Type, ...)                                           \
-  void to_json(nlohmann::json& json, const Type& facts) {         \
+  void to_json(SortedJson& json, const Type& facts) {             \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WRITE, __VA_ARGS__)) \
   }                                                               \
-  void from_json(const nlohmann::json& json, Type& facts) {       \
+  void from_json(const SortedJson& json, Type& facts) {           \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(READ, __VA_ARGS__))  \
   }
 KEYS(SystemFacts, cpu, best_isa, avx2_is_hidden, hypervisor, cores, cores_in_mask, available_cores,
@@ -52,14 +53,14 @@ KEYS(Facts, system, choices, cpu, gpu, input)
 #undef READ
 #undef WRITE
 
-nlohmann::json facts_to_json(const Facts& facts) {
-  nlohmann::json json = facts;
+SortedJson facts_to_json(const Facts& facts) {
+  SortedJson json = facts;
   if (facts.gpu.name.empty()) json.erase("gpu");
   if (facts.input.model.empty()) json.erase("input");
   return json;
 }
 
-Facts facts_from_json(const nlohmann::json& json) { return json.get<Facts>(); }
+Facts facts_from_json(const SortedJson& json) { return json.get<Facts>(); }
 
 Facts facts_in(const Json& result, const std::string& name) {
   if (result["command"] != "doctor") {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "runtime/files/json.h"
 #include "runtime/memory_budget.h"
 
 namespace enginebench {
@@ -61,9 +62,9 @@ void check_json_limits(std::string_view text, int64_t most_keys) {
   if (bytes > kWorthAsking) MemoryBudget().require(bytes, "a JSON document");
 }
 
-nlohmann::ordered_json parse_ordered_json(std::string_view text) {
+Json parse_ordered_json(std::string_view text) {
   check_json_limits(text, kMostOrderedKeys);
-  return nlohmann::ordered_json::parse(text);
+  return Json::parse(text);
 }
 
 }  // namespace enginebench

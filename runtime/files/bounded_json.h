@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "runtime/files/json.h"
+
 namespace enginebench {
 
 // The text says which limit of docs/limits.md was passed.
@@ -15,6 +17,6 @@ struct JsonTooLarge : std::runtime_error {
 void check_json_limits(std::string_view text, int64_t most_keys = INT64_MAX);
 
 // With the keys in their order. Throws JsonTooLarge or nlohmann's exceptions.
-nlohmann::ordered_json parse_ordered_json(std::string_view text);
+Json parse_ordered_json(std::string_view text);
 
 }  // namespace enginebench

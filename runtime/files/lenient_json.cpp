@@ -3,12 +3,11 @@
 #include <sstream>
 
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json.h"
 #include "runtime/files/text.h"
 
 namespace enginebench {
 namespace {
-
-using Json = nlohmann::json;
 
 std::string with_nulls_for_non_numbers(std::string_view text) {
   std::string mended;
@@ -36,11 +35,11 @@ bool is_within_limits(std::string_view text) {
 }
 
 // Returns whether it came to the end.
-bool read_sequence(std::istringstream stream, const std::function<void(const Json&)>& visit) {
-  for (Json value; !(stream >> std::ws).eof(); visit(value)) {
+bool read_sequence(std::istringstream stream, const std::function<void(const SortedJson&)>& visit) {
+  for (SortedJson value; !(stream >> std::ws).eof(); visit(value)) {
     try {
       stream >> value;
-    } catch (const Json::exception&) {
+    } catch (const SortedJson::exception&) {
       return false;
     }
   }
@@ -49,21 +48,24 @@ bool read_sequence(std::istringstream stream, const std::function<void(const Jso
 
 }  // namespace
 
-Json parse_lenient_json(std::string_view text) {
-  if (!is_within_limits(text)) return Json::value_t::discarded;
-  Json value = Json::parse(text, nullptr, false);
-  if (value.is_discarded()) value = Json::parse(with_nulls_for_non_numbers(text), nullptr, false);
+SortedJson parse_lenient_json(std::string_view text) {
+  if (!is_within_limits(text)) return SortedJson::value_t::discarded;
+  SortedJson value = SortedJson::parse(text, nullptr, false);
+  if (value.is_discarded())
+    value = SortedJson::parse(with_nulls_for_non_numbers(text), nullptr, false);
   return value;
 }
 
-void for_each_json_value(std::string_view text, const std::function<void(const Json&)>& visit) {
+void for_each_json_value(std::string_view text,
+                         const std::function<void(const SortedJson&)>& visit) {
   const std::string mended = with_nulls_for_non_numbers(text);
-  if (is_within_limits(mended) && read_sequence(std::istringstream(mended), [](const Json&) {})) {
+  if (is_within_limits(mended) &&
+      read_sequence(std::istringstream(mended), [](const SortedJson&) {})) {
     read_sequence(std::istringstream(mended), visit);
     return;
   }
   for (Lines lines(text); const auto line = lines.next();) {
-    if (const Json value = parse_lenient_json(*line); !value.is_discarded()) visit(value);
+    if (const SortedJson value = parse_lenient_json(*line); !value.is_discarded()) visit(value);
   }
 }
 

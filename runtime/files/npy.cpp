@@ -12,7 +12,7 @@ namespace {
 
 using Kind = ScalarType::Kind;
 
-constexpr int64_t kMostHeaderBytes = 65536;
+constexpr int64_t kMostDictionaryBytes = 65536;
 
 // The header is a Python dictionary with three known keys.
 class Header {
@@ -23,7 +23,7 @@ class Header {
     if (std::string_view(start.data(), 6) != kNpyMagic || start[6] < 1 || start[6] > 3) fail();
     uint32_t length = 0;
     source.read(std::as_writable_bytes(std::span(&length, 1)).first(start[6] == 1 ? 2 : 4));
-    if (length > kMostHeaderBytes) fail("claims a header of over 64 KiB");
+    if (length > kMostDictionaryBytes) fail("claims a header of over 64 KiB");
     text_.resize(length);
     source.read(std::as_writable_bytes(std::span(text_)));
     std::erase(text_, ' ');

@@ -6,14 +6,13 @@
 #include "core/error.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json.h"
 
 namespace enginebench {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr uint64_t kMostHeaderBytes = uint64_t{16} << 20U;
-constexpr int64_t kLengthBytes = 8;
+constexpr int64_t kHeaderSizeBytes = 8;
 constexpr const char* kMetadataKey = "__metadata__";
 
 std::optional<ScalarType> float_type(std::string_view dtype) {
@@ -26,10 +25,10 @@ std::optional<ScalarType> float_type(std::string_view dtype) {
 }
 
 // Empty unless it is a short list of integers from 0 up.
-std::optional<Shape> sizes_of(const Json& list) {
+std::optional<Shape> sizes_of(const SortedJson& list) {
   if (!list.is_array() || list.size() > kMostAxes) return std::nullopt;
   Shape sizes;
-  for (const Json& item : list) {
+  for (const SortedJson& item : list) {
     if (!item.is_number_unsigned() || item.get<uint64_t>() > INT64_MAX) return std::nullopt;
     sizes.push_back(item.get<int64_t>());
   }
@@ -42,18 +41,18 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
   const int64_t size = readable_file_size(path);
   std::ifstream stream(path, std::ios::binary);
   uint64_t header_bytes = 0;
-  stream.read(reinterpret_cast<char*>(&header_bytes), kLengthBytes);
+  stream.read(reinterpret_cast<char*>(&header_bytes), kHeaderSizeBytes);
   if (!stream || header_bytes > kMostHeaderBytes)
     fail("it is not a safetensors file with a header of up to 16 MiB");
-  const int64_t data_start = kLengthBytes + static_cast<int64_t>(header_bytes);
+  const int64_t data_start = kHeaderSizeBytes + static_cast<int64_t>(header_bytes);
   if (data_start > size) fail("it is cut off");
   std::string text(header_bytes, ' ');
   stream.read(text.data(), std::ssize(text));
 
   try {
     check_json_limits(text);
-    const Json header = Json::parse(text);
-    for (const auto& [name, item] : header.get_ref<const Json::object_t&>()) {
+    const SortedJson header = SortedJson::parse(text);
+    for (const auto& [name, item] : header.get_ref<const SortedJson::object_t&>()) {
       if (name == kMetadataKey) {
         if (!item.is_null()) metadata_ = item.get<Metadata>();
         continue;
@@ -71,7 +70,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
     }
   } catch (const JsonTooLarge& excess) {
     fail(fmt::format("its header is refused, as {}", excess.what()));
-  } catch (const Json::exception&) {
+  } catch (const SortedJson::exception&) {
     fail("its safetensors header is damaged");
   }
 }
@@ -104,14 +103,14 @@ void SafetensorsFile::fail(std::string_view cause) const {
 void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
                        const std::map<std::string, Shape>& shapes,
                        const std::function<void(const std::string&, std::span<float>)>& fetch) {
-  Json header = {{kMetadataKey, metadata}};
+  SortedJson header = {{kMetadataKey, metadata}};
   int64_t end = 0;
   for (const auto& [name, shape] : shapes) {
     const int64_t start = std::exchange(end, end + TensorType{shape}.bytes());
     header[name] = {{"dtype", "F32"}, {"shape", shape}, {"data_offsets", {start, end}}};
   }
   std::string text = header.dump();
-  text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
+  text.resize(round_up(std::ssize(text), kHeaderSizeBytes), ' ');
   const uint64_t header_bytes = text.size();
 
   AtomicFile file(path);

@@ -11,7 +11,6 @@ namespace {
 
 using Reference = flatbuffers::Offset<void>;
 
-enum class Operator : int32_t { conv = 3, dense = 9, reshape = 22, softmax = 25 };
 enum class Options : uint8_t { none = 0, conv = 1, dense = 8, softmax = 9 };
 enum class Element : uint8_t { f32 = 0, i32 = 2 };
 
@@ -20,6 +19,7 @@ uint8_t activation_code(bool relu) { return relu ? 1 : 0; }
 }  // namespace
 
 struct TfliteWriter::Parts {
+  enum class Operator : int32_t { conv = 3, dense = 9, reshape = 22, softmax = 25 };
   using Field = std::variant<std::monostate, uint8_t, int32_t, float, Reference>;
 
   // The fields in the schema's order, where {} leaves one out.
@@ -104,24 +104,25 @@ TfliteWriter::TensorId TfliteWriter::constant(const std::string& name, const Sha
 void TfliteWriter::conv(const std::vector<TensorId>& x_weights_bias, const Window& window,
                         bool relu, TensorId y) {
   constexpr uint8_t kUnpadded = 1;
-  parts_->add_operator(Operator::conv, x_weights_bias, y, Options::conv,
+  parts_->add_operator(Parts::Operator::conv, x_weights_bias, y, Options::conv,
                        {kUnpadded, static_cast<int32_t>(window.width.stride),
                         static_cast<int32_t>(window.height.stride), activation_code(relu)});
 }
 
 void TfliteWriter::dense(const std::vector<TensorId>& x_weights_bias, bool relu, TensorId y) {
-  parts_->add_operator(Operator::dense, x_weights_bias, y, Options::dense, {activation_code(relu)});
+  parts_->add_operator(Parts::Operator::dense, x_weights_bias, y, Options::dense,
+                       {activation_code(relu)});
 }
 
 void TfliteWriter::flatten(TensorId x, int64_t features, TensorId y) {
   const std::vector<int32_t> shape{-1, static_cast<int32_t>(features)};
   const TensorId wanted =
       parts_->add_tensor("flat_shape", {2}, Element::i32, std::as_bytes(std::span(shape)));
-  parts_->add_operator(Operator::reshape, {x, wanted}, y, Options::none, {});
+  parts_->add_operator(Parts::Operator::reshape, {x, wanted}, y, Options::none, {});
 }
 
 void TfliteWriter::softmax(TensorId x, TensorId y) {
-  parts_->add_operator(Operator::softmax, {x}, y, Options::softmax, {1.0F});
+  parts_->add_operator(Parts::Operator::softmax, {x}, y, Options::softmax, {1.0F});
 }
 
 std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& outputs) {
@@ -130,7 +131,7 @@ std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& o
   std::vector<Reference> codes;
   // Older runtimes read the first field, and newer ones the fourth.
   codes.reserve(std::size(p.codes));
-  for (const Operator code : p.codes)
+  for (const Parts::Operator code : p.codes)
     codes.push_back(p.table({static_cast<uint8_t>(code), {}, {}, static_cast<int32_t>(code)}));
   std::vector<TensorId> output_tensors;
   std::vector<Reference> output_names;

@@ -11,13 +11,13 @@
 namespace enginebench {
 namespace {
 
-constexpr const char* kDamaged = "damaged image";
+constexpr const char* kDamagedImage = "damaged image";
 
 Image blank_image(int64_t height, int64_t width, std::string_view file) {
   constexpr int64_t kMostPixelsInAByte = 8 * 1032;  // a bit each, and deflate at its best
-  if (height < 1 || width < 1) throw BadRecord(kDamaged);
+  if (height < 1 || width < 1) throw BadRecord(kDamagedImage);
   if (height > kMostPixels / width) throw BadRecord("image of over 64 megapixels");
-  if (height * width > kMostPixelsInAByte * std::ssize(file)) throw BadRecord(kDamaged);
+  if (height * width > kMostPixelsInAByte * std::ssize(file)) throw BadRecord(kDamagedImage);
   return Image({height, width});
 }
 
@@ -42,9 +42,9 @@ Image decode_jpeg(std::string_view file) {
     const bool loses_pixels =
         words.find("premature") != std::string::npos ||
         (words.starts_with("corrupt") && words.find("extraneous") == std::string::npos);
-    if (!is_warning || loses_pixels) throw BadRecord(kDamaged);
+    if (!is_warning || loses_pixels) throw BadRecord(kDamagedImage);
   };
-  if (file.rfind("\xFF\xD9") == std::string_view::npos) throw BadRecord(kDamaged);
+  if (file.rfind("\xFF\xD9") == std::string_view::npos) throw BadRecord(kDamagedImage);
 
   const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
   int width = 0;
@@ -71,13 +71,13 @@ Image decode_png(std::string_view file) {
   png.version = PNG_IMAGE_VERSION;
   const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
   if (png_image_begin_read_from_memory(&png, file.data(), file.size()) == 0)
-    throw BadRecord(kDamaged);
+    throw BadRecord(kDamagedImage);
   Image image = blank_image(png.height, png.width, file);
   png.format = PNG_FORMAT_RGBA;
   png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
   std::vector<uint8_t> with_alpha(image.bytes.size() / 3 * 4);
   if (png_image_finish_read(&png, nullptr, with_alpha.data(), 0, nullptr) == 0)
-    throw BadRecord(kDamaged);
+    throw BadRecord(kDamagedImage);
   merge_fourth_channel(with_alpha, image, [](uint8_t colour, uint8_t /*alpha*/) { return colour; });
   return image;
 }

@@ -4,10 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "runtime/files/json.h"
 
 namespace enginebench {
-
-using Json = nlohmann::ordered_json;
 
 inline constexpr int kSchemaVersion = 1;
 inline constexpr int64_t kMostResultBytes = int64_t{256} << 20;

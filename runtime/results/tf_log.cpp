@@ -6,12 +6,11 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "models/catalog.h"
+#include "runtime/files/json.h"
 #include "runtime/files/text.h"
 
 namespace enginebench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // What follows `key`, which may stand behind a logger's or mpirun's prefix.
 std::optional<std::string> after(const std::string& line, std::string_view key) {

@@ -30,7 +30,7 @@ constexpr std::string_view kUseJson = "Results are recorded with --json";
 constexpr std::string_view kNoMlPerf = "MLPerf's rules are not implemented";
 constexpr std::string_view kNeverStale = "Stale gradients are never applied";
 
-constexpr TfFlag kFlags[] = {
+constexpr TfFlag kTfFlags[] = {
     {"model", text, "trivial", works, "The default here is mnist_mlp"},
     {"batch_size", number, "0", works,
      "0 is an error here: leave the flag out for the model's own batch"},
@@ -193,11 +193,11 @@ constexpr RemovedFlag kRemovedFlags[] = {
 
 }  // namespace
 
-std::span<const TfFlag> tf_flags() { return kFlags; }
+std::span<const TfFlag> tf_flags() { return kTfFlags; }
 
 const TfFlag* find_tf_flag(std::string_view name) {
-  const auto* flag = std::ranges::find(kFlags, name, &TfFlag::name);
-  return flag == std::end(kFlags) ? nullptr : flag;
+  const auto* flag = std::ranges::find(kTfFlags, name, &TfFlag::name);
+  return flag == std::end(kTfFlags) ? nullptr : flag;
 }
 
 std::string_view advice_on_removed_flag(std::string_view name) {
@@ -213,8 +213,8 @@ std::string tf_flags_page() {
       "stderr.\n"
       "A refused one exits 2, unless it is given its default.\n\n"
       "| Flag | Its default | Here | Notes |\n| --- | --- | --- | --- |\n",
-      std::size(kFlags));
-  for (const TfFlag& flag : kFlags) {
+      std::size(kTfFlags));
+  for (const TfFlag& flag : kTfFlags) {
     page += fmt::format("| `{}` | {} | {} | {} |\n", flag.name, flag.default_value,
                         kSupportNames[static_cast<size_t>(flag.support)], flag.reason);
   }

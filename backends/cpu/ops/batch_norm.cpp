@@ -39,9 +39,9 @@ void add_channel_sum_steps(NodeLowering& node, const Shape& x, SumBlock sum_bloc
 }
 
 // The inputs of a batch norm, whose x is the node's input `first`.
-struct Operands {
+struct NormOperands {
   template <typename NormOp>
-  Operands(const NormOp& op, NodeLowering& node, size_t first)
+  NormOperands(const NormOp& op, NodeLowering& node, size_t first)
       : x(node.in(first)),
         mean(node.in(first + 1)),
         variance(node.in(first + 2)),
@@ -123,7 +123,7 @@ void lower(const op::TrackMoments& op, NodeLowering& node) {
 }
 
 void lower(const op::BatchNorm& op, NodeLowering& node) {
-  const Operands in(op, node, 0);
+  const NormOperands in(op, node, 0);
   const Kernels* kernels = node.kernels();
   const Buffer* addend = op.add ? node.in(node.input_count() - 1) : nullptr;
   const Buffer* y = node.out(0);
@@ -136,7 +136,7 @@ void lower(const op::BatchNorm& op, NodeLowering& node) {
 
 void lower(const op::BatchNormGrad& op, NodeLowering& node) {
   if (!node.overwrite_input(0)) node.overwrite_input(1);
-  const Operands in(op, node, 1);
+  const NormOperands in(op, node, 1);
   const int64_t pixels = pixel_count(node.in_shape(0));
   const Kernels* kernels = node.kernels();
   const Buffer* dy = node.in(0);

@@ -165,8 +165,8 @@ class Convolution {
 using Shared = std::shared_ptr<const Convolution>;
 
 // What is transformed whole, ahead of the products. Of the other, each task transforms its part.
-struct Division {
-  Division(const Convolution& conv, int64_t tiles, int64_t threads) {
+struct WinogradDivision {
+  WinogradDivision(const Convolution& conv, int64_t tiles, int64_t threads) {
     const int64_t groups = conv.groups().count();
     // Taps that stream from beyond the L2 cache need more tiles to pay for the trip.
     int64_t block_count = ceil_div(tiles, groups * conv.taps_size() <= 200'000 ? 24 : 48);
@@ -214,7 +214,7 @@ const Buffer* add_taps_step(const Shared& conv, ThreadScratch transposed, NodeLo
 }
 
 void lower_convolution(const WinogradPlan& plan, const Shared& conv, NodeLowering& node) {
-  const Division division(*conv, plan.tiles, node.target().threads);
+  const WinogradDivision division(*conv, plan.tiles, node.target().threads);
   const Blocks blocks = division.blocks;
   const Blocks groups = conv->groups();
   const int64_t inputs_size = conv->inputs_size(blocks.size);
