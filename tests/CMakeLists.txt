@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 set(test_headers <gmock/gmock.h> <nlohmann/json.hpp>)
+set(CMAKE_UNITY_BUILD ON)  # sources that are compiled together share their templates
 
 add_library(test_files STATIC support/files.cpp support/images.cpp support/program.cpp)
 target_link_libraries(test_files

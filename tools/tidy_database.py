@@ -6,13 +6,27 @@ It prints the sources. The CUDA backend's are absent if the build has no CUDA.
 import json
 import re
 import sys
+from itertools import chain
 from pathlib import Path
+
+
+def each_source(entry: dict[str, str]) -> list[dict[str, str]]:
+    """The command for each of the sources that a unity build compiles together."""
+    joined = entry["file"]
+    if "/Unity/" not in joined:
+        return [entry]
+    sources = re.findall(r'#include "(.+)"', Path(joined).read_text())
+    return [
+        entry | {"file": source, "command": entry["command"].replace(joined, source)}
+        for source in sources
+    ]
 
 
 def main() -> None:
     build, folder = map(Path, sys.argv[1:])
     commands: dict[str, dict[str, str]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    entries = json.loads((build / "compile_commands.json").read_text())
+    for entry in chain.from_iterable(map(each_source, entries)):
         if " -x cu " in entry["command"] or "cmake_pch" in entry["file"]:
             continue
         # Clang cannot read GCC's precompiled headers, and without them a missing include shows.

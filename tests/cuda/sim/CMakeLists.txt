@@ -14,7 +14,7 @@ target_include_directories(cuda_sim INTERFACE include)
 target_compile_options(cuda_sim PRIVATE -U_FORTIFY_SOURCE
   INTERFACE ${sanitizers} -fno-strict-aliasing -Wno-unknown-pragmas)
 set_source_files_properties(cudnn_objects.cpp PROPERTIES COMPILE_OPTIONS -O3)
-set_target_properties(cuda_sim PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(cuda_sim PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD OFF)
 
 get_target_property(kernel_sources cuda_kernels SOURCES)
 get_target_property(host_sources cuda_host SOURCES)
