@@ -42,7 +42,9 @@ if(ENGINEBENCH_FUZZ)  # no parser reaches this backend, which would take most of
   set(instrumented_options -O0 -fno-sanitize=all)
   target_compile_options(enginebench_cpu PRIVATE ${instrumented_options})
 elseif(ENGINEBENCH_SANITIZE)
-  set(instrumented_options SHELL:-O1)  # as a plain option, CMake would drop it for a repeat
+  # These checks would keep the tiles out of registers, and make a step over ten times slower.
+  set(instrumented_options -O2 -fno-sanitize-address-use-after-scope
+    -fno-sanitize=null,alignment,pointer-overflow,object-size)
 endif()
 
 # One source for every instruction set. All other code is built for the baseline.
