@@ -23,12 +23,15 @@ Process::Process(const Words& command) {
 }
 
 void Process::wait_for_output(const std::string& text) const {
-  const auto is_in = [&](const char* stream) {
-    return read_file(folder_.path(stream)).find(text) != std::string::npos;
+  const auto output = [&] {
+    return read_file(folder_.path("out")) + read_file(folder_.path("err"));
   };
-  for (int i = 0; i < 6000 && !is_in("out") && !is_in("err"); ++i) {
+  for (int i = 0; i < 12000; ++i) {
+    if (output().find(text) != std::string::npos) return;
     usleep(10000);
   }
+  send(SIGTERM);  // not SIGKILL, after which mpirun would leave its ranks running
+  throw std::runtime_error("after two minutes, there is no '" + text + "' in:\n" + output());
 }
 
 void Process::send(int signal) const { kill(id_, signal); }

@@ -26,7 +26,7 @@ class Process {
  public:
   explicit Process(const Words& command);
 
-  // Returns once stdout or stderr holds that text, or after a minute.
+  // Returns once stdout or stderr holds that text, and throws if it never does.
   void wait_for_output(const std::string& text) const;
   int id() const { return id_; }
   void send(int signal) const;
