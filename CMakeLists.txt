@@ -32,6 +32,9 @@ function(precompile_headers target)
 endfunction()
 
 include(cmake/Sanitizers.cmake)
+if(CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)  # quicker than the default of 8, for more memory
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 

@@ -8,7 +8,7 @@ if ! command -v micromamba >/dev/null; then
   echo "This needs micromamba on the PATH: https://mamba.readthedocs.io" >&2
   exit 3
 fi
-options=(-DENGINEBENCH_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=24)
+options=(-DENGINEBENCH_WERROR=ON -DCMAKE_UNITY_BUILD=ON)
 
 echo "== oneDNN 3"
 prefix=$root/build/onednn3
