@@ -7,7 +7,6 @@
 
 #include "runtime/installation.h"
 #include "tests/support/images.h"
-#include "tests/support/skips.h"
 
 namespace enginebench::test {
 namespace {
@@ -177,7 +176,6 @@ TEST_F(Mpi, RanksTrainAsOneDoesOnTheirWholeBatch) {
 }
 
 TEST_F(Mpi, TwoRanksLearnFashionMnist) {
-  SKIP_LONG_RUN_IF_SANITIZED();
   const auto result = run_json(
       horovod + Words{"train", "--batch_size=64", std::string("--data_dir=") + kFashionMnist},
       mpirun(2));

@@ -131,7 +131,6 @@ TEST(TfOutput, ALongRunSaysHowLongAndCanBeStoppedInItsWarmUp) {
 
 // The labels are new at each step, so the loss stays near ln 1001 plus the weight-decay term.
 TEST(TfModels, AlexnetsLossStaysFiniteForADefaultRunsSteps) {
-  SKIP_LONG_RUN_IF_SANITIZED();
   const auto losses =
       run_json(words_of("--model=alexnet --batch_size=16 --image_size=67")).at("losses");
   ASSERT_EQ(losses.size(), 100U);

@@ -31,7 +31,6 @@ class Train : public testing::Test {
 };
 
 TEST_F(Train, FashionMnistReachesItsAccuracyAndEvalAndPredictAgree) {
-  SKIP_LONG_RUN_IF_SANITIZED();
   const std::string data = kFashionMnist;
   const auto result = run_json({"train", "--data_dir=" + data, "--epochs=15", "--save=" + saved});
   EXPECT_EQ(result.at("train_examples"), 60000);

@@ -22,9 +22,5 @@ inline constexpr bool kIsX86 = false;
   if (::enginebench::test::kIsSanitized) \
   GTEST_SKIP() << "AddressSanitizer's own memory upsets caps, counts and emulators"
 
-#define SKIP_LONG_RUN_IF_SANITIZED()     \
-  if (::enginebench::test::kIsSanitized) \
-  GTEST_SKIP() << "under the sanitizers it takes minutes, to repeat steps that shorter tests run"
-
 #define SKIP_UNLESS_X86() \
   if (!::enginebench::test::kIsX86) GTEST_SKIP() << "it needs x86-64's instruction sets"
