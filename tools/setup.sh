@@ -33,11 +33,12 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}" </dev/null >&2
 }
 
-# One compiler for each core, as far as the memory goes.
+# One compiler for each core, as far as the memory goes. Each takes up to $job_megabytes.
+job_megabytes=800
 build_jobs() {
   local cores by_memory
   cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
-  by_memory=$(awk '/^MemAvailable:/ { print int($2 / 800000) }' /proc/meminfo)
+  by_memory=$(awk -v mb="$job_megabytes" '/^MemAvailable:/ { print int($2 / 1000 / mb) }' /proc/meminfo)
   by_memory=${by_memory:-1}
   echo $((by_memory < 1 ? 1 : by_memory < cores ? by_memory : cores))
 }
