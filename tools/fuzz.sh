@@ -7,8 +7,14 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 seconds=600 folder=$root/build-fuzz
 if [[ ${1:-} == --seconds=* ]]; then seconds=${1#*=} && shift; fi
-install_build_packages "${test_packages[@]}" clang-19 libclang-rt-19-dev libomp-19-dev
-build "$folder" fuzzers -DCMAKE_CXX_COMPILER=clang++-19 -DENGINEBENCH_TESTS=ON -DENGINEBENCH_FUZZ=ON
+install_build_packages "${test_packages[@]}" clang-19 libclang-rt-19-dev
+# Debian's versions of LLVM's OpenMP exclude each other, so the one that is installed has to serve.
+find_omp_header() { compgen -G '/usr/lib/llvm-*/lib/clang/*/include/omp.h'; }
+find_omp_header >/dev/null || install_packages libomp-dev
+header=$(find_omp_header)
+build "$folder" fuzzers -DCMAKE_CXX_COMPILER=clang++-19 -DENGINEBENCH_TESTS=ON -DENGINEBENCH_FUZZ=ON \
+  "-DOpenMP_CXX_FLAGS=-fopenmp -idirafter${header%/*}" -DOpenMP_CXX_LIB_NAMES=omp \
+  "-DOpenMP_omp_LIBRARY=${header%%/clang/*}/libomp.so"
 (($#)) || { cd "$folder/bin" && set -- fuzz_* && set -- "${@#fuzz_}"; }
 
 fuzz() {
