@@ -25,16 +25,8 @@ add_compile_options(
 add_compile_definitions(ENGINEBENCH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
-# Parsing these takes most of the time of a small source file.
-function(precompile_headers target)
-  target_precompile_headers(${target} PRIVATE
-    <algorithm> <chrono> <filesystem> <functional> <map> <memory> <fmt/core.h> ${ARGN})
-endfunction()
-
+include(cmake/BuildSpeed.cmake)
 include(cmake/Sanitizers.cmake)
-if(CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)  # quicker than the default of 8, for more memory
-endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 

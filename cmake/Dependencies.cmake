@@ -1,13 +1,16 @@
 find_package(fmt REQUIRED)
+find_package(GIF REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PNG REQUIRED)
 find_package(TBB REQUIRED)
+find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-# Debian's CMake packages for these two ask for things that we do not use (OpenCL, zip tools).
+# These have no CMake package, or one that asks for things that we do not use (OpenCL, zip tools).
 function(import_library target header library)
   find_path(${library}_INCLUDE_DIR ${header} ${ARGN} REQUIRED)
   find_library(${library}_LIBRARY ${library} ${ARGN} REQUIRED)
@@ -18,7 +21,11 @@ function(import_library target header library)
 endfunction()
 
 import_library(imported::zip zip.h zip)
-import_library(imported::turbojpeg turbojpeg.h turbojpeg)
+import_library(imported::exif libexif/exif-data.h exif)
+import_library(imported::stb stb/stb_image.h stb)
+import_library(imported::tiffxx tiffio.hxx tiffxx)
+import_library(imported::webp webp/decode.h webp)
+import_library(imported::webpdemux webp/demux.h webpdemux)
 
 set(ONEDNN_ROOT "" CACHE PATH "Prefix of a oneDNN to use in place of the system's")
 if(ONEDNN_ROOT)

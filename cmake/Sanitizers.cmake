@@ -5,8 +5,6 @@ if(NOT ENGINEBENCH_SANITIZE AND NOT ENGINEBENCH_FUZZ)
 endif()
 
 set(ENGINEBENCH_CUDA OFF)  # every build with CUDA sanitizes that backend, in tests/cuda/sim
-# Instrumenting the same templates for each source would take most of the build.
-set(CMAKE_UNITY_BUILD ON)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_link_options(${sanitizers})
 add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS

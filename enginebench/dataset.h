@@ -13,13 +13,13 @@ namespace enginebench {
 // of a Dataset share them.
 class Dataset {
  public:
-  enum class Part { train, test };
+  enum class Part { train, test, validation };
 
   // `x` has the examples one after another; bytes are divided by 255. For each, `y` has its class
   // number, or its targets. Data that is only to be predicted needs no `y`.
   Dataset(const Network& network, std::span<const float> x, std::span<const float> y = {});
   Dataset(const Network& network, std::span<const uint8_t> x, std::span<const float> y = {});
-  // An NPZ, NPY or IDX file, or a folder of IDX files. Undivided data is all `train`.
+  // An NPZ, NPY or IDX file, or a folder of them. Undivided data is all `train`.
   Dataset(const Network& network, const std::filesystem::path& path, Part part);
   Dataset(const Dataset&) = default;
   Dataset& operator=(const Dataset&) = default;

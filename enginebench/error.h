@@ -12,7 +12,9 @@ enum class ExitCode {
   bad_input = 2,    // an argument or a file
   unavailable = 3,  // the device, precision, memory or disk space
   diverged = 4,     // the loss stopped being finite
+  hung_up = 129,
   interrupted = 130,
+  output_closed = 141,
   terminated = 143,
 };
 

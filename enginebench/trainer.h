@@ -51,11 +51,13 @@ class Trainer {
   // A row for each example. A classifier gives probabilities.
   std::vector<float> predict(const Dataset& data);
 
-  // A safetensors checkpoint, which is written whole or not at all.
+  // A safetensors checkpoint, which is written whole or not at all. A file that this Trainer has
+  // neither saved nor resumed is kept beside it, with a note.
   void save(const std::filesystem::path& path) const;
   // Takes the weights from any safetensors file. If that fails, nothing has changed.
   void load_weights(const std::filesystem::path& path);
-  // Also takes the optimizer's state and the place in training, from a file that `save` wrote.
+  // Also takes the optimizer's state and the place in training, from a file that `save` wrote. The
+  // options must be the same, and so must the next epoch's data if all before had the same.
   void resume(const std::filesystem::path& path);
 
  private:

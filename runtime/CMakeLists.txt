@@ -2,18 +2,25 @@ add_library(enginebench_runtime STATIC
   accuracy.cpp
   bench.cpp
   checkpoint.cpp
+  checkpoint_writer.cpp
+  data/array_files.cpp
+  data/array_names.cpp
   data/class_folders.cpp
   data/constant_loss.cpp
-  data/data_files.cpp
   data/data_report.cpp
   data/encoding.cpp
   data/examples.cpp
   data/feed.cpp
+  data/folder_tree.cpp
   data/image_list.cpp
-  data/image_loading.cpp
   data/image_set.cpp
+  data/inspection.cpp
   data/loading.cpp
+  data/reading.cpp
   data/shards.cpp
+  data/source.cpp
+  data/subset.cpp
+  data/tub_reader.cpp
   data/tubs.cpp
   device.cpp
   doctor/contrast.cpp
@@ -32,13 +39,14 @@ add_library(enginebench_runtime STATIC
   files/atomic_file.cpp
   files/bounded_json.cpp
   files/byte_source.cpp
-  files/folders.cpp
+  files/file_lock.cpp
   files/idx.cpp
   files/lenient_json.cpp
   files/npy.cpp
   files/npz.cpp
   files/record_file.cpp
   files/safetensors.cpp
+  files/scratch_file.cpp
   files/text.cpp
   files/tflite.cpp
   files/tfrecord.cpp
@@ -47,10 +55,16 @@ add_library(enginebench_runtime STATIC
   host/host_facts.cpp
   host/resources.cpp
   host/system_files.cpp
+  images/bmp.cpp
   images/decode.cpp
   images/donkey_style.cpp
+  images/gif.cpp
+  images/jpeg.cpp
   images/photo_style.cpp
+  images/png.cpp
   images/resample.cpp
+  images/tiff.cpp
+  images/webp.cpp
   installation.cpp
   memory_budget.cpp
   passes.cpp
@@ -85,7 +99,8 @@ add_library(enginebench_runtime STATIC
   verify/winograd_cases.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json
-  PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG TBB::tbb ${CMAKE_DL_LIBS})
+  PRIVATE ZLIB::ZLIB imported::zip TBB::tbb ${CMAKE_DL_LIBS} GIF::GIF JPEG::JPEG PNG::PNG
+    TIFF::TIFF imported::exif imported::stb imported::tiffxx imported::webp imported::webpdemux)
 target_include_directories(enginebench_runtime SYSTEM PRIVATE
   ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 if(NOT ENGINEBENCH_SANITIZE)  # with which GCC 12 crashes at -O3
@@ -98,7 +113,6 @@ file(READ results/published_results.csv published)
 file(CONFIGURE OUTPUT published_results.inc CONTENT "R\"csv(@published@)csv\"" @ONLY)
 set_source_files_properties(results/published.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-precompile_headers(enginebench_runtime <fstream> <nlohmann/json.hpp>)
 
 add_subdirectory(api)
 add_subdirectory(replicas)

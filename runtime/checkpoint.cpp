@@ -7,7 +7,6 @@
 
 #include "core/error.h"
 #include "runtime/files/bounded_json.h"
-#include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
 #include "runtime/settings_json.h"
 
@@ -69,7 +68,21 @@ void save_checkpoint(const Session& session, const std::filesystem::path& path, 
   });
 }
 
-Checkpoint::Checkpoint(const std::filesystem::path& path) : file_(path) {
+int64_t checkpoint_bytes(const Session& session, bool with_best) {
+  constexpr int64_t kHeaderBytesOfATensor = 128;
+  int64_t bytes = 4096;
+  for (const Variable& variable : session.variables()) {
+    if (variable.kind == Variable::Kind::gradient_sum) continue;
+    bytes += (with_best && is_weight(variable) ? 2 : 1) * (variable.type.bytes() + kHeaderBytesOfATensor);
+  }
+  return bytes;
+}
+
+std::string fingerprint_text(uint64_t fingerprint) { return fmt::format("{:016x}", fingerprint); }
+
+Checkpoint::Checkpoint(const std::filesystem::path& path, std::string way_to_start_anew)
+    : file_(path), way_to_start_anew_(std::move(way_to_start_anew)) {
+  if (way_to_start_anew_.empty()) way_to_start_anew_ = "--init_from=" + file_.path();
   Metadata metadata = file_.metadata();
   if (metadata["format"] != kFormat) return;
   if (metadata["format_version"] != std::to_string(kCheckpointFormatVersion)) {
@@ -88,6 +101,47 @@ Checkpoint::Checkpoint(const std::filesystem::path& path) : file_(path) {
   } catch (const std::exception&) {
     throw bad_input("the settings in {} are damaged; restore it from a copy", file_.path());
   }
+}
+
+std::optional<Checkpoint> Checkpoint::open_if_one(const std::filesystem::path& path) {
+  try {
+    return Checkpoint(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool Checkpoint::was_trained_on_data() const {
+  if (const auto data = metadata(kDataKey)) return data != kSyntheticData;
+  return !model_name_ || metadata("training") || metadata("epochs") || model_options_.centred_pixels.has_value();
+}
+
+void Checkpoint::require_same_settings(const Session& session) const {
+  require_same(parse_ordered_json(metadata("settings").value_or("{}")), settings_json(session, true));
+}
+
+void Checkpoint::require_same(const Json& stored, const Json& now) const {
+  for (const Json* keys : {&now, &stored}) {
+    for (const auto& [key, unused] : keys->items()) {
+      const auto text = [&key = key](const Json& settings) {
+        return settings.contains(key) ? settings.at(key).dump() : "none";
+      };
+      if (text(stored) == text(now)) continue;
+      throw bad_input(
+          "{} was trained with {} {}, and this run has {}; resume with the same settings and "
+          "data, or start from its weights with {}",
+          path(), key, text(stored), text(now), way_to_start_anew_);
+    }
+  }
+}
+
+void Checkpoint::require_same_data(uint64_t fingerprint) const {
+  const std::string stored = metadata(kDataKey).value_or(kSeveralDataSets);
+  if (stored == kSeveralDataSets || stored == fingerprint_text(fingerprint)) return;
+  throw bad_input(
+      "{} was trained on other data than this run's; resume with the same examples, or start from "
+      "its weights with {}",
+      path(), way_to_start_anew_);
 }
 
 std::optional<std::string> Checkpoint::metadata(const std::string& key) const {

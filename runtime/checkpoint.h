@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/files/json.h"
 #include "runtime/files/safetensors.h"
 #include "runtime/session.h"
 
@@ -18,10 +19,23 @@ void copy_weights(const Session& session, Weights& to);
 void save_checkpoint(const Session& session, const std::filesystem::path& path, Metadata more = {},
                      const Weights& best = {});
 
+// Within a few kilobytes.
+int64_t checkpoint_bytes(const Session& session, bool with_best);
+
+// The metadata that says what a checkpoint was trained on: a fingerprint of the data, or one of the
+// two words.
+inline constexpr const char* kDataKey = "data";
+inline constexpr const char* kSyntheticData = "synthetic";
+inline constexpr const char* kSeveralDataSets = "several";
+std::string fingerprint_text(uint64_t fingerprint);
+
 // A checkpoint, or a safetensors file that holds only weights.
 class Checkpoint {
  public:
-  explicit Checkpoint(const std::filesystem::path& path);
+  // `way_to_start_anew` is named to a run that cannot resume it; by default, --init_from.
+  explicit Checkpoint(const std::filesystem::path& path, std::string way_to_start_anew = "");
+  // Nothing, if no such file is there.
+  static std::optional<Checkpoint> open_if_one(const std::filesystem::path& path);
 
   const std::string& path() const { return file_.path(); }
   std::optional<std::string> metadata(const std::string& key) const;
@@ -31,6 +45,14 @@ class Checkpoint {
 
   const std::vector<std::string>& class_names() const { return class_names_; }
   std::optional<int64_t> batch_size() const { return batch_size_; }
+
+  // Version 0.1.0 did not always record it, and then this is false.
+  bool was_trained_on_data() const;
+
+  // These throw unless a run with those settings, or on that data, is the one that was saved.
+  void require_same_settings(const Session& session) const;
+  void require_same(const Json& stored, const Json& now) const;
+  void require_same_data(uint64_t fingerprint) const;
 
   // Sets every parameter of the session. Returns the file's weights that the model has no use for.
   std::vector<std::string> load_weights(Session& session) const;
@@ -42,6 +64,7 @@ class Checkpoint {
   void load(const std::string& tensor, const Variable& variable, Session& session) const;
 
   SafetensorsFile file_;
+  std::string way_to_start_anew_;
   std::optional<std::string> model_name_;
   ModelOptions model_options_;
   std::vector<std::string> class_names_;

@@ -11,8 +11,15 @@ namespace {
 
 std::atomic<int> received{0};
 std::optional<int> agreed;
+bool is_catching = false;
 
 std::atomic<int64_t> received_at_ms{0};
+
+// A hang-up or a closed pipe may follow another signal, and says nothing of the user's patience.
+void remember_first(int signal) {
+  int none = 0;
+  received.compare_exchange_strong(none, signal);
+}
 
 // `timeout` and some shells deliver one request twice, so only a later signal counts as a second.
 void remember(int signal) {
@@ -21,7 +28,7 @@ void remember(int signal) {
   const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
   int64_t first_ms = 0;
   if (received_at_ms.compare_exchange_strong(first_ms, now_ms)) {
-    received.store(signal);
+    remember_first(signal);
   } else if (now_ms - first_ms > 500) {
     // A replica dies of the signal, which tells its supervisor to end the others.
     if (agreed && std::signal(signal, SIG_DFL) != SIG_ERR && raise(signal) == 0) return;
@@ -37,6 +44,18 @@ void catch_stop_signals() {
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  action.sa_handler = remember_first;
+  sigaction(SIGPIPE, &action, nullptr);
+  // Under nohup, a hang-up is meant to change nothing.
+  struct sigaction hang_up = {};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  is_catching = true;
+}
+
+bool stop_for_lost_output() {
+  if (is_catching) remember_first(SIGPIPE);
+  return is_catching;
 }
 
 void stop_only_by_agreement() { agreed = 0; }
@@ -48,7 +67,7 @@ void agree_to_stop(int signal) { agreed = signal; }
 std::optional<ExitCode> stop_requested() {
   const int signal = agreed.value_or(received_stop_signal());
   if (signal == 0) return std::nullopt;
-  return signal == SIGINT ? ExitCode::interrupted : ExitCode::terminated;
+  return static_cast<ExitCode>(128 + signal);
 }
 
 }  // namespace enginebench

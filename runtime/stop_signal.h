@@ -6,9 +6,12 @@
 
 namespace enginebench {
 
-// From here on, SIGINT and SIGTERM only ask the loops to end after their step. A second signal
-// ends the process at once.
+// From here on, SIGINT, SIGTERM, a hang-up and a closed pipe only ask the loops to end after their
+// step. A second SIGINT or SIGTERM ends the process at once.
 void catch_stop_signals();
+
+// Asks the loops to end as a closed pipe does. Returns false if signals are not being caught.
+bool stop_for_lost_output();
 
 // The exit code of the signal that came, if one did.
 std::optional<ExitCode> stop_requested();

@@ -8,7 +8,6 @@
 #include "runtime/files/bounded_json.h"
 #include "runtime/files/json.h"
 #include "runtime/files/json_numbers.h"
-#include "runtime/settings_json.h"
 #include "runtime/stop_signal.h"
 
 namespace enginebench {
@@ -25,22 +24,16 @@ Json run_settings(const Session& session, const TrainingData& data, const TrainO
           {"keep_best", session.model().stopping.keeps_best},
           {"train_examples", data.train.count()},
           {"validation_examples", data.validation.count()},
-          {"labels_hash", fmt::format("{:016x}", data.fingerprint())}};
+          {"labels_hash", fingerprint_text(data.labels_fingerprint())}};
 }
 
-void require_same(const Json& stored, const Json& now, const Checkpoint& checkpoint) {
-  for (const Json* keys : {&now, &stored}) {
-    for (const auto& [key, unused] : keys->items()) {
-      const auto text = [&key = key](const Json& settings) {
-        return settings.contains(key) ? settings.at(key).dump() : "none";
-      };
-      if (text(stored) == text(now)) continue;
-      throw bad_input(
-          "{0} was trained with {1} {2}, and this run has {3}; resume with the same flags and "
-          "data, or start from its weights with --init_from={0}",
-          checkpoint.path(), key, text(stored), text(now));
-    }
-  }
+void score_the_start(const Session& session, const TrainingData& data, int64_t slice,
+                     TrainingProgress& progress) {
+  const Score score = evaluate(session, data.validation, {}, slice);
+  if (stop_requested()) return;
+  progress.has_best = true;
+  progress.best_loss = score.loss;
+  copy_weights(session, progress.best_weights);
 }
 
 // Calls read(the checkpoint's record of its training).
@@ -90,9 +83,9 @@ int64_t stored_slice(const Checkpoint& checkpoint) {
 TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
                                  const TrainingData& data, const TrainOptions& options) {
   TrainingProgress progress = read_training(checkpoint, [&](const Json& training) {
-    require_same(parse_ordered_json(checkpoint.metadata("settings").value()),
-                 settings_json(session, true), checkpoint);
-    require_same(training.at("settings"), run_settings(session, data, options), checkpoint);
+    checkpoint.require_same_settings(session);
+    checkpoint.require_same(training.at("settings"), run_settings(session, data, options));
+    checkpoint.require_same_data(data.fingerprint());
     TrainingProgress stored = TrainingProgress::from_json(training.at("progress"));
     const int64_t done = stored.pass.examples_done;
     if (done > data.train.count() ||
@@ -100,7 +93,7 @@ TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
       throw std::out_of_range("examples_done");
     return stored;
   });
-  if (session.model().stopping.keeps_best && progress.best_epoch > 0) {
+  if (session.model().stopping.keeps_best && progress.has_best) {
     checkpoint.load_weights(session);
     copy_weights(session, progress.best_weights);
   }
@@ -110,9 +103,13 @@ TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
 
 std::vector<EpochResult> run_training(Session& session, const TrainingData& data,
                                       const TrainOptions& options, TrainingProgress& progress,
-                                      TrainObserver& observer) {
+                                      TrainObserver& observer, CheckpointWriter* writer) {
   const Stopping& stopping = session.model().stopping;
   const Json settings = run_settings(session, data, options);
+  const std::string fingerprint = writer != nullptr ? fingerprint_text(data.fingerprint()) : "";
+  if (options.starts_from_trained_weights && stopping.keeps_best && session.steps_trained() == 0 &&
+      data.validation.count() > 0)
+    score_the_start(session, data, options.slice, progress);
   std::vector<EpochResult> results;
   // A signal before the first step is still answered with a checkpoint.
   for (bool stopped = false;
@@ -137,11 +134,11 @@ std::vector<EpochResult> run_training(Session& session, const TrainingData& data
       const bool is_best = result.validation && progress.record(result.validation->loss, stopping);
       if (is_best && stopping.keeps_best) copy_weights(session, progress.best_weights);
     }
-    if (options.save) {
+    if (writer != nullptr) {
       const Json training = {{"settings", settings},
                              {"slice", std::min(options.slice, session.batch())},
                              {"progress", progress.to_json()}};
-      save_checkpoint(session, *options.save, {{"training", training.dump()}},
+      writer->save(session, {{"training", training.dump()}, {kDataKey, fingerprint}},
                       progress.best_weights);
     }
     // Only now, so that an epoch that has been shown is on the disk.

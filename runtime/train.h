@@ -1,14 +1,13 @@
 #pragma once
 
-#include <filesystem>
-
+#include "runtime/checkpoint_writer.h"
 #include "runtime/training_progress.h"
 
 namespace enginebench {
 
 struct TrainOptions {
   bool shuffle = true;
-  std::optional<std::filesystem::path> save = {};
+  bool starts_from_trained_weights = false;  // which are then a candidate for the best
   int64_t slice = INT64_MAX;  // the most examples that a step takes
   Augmentations augmentations = {};
 };
@@ -42,10 +41,10 @@ int64_t stored_slice(const Checkpoint& checkpoint);
 TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
                                  const TrainingData& data, const TrainOptions& options);
 
-// Goes on until the model's `stopping` says so. It saves after each epoch, and at a stop signal.
+// Goes on until the model's `stopping` says so. A writer saves after each epoch, and at a stop signal.
 // Returns the epochs that it completed.
 std::vector<EpochResult> run_training(Session& session, const TrainingData& data,
                                       const TrainOptions& options, TrainingProgress& progress,
-                                      TrainObserver& observer);
+                                      TrainObserver& observer, CheckpointWriter* writer = nullptr);
 
 }  // namespace enginebench

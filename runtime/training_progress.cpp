@@ -8,11 +8,12 @@ namespace enginebench {
 // As in Keras, any improvement makes the best epoch, but only one of min_delta puts off the end.
 bool TrainingProgress::record(double loss, const Stopping& stopping) {
   ++epochs_without_gain;
-  if (best_epoch == 0 || loss < last_gain_loss - stopping.min_delta) {
+  if (epochs_done == 1 || loss < last_gain_loss - stopping.min_delta) {
     last_gain_loss = loss;
     epochs_without_gain = 0;
   }
-  if (best_epoch != 0 && loss >= best_loss) return false;
+  if (has_best && loss >= best_loss) return false;
+  has_best = true;
   best_epoch = epochs_done;
   best_loss = loss;
   return true;
@@ -22,6 +23,7 @@ Json TrainingProgress::to_json() const {
   return {{"epochs_done", epochs_done},
           {"examples_done", pass.examples_done},
           {"loss_so_far", pass.loss},
+          {"has_best", has_best},
           {"best_epoch", best_epoch},
           {"best_loss", best_loss},
           {"last_gain_loss", last_gain_loss},
@@ -34,6 +36,7 @@ TrainingProgress TrainingProgress::from_json(const Json& json) {
   };
   return {count("epochs_done"),
           {count("examples_done"), json.at("loss_so_far")},
+          json.value("has_best", count("best_epoch") > 0),
           count("best_epoch"),
           json.at("best_loss"),
           json.at("last_gain_loss"),

@@ -21,7 +21,8 @@ struct TrainingProgress {
 
   int64_t epochs_done = 0;
   PassState pass;
-  int64_t best_epoch = 0;  // from 1; 0 while there is none
+  bool has_best = false;
+  int64_t best_epoch = 0;  // from 1; 0 for the weights that training started from
   double best_loss = 0;
   double last_gain_loss = 0;
   int64_t epochs_without_gain = 0;

@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
-set(test_headers <gmock/gmock.h> <nlohmann/json.hpp>)
-set(CMAKE_UNITY_BUILD ON)  # sources that are compiled together share their templates
+import_library(imported::turbojpeg turbojpeg.h turbojpeg)
 
 add_library(test_files STATIC support/files.cpp support/images.cpp support/program.cpp)
 target_link_libraries(test_files
@@ -76,7 +75,6 @@ add_tests(engine_tests
   tools/check_layers_test.cpp)
 
 target_link_libraries(engine_tests PRIVATE test_networks)
-precompile_headers(engine_tests ${test_headers})
 
 # Apart, because it replaces operator new.
 add_tests(allocation_tests backends/allocation_test.cpp)

@@ -14,7 +14,7 @@ if [[ ! -d $sysroot ]]; then
   mkdir -p "$folder" && rm -rf "$sysroot.part"
   # shellcheck source=/dev/null
   mmdebstrap --variant=extract --architectures=arm64 --skip=check/qemu \
-    "--include=libc6-dev libstdc++6 libgomp1 libgtest-dev libgmock-dev ${libraries[*]}" \
+    "--include=libc6-dev libstdc++6 libgomp1 ${test_libraries[*]} ${libraries[*]}" \
     "$(source /etc/os-release && echo "$VERSION_CODENAME")" "$sysroot.part"
   # An absolute link would lead out to this host's file.
   find "$sysroot.part" -type l -lname '/*' -printf '%p %l\n' | while read -r link target; do

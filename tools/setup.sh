@@ -2,11 +2,13 @@
 # Set-up that run.sh, test.sh and CI share. All its messages go to stderr.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-libraries=(libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev libturbojpeg0-dev
-  libpng-dev libtbb-dev libprotozero-dev libflatbuffers-dev)
+libraries=(libdnnl-dev libfmt-dev nlohmann-json3-dev libzip-dev zlib1g-dev libtbb-dev
+  libprotozero-dev libflatbuffers-dev libjpeg-dev libpng-dev libwebp-dev libgif-dev libtiff-dev
+  libstb-dev libexif-dev)
 build_packages=(g++ cmake ninja-build "${libraries[@]}")
-test_packages=(libgtest-dev libgmock-dev qemu-user dataset-fashion-mnist libopenmpi-dev openmpi-bin
-  python3)
+test_libraries=(libgtest-dev libgmock-dev libturbojpeg0-dev)
+test_packages=("${test_libraries[@]}" qemu-user dataset-fashion-mnist libopenmpi-dev openmpi-bin
+  python3 ccache)
 
 install_packages() {
   if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then

@@ -36,7 +36,6 @@ add_library(enginebench_cpu STATIC
 target_link_libraries(enginebench_cpu
   PUBLIC enginebench_core
   PRIVATE OpenMP::OpenMP_CXX imported::dnnl)
-precompile_headers(enginebench_cpu)
 
 if(ENGINEBENCH_FUZZ)  # no parser reaches this backend, which would take most of the build
   set(instrumented_options -O0 -fno-sanitize=all)
@@ -60,6 +59,7 @@ function(add_kernels isa)
     kernels/table.cpp
     kernels/update.cpp
     kernels/winograd.cpp)
+  set_target_properties(kernels_${isa} PROPERTIES UNITY_BUILD OFF)  # no inlining across them
   target_compile_definitions(kernels_${isa} PRIVATE KERNEL_TARGET=${isa})
   # These let loops vectorise, and keep the meaning of NaN and infinity.
   target_compile_options(kernels_${isa} PRIVATE

@@ -43,7 +43,6 @@ target_compile_options(cuda_kernels PRIVATE
 
 add_library(cuda_host OBJECT ${host_sources})
 target_link_libraries(cuda_host PUBLIC enginebench_core nvidia::headers)
-precompile_headers(cuda_host)
 target_compile_definitions(cuda_host PUBLIC ENGINEBENCH_OLDEST_GPU=${ENGINEBENCH_OLDEST_GPU})
 
 # The CUDA runtime is linked statically, and finds the driver by itself.

@@ -1,6 +1,7 @@
 #include "core/error.h"
 #include "runtime/api/internals.h"
 #include "runtime/data/encoding.h"
+#include "runtime/data/source.h"
 
 namespace enginebench {
 namespace {
@@ -17,7 +18,7 @@ Array array_of(const std::string& name, std::span<const T> values, Shape shape) 
 }
 
 template <typename T>
-DataPart part_of(const Model& model, std::span<const T> x, std::span<const float> y) {
+LabelledArrays part_of(const Model& model, std::span<const T> x, std::span<const float> y) {
   const int64_t each = element_count(model.input_shape);
   const int64_t count = std::ssize(x) / each;
   if (count == 0 || count * each != std::ssize(x))
@@ -30,18 +31,19 @@ DataPart part_of(const Model& model, std::span<const T> x, std::span<const float
                     labels);
   Shape shape = model.input_shape;
   shape.insert(shape.begin(), count);
-  DataPart part{Subset::train, array_of("x", x, shape), {}};
+  LabelledArrays part{array_of("x", x, shape), {}};
   if (!y.empty()) part.y = array_of("y", y, {count, labels});
   return part;
 }
 
 }  // namespace
 
-Dataset::Impl::Impl(DataPart part, const Model& model)
+Dataset::Impl::Impl(LabelledArrays part, const Model& model)
     : input_shape(model.input_shape),
       head(model.heads[0]),
       has_labels(part.y.has_value()),
-      examples(encode(std::move(part), model, has_labels, MemoryBudget())) {}
+      examples(encode(std::move(part), model, has_labels, MemoryBudget())),
+      fingerprint(examples.fingerprint()) {}
 
 const Examples& Dataset::Impl::examples_for(const Model& model, bool needs_labels) const {
   const Head& wanted = model.heads[0];
@@ -66,13 +68,18 @@ Dataset::Dataset(const Network& network, std::span<const uint8_t> x, std::span<c
 
 Dataset::Dataset(const Network& network, const std::filesystem::path& path, Part part) {
   const Model model = network.impl_->model();
-  const bool is_test = part == Part::test;
-  std::vector<DataPart> parts =
-      read_data(path, is_test ? Wanted::test : Wanted::train, MemoryBudget());
-  if (parts.empty())
-    throw bad_input("{} has no {} part; use Part::{}", path.string(), is_test ? "test" : "training",
-                    is_test ? "train" : "test");
-  impl_ = std::make_shared<Impl>(std::move(parts[0]), model);
+  DataReport unheard;
+  const Source source(path, model, unheard);
+  if (source.kind != Source::Kind::arrays)
+    throw bad_input("{} holds image files, and a Dataset takes only arrays", path.string());
+  const Subset subset = part == Part::test         ? Subset::test
+                        : part == Part::validation ? Subset::validation
+                                                   : Subset::train;
+  const auto& parts = source.found.parts;
+  if (!parts.contains(subset))
+    throw bad_input("{} has no {} part; use Part::{}", path.string(), title_of(subset),
+                    name_of(parts.begin()->first));
+  impl_ = std::make_shared<Impl>(parts.at(subset).read_arrays(MemoryBudget()), model);
 }
 
 int64_t Dataset::size() const { return impl_->examples.count(); }

@@ -2,8 +2,8 @@
 
 #include "enginebench/dataset.h"
 #include "models/model.h"
-#include "runtime/data/data_files.h"
 #include "runtime/data/examples.h"
+#include "runtime/data/part.h"
 
 namespace enginebench {
 
@@ -36,7 +36,7 @@ struct Network::Impl {
 };
 
 struct Dataset::Impl {
-  Impl(DataPart part, const Model& model);
+  Impl(LabelledArrays part, const Model& model);
 
   // Throws if it was made for another kind of input or output.
   const Examples& examples_for(const Model& model, bool needs_labels) const;
@@ -45,6 +45,7 @@ struct Dataset::Impl {
   Head head;
   bool has_labels;
   Examples examples;
+  uint64_t fingerprint;
 };
 
 }  // namespace enginebench

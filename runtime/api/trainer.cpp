@@ -2,11 +2,14 @@
 
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/error.h"
 #include "core/names.h"
 #include "runtime/api/internals.h"
 #include "runtime/device.h"
+#include "runtime/files/atomic_file.h"
 #include "runtime/train.h"
 
 namespace enginebench {
@@ -110,6 +113,9 @@ struct Trainer::Impl {
   bool shuffles;
   Note note;
   int64_t epochs_done = 0;
+  std::optional<std::string> trained_on;  // the value of kDataKey
+  std::optional<Checkpoint> resumed;      // until the first epoch has shown its data
+  std::set<std::filesystem::path> own_files;  // which this run has saved to or resumed from
 };
 
 Trainer::Trainer(const Network& network, const TrainerOptions& options) {
@@ -127,10 +133,15 @@ int64_t Trainer::epochs_done() const { return impl_->epochs_done; }
 
 double Trainer::train_epoch(const Dataset& data) {
   Session& session = impl_->session;
+  const Examples& examples = impl_->prepare(data, Mode::train);
+  const uint64_t fingerprint = data.impl_->fingerprint;
+  if (impl_->resumed) impl_->resumed->require_same_data(fingerprint);
+  impl_->resumed.reset();
+  const std::string text = fingerprint_text(fingerprint);
+  impl_->trained_on = impl_->trained_on.value_or(text) == text ? text : kSeveralDataSets;
+
   PassState pass;
-  train_pass(session,
-             order_of_epoch(impl_->prepare(data, Mode::train), session.seed(), impl_->epochs_done,
-                            impl_->shuffles),
+  train_pass(session, order_of_epoch(examples, session.seed(), impl_->epochs_done, impl_->shuffles),
              INT64_MAX, pass, {});
   ++impl_->epochs_done;
   return pass.loss;
@@ -146,7 +157,15 @@ std::vector<float> Trainer::predict(const Dataset& data) {
 }
 
 void Trainer::save(const std::filesystem::path& path) const {
-  save_checkpoint(impl_->session, path, {{"epochs", std::to_string(impl_->epochs_done)}});
+  CheckpointWriter writer(path);
+  const std::filesystem::path file = resolved(path);
+  const auto note = impl_->own_files.contains(file) ? std::nullopt : writer.keep_present_file();
+  Metadata more{{"epochs", std::to_string(impl_->epochs_done)},
+                {"shuffle", impl_->shuffles ? "true" : "false"}};
+  if (impl_->trained_on) more[kDataKey] = *impl_->trained_on;
+  writer.save(impl_->session, more);
+  impl_->own_files.insert(file);
+  if (note) impl_->note(*note);
 }
 
 void Trainer::load_weights(const std::filesystem::path& path) {
@@ -157,16 +176,23 @@ void Trainer::load_weights(const std::filesystem::path& path) {
       impl_->note(fmt::format("{} of the tensors in {} are not used, such as {}", unused.size(),
                               path.string(), unused[0]));
   });
+  impl_->resumed.reset();
 }
 
 void Trainer::resume(const std::filesystem::path& path) {
-  const Checkpoint checkpoint(path);
+  const Checkpoint checkpoint(path, "load_weights");
   const std::string text = checkpoint.metadata("epochs").value_or("");
   int32_t epochs = -1;
   std::from_chars(text.data(), text.data() + text.size(), epochs);
   if (epochs < 0) throw bad_input("{} was not saved by a Trainer; use load_weights", path.string());
+  checkpoint.require_same_settings(impl_->session);
+  if (const auto shuffle = checkpoint.metadata("shuffle"))
+    checkpoint.require_same({{"shuffle", shuffle == "true"}}, {{"shuffle", impl_->shuffles}});
   impl_->all_or_nothing([&] { checkpoint.restore(impl_->session); });
   impl_->epochs_done = epochs;
+  impl_->trained_on = checkpoint.metadata(kDataKey);
+  impl_->resumed = checkpoint;
+  impl_->own_files.insert(resolved(path));
 }
 
 }  // namespace enginebench

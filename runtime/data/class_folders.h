@@ -1,20 +1,13 @@
 #pragma once
 
-#include "runtime/data/data_files.h"
-#include "runtime/data/image_list.h"
+#include "runtime/data/part.h"
 
-// Photos in a folder for each class, perhaps under train/ and val/.
 namespace enginebench {
 
-// The folder that holds the classes of each part. None, if there are no image files.
-std::map<Subset, std::filesystem::path> find_class_folders(const std::filesystem::path& folder);
-
-// The subfolders that hold images, sorted.
-std::vector<std::string> class_names_in(const std::filesystem::path& folder);
-
-// The class names[i] gets label i + 1, as ImageNet's does in TFRecords. Without `names`, all images
-// are listed with no label.
-ImageList list_class_folders(const std::filesystem::path& folder,
-                             const std::vector<std::string>* names, DataReport& report);
+// Photos in a folder for each class. The classes may lie in parts, or hold them, and all may be
+// wrapped in further folders. A folder that bears one of the `known` names is a class, not a
+// wrapper. Throws if there are several data sets.
+Findings find_photos(const Folder& top, const std::vector<std::string>& known);
+Findings find_photo_in_file(const std::filesystem::path& path);
 
 }  // namespace enginebench

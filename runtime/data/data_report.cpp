@@ -1,45 +1,90 @@
 #include "runtime/data/data_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
+
+#include "runtime/files/json_text.h"
 
 namespace enginebench {
 
 void DataReport::add(Tallies& tallies, const std::string& kind, const std::string& example) {
-  Tally& tally = tallies[kind];
+  Tally& tally = tallies.by_kind[kind];
   ++tally.total;
-  if (tally.new_ones++ == 0) tally.example = example;
+  ++tally.new_ones;
+  if (!example.empty() && tally.examples.size() < tallies.most_examples)
+    tally.examples.push_back(printable(example));
 }
 
-std::map<std::string, int64_t> DataReport::skipped_by_kind() const {
+std::map<std::string, int64_t> DataReport::totals(const Tallies& tallies) {
   std::map<std::string, int64_t> counts;
-  for (const auto& [kind, tally] : skipped_) counts[kind] = tally.total;
+  for (const auto& [kind, tally] : tallies.by_kind) counts[kind] = tally.total;
   return counts;
+}
+
+void DataReport::merge(const DataReport& other) {
+  for (const auto list : {&DataReport::skipped_, &DataReport::unused_, &DataReport::remarks_}) {
+    for (const auto& [kind, more] : (other.*list).by_kind) {
+      Tally& tally = (this->*list).by_kind[kind];
+      tally.total += more.total;
+      tally.new_ones += more.new_ones;
+      tally.examples.insert(tally.examples.end(), more.examples.begin(), more.examples.end());
+    }
+  }
 }
 
 int64_t DataReport::skipped() const {
   int64_t count = 0;
-  for (const auto& [kind, tally] : skipped_) count += tally.total;
+  for (const auto& [kind, tally] : skipped_.by_kind) count += tally.total;
   return count;
 }
 
 std::vector<std::string> DataReport::take_news() {
   std::vector<std::string> news;
-  for (auto& [kind, tally] : skipped_) {
-    const int64_t count = std::exchange(tally.new_ones, 0);
-    if (count == 0) continue;
-    news.push_back(fmt::format("skipped {} record{}: {} ({}{})", count, count > 1 ? "s" : "", kind,
-                               count > 1 ? "such as " : "", tally.example));
-  }
-  for (auto& [kind, tally] : remarks_) {
-    const int64_t count = std::exchange(tally.new_ones, 0);
-    if (count == 0) continue;
-    news.push_back(fmt::format("{} ({}{})", kind,
-                               count > 1 ? fmt::format("{} times, such as ", count) : "",
-                               tally.example));
-  }
+  const auto take = [&](Tallies& tallies, auto sentence) {
+    for (auto& [kind, tally] : tallies.by_kind) {
+      const int64_t count = std::exchange(tally.new_ones, 0);
+      const std::vector<std::string> examples = std::exchange(tally.examples, {});
+      if (count == 0) continue;
+      std::string& text = news.emplace_back(sentence(kind, count));
+      if (examples.empty()) continue;
+      const int64_t more = count - std::ssize(examples);
+      text += fmt::format(" ({}{})", fmt::join(examples, ", "),
+                          more > 0 ? fmt::format(" and {} more", more) : "");
+    }
+  };
+  take(skipped_, [](const std::string& kind, int64_t count) {
+    return fmt::format("skipped {}: {}", counted(count, "record"), kind);
+  });
+  take(unused_, [](const std::string& kind, int64_t count) {
+    return count == 1 ? "not used: " + kind : fmt::format("not used, {} times: {}", count, kind);
+  });
+  take(remarks_, [](const std::string& kind, int64_t /*count*/) { return kind; });
   return news;
+}
+
+std::string DataReport::take_news_as_lines() {
+  std::string lines;
+  for (const std::string& news : take_news()) lines += "\n  " + news;
+  return lines;
+}
+
+std::string printable(std::string_view name) {
+  const bool is_utf8 = as_json_stores_it(name) == name;
+  std::string text;
+  for (const char letter : name) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < ' ' || byte == 0x7F || (byte > 0x7F && !is_utf8)) {
+      text += fmt::format("\\x{:02x}", byte);
+    } else {
+      text += letter;
+    }
+  }
+  return text;
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace enginebench

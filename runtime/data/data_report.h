@@ -4,32 +4,77 @@
 #include <string>
 #include <vector>
 
+#include "runtime/data/subset.h"
+
 namespace enginebench {
 
-// What was wrong or remarkable in the data, counted by kind.
+// What a run understood of its data, and what it left out or found suspicious, counted by kind.
 class DataReport {
  public:
-  // A record that is left out.
-  void skip(const std::string& kind, const std::string& example) { add(skipped_, kind, example); }
-  // Anything else, as a sentence.
-  void remark(const std::string& kind, const std::string& example) { add(remarks_, kind, example); }
+  struct PartRead {
+    Subset subset;
+    bool is_whole;  // the data is not divided
+    std::string origin;
+    int64_t examples;
+  };
+  struct Class {
+    std::string name;
+    int64_t examples;
+  };
 
-  std::map<std::string, int64_t> skipped_by_kind() const;
+  // A record that cannot be used.
+  void skip(const std::string& kind, const std::string& example) { add(skipped_, kind, example); }
+  // A file, array or part that the run has no use for.
+  void leave_out(const std::string& kind, const std::string& example) {
+    add(unused_, kind, example);
+  }
+  // These two take a sentence. A warning is about what may well spoil the result.
+  void remark(const std::string& kind, const std::string& example = "") {
+    add(remarks_, kind, example);
+  }
+  void warn(const std::string& kind, const std::string& example = "") {
+    remark("warning: " + kind, example);
+  }
+  // Takes over what another report has counted.
+  void merge(const DataReport& other);
+  // For a run whose results have to be matched with its files.
+  void name_every_skipped_record() { skipped_.most_examples = SIZE_MAX; }
+
+  std::map<std::string, int64_t> skipped_by_kind() const { return totals(skipped_); }
+  std::map<std::string, int64_t> unused_by_kind() const { return totals(unused_); }
   int64_t skipped() const;
   // A sentence for each kind that has come up since the last call.
   std::vector<std::string> take_news();
+  // The same, to end an error's message with.
+  std::string take_news_as_lines();
+
+  std::vector<PartRead> parts;
+  std::vector<std::string> class_names;  // of classes 1, 2, ..., if folders have named them
+  std::vector<Class> classes;            // those that have examples, in the first part
 
  private:
   struct Tally {
     int64_t total = 0;
     int64_t new_ones = 0;
-    std::string example;
+    std::vector<std::string> examples;
   };
-  using Tallies = std::map<std::string, Tally>;
+  struct Tallies {
+    size_t most_examples;
+    std::map<std::string, Tally> by_kind = {};
+  };
   static void add(Tallies& tallies, const std::string& kind, const std::string& example);
+  static std::map<std::string, int64_t> totals(const Tallies& tallies);
 
-  Tallies skipped_;
-  Tallies remarks_;
+  Tallies skipped_{10};
+  Tallies unused_{3};
+  Tallies remarks_{10};
 };
+
+// A name from a disk or an archive as valid UTF-8 with no control characters. Other bytes become
+// \xNN.
+std::string printable(std::string_view name);
+
+// Such as "1 photo" and "2 photos".
+std::string counted(int64_t count, std::string_view noun);
 
 }  // namespace enginebench

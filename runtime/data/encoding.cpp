@@ -12,19 +12,23 @@ namespace {
 
 using Column = ExampleTable::Column;
 
+// A grey image needs no axis for its channel.
+Shape shape_of_example(Shape shape) {
+  if (!shape.empty()) shape.erase(shape.begin());
+  if (shape.size() == 2) shape.push_back(1);
+  return shape;
+}
+
 void check_input_shape(const Array& x, const Model& model) {
   if (x.shape.empty() || x.size() == 0) {
     throw bad_input("{} holds no examples: its shape is {}", x.origin, to_string(x.shape));
   }
-  Shape example = x.shape;
-  example.erase(example.begin());
+  if (takes_examples(model, x.shape)) return;
   if (!model.takes_images()) {
-    if (element_count(example) == model.input_shape[0]) return;
     throw bad_input("{} has shape {}, and {} takes {} values for each example; check --model",
                     x.origin, to_string(x.shape), model.name, model.input_shape[0]);
   }
-  if (example.size() == 2) example.push_back(1);
-  if (example == model.input_shape) return;
+  const Shape example = shape_of_example(x.shape);
   const bool only_size_differs = example.size() == 3 && example[2] == model.input_shape[2];
   throw bad_input("{} has shape {}, and {} takes images of {}; {}", x.origin, to_string(x.shape),
                   model.name, to_string(model.input_shape),
@@ -47,6 +51,9 @@ float finite_value(const Array& array, int64_t index) {
 
 Column encode_inputs(Array x, const MemoryBudget& budget) {
   const int64_t count = x.size();
+  if (x.type.kind == ScalarType::Kind::boolean) {
+    for (std::byte& value : x.bytes) value = value != std::byte{0} ? std::byte{255} : value;
+  }
   if (x.type.is_byte()) return {count / x.shape[0], std::move(x.bytes)};
   // Other integers might be pixels to scale or values to keep, and a wrong guess trains badly.
   if (x.type.kind != ScalarType::Kind::floating) {
@@ -103,7 +110,7 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& 
   int64_t wanted = 0;
   for (const Head& head : model.heads) wanted += head.label_count();
   const int64_t width = y.size() / count;
-  const bool one_hot = wanted == 1 && model.classifies() && width == model.heads[0].width;
+  const bool one_hot = wanted == 1 && model.classifies() && width > 1 && width <= model.heads[0].width;
   if (y.shape.size() > 2 || (width != wanted && !one_hot)) {
     throw bad_input("{} has shape {}, and {} takes labels of shape {}; check --model", y.origin,
                     to_string(y.shape), model.name,
@@ -125,7 +132,7 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& 
         finite_value(y, at);
         store(bin_of(y[at], *head.bins, head.width));
       } else {
-        store((one_hot ? class_from_one_hot : class_from_index)(y, i, head.width));
+        store(one_hot ? class_from_one_hot(y, i, width) : class_from_index(y, i, head.width));
       }
     }
     first += labels;
@@ -134,6 +141,12 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& 
 }
 
 }  // namespace
+
+bool takes_examples(const Model& model, const Shape& shape) {
+  const Shape example = shape_of_example(shape);
+  return model.takes_images() ? example == model.input_shape
+                              : claimed_bytes(example, 1) == model.input_shape[0];
+}
 
 int32_t bin_of(double label, const Bins& bins, int64_t bin_count) {
   const double bin = std::nearbyint((label - bins.lowest) / bins.width);
@@ -144,16 +157,12 @@ std::vector<Column> encode_labels(const Array& y, const Model& model) {
   return encode_targets(y, y, model);
 }
 
-ExampleTable encode(DataPart part, const Model& model, bool with_targets,
+ExampleTable encode(LabelledArrays part, const Model& model, bool with_targets,
                     const MemoryBudget& budget) {
   check_input_shape(part.x, model);
   ExampleTable table{part.x.shape[0], part.x.type.is_byte() ? DType::u8 : DType::f32, {}};
   if (with_targets) {
-    if (!part.y) {
-      throw bad_input("{} comes without labels; add the matching y array or labels-idx1-ubyte file",
-                      part.x.origin);
-    }
-    table.columns = encode_targets(*part.y, part.x, model);
+    table.columns = encode_targets(part.y.value(), part.x, model);
   }
   table.columns.insert(table.columns.begin(), encode_inputs(std::move(part.x), budget));
   if (const auto& crop = model.options.crop) {

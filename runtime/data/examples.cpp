@@ -1,5 +1,7 @@
 #include "runtime/data/examples.h"
 
+#include <zlib.h>
+
 #include <cstring>
 #include <numeric>
 
@@ -108,13 +110,30 @@ void Examples::fill(Executable& step, int64_t first, int64_t count, bool with_ta
   step.send_inputs();
 }
 
-uint64_t Examples::fingerprint() const {
+uint64_t Examples::labels_fingerprint() const {
   uint64_t hash = count();
   if (count() == 0) return hash;
   for (const std::vector<uint32_t>& head : labels<uint32_t>(0, count())) {
     for (const uint32_t bits : head) hash = derive_key(hash, bits);
   }
   return hash;
+}
+
+uint64_t Examples::fingerprint() const {
+  uint64_t hash = labels_fingerprint();
+  for (const int64_t row : rows_) {
+    const ExampleTable::Column& inputs = shared_->table->columns[0];
+    hash = derive_key(
+        hash, images() != nullptr
+                  ? images()->list().entries[row].checksum
+                  : crc32_z(0, reinterpret_cast<const Bytef*>(&inputs.bytes[row * inputs.example_bytes]),
+                            inputs.example_bytes));
+  }
+  return hash;
+}
+
+uint64_t TrainingData::labels_fingerprint() const {
+  return derive_key(train.labels_fingerprint(), validation.labels_fingerprint());
 }
 
 uint64_t TrainingData::fingerprint() const {

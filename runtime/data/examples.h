@@ -43,7 +43,9 @@ class Examples {
     }
     return heads;
   }
-  // Differs between sets that are not the same examples in the same order, as far as labels tell.
+  // These differ between sets that do not have the same labels, or the same labels and inputs, in the
+  // same order. Names of files do not count, nor photos that were not checked when they were loaded.
+  uint64_t labels_fingerprint() const;
   uint64_t fingerprint() const;
 
  private:
@@ -67,8 +69,9 @@ class Examples {
 struct TrainingData {
   Examples train;
   Examples validation;
-  bool has_own_test_part = false;
+  std::optional<Subset> validation_part = {};  // unset if it was split off the training part
 
+  uint64_t labels_fingerprint() const;
   uint64_t fingerprint() const;
 };
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/names.h"
-
 namespace enginebench {
 
 namespace fs = std::filesystem;
@@ -17,18 +15,20 @@ void ImageList::add_file(const fs::path& path, std::array<double, 2> labels) {
 
 void ImageList::append(ImageList more) {
   for (Entry& entry : more.entries) entry.file += files.size();
+  for (auto& [file, place] : more.unpacked) unpacked[file + files.size()] = std::move(place);
   entries.insert(entries.end(), more.entries.begin(), more.entries.end());
   std::ranges::move(more.files, std::back_inserter(files));
+}
+
+RecordFile ImageList::open(const Entry& entry) const {
+  const auto place = unpacked.find(entry.file);
+  if (place != unpacked.end()) return {*place->second.file, place->second.start, "TFRecord"};
+  return {files[entry.file], entry.offset < 0 ? "image" : "TFRecord"};
 }
 
 std::string ImageList::name_of(const Entry& entry) const {
   return entry.offset < 0 ? files[entry.file]
                           : fmt::format("{} at byte {}", files[entry.file], entry.offset);
-}
-
-bool has_image_name(const std::string& name) {
-  const std::string ending = lower_case(fs::path(name).extension().string());
-  return ending == ".jpg" || ending == ".jpeg" || ending == ".png";
 }
 
 }  // namespace enginebench

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <filesystem>
+#include <memory>
 
 #include "runtime/data/data_report.h"
+#include "runtime/files/record_file.h"
 #include "runtime/images/image.h"
 
 namespace enginebench {
@@ -15,16 +17,23 @@ struct ImageList {
     // One for each head. A TFRecord's label is in the record, and is known once that has been read.
     std::array<double, 2> labels = {};
     int64_t offset = -1;  // of a TFRecord; otherwise the image is the whole file
+    uint32_t checksum = 0;  // of the encoded image, once that has been checked
+  };
+  // Where a gzipped shard's content lies.
+  struct Unpacked {
+    std::shared_ptr<const ScratchFile> file;
+    int64_t start;
   };
 
   void add_file(const std::filesystem::path& path, std::array<double, 2> labels);
   void append(ImageList more);
+  // Throws a BadRecord.
+  RecordFile open(const Entry& entry) const;
   std::string name_of(const Entry& entry) const;
 
   std::vector<std::string> files;
+  std::map<size_t, Unpacked> unpacked;  // by file
   std::vector<Entry> entries;
 };
-
-bool has_image_name(const std::string& name);
 
 }  // namespace enginebench

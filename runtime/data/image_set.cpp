@@ -2,6 +2,7 @@
 
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <zlib.h>
 
 #include <cstring>
 #include <utility>
@@ -61,7 +62,7 @@ int64_t ImageSet::working_bytes() const {
 
 ImageSet::Original ImageSet::read(const ImageList::Entry& entry, int32_t& label) {
   const bool is_whole_file = entry.offset < 0;
-  const RecordFile file(list_.files[entry.file], is_whole_file ? "image" : "TFRecord");
+  const RecordFile file = list_.open(entry);
   PhotoExample example = is_whole_file ? PhotoExample{file.read_all(), entry.labels[0], {}}
                                        : read_photo_example(file, entry.offset);
   if (classes_ > 0) {
@@ -70,7 +71,8 @@ ImageSet::Original ImageSet::read(const ImageList::Entry& entry, int32_t& label)
       throw BadRecord("label beyond the model's classes");
     label = static_cast<int32_t>(*example.label);
   }
-  Original original{decode_image(example.encoded), std::move(example.objects)};
+  Original original{decode_image(example.encoded), std::move(example.objects),
+ std::move(example.encoded)};
   const int64_t bytes = std::ssize(original.image.bytes);
   for (int64_t largest = 0;
        largest < bytes && !largest_bytes_.compare_exchange_weak(largest, bytes);) {
@@ -85,7 +87,10 @@ void ImageSet::drop_unusable(DataReport& report, const std::function<void(double
   for (size_t first = 0; first < entries.size(); first += kAtOnce) {
     const auto results =
         workers_->try_each(std::min(kAtOnce, entries.size() - first),
-                           [&](size_t i, int32_t& label) { read(entries[first + i], label); });
+                           [&](size_t i, int32_t& label) {
+  const std::string file = read(entries[first + i], label).encoded;
+  entries[first + i].checksum = crc32_z(0, reinterpret_cast<const Bytef*>(file.data()), file.size());
+});
     for (size_t i = 0; i < results.size(); ++i) {
       ImageList::Entry& entry = entries[first + i];
       if (!results[i].fault.empty()) {

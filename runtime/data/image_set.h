@@ -55,6 +55,7 @@ class ImageSet {
   struct Original {
     Image image;
     std::vector<Box> objects;
+    std::string encoded;
   };
 
   // An image and its label.

@@ -1,76 +1,172 @@
 #include "runtime/data/loading.h"
 
-#include <map>
+#include <algorithm>
+#include <set>
 
 #include "core/error.h"
 #include "core/random.h"
-#include "runtime/data/encoding.h"
-#include "runtime/data/image_loading.h"
+#include "runtime/data/inspection.h"
+#include "runtime/data/reading.h"
 
 namespace enginebench {
 namespace {
 
-// Each piece is freed as soon as it has been copied.
-ExampleTable joined(std::vector<ExampleTable> pieces, const MemoryBudget& budget) {
-  if (pieces.size() == 1) return std::move(pieces[0]);
-  ExampleTable table{0, pieces[0].input_type, {}};
-  for (const ExampleTable& piece : pieces) table.count += piece.count;
-  for (size_t i = 0; i < pieces[0].columns.size(); ++i) {
-    ExampleTable::Column& column = table.columns.emplace_back();
-    column.example_bytes = pieces[0].columns[i].example_bytes;
-    budget.require(table.count * column.example_bytes, "joining the data");
-    column.bytes.reserve(table.count * column.example_bytes);
-    for (ExampleTable& piece : pieces) {
-      const std::vector<std::byte> bytes = std::move(piece.columns[i].bytes);
-      column.bytes.insert(column.bytes.end(), bytes.begin(), bytes.end());
+using ChosenParts = std::vector<ChosenPart>;
+
+// Chooses among the parts of all paths, and reports those that it leaves.
+class Loader {
+ public:
+  Loader(const DataRequest& request, bool with_targets)
+      : request_(request), report_(*request.report), listing_{report_, with_targets} {
+    for (const std::filesystem::path& path : request.paths) {
+      const Source& source = sources_.emplace_back(path, request.model, report_);
+      const bool holds_arrays = source.kind == Source::Kind::arrays;
+      if (holds_arrays == (sources_[0].kind == Source::Kind::arrays)) continue;
+      throw bad_input("{} holds {}, unlike {}; check the path, or leave it out", path.string(),
+                      holds_arrays ? "arrays" : "image files", sources_[0].path.string());
+    }
+    report_.class_names = request.model.class_names;
+    if (with_targets && report_.class_names.empty()) name_classes();
+  }
+
+  // The first of the two that any path has in a usable state.
+  std::optional<Subset> held_out_subset(Subset first) const {
+    for (const Subset subset : {first, first == Subset::test ? Subset::validation : Subset::test}) {
+      if (std::ranges::any_of(sources_, [&](const Source& each) { return offers(each, subset); }))
+        return subset;
+    }
+    return std::nullopt;
+  }
+
+  // With `or_training`, a path with no other usable part gives its training part.
+  ChosenParts choose(Subset subset, bool or_training = false) const {
+    ChosenParts chosen;
+    for (const Source& source : sources_) {
+      if (offers(source, subset)) {
+        chosen.push_back({&source, subset});
+      } else if (or_training && offers(source, Subset::train) &&
+                 !offers(source, Subset::validation) && !offers(source, Subset::test)) {
+        chosen.push_back({&source, Subset::train});
+      }
+    }
+    if (chosen.empty()) refuse(subset);
+    return chosen;
+  }
+
+  Examples read(const ChosenParts& chosen) {
+    const bool is_first = read_.empty();
+    for (const ChosenPart& each : chosen) read_.insert(&each.part());
+    Examples examples = read_parts(chosen, request_, listing_);
+    // Until a shard's records have been read, their labels are unknown.
+    const bool knows_labels =
+        request_.checks_photos || std::ranges::none_of(chosen, [](const ChosenPart& each) {
+          return each.source->kind == Source::Kind::shards;
+        });
+    if (is_first && listing_.needs_labels && knows_labels)
+      inspect_classes(examples, request_.model, report_);
+    return examples;
+  }
+
+  // A shell's data/* makes the test part one more path to train on.
+  void warn_of_held_out_paths() const {
+    for (const Source& source : sources_) {
+      const auto subset = subset_named((source.path / "").parent_path().filename().string());
+      if (sources_.size() == 1 || source.found.is_divided() || !subset || subset == Subset::train)
+        continue;
+      report_.warn(
+          "a path that is named like a validation or test part is trained on; to keep it apart, "
+          "name only the folder that holds the parts",
+          source.path.string());
     }
   }
-  return table;
-}
 
-std::map<Subset, Examples> load_arrays(const DataRequest& request, Wanted wanted,
-                                       bool with_targets) {
-  std::map<Subset, std::vector<ExampleTable>> tables;
-  for (const std::filesystem::path& path : request.paths) {
-    for (DataPart& part : read_data(path, wanted, request.budget)) {
-      auto& pieces = tables[wanted == Wanted::both ? part.subset : Subset::train];
-      pieces.push_back(encode(std::move(part), request.model, with_targets, request.budget));
-      if (pieces.back().input_type == pieces.front().input_type) continue;
-      throw bad_input("{} and the data before it mix uint8 with floats; save all as one type",
-                      path.string());
+  void report_other_parts() const {
+    for (const Source& source : sources_) {
+      for (const auto& [subset, part] : source.found.parts) {
+        if (read_.contains(&part)) continue;
+        report_.leave_out(fmt::format("the {} part", title_of(subset)),
+                          fmt::format("{} in {}", part.size, part.origin));
+        if (!offers(source, subset)) report_.warn(printable(part.lacks_labels));
+      }
     }
   }
-  std::map<Subset, Examples> parts;
-  for (auto& [subset, pieces] : tables)
-    parts[subset] = Examples(joined(std::move(pieces), request.budget));
-  return parts;
-}
 
-// With Wanted::both the parts stay apart. Otherwise all examples land under Subset::train.
-std::map<Subset, Examples> load_parts(const DataRequest& request, Wanted wanted,
-                                      bool with_targets) {
-  auto images = load_image_files(request, wanted, with_targets);
-  std::map<Subset, Examples> parts =
-      images ? std::move(*images) : load_arrays(request, wanted, with_targets);
-  if (parts.contains(Subset::train)) return parts;
-  const std::string path = request.paths.front().string();
-  if (wanted == Wanted::test) throw bad_input("{} has no test part; leave out --subset", path);
-  throw bad_input("{} has no training part; add {}", path,
-                  images ? "a train folder, or train-* shards"
-                         : "train-images-idx3-ubyte, or an x_train array");
+ private:
+  // A training part without labels is chosen all the same, so that reading it says what it lacks.
+  bool offers(const Source& source, Subset subset) const {
+    const auto part = source.found.parts.find(subset);
+    return part != source.found.parts.end() &&
+           (subset == Subset::train || !listing_.needs_labels || part->second.lacks_labels.empty());
+  }
+
+  [[noreturn]] void refuse(Subset subset) const {
+    const Source& source = sources_[0];
+    for (const auto& [other, part] : source.found.parts) {
+      if (!offers(source, other) && (subset != Subset::train || source.found.parts.size() == 1))
+        throw bad_input("{}", part.lacks_labels);
+    }
+    if (subset != Subset::train)
+      throw bad_input("{} has no {} part; leave out --subset", source.path.string(), title_of(subset));
+    const auto& [other, part] = *source.found.parts.begin();
+    throw bad_input(
+        "{} has no training part, and by its name {} is the {} part; add {}, or name that part itself",
+        source.path.string(), part.origin, title_of(other),
+        source.kind == Source::Kind::arrays ? "train-images-idx3-ubyte, or an x_train array"
+                                            : "a train folder, or train-* shards");
+  }
+
+  void name_classes() {
+    const Model& model = request_.model;
+    std::set<std::string> names;
+    for (const Source& source : sources_) {
+      const Part& first = source.found.parts.begin()->second;
+      names.insert(first.class_names.begin(), first.class_names.end());
+    }
+    if (!names.empty() && std::ssize(names) >= model.heads[0].width) {
+      throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
+                      names.size(), model.name, model.heads[0].width - 1);
+    }
+    for (const std::string& name : names) report_.class_names.push_back(printable(name));
+  }
+
+  const DataRequest& request_;
+  DataReport& report_;
+  Listing listing_;
+  std::vector<Source> sources_;
+  std::set<const Part*> read_;
+};
+
+ChosenParts choose_wanted(const Loader& loader, Wanted wanted, DataReport& report) {
+  if (wanted == Wanted::train) return loader.choose(Subset::train);
+  const bool takes_any = wanted == Wanted::validation_or_any || wanted == Wanted::test_or_any;
+  const Subset first =
+      wanted == Wanted::test || wanted == Wanted::test_or_any ? Subset::test : Subset::validation;
+  const Subset subset = loader.held_out_subset(first).value_or(takes_any ? Subset::train : first);
+  if (subset != first && !takes_any) {
+    report.warn(fmt::format("there is no usable {} part, so the {} part stands in for it",
+                            title_of(first), title_of(subset)));
+  }
+  return loader.choose(subset, takes_any);
 }
 
 }  // namespace
 
 Examples load_examples(const DataRequest& request, Wanted wanted, bool with_targets) {
-  return std::move(load_parts(request, wanted, with_targets)[Subset::train]);
+  Loader loader(request, with_targets);
+  Examples examples = loader.read(choose_wanted(loader, wanted, *request.report));
+  loader.report_other_parts();
+  return examples;
 }
 
 TrainingData load_training_data(const DataRequest& request, double validation_share,
                                 std::optional<uint64_t> seed) {
-  auto parts = load_parts(request, Wanted::both, true);
-  Examples& all = parts[Subset::train];
-  if (parts.contains(Subset::test)) return {all, parts[Subset::test], true};
+  Loader loader(request, true);
+  Examples all = loader.read(loader.choose(Subset::train));
+  const std::optional<Subset> held_out = loader.held_out_subset(Subset::validation);
+  const Examples validation = held_out ? loader.read(loader.choose(*held_out)) : Examples();
+  loader.warn_of_held_out_paths();
+  loader.report_other_parts();
+  if (held_out) return {all, validation, held_out};
 
   // The small term keeps 0.7 of 10 from rounding down to 6.
   const auto kept =
@@ -82,7 +178,7 @@ TrainingData load_training_data(const DataRequest& request, double validation_sh
         validation_share, all.count());
   }
   if (seed) all = all.shuffled(root_key(*seed, RandomUse::split));
-  return {all.slice(0, kept), all.slice(kept, all.count() - kept), false};
+  return {all.slice(0, kept), all.slice(kept, all.count() - kept)};
 }
 
 }  // namespace enginebench

@@ -1,15 +1,20 @@
 #pragma once
 
-#include "runtime/data/data_files.h"
-#include "runtime/data/image_list.h"
+#include "runtime/data/part.h"
 
-// TFRecord files, such as train-00000-of-01024 and validation-00000-of-00128.
+// TFRecord files, such as train-00000-of-01024 and validation-00000-of-00128, plain or gzipped.
 namespace enginebench {
 
-// That file, or those in that folder, by their content. A name with "val" or "test" in front makes
-// the test part.
-std::map<Subset, std::vector<std::filesystem::path>> find_shards(const std::filesystem::path& path);
+struct ShardFindings : Findings {
+  bool hold_photos = false;  // the first record of one of them is a photo
+  int depth = 0;             // of the highest
+};
 
-ImageList list_shards(const std::vector<std::filesystem::path>& shards, DataReport& report);
+// They are known by their content, or by their name if that is damaged. The name, or else the
+// folder's, gives the part.
+ShardFindings find_shards(const Folder& top);
+ShardFindings find_shard_in_file(const std::filesystem::path& path);
+
+bool has_shard_name(const std::string& name);
 
 }  // namespace enginebench

@@ -1,14 +1,19 @@
 #pragma once
 
-#include "runtime/data/image_list.h"
+#include "runtime/data/part.h"
 
 // Donkey Car's recordings, in both of their formats. They are only ever read.
 namespace enginebench {
 
-// The folder if it is a tub, and the tubs up to two levels below it.
-std::vector<std::filesystem::path> find_tubs(const std::filesystem::path& folder);
+struct TubFindings : Findings {
+  int64_t records = 0;  // to judge by the files
+};
 
-// The records that are not deleted, in their order. Without `needs_labels`, one may lack them.
-ImageList list_tub(const std::filesystem::path& tub, bool needs_labels, DataReport& report);
+// The folder if it is a tub, and the tubs below it. They are divided into parts only if some are
+// named for training, since "test" is a common name for a drive.
+TubFindings find_tubs(const Folder& top);
+
+// Whether a tub's file of that name is read, images apart.
+bool is_tub_file(const std::string& name);
 
 }  // namespace enginebench

@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "models/catalog.h"
-#include "runtime/data/image_loading.h"
 #include "runtime/data/loading.h"
 #include "runtime/doctor/system_facts.h"
 #include "runtime/doctor/workload.h"
@@ -18,7 +17,6 @@ struct Input {
 
 Input load_input(const Examination& request, const std::string& name, int threads) {
   auto model = std::make_unique<Model>(make_model(name));
-  if (model->takes_images() && !model->drives) model->class_names = find_class_names(request.data);
   const DataRequest wanted{.paths = request.data,
                            .model = *model,
                            .budget = request.budget,

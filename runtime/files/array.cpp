@@ -19,7 +19,7 @@ double decode_half(uint64_t bits) {
 }  // namespace
 
 std::string ScalarType::name() const {
-  constexpr std::array kKinds = {"uint", "int", "float", "bfloat"};
+  constexpr std::array kKinds = {"uint", "int", "float", "bfloat", "bool"};
   return fmt::format("{}{}", kKinds[static_cast<size_t>(kind)], 8 * size);
 }
 
@@ -34,6 +34,8 @@ double ScalarType::decode(const std::byte* bytes) const {
       return static_cast<double>(bits);
     case Kind::signed_integer:
       return static_cast<double>(static_cast<int64_t>(bits << unused) >> unused);
+    case Kind::boolean:
+      return bits != 0 ? 1 : 0;
     case Kind::bfloat:
       return std::bit_cast<float>(static_cast<uint32_t>(bits << 16U));
     case Kind::floating:

@@ -16,12 +16,14 @@ static_assert(std::endian::native == std::endian::little,
 inline constexpr size_t kMostAxes = 8;
 
 struct ScalarType {
-  enum class Kind { unsigned_integer, signed_integer, floating, bfloat };
+  enum class Kind { unsigned_integer, signed_integer, floating, bfloat, boolean };
   Kind kind = Kind::floating;
   int64_t size = 4;
   bool big_endian = false;
 
-  bool is_byte() const { return kind == Kind::unsigned_integer && size == 1; }
+  bool is_byte() const {
+    return (kind == Kind::unsigned_integer || kind == Kind::boolean) && size == 1;
+  }
   bool is_native_float() const { return kind == Kind::floating && size == 4 && !big_endian; }
   std::string name() const;
   double decode(const std::byte* bytes) const;

@@ -8,7 +8,7 @@
 namespace enginebench {
 
 // A file that appears whole at `commit`, or not at all. Until then an older one stays as it is.
-// A pipe or device is written directly.
+// A stream is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
@@ -18,10 +18,12 @@ class AtomicFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  // Takes the room for that many bytes.
+  void reserve(int64_t bytes);
   void commit();
 
  private:
-  [[noreturn]] void fail(int error) const;
+  [[noreturn]] void fail(int error, int64_t bytes_needed = 0) const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;  // with links followed
@@ -32,7 +34,14 @@ class AtomicFile {
 
 void write_file(const std::filesystem::path& path, std::string_view text);
 
-// Throws what writing would, so that a bad path is found before the work and not after it.
-void check_writable(const std::filesystem::path& path);
+// Absolute, and with links followed as far as they exist.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
+// A pipe, a device, or a file that this process was given to write to, as by `>> log`.
+bool is_stream(const std::filesystem::path& path);
+
+// Throws what writing that many files of that size beside each other would, so that a bad path or a
+// full disk is found before the work and not after it.
+void check_room(const std::filesystem::path& path, int64_t bytes, int files = 1);
 
 }  // namespace enginebench

@@ -28,14 +28,7 @@ std::optional<ScalarType> type_of(char code) {
   }
 }
 
-}  // namespace
-
-bool is_idx(std::string_view start) {
-  return start.size() >= 4 && start[0] == 0 && start[1] == 0 && type_of(start[2]) &&
-         start[3] >= 1 && start[3] <= 4;
-}
-
-Array read_idx(ByteSource& source, const MemoryBudget& budget) {
+std::pair<Shape, ScalarType> read_idx_header(ByteSource& source) {
   std::array<char, 4> magic{};
   source.read(std::as_writable_bytes(std::span(magic)));
   if (!is_idx({magic.data(), magic.size()})) {
@@ -48,7 +41,21 @@ Array read_idx(ByteSource& source, const MemoryBudget& budget) {
     source.read(word);
     extent = static_cast<int64_t>(ScalarType{Kind::unsigned_integer, 4, true}.decode(word.data()));
   }
-  return read_array(source, shape, *type_of(magic[2]), budget);
+  return {shape, *type_of(magic[2])};
+}
+
+}  // namespace
+
+bool is_idx(std::string_view start) {
+  return start.size() >= 4 && start[0] == 0 && start[1] == 0 && type_of(start[2]) &&
+         start[3] >= 1 && start[3] <= 4;
+}
+
+Shape read_idx_shape(ByteSource& source) { return read_idx_header(source).first; }
+
+Array read_idx(ByteSource& source, const MemoryBudget& budget) {
+  const auto [shape, type] = read_idx_header(source);
+  return read_array(source, shape, type, budget);
 }
 
 }  // namespace enginebench

@@ -33,7 +33,7 @@ class Header {
   ScalarType type() const {
     const std::string_view value = after("descr");
     for (const auto& [letter, kind] : {std::pair{'u', Kind::unsigned_integer},
-                                       {'b', Kind::signed_integer},  // booleans are 0 and 1
+                                       {'b', Kind::boolean},
                                        {'i', Kind::signed_integer},
                                        {'f', Kind::floating}}) {
       for (int64_t size = kind == Kind::floating ? 2 : 1; size <= 8; size *= 2) {
@@ -108,6 +108,8 @@ void reverse_axis_order(Array& array) {
 }
 
 }  // namespace
+
+Shape read_npy_shape(ByteSource& source) { return Header(source).shape(); }
 
 Array read_npy(ByteSource& source, const MemoryBudget& budget) {
   const Header header(source);

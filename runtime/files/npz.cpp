@@ -3,7 +3,6 @@
 #include <zip.h>
 
 #include "core/error.h"
-#include "runtime/files/npy.h"
 
 namespace enginebench {
 namespace {
@@ -55,13 +54,12 @@ std::vector<std::string> NpzFile::names() const {
   return names;
 }
 
-std::optional<Array> NpzFile::read(const std::string& name, const MemoryBudget& budget) const {
+std::unique_ptr<ByteSource> NpzFile::open(const std::string& name) const {
   zip_stat_t member;
-  if (zip_stat(archive_.get(), (name + std::string(kSuffix)).c_str(), 0, &member) != 0) {
-    return std::nullopt;
-  }
-  MemberSource source(archive_.get(), member, size_, fmt::format("{} of {}", name, path_));
-  return read_npy(source, budget);
+  if (zip_stat(archive_.get(), (name + std::string(kSuffix)).c_str(), 0, &member) != 0)
+    throw bad_input("{} has no readable array {}; save it again", path_, name);
+  return std::make_unique<MemberSource>(archive_.get(), member, size_,
+                                        fmt::format("{} of {}", name, path_));
 }
 
 }  // namespace enginebench

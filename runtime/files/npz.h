@@ -1,6 +1,8 @@
 #pragma once
 
-#include "runtime/files/array.h"
+#include <vector>
+
+#include "runtime/files/byte_source.h"
 
 struct zip;
 
@@ -12,7 +14,8 @@ class NpzFile {
   explicit NpzFile(const std::filesystem::path& path);
 
   std::vector<std::string> names() const;
-  std::optional<Array> read(const std::string& name, const MemoryBudget& budget) const;
+  // The NPY file of that array, which must not outlive the archive.
+  std::unique_ptr<ByteSource> open(const std::string& name) const;
 
  private:
   std::string path_;

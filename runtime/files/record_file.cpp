@@ -23,6 +23,12 @@ RecordFile::RecordFile(const std::string& path, const char* what)
   size_ = status.st_size;
 }
 
+RecordFile::RecordFile(const ScratchFile& file, int64_t start, const char* what)
+    : what_(what),
+      descriptor_(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0)),
+      start_(start),
+      size_(file.size() - start) {}
+
 RecordFile::~RecordFile() { close(descriptor_); }
 
 std::string RecordFile::read(int64_t offset, int64_t bytes) const {
@@ -30,7 +36,7 @@ std::string RecordFile::read(int64_t offset, int64_t bytes) const {
   if (bytes > size_ - offset) throw BadRecord("cut-off " + what_);
   std::string content(bytes, '\0');
   for (int64_t done = 0; done < bytes;) {
-    const ssize_t count = pread(descriptor_, &content[done], bytes - done, offset + done);
+    const ssize_t count = pread(descriptor_, &content[done], bytes - done, start_ + offset + done);
     if (count <= 0) throw BadRecord("unreadable " + what_);
     done += count;
   }

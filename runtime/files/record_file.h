@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "runtime/files/scratch_file.h"
+
 namespace enginebench {
 
 // A regular file from which examples are read. What fails throws a BadRecord that speaks of `what`.
@@ -10,6 +12,8 @@ class RecordFile {
   static constexpr int64_t kMostBytes = int64_t{256} << 20;  // of one read
 
   RecordFile(const std::string& path, const char* what);
+  // What that file holds from `start` on.
+  RecordFile(const ScratchFile& file, int64_t start, const char* what);
   RecordFile(const RecordFile&) = delete;
   RecordFile& operator=(const RecordFile&) = delete;
   ~RecordFile();
@@ -21,6 +25,7 @@ class RecordFile {
  private:
   std::string what_;
   int descriptor_;
+  int64_t start_ = 0;
   int64_t size_ = 0;
 };
 

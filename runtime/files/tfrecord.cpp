@@ -6,6 +6,7 @@
 #include <map>
 #include <protozero/pbf_reader.hpp>
 
+#include "core/error.h"
 #include "runtime/files/bad_record.h"
 
 namespace enginebench {
@@ -30,20 +31,51 @@ constexpr auto kCrcTables = [] {
   return tables;
 }();
 
+bool ends_in_its_checksum(std::string_view bytes) {
+  uint32_t checksum = 0;
+  std::memcpy(&checksum, &bytes[bytes.size() - kChecksumBytes], kChecksumBytes);
+  return checksum == masked_crc32c(bytes.substr(0, bytes.size() - kChecksumBytes));
+}
+
 std::string read_checked(const RecordFile& file, int64_t offset, int64_t bytes) {
   std::string content = file.read(offset, bytes + kChecksumBytes);
-  uint32_t checksum = 0;
-  std::memcpy(&checksum, &content[bytes], kChecksumBytes);
+  if (!ends_in_its_checksum(content)) throw BadRecord(kDamaged);
   content.resize(bytes);
-  if (checksum != masked_crc32c(content)) throw BadRecord(kDamaged);
   return content;
 }
 
-int64_t length_at(const RecordFile& file, int64_t offset) {
+uint64_t length_in(std::string_view header) {
+  if (!ends_in_its_checksum(header)) {
+    // TensorFlow's other compression, which starts with these two bytes at its usual level.
+    throw BadRecord(header.starts_with("\x78\x9C") ? "TFRecord compressed with ZLIB, not GZIP"
+                                                   : kDamaged);
+  }
   uint64_t length = 0;
-  std::memcpy(&length, read_checked(file, offset, kLengthBytes).data(), kLengthBytes);
+  std::memcpy(&length, header.data(), kLengthBytes);
+  return length;
+}
+
+int64_t length_at(const RecordFile& file, int64_t offset) {
+  const uint64_t length = length_in(file.read(offset, kHeaderBytes));
   if (length > static_cast<uint64_t>(file.size())) throw BadRecord("cut-off TFRecord");
   return static_cast<int64_t>(length);
+}
+
+// Appends up to `count` bytes, in pieces so that a false length takes no memory.
+bool append_from(ByteSource& source, size_t count, std::string& to) {
+  constexpr size_t kPiece = size_t{1} << 20U;
+  try {
+    for (const size_t end = to.size() + count; to.size() < end;) {
+      const size_t start = to.size();
+      to.resize(std::min(start + kPiece, end));
+      const std::span piece = std::as_writable_bytes(std::span(to)).subspan(start);
+      to.resize(start + source.read_some(piece));
+      if (to.size() < start + piece.size()) return false;
+    }
+  } catch (const Error&) {
+    throw BadRecord("cut-off or damaged gzip file");
+  }
+  return true;
 }
 
 using protozero::pbf_reader;
@@ -123,6 +155,24 @@ int64_t next_tfrecord(const RecordFile& file, int64_t offset) {
   const int64_t next = offset + kHeaderBytes + length_at(file, offset) + kChecksumBytes;
   if (next > file.size()) throw BadRecord("cut-off TFRecord");
   return next;
+}
+
+// A plain record's length may start with gzip's two bytes.
+bool is_gzipped_tfrecord(const RecordFile& file) {
+  if (file.size() < kHeaderBytes) return false;
+  const std::string start = file.read(0, kHeaderBytes);
+  return start.starts_with("\x1F\x8B") && !ends_in_its_checksum(start);
+}
+
+std::string read_framed_record(ByteSource& source) {
+  std::string record;
+  if (append_from(source, kHeaderBytes, record)) {
+    const uint64_t length = length_in(record);
+    if (length > RecordFile::kMostBytes) throw BadRecord("TFRecord of over 256 MiB");
+    if (append_from(source, length + kChecksumBytes, record)) return record;
+  }
+  if (!record.empty()) throw BadRecord("cut-off TFRecord");
+  return record;
 }
 
 PhotoExample read_photo_example(const RecordFile& file, int64_t offset) {

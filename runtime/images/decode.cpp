@@ -1,94 +1,80 @@
 #include "runtime/images/decode.h"
 
-#include <png.h>
-#include <turbojpeg.h>
+#include <libexif/exif-data.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "core/names.h"
-#include "runtime/files/bad_record.h"
+#include "runtime/images/codecs.h"
 
 namespace enginebench {
 namespace {
 
-constexpr const char* kDamagedImage = "damaged image";
+using namespace std::string_view_literals;
 
-Image blank_image(int64_t height, int64_t width, std::string_view file) {
-  constexpr int64_t kMostPixelsInAByte = 8 * 1032;  // a bit each, and deflate at its best
-  if (height < 1 || width < 1) throw BadRecord(kDamagedImage);
-  if (height > kMostPixels / width) throw BadRecord("image of over 64 megapixels");
-  if (height * width > kMostPixelsInAByte * std::ssize(file)) throw BadRecord(kDamagedImage);
-  return Image({height, width});
-}
-
-// Sets each channel to convert(that channel, the fourth) of an image with four.
-template <typename Convert>
-void merge_fourth_channel(const std::vector<uint8_t>& four, Image& image, Convert convert) {
-  for (size_t i = 0; i < image.bytes.size(); ++i) {
-    const uint8_t* pixel = &four[i / 3 * 4];
-    image.bytes[i] = convert(pixel[i % 3], pixel[3]);
+// Orientations 2 to 8 of EXIF and TIFF mirror the stored image, and from 5 on transpose it.
+Image upright(Image stored, int orientation) {
+  if (orientation < 2 || orientation > 8) return stored;
+  const auto [height, width] = stored.size;
+  const bool transposes = orientation >= 5;
+  const bool mirrors_x = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool mirrors_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  Image image(transposes ? ImageSize{width, height} : stored.size);
+  uint8_t* to = image.bytes.data();
+  for (int64_t row = 0; row < image.size.height; ++row) {
+    for (int64_t column = 0; column < image.size.width; ++column) {
+      const int64_t y = transposes ? column : row;
+      const int64_t x = transposes ? row : column;
+      const int64_t from = (mirrors_y ? height - 1 - y : y) * width + (mirrors_x ? width - 1 - x : x);
+      to = std::copy_n(&stored.bytes[from * Image::kChannels], Image::kChannels, to);
+    }
   }
-}
-
-Image decode_jpeg(std::string_view file) {
-  // One for each image, since a decoder would lend the last image's tables to one that lacks them.
-  const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
-  if (!decoder) throw std::bad_alloc();
-  // Cameras often write stray bytes, which is a warning that costs no pixel.
-  const auto check = [&](int status) {
-    if (status == 0) return;
-    const bool is_warning = tjGetErrorCode(decoder.get()) == TJERR_WARNING;
-    const std::string words = lower_case(tjGetErrorStr2(decoder.get()));
-    const bool loses_pixels =
-        words.find("premature") != std::string::npos ||
-        (words.starts_with("corrupt") && words.find("extraneous") == std::string::npos);
-    if (!is_warning || loses_pixels) throw BadRecord(kDamagedImage);
-  };
-  if (file.rfind("\xFF\xD9") == std::string_view::npos) throw BadRecord(kDamagedImage);
-
-  const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
-  int width = 0;
-  int height = 0;
-  int subsampling = 0;
-  int colours = 0;
-  // It also fails over an unusual subsampling, which the decoder takes, but has the size by then.
-  tjDecompressHeader3(decoder.get(), bytes, file.size(), &width, &height, &subsampling, &colours);
-  Image image = blank_image(height, width, file);
-  const bool has_inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
-  std::vector<uint8_t> inks(has_inks ? image.bytes.size() / 3 * 4 : 0);
-  check(tjDecompress2(decoder.get(), bytes, file.size(),
-                      has_inks ? inks.data() : image.bytes.data(), width, 0, height,
-                      has_inks ? TJPF_CMYK : TJPF_RGB, TJFLAG_LIMITSCANS));
-  // Adobe's files, which are all that there are, store the light that each ink leaves.
-  if (has_inks)
-    merge_fourth_channel(inks, image,
-                         [](int light, int by_black) { return (light * by_black + 127) / 255; });
   return image;
 }
 
-Image decode_png(std::string_view file) {
-  png_image png = {};
-  png.version = PNG_IMAGE_VERSION;
-  const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
-  if (png_image_begin_read_from_memory(&png, file.data(), file.size()) == 0)
-    throw BadRecord(kDamagedImage);
-  Image image = blank_image(png.height, png.width, file);
-  png.format = PNG_FORMAT_RGBA;
-  png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  std::vector<uint8_t> with_alpha(image.bytes.size() / 3 * 4);
-  if (png_image_finish_read(&png, nullptr, with_alpha.data(), 0, nullptr) == 0)
-    throw BadRecord(kDamagedImage);
-  merge_fourth_channel(with_alpha, image, [](uint8_t colour, uint8_t /*alpha*/) { return colour; });
-  return image;
+StoredImage decode_stored(std::string_view file) {
+  if (file.empty()) throw BadRecord("empty image");
+  if (file.starts_with("\xFF\xD8")) return decode_jpeg(file);
+  if (file.starts_with("\x89PNG")) return decode_png(file);
+  if (file.starts_with("GIF8")) return decode_gif(file);
+  if (file.starts_with("BM")) return decode_bmp(file);
+  if (file.starts_with("RIFF") && file.find("WEBP") == 8) return decode_webp(file);
+  for (const std::string_view start : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (file.starts_with(start)) return decode_tiff(file);
+  }
+  throw BadRecord("image that is no JPEG, PNG, WebP, BMP, GIF or TIFF");
 }
 
 }  // namespace
 
+void check_image_size(int64_t height, int64_t width, int64_t most_pixels) {
+  if (height < 1 || width < 1) throw BadRecord(kDamagedImage);
+  if (height > kMostPixels / width) throw BadRecord("image of over 64 megapixels");
+  if (height * width > most_pixels) throw BadRecord(kDamagedImage);
+}
+
+int orientation_in_exif(std::string_view exif) {
+  if (exif.empty()) return 1;
+  const std::string block = std::string(exif.starts_with(kExifStart) ? "" : kExifStart).append(exif);
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+      exif_data_new_from_data(unsigned_bytes(block), block.size()), exif_data_unref);
+  if (!data) throw std::bad_alloc();
+  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
+  return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+}
+
 Image decode_image(std::string_view file) {
-  if (file.empty()) throw BadRecord("empty image");
-  if (file.starts_with("\xFF\xD8")) return decode_jpeg(file);
-  if (file.starts_with("\x89PNG")) return decode_png(file);
-  throw BadRecord("image that is neither JPEG nor PNG");
+  StoredImage stored = decode_stored(file);
+  return upright(std::move(stored.image), stored.orientation);
+}
+
+bool has_image_name(const std::string& name) {
+  constexpr std::string_view kEndings[] = {".jpg",  ".jpeg", ".jpe", ".jfif", ".png",
+                                           ".webp", ".bmp",  ".gif", ".tif",  ".tiff"};
+  const size_t dot = name.rfind('.');
+  return dot != std::string::npos && std::ranges::count(kEndings, lower_case(name.substr(dot))) > 0;
 }
 
 }  // namespace enginebench

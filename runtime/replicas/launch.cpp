@@ -29,7 +29,7 @@ int supervise(std::vector<pid_t>& ranks, const sigset_t& signals) {
   while (true) {
     const int signal = sigwaitinfo(&signals, nullptr);
     for (const pid_t rank : ranks) {
-      if (rank > 0 && (signal == SIGINT || signal == SIGTERM)) kill(rank, signal);
+      if (rank > 0 && signal > 0 && signal != SIGCHLD) kill(rank, signal);
     }
     int status = 0;
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -38,7 +38,7 @@ int supervise(std::vector<pid_t>& ranks, const sigset_t& signals) {
       *rank = 0;
       if (WIFSIGNALED(status)) {
         const int cause = WTERMSIG(status);
-        if (cause == SIGINT || cause == SIGTERM || cause == SIGPIPE) return 128 + cause;
+        if (cause == SIGINT || cause == SIGTERM || cause == SIGHUP || cause == SIGPIPE) return 128 + cause;
         end_all(ranks);
         throw unavailable(
             "rank {} died of signal {} ({}); --resume goes on from the last checkpoint",
@@ -58,7 +58,7 @@ std::unique_ptr<Group> fork_group(int size, double timeout_seconds) {
   sigset_t signals;
   sigset_t usual;
   sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&signals, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) sigaddset(&signals, signal);
   std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, no exit would be told
   sigprocmask(SIG_BLOCK, &signals, &usual);
   const pid_t supervisor = getpid();

@@ -10,7 +10,6 @@ endif()
 add_library(gpu_test_cases OBJECT
   commands_test.cpp conformance_test.cpp executable_test.cpp gpu_fixture.cpp replicas_test.cpp)
 target_link_libraries(gpu_test_cases PUBLIC test_networks)
-precompile_headers(gpu_test_cases ${test_headers})
 
 add_executable(gpu_tests)
 target_link_libraries(gpu_tests PRIVATE gpu_test_cases)

@@ -3,7 +3,6 @@ add_library(fuzz_parsers STATIC
 target_link_libraries(fuzz_parsers PUBLIC test_files)
 target_compile_definitions(fuzz_parsers PRIVATE
   DOCTOR_RESULT="${PROJECT_SOURCE_DIR}/tests/fixtures/doctor_v1.json")
-precompile_headers(fuzz_parsers <nlohmann/json.hpp>)
 
 target_sources(engine_tests PRIVATE findings_test.cpp property_test.cpp)
 target_link_libraries(engine_tests PRIVATE fuzz_parsers)

@@ -20,7 +20,8 @@ class TinyTraining final : public TrainObserver {
 
   void save(const std::string& path) {
     TrainingProgress progress;
-    run_training(session_, data_, {.save = path}, progress, *this);
+    CheckpointWriter writer(path);
+    run_training(session_, data_, {}, progress, *this, &writer);
   }
 
   void resume(const Checkpoint& checkpoint) {

@@ -1,5 +1,6 @@
 #include "core/names.h"
 #include "models/catalog.h"
+#include "runtime/data/array_files.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/loading.h"
 #include "runtime/files/idx.h"
@@ -16,7 +17,7 @@ void encode_as_data(const Array& array) {
   Model model;
   model.input_shape = {3};
   model.heads = {{"sum", 3, {op::LossKind::squared_error}}};
-  encode({Subset::train, array, array}, model, true, MemoryBudget());
+  encode({array, array}, model, true, MemoryBudget());
   model.heads[0].loss.kind = op::LossKind::cross_entropy;
   encode_labels(array, model);
 }
@@ -36,7 +37,8 @@ void read_as_npy(const std::string& input, const TemporaryFolder& folder) {
   const std::string start =
       std::string(kNpyMagic) + bytes_of<uint16_t>({1, static_cast<uint16_t>(input.find('\n') + 1)});
   const std::string path = folder.write("npy", input.starts_with('{') ? start + input : input);
-  for (const DataPart& part : read_data(path, Wanted::both, MemoryBudget())) encode_as_data(part.x);
+  for (const auto& [subset, part] : find_arrays_in_file(path).parts)
+    encode_as_data(part.read_arrays(MemoryBudget()).x);
 }
 
 Inputs npy_examples() {

@@ -4,6 +4,7 @@ add_library(enginebench_cli STATIC
   bench_printer.cpp
   compare_command.cpp
   console.cpp
+  data_summary.cpp
   doctor_command.cpp
   export_command.cpp
   flag_combinations.cpp
@@ -27,7 +28,6 @@ add_library(enginebench_cli STATIC
   training_flags.cpp
   verify_command.cpp)
 target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
-precompile_headers(enginebench_cli <nlohmann/json.hpp>)
 
 add_executable(enginebench main.cpp)
 target_link_libraries(enginebench PRIVATE enginebench_cli)

@@ -22,7 +22,19 @@ int64_t timed_steps(const Options& options, const Session& session) {
   throw bad_input(
       "{} has been trained for {} steps, which count towards --num_batches; raise that, or use "
       "another --train_dir",
-      options.train.save->string(), session.steps_trained());
+      options.save->string(), session.steps_trained());
+}
+
+// Only a benchmark's own checkpoint, on the same data, is simply continued.
+void prepare_to_save(Invocation& run, const Session& session, const std::string& data, Console& console) {
+  const Checkpoint* resumed = run.resumed();
+  const bool is_a_benchmarks = resumed != nullptr && !resumed->metadata("training");
+  if (is_a_benchmarks && resumed->metadata(kDataKey).value_or(data) != data)
+    console.note(fmt::format("warning: {} was trained on other data than this run's", resumed->path()));
+  if (!is_a_benchmarks || resumed->metadata(kDataKey) != data) {
+    if (const auto note = run.writer()->keep_present_file()) console.note(*note);
+  }
+  run.writer()->require_room(session, false, false);
 }
 
 }  // namespace
@@ -38,7 +50,7 @@ ExitCode bench_command(const Options& options, Console& console) {
   if (!options.data.empty()) {
     DataRequest request = run.data_request();
     request.checks_photos = options.eval;  // ImageNet's training part would take hours
-    const Wanted part = options.eval ? Wanted::test_or_else_train : Wanted::train;
+    const Wanted part = options.eval ? Wanted::validation_or_any : Wanted::train;
     data = load_examples(request, part, true);
     run.adopt(*data);
     run.set_training_examples(data->count());
@@ -60,11 +72,19 @@ ExitCode bench_command(const Options& options, Console& console) {
   BenchOptions bench = options.bench;
   bench.steps = timed_steps(options, session);
   bench.scores_every_step = options.eval;
+  const std::string trained_on =
+      data && options.save ? fingerprint_text(data->fingerprint()) : kSyntheticData;
+  if (options.save) prepare_to_save(run, session, trained_on, console);
   BenchPrinter printer(options, session, console);
   catch_stop_signals();
-  printer.header(run.backend(), bench.steps);
+  printer.header(run.backend(), run.report(), bench.steps);
   const BenchResult result = run_bench(session, kind, *feed, bench, printer);
+  const auto save = [&] {
+    if (options.save) run.writer()->save(session, {{kDataKey, trained_on}});
+  };
   if (result.step_seconds.empty()) {
+    save();
+    console.require_written();
     throw Error(
         *stop_requested(),
         fmt::format("stopped before the first timed step; the warm-up ran at {:.2f} images/sec",
@@ -73,13 +93,13 @@ ExitCode bench_command(const Options& options, Console& console) {
   const ReplicaSummary summary(session);
   printer.total(result, summary);
   run.tell_of_data();
-  if (options.train.save) save_checkpoint(session, *options.train.save);
+  save();
 
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
   document.add_replicas(summary);
   document["synthetic"] = !data;
-  if (data) document.add_skipped(run.report());
+  if (data) document.add_data(run.report());
   if (options.eval) {
     document["top_1_accuracy"] = result.top_1_sum / static_cast<double>(result.step_seconds.size());
     document["top_5_accuracy"] = result.top_5_sum / static_cast<double>(result.step_seconds.size());

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "runtime/host/resources.h"
+#include "tools/cli/data_summary.h"
 #include "tools/cli/invocation.h"
 
 namespace enginebench::cli {
@@ -11,7 +12,7 @@ const char* loss_title(const Model& model) {
   return model.reports_weight_decay ? "total_loss" : "base_loss";
 }
 
-void BenchPrinter::header(const Backend& backend, int64_t steps) {
+void BenchPrinter::header(const Backend& backend, const DataReport& report, int64_t steps) {
   const Model& model = session_.model();
   const double epochs = static_cast<double>(steps) * static_cast<double>(session_.global_batch()) /
                         static_cast<double>(model.dataset_size);
@@ -41,6 +42,7 @@ void BenchPrinter::header(const Backend& backend, int64_t steps) {
   if (options_.variable_update == VariableUpdate::replicated)
     console_.field("AllReduce", device == "gpu" && devices.size() > 1 ? "nccl" : "None");
   if (uses_mpi) console_.field("Horovod on", device);
+  show_data(report, console_);
   show_device(backend, options_, console_);
   console_.line("==========\nGenerating training model\nInitializing graph\nRunning warm up");
 }

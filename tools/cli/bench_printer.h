@@ -12,7 +12,7 @@ class BenchPrinter final : public BenchObserver {
   BenchPrinter(const Options& options, const Session& session, Console& console)
       : options_(options), session_(session), console_(console) {}
 
-  void header(const Backend& backend, int64_t steps);
+  void header(const Backend& backend, const DataReport& report, int64_t steps);
   void progressed(int64_t steps_done, double seconds, double expected_seconds) override;
   void warmed_up() override;
   void step_done(const StepLine& line) override;

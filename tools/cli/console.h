@@ -28,6 +28,9 @@ class Console {
   }
   void note(std::string_view text) { write(stderr, fmt::format("enginebench: {}", text)); }
   void json(std::string_view document) { write(stdout, document); }
+  // A run that has something to save goes on to that if stdout fails. This throws afterwards, unless
+  // the reader has just gone away.
+  void require_written() const;
   // For replicas other than the first.
   void mute() { is_mute_ = true, on_terminal_ = false; }
   void profile(const std::vector<OpTiming>& timings);
@@ -47,6 +50,7 @@ class Console {
 
   std::FILE* results_;
   bool on_terminal_;
+  int write_error_ = 0;
   bool is_mute_ = false;
   bool bar_is_shown_ = false;
   std::optional<Stopwatch> progress_clock_;

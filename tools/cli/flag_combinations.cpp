@@ -15,7 +15,7 @@ void settle_eval(Options& options) {
     throw bad_input("--eval and --forward_only exclude each other; give only one");
   if (!options.train_dir && !options.weights)
     throw bad_input("--eval needs the --train_dir of an earlier run, or --init_from=FILE");
-  if (options.train.save) throw bad_input("--eval trains nothing; leave out --save");
+  if (options.save) throw bad_input("--eval trains nothing; leave out --save");
   options.forward_only = true;
   if (options.eval_batch_size) options.batch_size = options.eval_batch_size;
   if (options.num_eval_batches || options.num_eval_epochs) {
@@ -28,9 +28,9 @@ void settle_train_dir(Options& options) {
   const std::filesystem::path checkpoint = *options.train_dir / "checkpoint.safetensors";
   if (options.command == Command::train ||
       (options.command == Command::bench && !options.forward_only)) {
-    if (options.train.save)
+    if (options.save)
       throw bad_input("--train_dir and --save both name the checkpoint; give only one");
-    options.train.save = checkpoint;
+    options.save = checkpoint;
     options.resume = true;
   } else {
     if (options.weights)
@@ -103,7 +103,7 @@ void settle_combinations(Options& options) {
       throw bad_input("--resume needs --json=FILE, the results to go on from");
     return;
   }
-  if (options.resume && !options.train.save)
+  if (options.resume && !options.save)
     throw bad_input("--resume needs --save=FILE, the checkpoint to go on from");
   const Augmentations& wanted = options.train.augmentations;
   if ((wanted.brightness || wanted.blur) && options.data.empty())

@@ -1,5 +1,7 @@
 #include "tools/cli/flag_value.h"
 
+#include <glob.h>
+
 #include <cfloat>
 #include <charconv>
 #include <cmath>
@@ -107,12 +109,28 @@ std::filesystem::path FlagValue::path() const {
   return text_;
 }
 
-std::vector<std::filesystem::path> FlagValue::paths() const {
+// A shell leaves the star of --flag=data/* alone too.
+std::vector<std::filesystem::path> FlagValue::matches() const {
   std::error_code unreadable;
   if (std::filesystem::exists(path(), unreadable)) return {path()};
-  std::vector<std::filesystem::path> list;
-  for (const std::string_view part : split(text_, ','))
-    list.push_back(FlagValue(flag_, part).path());
+  glob_t found = {};
+  glob(path().c_str(), 0, nullptr, &found);
+  std::vector<std::filesystem::path> list(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return list;
+}
+
+std::vector<std::filesystem::path> FlagValue::paths() const {
+  std::vector<std::filesystem::path> list = matches();
+  if (!list.empty()) return list;
+  for (const std::string_view part : split(text_, ',')) {
+    const FlagValue value(flag_, part);
+    std::vector<std::filesystem::path> found = value.matches();
+    if (found.empty() && part.find_first_of("*?") != std::string_view::npos)
+      throw bad_input("no file or folder matches the wildcard pattern {}; check the path", part);
+    if (found.empty()) found = {value.path()};
+    list.insert(list.end(), found.begin(), found.end());
+  }
   return list;
 }
 

@@ -26,6 +26,8 @@ class FlagValue {
   ImageSize image_size() const;
   LearningRate piecewise_schedule() const;
   std::filesystem::path path() const;
+  // What exists of that name, or else of that wildcard pattern.
+  std::vector<std::filesystem::path> matches() const;
   // Commas separate them, unless they are part of one that exists.
   std::vector<std::filesystem::path> paths() const;
 

@@ -55,8 +55,9 @@ void set_augmentations(O o, V v) {
 }
 
 void set_subset(O o, V v) {
-  constexpr std::array<std::string_view, 2> kNames = {"train", "test"};
-  o.subset = v.one_of<Subset>(kNames) == Subset::train ? Wanted::train : Wanted::test;
+  constexpr std::array kWanted = {Wanted::train, Wanted::validation, Wanted::test};
+  const std::optional<Subset> subset = subset_of_word(lower_case(v.text()));
+  o.subset = kWanted[subset ? static_cast<size_t>(*subset) : v.one_of<size_t>(kSubsetNames)];
 }
 
 void set_seed(O o, V v) { o.seed = v.integer(0, INT64_MAX); }
@@ -233,12 +234,12 @@ constexpr Flag kFlags[] = {
 {"keep_best", "", kTrain, "saves the best epoch's weights, not the last one's (on for Donkey Car)", [](O o, V v) { o.training.keep_best = v.boolean(); }},
     {"shuffle", "", kTrain, "on by default; --noshuffle keeps the data's order",
      [](O o, V v) { o.train.shuffle = v.boolean(); }},
-    {"validation_split", "F", kTrain, "the share held out of data that has no test part (0.2)",
+    {"validation_split", "F", kTrain, "the share held out of data that has no validation or test part (0.2)",
      [](O o, V v) { o.validation_split = v.fraction(); }},
-    {"subset", "train|test", kScoring, "by default the test part, if the data has one", set_subset},
+    {"subset", "train|validation|test", kScoring, "by default the last of these that the data has", set_subset},
 
     {"save", "FILE", kTraining, "writes a checkpoint; train does so after each epoch",
-     [](O o, V v) { o.train.save = v.path(); }},
+     [](O o, V v) { o.save = v.path(); }},
     {"resume", "", kTrain | kSweep, "goes on from the checkpoint at --save, or a sweep from its --json", [](O o, V v) { o.resume = v.boolean(); }},
 {"train_dir", "FOLDER", kRunning | kExport, "keeps the checkpoint there, and goes on from it", [](O o, V v) { o.train_dir = v.path(); }},
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",

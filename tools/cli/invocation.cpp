@@ -1,7 +1,6 @@
 #include "tools/cli/invocation.h"
 
 #include "models/catalog.h"
-#include "runtime/data/image_loading.h"
 #include "runtime/doctor/examination.h"
 #include "runtime/host/cpu_identity.h"
 #include "tools/cli/replica_setup.h"
@@ -66,14 +65,18 @@ Invocation::Invocation(const Options& options, Console& console)
     throw bad_input("{} needs --checkpoint=FILE, such as one from train --save=FILE",
                     name_of(options.command));
   }
-  if (options.resume && std::filesystem::exists(*options.train.save)) {
-    resumed_.emplace(*options.train.save);
+  // Before the file is read, so that no other run changes it in between.
+  if (options.save) writer_.emplace(*options.save, options.group != nullptr ? options.group->rank() : 0);
+  if (writer_ && options.command == Command::bench && options.data.empty())
+    writer_->refuse_to_replace_trained_weights();
+  if (options.resume && std::filesystem::exists(*options.save)) {
+    resumed_.emplace(*options.save);
   } else if (options.weights) {
     weights_.emplace(*options.weights);
   }
   if (options.resume && !resumed_ && !options.train_dir) {
     console.note(fmt::format("there is no {} to resume yet, so training starts at the beginning",
-                             options.train.save->string()));
+                             options.save->string()));
   }
 
   const std::string name = options.model.value_or("mnist_mlp");
@@ -106,14 +109,7 @@ DataRequest Invocation::data_request() {
         "{} needs --data_dir=PATH: a tub, a folder of images or of IDX files, or an NPZ file",
         name_of(options_.command));
   }
-  if (model_.class_names.empty() && model_.takes_images() && !model_.drives &&
-      options_.command != Command::predict) {
-    model_.class_names = find_class_names(options_.data);
-    if (std::ssize(model_.class_names) >= model_.heads[0].width) {
-      throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
-                      model_.class_names.size(), model_.name, model_.heads[0].width - 1);
-    }
-  }
+  if (options_.command == Command::predict) report_->name_every_skipped_record();
   return {.paths = options_.data,
           .model = model_,
           .budget = budget(),
@@ -126,6 +122,7 @@ DataRequest Invocation::data_request() {
 Examples Invocation::adopt(Examples examples) {
   console_.end_progress();
   tell_of_data();
+  if (model_.class_names.empty()) model_.class_names = report_->class_names;
   const ImageSet* images = examples.images();
   const bool holds_photos = images != nullptr && images->holds_photos();
   const Augmentations& wanted = options_.train.augmentations;
@@ -153,7 +150,7 @@ SessionPlan Invocation::plan(std::function<std::vector<StepKind>(int64_t)> kinds
           std::move(kinds),
           options_.seed,
           budget(),
-          options_.train.save.has_value(),
+          options_.save.has_value(),
           weights_ || resumed_,
           decoding_bytes_,
           options_.group};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "runtime/checkpoint.h"
+#include "runtime/checkpoint_writer.h"
 #include "runtime/data/loading.h"
 #include "runtime/doctor/findings.h"
 #include "tools/cli/console.h"
@@ -24,6 +24,9 @@ class Invocation {
   const std::vector<doctor::Finding>& warnings() const { return warnings_; }
   // The checkpoint to go on from, if there is one.
   const Checkpoint* resumed() const { return resumed_ ? &*resumed_ : nullptr; }
+
+  // Null without --save.
+  CheckpointWriter* writer() { return writer_ ? &*writer_ : nullptr; }
 
   // Throws if there is no --data_dir.
   DataRequest data_request();
@@ -48,6 +51,7 @@ class Invocation {
   Console& console_;
   std::unique_ptr<Backend> backend_;
   std::vector<doctor::Finding> warnings_;
+  std::optional<CheckpointWriter> writer_;
   std::optional<Checkpoint> weights_;
   std::optional<Checkpoint> resumed_;
   Model model_;

@@ -16,6 +16,7 @@ namespace {
 // `group` outlives the run, so that a failure can end the other ranks.
 ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>& group) {
   Options options = parse_arguments(arguments);
+  if (json_takes_stdout(options)) options.json = "-";
   Console console(options.json == "-" || options.format == TableFormat::json);
   if (options.help || options.help_tf_flags) {
     fmt::print("{}", options.help ? help_text(options) : tf_flags_page());
@@ -33,7 +34,7 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
   }
   if (!group || group->rank() == 0) {
     make_train_dir(options);
-    check_output_paths(options);
+    check_output_paths(options, console);
   }
   if (!options.flags_without_effect.empty()) {
     console.note("these flags of tf_cnn_benchmarks have no effect here: " +
@@ -43,7 +44,9 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
       bench_command,  train_command,  eval_command,  predict_command,
       export_command, doctor_command, sweep_command, compare_command,
       report_command, verify_command, models_command};
-  return kCommands[static_cast<size_t>(options.command)](options, console);
+  const ExitCode code = kCommands[static_cast<size_t>(options.command)](options, console);
+  console.require_written();
+  return code;
 }
 
 Error current_error() {

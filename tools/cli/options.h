@@ -4,7 +4,7 @@
 #include <map>
 
 #include "runtime/bench.h"
-#include "runtime/data/data_files.h"
+#include "runtime/data/loading.h"
 #include "runtime/device.h"
 #include "runtime/results/table.h"
 #include "runtime/train.h"
@@ -81,6 +81,7 @@ struct Options {
   bool help_tf_flags = false;
   bool version = false;
   std::vector<Setting> settings;  // as they were given
+  std::vector<std::filesystem::path> flag_files;
 
   DeviceOptions device;
   std::optional<int64_t> memory_limit;
@@ -114,12 +115,13 @@ struct Options {
   std::optional<int64_t> memory_share;
 
   TrainOptions train;
+  std::optional<std::filesystem::path> save;
   bool resume = false;
   std::optional<std::filesystem::path> train_dir;
   std::optional<double> validation_split;
 
   std::vector<std::filesystem::path> data;
-  Wanted subset = Wanted::test_or_else_train;
+  Wanted subset = Wanted::test_or_any;
   std::optional<std::filesystem::path> weights;  // --init_from or --checkpoint
   std::optional<std::filesystem::path> output;
   std::optional<std::filesystem::path> json;

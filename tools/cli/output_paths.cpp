@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "runtime/checkpoint.h"
+#include "runtime/data/source.h"
 #include "runtime/files/atomic_file.h"
 #include "tools/cli/flag_value.h"
 
@@ -11,18 +13,82 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool same_file(const fs::path& a, const fs::path& b) {
-  std::error_code ignored;
-  const auto resolved = [&](const fs::path& path) {
-    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+struct Output {
+  std::string_view flag;
+  fs::path path;
+  std::string_view ending;  // of its format
+};
+
+std::vector<Output> outputs_of(const Options& options) {
+  std::vector<Output> outputs;
+  if (options.save) outputs.push_back({"save", *options.save, ".safetensors"});
+  if (options.output) {
+    outputs.push_back({"output", *options.output,
+                       options.command == Command::predict  ? ".npy"
+                       : options.command == Command::report ? ".html"
+                                                            : ".tflite"});
+  }
+  if (options.json.value_or("-") != "-") outputs.push_back({"json", *options.json, ".json"});
+  return outputs;
+}
+
+// Files and folders of data, without the weights. Those of the runs that it starts count too.
+std::vector<fs::path> inputs_of(const Options& options) {
+  std::vector<fs::path> inputs = options.data;
+  const auto add = [&](std::string_view list) {
+    std::error_code absent;
+    if (fs::exists(list, absent)) inputs.emplace_back(list);
+    for (const std::string_view each : split(list, ',')) {
+      if (!each.empty()) std::ranges::copy(FlagValue("", each).matches(), std::back_inserter(inputs));
+    }
   };
-  return !fs::is_other(a, ignored) && resolved(a) == resolved(b);
+  for (const fs::path& list : options.files) add(list.native());
+  for (const Setting& setting : options.bench_settings) add(setting.value);
+  for (const std::string& word : options.passed_on) add(word.substr(word.find('=') + 1));
+  for (const std::string& command : options.commands) {
+    for (const std::string_view word : split(command, ' ')) add(word.substr(word.find('=') + 1));
+  }
+  inputs.insert(inputs.end(), options.flag_files.begin(), options.flag_files.end());
+  if (options.against) inputs.push_back(*options.against);
+  return inputs;
+}
+
+[[noreturn]] void refuse_output(const Output& output, std::string_view what) {
+  throw bad_input("--{} would overwrite {}, {}; choose another name", output.flag,
+                  output.path.string(), what);
+}
+
+// Other endings, such as .ckpt, .bin and .txt, promise no format.
+void warn_of_ending(const Output& output, Console& console) {
+  constexpr std::string_view kFormats[] = {
+      ".safetensors", ".tflite", ".onnx", ".h5",   ".hdf5", ".keras", ".pb",  ".pt",   ".pth",
+      ".pkl",         ".npy",    ".npz",  ".json", ".csv",  ".tsv",   ".xlsx", ".html", ".md",
+      ".pdf",         ".png",    ".jpg",  ".svg",  ".xml",  ".yaml",  ".yml", ".gz",   ".zip"};
+  const std::string ending = lower_case(output.path.extension().string());
+  const bool promises_text = ending == ".txt" && output.ending != ".json" && output.ending != ".html";
+  if (ending == output.ending || (std::ranges::count(kFormats, ending) == 0 && !promises_text))
+    return;
+  const bool wants_table = ending == ".csv" || ending == ".tsv" || ending == ".txt" || ending == ".md";
+  std::string_view other_way;
+  if (ending == ".tflite" || (output.flag == "save" && (ending == ".h5" || ending == ".keras"))) {
+    other_way = "; enginebench export turns a checkpoint into a Donkey Car's .tflite file";
+  } else if (ending == ".json") {
+    other_way = "; --json=FILE writes JSON";
+  } else if (wants_table && output.ending == ".npy") {
+    other_way = "; without --output, the rows are printed as text";
+  } else if (wants_table && output.ending == ".json") {
+    other_way = "; sweep --format=csv or markdown prints a table";
+  } else if (ending == ".html") {
+    other_way = "; enginebench report turns results into a page";
+  }
+  console.note(fmt::format("warning: {} will not be a {} file, as --{} writes only {}; use that ending{}",
+                           output.path.string(), ending, output.flag, output.ending, other_way));
 }
 
 }  // namespace
 
 void make_train_dir(const Options& options) {
-  if (!options.train_dir || !options.train.save) return;
+  if (!options.train_dir || !options.save) return;
   std::error_code error;
   fs::create_directories(*options.train_dir, error);
   if (error)
@@ -30,26 +96,32 @@ void make_train_dir(const Options& options) {
                     options.train_dir->string(), error.message());
 }
 
-void check_output_paths(const Options& options) {
-  std::vector<fs::path> taken = options.data;
-  for (const fs::path& list : options.files)
-    std::ranges::copy(FlagValue("", list.native()).paths(), std::back_inserter(taken));
-  if (options.against) taken.push_back(*options.against);
-  const auto check = [&](std::string_view flag, const std::optional<fs::path>& path) {
-    if (!path) return;
-    if (*path == "-") throw bad_input("--{} needs a file's name, not -", flag);
-    check_writable(*path);
-    for (const fs::path& other : taken) {
-      if (!same_file(*path, other)) continue;
-      throw bad_input("--{} would overwrite {}, which this run uses; choose another name", flag,
-                      other.string());
+bool json_takes_stdout(const Options& options) {
+  std::error_code absent;
+  return options.json == "-" || (options.json && options.json->extension() == ".json" &&
+                                 fs::equivalent(*options.json, "/dev/stdout", absent));
+}
+
+void check_output_paths(const Options& options, Console& console) {
+  constexpr int64_t kSmallestOutput = 512;
+  const std::vector<Output> outputs = outputs_of(options);
+  const std::vector<fs::path> inputs = outputs.empty() ? std::vector<fs::path>() : inputs_of(options);
+  for (const Output& output : outputs) {
+    if (output.path == "-") throw bad_input("--{} needs a file's name, not -", output.flag);
+    check_room(output.path, kSmallestOutput);
+    for (const fs::path& input : inputs) {
+      if (is_read_as_data(output.path, input)) refuse_output(output, "which this run reads");
     }
-    taken.push_back(*path);
-  };
-  check("save", options.train.save);  // may be the file that training starts from
-  if (options.weights) taken.push_back(*options.weights);
-  check("output", options.output);
-  if (options.json != "-") check("json", options.json);
+    for (const Output& other : outputs) {
+      if (&other != &output && !is_stream(output.path) && resolved(output.path) == resolved(other.path))
+        refuse_output(output, fmt::format("which --{} names too", other.flag));
+    }
+    // --save keeps the file that it replaces, even if training starts from that.
+    if (output.flag != "save" && Checkpoint::open_if_one(output.path))
+      refuse_output(output, "which holds a model's weights");
+    if (options.command != Command::export_model || output.flag != "output")
+      warn_of_ending(output, console);
+  }
 }
 
 }  // namespace enginebench::cli

@@ -1,11 +1,16 @@
 #pragma once
 
+#include "tools/cli/console.h"
 #include "tools/cli/options.h"
 
 namespace enginebench::cli {
 
-// Throws if an output cannot be written, or would replace an input or another output.
-void check_output_paths(const Options& options);
+// Throws if an output cannot be written, or would replace an input, a checkpoint or another output.
+// Warns of one whose ending promises another format.
+void check_output_paths(const Options& options, Console& console);
+
+// Whether the JSON has stdout to itself: by --json=-, or by --json=FILE.json > FILE.json.
+bool json_takes_stdout(const Options& options);
 
 // Only for a run that will save there.
 void make_train_dir(const Options& options);

@@ -18,7 +18,7 @@ std::map<std::string, std::string> shared_settings(const Options& options) {
   for (const Setting& setting : options.settings) {
     if (!own.contains(setting.name)) settings["--" + setting.name] = setting.value;
   }
-  if (options.train.save) settings["--save"] = "a file";
+  if (options.save) settings["--save"] = "a file";
   return settings;
 }
 

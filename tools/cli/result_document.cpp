@@ -6,6 +6,7 @@
 #include "runtime/host/resources.h"
 #include "runtime/settings_json.h"
 #include "runtime/stop_signal.h"
+#include "tools/cli/data_summary.h"
 
 namespace enginebench::cli {
 
@@ -83,7 +84,8 @@ void ResultDocument::add_replicas(const ReplicaSummary& summary) {
   json_["replicas_identical"] = summary.are_identical;
 }
 
-void ResultDocument::add_skipped(const DataReport& report) {
+void ResultDocument::add_data(const DataReport& report) {
+  json_["data"] = data_json(report);
   json_["skipped_records"] = report.skipped();
   json_["skipped_by_kind"] = report.skipped_by_kind();
 }

@@ -21,7 +21,7 @@ class ResultDocument {
 
   // After add_run, whose figures of one replica it replaces.
   void add_replicas(const ReplicaSummary& summary);
-  void add_skipped(const DataReport& report);
+  void add_data(const DataReport& report);
 
   std::string text();
   // Does nothing without --json.

@@ -1,6 +1,8 @@
+#include "core/names.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/npy.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/data_summary.h"
 #include "tools/cli/result_document.h"
 
 namespace enginebench::cli {
@@ -27,7 +29,8 @@ struct Scoring {
   }
 
   void finish(Console& console) {
-    document.add_skipped(run.report());
+    document.add_data(run.report());
+    document["subset"] = part_name(std::ranges::max(run.report().parts, {}, &DataReport::PartRead::subset));
     document.add_run(run.backend(), session, run.show_profile(session));
     document["examples"] = examples.count();
     document.write(console);
@@ -41,13 +44,28 @@ struct Scoring {
   ResultDocument document;
 };
 
+// Each from the folder that was named for it, so that the result holds no path of the host.
+std::vector<std::string> names_of_rows(const ImageList& list, const std::vector<std::filesystem::path>& data) {
+  std::vector<std::string> names;
+  names.reserve(list.entries.size());
+  for (const ImageList::Entry& entry : list.entries) {
+    const std::filesystem::path name = list.name_of(entry);
+    const auto top = std::ranges::find_if(data, [&](const std::filesystem::path& path) {
+      return name.native().starts_with((path / "").native());
+    });
+    names.push_back(printable(top == data.end() ? name.filename().native() : name.native().substr((*top / "").native().size())));
+  }
+  return names;
+}
+
 }  // namespace
 
 ExitCode eval_command(const Options& options, Console& console) {
   Scoring scoring(options, console, Mode::evaluate);
+  console.field("Model", scoring.run.model().name);
+  show_data(scoring.run.report(), console);
   const Score score = evaluate(scoring.session, scoring.examples, scoring.progress);
   scoring.require_unchanged_data();
-  console.field("Model", scoring.run.model().name);
   console.field("Examples", std::to_string(scoring.examples.count()));
   console.field("Loss", fmt::format("{:.4f}", score.loss));
   scoring.document["loss"] = score.loss;
@@ -63,6 +81,15 @@ ExitCode predict_command(const Options& options, Console& console) {
   Scoring scoring(options, console, Mode::predict);
   const int64_t count = scoring.examples.count();
   const int64_t width = scoring.run.model().output_width();
+  // Stdout is for the rows.
+  for (const auto& [name, value] : data_fields(scoring.run.report()))
+    console.note(fmt::format("{}: {}", lower_case(name), value));
+  constexpr int64_t kJsonBytesOfAValue = 20;
+  if (options.output) {
+    check_room(*options.output, count * width * int64_t{sizeof(float)});
+  } else if (options.json.value_or("-") != "-") {
+    check_room(*options.json, count * width * kJsonBytesOfAValue);
+  }
   const std::vector<float> rows = predict(scoring.session, scoring.examples, scoring.progress);
 
   scoring.require_unchanged_data();
@@ -86,6 +113,8 @@ ExitCode predict_command(const Options& options, Console& console) {
   }
   if (const auto& names = scoring.run.model().class_names; !names.empty())
     scoring.document["classes"] = names;
+  if (const ImageSet* images = scoring.examples.images(); images != nullptr && options.json)
+    scoring.document["files"] = names_of_rows(images->list(), options.data);
   scoring.document["outputs"] = width;
   scoring.finish(console);
   return ExitCode::done;

@@ -61,9 +61,9 @@ ExitCode train_command(const Options& options, Console& console) {
                          options.train.shuffle ? std::optional(options.seed) : std::nullopt);
   run.adopt(data.train);
   if (data.validation.count() > 0) run.adopt(data.validation);
-  if (data.has_own_test_part && options.validation_split) {
-    console.note(
-        "--validation_split has no effect: the data's own test part is the validation set");
+  if (data.validation_part && options.validation_split) {
+    console.note(fmt::format("--validation_split has no effect: the data's own {} part is the validation set",
+                             title_of(*data.validation_part)));
   }
   const Stopping& stopping = run.model().stopping;
   if (data.validation.count() == 0 && (stopping.patience > 0 || stopping.keeps_best)) {
@@ -73,6 +73,7 @@ ExitCode train_command(const Options& options, Console& console) {
       round_up(data.train.count(), run.global_batch()));  // a short batch is a step
 
   TrainOptions train = options.train;
+  train.starts_from_trained_weights = options.weights.has_value();
   train.slice = choose_slice(run, data, console);
   Session session = run.open_session(plan_with(run, data, train.slice));
   TrainingProgress progress = run.resumed() != nullptr
@@ -87,11 +88,17 @@ ExitCode train_command(const Options& options, Console& console) {
   if (progress.epochs_done >= stopping.epochs)
     console.note(
         fmt::format("{} epochs are done already; a higher --epochs goes on", progress.epochs_done));
+  CheckpointWriter* writer = run.writer();
+  if (writer != nullptr && progress.epochs_done < stopping.epochs) {
+    if (const auto note = run.resumed() == nullptr ? writer->keep_present_file() : std::nullopt)
+      console.note(*note + "; to go on from it, use --resume");
+    writer->require_room(session, stopping.keeps_best, stopping.epochs > progress.epochs_done + 1);
+  }
 
   catch_stop_signals();
   TrainPrinter printer(session, data, console);
-  printer.header(run.backend(), options, progress);
-  const std::vector<EpochResult> epochs = run_training(session, data, train, progress, printer);
+  printer.header(run.backend(), options, run.report(), progress);
+  const std::vector<EpochResult> epochs = run_training(session, data, train, progress, printer, writer);
   const double seconds = watch.seconds();
   run.tell_of_data();
   const ReplicaSummary summary(session);
@@ -101,15 +108,15 @@ ExitCode train_command(const Options& options, Console& console) {
   ResultDocument document(options);
   document.add_run(run.backend(), session, run.show_profile(session));
   document.add_replicas(summary);
-  document.add_skipped(run.report());
+  document.add_data(run.report());
   document["warnings"] = doctor::findings_json(run.warnings());
   document["shuffle"] = options.train.shuffle;
-  document["validation_split"] = data.has_own_test_part ? Json() : Json(split);
+  document["validation_split"] = data.validation_part ? Json() : Json(split);
   document["train_examples"] = data.train.count();
   document["validation_examples"] = data.validation.count();
   document["slice_size"] = train.slice;
   document["stopped_early"] = progress.has_stalled(stopping);
-  if (progress.best_epoch > 0) document["best_epoch"] = progress.best_epoch;
+  if (progress.has_best) document["best_epoch"] = progress.best_epoch;
   if (const auto loss = printer.constant_loss()) document["constant_val_loss"] = *loss;
   document["total_seconds"] = seconds;
   document["epochs"] = Json::array();

@@ -3,6 +3,7 @@
 #include "runtime/data/constant_loss.h"
 #include "runtime/host/resources.h"
 #include "runtime/stop_signal.h"
+#include "tools/cli/data_summary.h"
 #include "tools/cli/invocation.h"
 
 namespace enginebench::cli {
@@ -13,12 +14,14 @@ TrainPrinter::TrainPrinter(const Session& session, const TrainingData& data, Con
     constant_loss_ = enginebench::constant_loss(session.model(), data);
 }
 
-void TrainPrinter::header(const Backend& backend, const Options& options,
+void TrainPrinter::header(const Backend& backend, const Options& options, const DataReport& report,
                           const TrainingProgress& progress) {
   const Model& model = session_.model();
   console_.field("Model", model.name);
-  console_.field("Examples", fmt::format("{} for training, {} for validation", data_.train.count(),
-                                         data_.validation.count()));
+  show_data(report, console_);
+  console_.field("Examples", fmt::format("{} for training, {} for validation{}", data_.train.count(),
+                                         data_.validation.count(),
+                                         data_.validation_part == Subset::test ? " (the test part)" : ""));
   console_.field("Batch size", std::to_string(session_.global_batch()));
   if (options.group != nullptr)
     console_.field("Replicas", fmt::format("{} with {} examples each, {}", options.group->size(),
@@ -67,10 +70,12 @@ void TrainPrinter::ending(const Options& options, const TrainingProgress& progre
                 stop_requested() ? "Stopped after" : "Trained", session_.steps_trained(), seconds,
                 format_bytes(peak_memory));
   const bool has_best = !progress.best_weights.empty();
-  if (options.train.save) {
-    console_.line("Saved {}{}{}", options.train.save->string(),
-                  has_best ? fmt::format(", with the weights of epoch {} (val_loss {:.4f})",
-                                         progress.best_epoch, progress.best_loss)
+  if (options.save) {
+    const std::string weights = progress.best_epoch > 0
+                                    ? fmt::format("of epoch {}", progress.best_epoch)
+                                    : "that it started from, which no epoch has beaten";
+    console_.line("Saved {}{}{}", options.save->string(),
+                  has_best ? fmt::format(", with the weights {} (val_loss {:.4f})", weights, progress.best_loss)
                            : "",
                   stop_requested() ? "; --resume goes on from here" : "");
   }

@@ -21,13 +21,11 @@ get_target_property(host_sources cuda_host SOURCES)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/backends/cuda/)
 list(TRANSFORM host_sources PREPEND ${PROJECT_SOURCE_DIR}/backends/cuda/)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "-xc++;-O1")
-set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Shared, so that tests can also call into it.
 add_library(sim_plugin SHARED ${kernel_sources} ${host_sources})
 target_link_libraries(sim_plugin PUBLIC enginebench_core cuda_sim)
 target_compile_options(sim_plugin PRIVATE -O0)
-precompile_headers(sim_plugin)
 target_compile_definitions(sim_plugin PRIVATE ENGINEBENCH_OLDEST_GPU=60)
 set_target_properties(sim_plugin PROPERTIES
   OUTPUT_NAME enginebench_cuda LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib/enginebench)
@@ -50,7 +48,6 @@ set_target_properties(nvml_sim PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
 
 add_executable(sim_tests
   backend_test.cpp diagnosis_test.cpp doctor_test.cpp planted_faults_test.cpp replicas_test.cpp)
-precompile_headers(sim_tests ${test_headers})
 target_link_libraries(sim_tests PRIVATE gpu_test_cases sim_plugin)
 add_dependencies(sim_tests sim_enginebench nvml_sim)
 # The stand-in has the same engines at every size, so one precision rehearses the large products.

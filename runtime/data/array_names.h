@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runtime/data/subset.h"
+
+namespace enginebench {
+
+enum class ArrayRole { examples, labels };
+
+// What a name such as X_train, trainY or emnist-test-images says of an array.
+struct ArrayName {
+  std::optional<ArrayRole> role;
+  std::optional<Subset> subset;
+  std::string prefix;  // the other words
+  int vagueness = 0;   // 0 for x and y, 1 for the likes of "images", and more with a prefix
+};
+
+ArrayName parse_array_name(std::string_view text);
+
+}  // namespace enginebench

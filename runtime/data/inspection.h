@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runtime/data/examples.h"
+#include "runtime/files/array.h"
+
+// Warnings about data that can be trained on, but is probably not what was meant.
+namespace enginebench {
+
+// Also counts the examples of each class, for the report.
+void inspect_classes(const Examples& examples, const Model& model, DataReport& report);
+
+void inspect_scale(const Array& x, const Model& model, DataReport& report);
+
+}  // namespace enginebench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+
+#include "runtime/data/folder_tree.h"
+#include "runtime/data/image_list.h"
+#include "runtime/files/array.h"
+
+namespace enginebench {
+
+struct LabelledArrays {
+  Array x;
+  std::optional<Array> y;
+};
+
+// What the listings of one run's images share.
+struct Listing {
+  DataReport& report;  // whose class_names[i] gets label i + 1, as ImageNet's does in TFRecords
+  bool needs_labels;
+  std::set<std::filesystem::path> tubs_read = {};
+};
+
+// The training, validation or test part of some data, which has been found and not yet read.
+struct Part {
+  std::string origin;  // these two are for messages: "photos/val" and "6 photos"
+  std::string size;
+  std::vector<FileId> files = {};
+  std::string lacks_labels = {};  // if it does, a sentence with the remedy
+  std::vector<std::string> class_names = {};
+
+  // It has one of these.
+  std::function<LabelledArrays(const MemoryBudget&)> read_arrays = {};
+  std::function<ImageList(Listing&)> list_images = {};
+};
+
+// What one kind of reader finds in a path.
+struct Findings {
+  std::map<Subset, Part> parts = {};  // data that is not divided is the training part
+  DataReport report = {};             // which counts only if this reader is chosen
+
+  bool is_divided() const { return parts.size() > parts.count(Subset::train); }
+};
+
+}  // namespace enginebench

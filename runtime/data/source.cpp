@@ -1,0 +1,126 @@
+#include "runtime/data/source.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "runtime/data/array_files.h"
+#include "runtime/data/class_folders.h"
+#include "runtime/data/encoding.h"
+#include "runtime/data/shards.h"
+#include "runtime/data/tubs.h"
+#include "runtime/images/decode.h"
+
+namespace enginebench {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_folder(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_directory(path, unreadable);
+}
+
+void require_takes_photos(const fs::path& path, const Model& model) {
+  if (model.drives) {
+    throw bad_input(
+        "{} holds images but no tub's records (manifest.json with catalogs, or record_N.json); "
+        "name the tub's own folder, or check --model",
+        path.string());
+  }
+  if (!model.takes_images())
+    throw bad_input("{} holds photos, which {} does not take; use a model such as resnet50",
+                    path.string(), model.name);
+}
+
+}  // namespace
+
+Source::Source(const fs::path& path, const Model& model, DataReport& report) : path(path) {
+  if (is_folder(path)) {
+    tree_ = std::make_unique<Folder>(read_folder_tree(path, report));
+    search_folder(model);
+    std::vector<FileId> used;
+    for (const auto& [subset, part] : found.parts)
+      used.insert(used.end(), part.files.begin(), part.files.end());
+    report_unused_files(*tree_, std::move(used), report);
+  } else if (has_image_name(path.filename().string()) && fs::exists(path)) {
+    kind = Kind::photos;
+    found = find_photo_in_file(path);
+  } else if (found = find_shard_in_file(path); !found.parts.empty()) {
+    kind = Kind::shards;
+  } else {
+    found = find_arrays_in_file(path);
+  }
+  if (kind == Kind::photos || kind == Kind::shards) require_takes_photos(path, model);
+  report.merge(found.report);
+}
+
+void Source::search_folder(const Model& model) {
+  const Folder& top = *tree_;
+  const auto take = [&](Kind its_kind, const Findings& findings) {
+    kind = its_kind;
+    found = findings;
+  };
+  ArrayFindings arrays;
+  std::optional<Error> bad_arrays;
+  try {
+    arrays = find_arrays(top);
+  } catch (const Error& error) {
+    bad_arrays = error;
+  }
+  const bool has_arrays = !arrays.parts.empty();
+  const bool arrays_fit = has_arrays && (arrays.shape.empty() || takes_examples(model, arrays.shape));
+  if (arrays_fit && (arrays.depth == 0 || !model.takes_images())) return take(Kind::arrays, arrays);
+
+  const TubFindings tubs = find_tubs(top);
+  if (model.drives && !tubs.parts.empty()) return take(Kind::tubs, tubs);
+  if (tubs.records > 0 && 2 * tubs.records >= top.images && !arrays_fit) {
+    throw bad_input(
+        "{} holds a Donkey Car's recordings, which {} cannot learn; use --model=donkey_linear or "
+        "donkey_categorical",
+        path.string(), model.name);
+  }
+
+  const ShardFindings shards = find_shards(top);
+  if (shards.hold_photos && shards.depth == 0) return take(Kind::shards, shards);
+  const Findings photos = find_photos(top, model.class_names);
+  const bool has_classes = std::ranges::any_of(
+      photos.parts, [](const auto& part) { return part.second.class_names.size() > 1; });
+  const bool takes_photos = model.takes_images() && !model.drives;
+  if (has_classes && takes_photos) return take(Kind::photos, photos);
+  if (arrays_fit) return take(Kind::arrays, arrays);
+  if (shards.hold_photos) return take(Kind::shards, shards);
+  if (takes_photos && !photos.parts.empty()) return take(Kind::photos, photos);
+
+  // Nothing suits the model, and reading what there is will say why.
+  if (bad_arrays) throw Error(*bad_arrays);
+  if (has_arrays) return take(Kind::arrays, arrays);
+  if (!shards.parts.empty()) return take(Kind::shards, shards);
+  if (!photos.parts.empty()) return take(Kind::photos, photos);
+  DataReport rest;
+  report_unused_files(top, {}, rest);
+  throw bad_input(
+      "{} holds no data; expected a tub or a folder of tubs, a folder of images for each class, "
+      "TFRecord shards, IDX files such as train-images-idx3-ubyte.gz, or an NPZ file{}",
+      path.string(), rest.take_news_as_lines());
+}
+
+bool is_read_as_data(const fs::path& file, const fs::path& data) {
+  std::error_code absent;
+  if (!fs::is_regular_file(file, absent)) return false;
+  const auto is_it = [&](const fs::path& other) { return fs::equivalent(file, other, absent); };
+  if (!is_folder(data)) {
+    // An array's labels lie beside it.
+    return is_it(data) || (has_array_name(file.filename().string()) &&
+                           is_it(data.parent_path() / file.filename()));
+  }
+  DataReport unheard;
+  bool is_read = false;
+  read_folder_tree(data, unheard).for_each_file([&](const Folder& folder, const std::string& name) {
+    if (is_read || !is_it(folder.path / name)) return;
+    is_read = has_image_name(name) || has_array_name(name) || is_tub_file(name) ||
+              !find_shard_in_file(folder.path / name).parts.empty();
+  });
+  return is_read;
+}
+
+}  // namespace enginebench
