@@ -73,7 +73,8 @@ int64_t checkpoint_bytes(const Session& session, bool with_best) {
   int64_t bytes = 4096;
   for (const Variable& variable : session.variables()) {
     if (variable.kind == Variable::Kind::gradient_sum) continue;
-    bytes += (with_best && is_weight(variable) ? 2 : 1) * (variable.type.bytes() + kHeaderBytesOfATensor);
+    bytes += (with_best && is_weight(variable) ? 2 : 1) *
+             (variable.type.bytes() + kHeaderBytesOfATensor);
   }
   return bytes;
 }
@@ -113,11 +114,13 @@ std::optional<Checkpoint> Checkpoint::open_if_one(const std::filesystem::path& p
 
 bool Checkpoint::was_trained_on_data() const {
   if (const auto data = metadata(kDataKey)) return data != kSyntheticData;
-  return !model_name_ || metadata("training") || metadata("epochs") || model_options_.centred_pixels.has_value();
+  return !model_name_ || metadata("training") || metadata("epochs") ||
+         model_options_.centred_pixels.has_value();
 }
 
 void Checkpoint::require_same_settings(const Session& session) const {
-  require_same(parse_ordered_json(metadata("settings").value_or("{}")), settings_json(session, true));
+  require_same(parse_ordered_json(metadata("settings").value_or("{}")),
+               settings_json(session, true));
 }
 
 void Checkpoint::require_same(const Json& stored, const Json& now) const {

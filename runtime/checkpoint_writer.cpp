@@ -33,7 +33,8 @@ std::optional<std::string> CheckpointWriter::keep_present_file() {
                      path_.string(), backup_->string());
 }
 
-void CheckpointWriter::require_room(const Session& session, bool with_best, bool saves_again) const {
+void CheckpointWriter::require_room(const Session& session, bool with_best,
+                                    bool saves_again) const {
   if (!lock_) return;
   const bool frees_a_file = !backup_ && fs::exists(path_);
   check_room(path_, checkpoint_bytes(session, with_best), saves_again && !frees_a_file ? 2 : 1);

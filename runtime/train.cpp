@@ -139,7 +139,7 @@ std::vector<EpochResult> run_training(Session& session, const TrainingData& data
                              {"slice", std::min(options.slice, session.batch())},
                              {"progress", progress.to_json()}};
       writer->save(session, {{"training", training.dump()}, {kDataKey, fingerprint}},
-                      progress.best_weights);
+                   progress.best_weights);
     }
     // Only now, so that an epoch that has been shown is on the disk.
     if (!stopped) observer.epoch_done(results.emplace_back(result));

@@ -8,7 +8,7 @@ namespace enginebench {
 struct TrainOptions {
   bool shuffle = true;
   bool starts_from_trained_weights = false;  // which are then a candidate for the best
-  int64_t slice = INT64_MAX;  // the most examples that a step takes
+  int64_t slice = INT64_MAX;                 // the most examples that a step takes
   Augmentations augmentations = {};
 };
 
@@ -41,8 +41,8 @@ int64_t stored_slice(const Checkpoint& checkpoint);
 TrainingProgress resume_training(const Checkpoint& checkpoint, Session& session,
                                  const TrainingData& data, const TrainOptions& options);
 
-// Goes on until the model's `stopping` says so. A writer saves after each epoch, and at a stop signal.
-// Returns the epochs that it completed.
+// Goes on until the model's `stopping` says so. A writer saves after each epoch, and at a stop
+// signal. Returns the epochs that it completed.
 std::vector<EpochResult> run_training(Session& session, const TrainingData& data,
                                       const TrainOptions& options, TrainingProgress& progress,
                                       TrainObserver& observer, CheckpointWriter* writer = nullptr);

@@ -20,14 +20,10 @@ bool TrainingProgress::record(double loss, const Stopping& stopping) {
 }
 
 Json TrainingProgress::to_json() const {
-  return {{"epochs_done", epochs_done},
-          {"examples_done", pass.examples_done},
-          {"loss_so_far", pass.loss},
-          {"has_best", has_best},
-          {"best_epoch", best_epoch},
-          {"best_loss", best_loss},
-          {"last_gain_loss", last_gain_loss},
-          {"epochs_without_gain", epochs_without_gain}};
+  return {{"epochs_done", epochs_done},       {"examples_done", pass.examples_done},
+          {"loss_so_far", pass.loss},         {"has_best", has_best},
+          {"best_epoch", best_epoch},         {"best_loss", best_loss},
+          {"last_gain_loss", last_gain_loss}, {"epochs_without_gain", epochs_without_gain}};
 }
 
 TrainingProgress TrainingProgress::from_json(const Json& json) {

@@ -47,6 +47,7 @@ add_tests(engine_tests
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
   cli/limits_test.cpp
+  cli/nothing_lost_test.cpp
   cli/photos_test.cpp
   cli/precision_test.cpp
   cli/replicas_test.cpp
@@ -55,6 +56,7 @@ add_tests(engine_tests
   cli/sweep_test.cpp
   cli/tf_compatibility_test.cpp
   cli/train_test.cpp
+  compatibility/release_test.cpp
   core/fusion_test.cpp
   core/gradients_test.cpp
   core/graph_test.cpp
@@ -64,6 +66,7 @@ add_tests(engine_tests
   models/imagenet_test.cpp
   models/models_test.cpp
   runtime/checkpoint_test.cpp
+  runtime/data_layout_test.cpp
   runtime/data_test.cpp
   runtime/doctor_rules_test.cpp
   runtime/images_test.cpp

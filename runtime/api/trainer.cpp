@@ -113,8 +113,8 @@ struct Trainer::Impl {
   bool shuffles;
   Note note;
   int64_t epochs_done = 0;
-  std::optional<std::string> trained_on;  // the value of kDataKey
-  std::optional<Checkpoint> resumed;      // until the first epoch has shown its data
+  std::optional<std::string> trained_on;      // the value of kDataKey
+  std::optional<Checkpoint> resumed;          // until the first epoch has shown its data
   std::set<std::filesystem::path> own_files;  // which this run has saved to or resumed from
 };
 

@@ -64,7 +64,7 @@ Array read_stored(const StoredArray& array, const MemoryBudget& budget) {
   if (array.format == ArrayFormat::npz)
     return read_npy(*NpzFile(array.path).open(array.label), budget);
   return (array.format == ArrayFormat::idx ? read_idx : read_npy)(*open_plain_or_gzip(array.path),
-                                                                 budget);
+                                                                  budget);
 }
 
 Shape shape_of(const StoredArray& array) {
@@ -97,9 +97,10 @@ const StoredArray* best_array(const std::vector<StoredArray>& arrays, Suits suit
     if (full_rank(other) != full_rank(&best) || is_copy(*other)) continue;
     throw bad_input("there are several data sets or labels to choose from ({} and {}); {}",
                     best.origin(), other->origin(),
-                    other->path == best.path ? "name the right arrays x and y"
-                                             : "name the one that you want with --data_dir, or give "
-                                               "each a folder of its own");
+                    other->path == best.path
+                        ? "name the right arrays x and y"
+                        : "name the one that you want with --data_dir, or give "
+                          "each a folder of its own");
   }
   return &best;
 }
@@ -123,14 +124,15 @@ Part part_of_arrays(const StoredArray& x, const StoredArray* y) {
     part.lacks_labels = fmt::format(
         "{} comes without labels; add the matching y array or labels-idx1-ubyte file", x.origin());
   } else {
-    part.origin = fmt::format("{} and {}", x.format == ArrayFormat::npz ? x.label : x.origin(),
-                              x.format == ArrayFormat::npz ? y->origin() : y->path.filename().string());
+    part.origin =
+        fmt::format("{} and {}", x.format == ArrayFormat::npz ? x.label : x.origin(),
+                    x.format == ArrayFormat::npz ? y->origin() : y->path.filename().string());
     part.files.push_back(y->file);
   }
   const Shape shape = shape_of(x);
   part.size = counted(shape.empty() ? 0 : shape[0], "example");
-  part.read_arrays = [x, y = y != nullptr ? std::optional(*y) : std::nullopt](
-                         const MemoryBudget& budget) {
+  part.read_arrays = [x, y = y != nullptr ? std::optional(*y)
+                                          : std::nullopt](const MemoryBudget& budget) {
     LabelledArrays arrays{read_stored(x, budget), {}};
     if (y) arrays.y = read_stored(*y, budget);
     return arrays;
@@ -254,7 +256,8 @@ ArrayFindings find_arrays_in_file(const fs::path& path) {
   if (is_idx(start)) return find_lone_array(path, ArrayFormat::idx);
   if (!start.starts_with("PK")) {
     throw bad_input(
-        "{} is {}; give a folder, or an NPZ, NPY, IDX or TFRecord file, and unpack an archive first",
+        "{} is {}; give a folder, or an NPZ, NPY, IDX or TFRecord file, and unpack an archive "
+        "first",
         path.string(), start.empty() ? "empty" : "in no known data format");
   }
   std::vector<StoredArray> arrays;

@@ -5,8 +5,9 @@
 namespace enginebench {
 namespace {
 
-constexpr std::string_view kExampleWords[] = {"x",     "images", "image",    "imgs",    "img", "data",
-                                              "input", "inputs", "features", "samples", "examples"};
+constexpr std::string_view kExampleWords[] = {"x",        "images",  "image",   "imgs",
+                                              "img",      "data",    "input",   "inputs",
+                                              "features", "samples", "examples"};
 constexpr std::string_view kLabelWords[] = {"y", "labels", "label", "targets", "target"};
 
 }  // namespace

@@ -94,12 +94,13 @@ void add_photos(const PhotoGroup& group, const Listing& listing, ImageList& list
     }
     if (index) return list.add_file(folder.path / file, {static_cast<double>(*index + 1)});
     listing.report.skip(name ? "class that the model does not know" : "image in no class's folder",
-                (folder.path / file).string());
+                        (folder.path / file).string());
   });
 }
 
 std::string unlabelled_photos(const std::string& origin) {
-  return fmt::format("there are no labels for {}; put the photos in a folder for each class", origin);
+  return fmt::format("there are no labels for {}; put the photos in a folder for each class",
+                     origin);
 }
 
 Part part_of_photos(const std::string& origin, const std::vector<PhotoGroup>& groups) {
@@ -181,7 +182,8 @@ void unlabel_lone_folders(Findings& found) {
   const auto training = found.parts.find(Subset::train);
   if (training == found.parts.end() || training->second.class_names.size() < 2) return;
   for (auto& [subset, part] : found.parts) {
-    if (part.class_names.size() != 1 || find_class(part.class_names[0], training->second.class_names))
+    if (part.class_names.size() != 1 ||
+        find_class(part.class_names[0], training->second.class_names))
       continue;
     part.lacks_labels = unlabelled_photos(part.origin);
   }

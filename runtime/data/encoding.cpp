@@ -110,7 +110,8 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& 
   int64_t wanted = 0;
   for (const Head& head : model.heads) wanted += head.label_count();
   const int64_t width = y.size() / count;
-  const bool one_hot = wanted == 1 && model.classifies() && width > 1 && width <= model.heads[0].width;
+  const bool one_hot =
+      wanted == 1 && model.classifies() && width > 1 && width <= model.heads[0].width;
   if (y.shape.size() > 2 || (width != wanted && !one_hot)) {
     throw bad_input("{} has shape {}, and {} takes labels of shape {}; check --model", y.origin,
                     to_string(y.shape), model.name,

@@ -124,10 +124,11 @@ uint64_t Examples::fingerprint() const {
   for (const int64_t row : rows_) {
     const ExampleTable::Column& inputs = shared_->table->columns[0];
     hash = derive_key(
-        hash, images() != nullptr
-                  ? images()->list().entries[row].checksum
-                  : crc32_z(0, reinterpret_cast<const Bytef*>(&inputs.bytes[row * inputs.example_bytes]),
-                            inputs.example_bytes));
+        hash,
+        images() != nullptr
+            ? images()->list().entries[row].checksum
+            : crc32_z(0, reinterpret_cast<const Bytef*>(&inputs.bytes[row * inputs.example_bytes]),
+                      inputs.example_bytes));
   }
   return hash;
 }

@@ -43,8 +43,9 @@ class Examples {
     }
     return heads;
   }
-  // These differ between sets that do not have the same labels, or the same labels and inputs, in the
-  // same order. Names of files do not count, nor photos that were not checked when they were loaded.
+  // These differ between sets that do not have the same labels, or the same labels and inputs, in
+  // the same order. Names of files do not count, nor photos that were not checked when they were
+  // loaded.
   uint64_t labels_fingerprint() const;
   uint64_t fingerprint() const;
 

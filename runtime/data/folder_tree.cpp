@@ -85,8 +85,8 @@ class TreeReader {
 std::string kind_of_file(const std::string& name) {
   constexpr size_t kLongestEnding = 10;
   const std::string ending = lower_case(fs::path(name).extension().string());
-  const bool is_plain = ending.size() > 1 && ending.size() <= kLongestEnding &&
-                        ending[1] >= 'a' && ending[1] <= 'z';
+  const bool is_plain =
+      ending.size() > 1 && ending.size() <= kLongestEnding && ending[1] >= 'a' && ending[1] <= 'z';
   return is_plain ? printable(ending) + " file" : "file with no known ending";
 }
 

@@ -16,7 +16,7 @@ struct ImageList {
     size_t file;
     // One for each head. A TFRecord's label is in the record, and is known once that has been read.
     std::array<double, 2> labels = {};
-    int64_t offset = -1;  // of a TFRecord; otherwise the image is the whole file
+    int64_t offset = -1;    // of a TFRecord; otherwise the image is the whole file
     uint32_t checksum = 0;  // of the encoded image, once that has been checked
   };
   // Where a gzipped shard's content lies.

@@ -72,7 +72,7 @@ ImageSet::Original ImageSet::read(const ImageList::Entry& entry, int32_t& label)
     label = static_cast<int32_t>(*example.label);
   }
   Original original{decode_image(example.encoded), std::move(example.objects),
- std::move(example.encoded)};
+                    std::move(example.encoded)};
   const int64_t bytes = std::ssize(original.image.bytes);
   for (int64_t largest = 0;
        largest < bytes && !largest_bytes_.compare_exchange_weak(largest, bytes);) {
@@ -85,12 +85,12 @@ void ImageSet::drop_unusable(DataReport& report, const std::function<void(double
   std::vector<ImageList::Entry>& entries = list_.entries;
   size_t kept = 0;
   for (size_t first = 0; first < entries.size(); first += kAtOnce) {
-    const auto results =
-        workers_->try_each(std::min(kAtOnce, entries.size() - first),
-                           [&](size_t i, int32_t& label) {
-  const std::string file = read(entries[first + i], label).encoded;
-  entries[first + i].checksum = crc32_z(0, reinterpret_cast<const Bytef*>(file.data()), file.size());
-});
+    const auto results = workers_->try_each(
+        std::min(kAtOnce, entries.size() - first), [&](size_t i, int32_t& label) {
+          const std::string file = read(entries[first + i], label).encoded;
+          entries[first + i].checksum =
+              crc32_z(0, reinterpret_cast<const Bytef*>(file.data()), file.size());
+        });
     for (size_t i = 0; i < results.size(); ++i) {
       ImageList::Entry& entry = entries[first + i];
       if (!results[i].fault.empty()) {

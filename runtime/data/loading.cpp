@@ -106,10 +106,12 @@ class Loader {
         throw bad_input("{}", part.lacks_labels);
     }
     if (subset != Subset::train)
-      throw bad_input("{} has no {} part; leave out --subset", source.path.string(), title_of(subset));
+      throw bad_input("{} has no {} part; leave out --subset", source.path.string(),
+                      title_of(subset));
     const auto& [other, part] = *source.found.parts.begin();
     throw bad_input(
-        "{} has no training part, and by its name {} is the {} part; add {}, or name that part itself",
+        "{} has no training part, and by its name {} is the {} part; add {}, or name that part "
+        "itself",
         source.path.string(), part.origin, title_of(other),
         source.kind == Source::Kind::arrays ? "train-images-idx3-ubyte, or an x_train array"
                                             : "a train folder, or train-* shards");

@@ -122,7 +122,8 @@ ShardFindings find_shards(const Folder& top) {
     if (name.ends_with(".gz") && std::ranges::binary_search(folder.files, path.stem().string()))
       return;
     found.hold_photos |= is_photo_record(record);
-    shards.push_back({path, &name, folder.subset ? folder.subset : subset_named(name), folder.depth});
+    shards.push_back(
+        {path, &name, folder.subset ? folder.subset : subset_named(name), folder.depth});
   });
   if (shards.empty()) return found;
   found.depth = std::ranges::min(shards, {}, &Shard::depth).depth;

@@ -68,7 +68,8 @@ void Source::search_folder(const Model& model) {
     bad_arrays = error;
   }
   const bool has_arrays = !arrays.parts.empty();
-  const bool arrays_fit = has_arrays && (arrays.shape.empty() || takes_examples(model, arrays.shape));
+  const bool arrays_fit =
+      has_arrays && (arrays.shape.empty() || takes_examples(model, arrays.shape));
   if (arrays_fit && (arrays.depth == 0 || !model.takes_images())) return take(Kind::arrays, arrays);
 
   const TubFindings tubs = find_tubs(top);

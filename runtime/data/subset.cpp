@@ -7,27 +7,26 @@
 namespace enginebench {
 namespace {
 
-constexpr std::pair<std::string_view, Subset> kSubsetWords[] = {
-    {"train", Subset::train},
-    {"training", Subset::train},
-    {"trainval", Subset::train},
-    {"trn", Subset::train},
-    {"val", Subset::validation},
-    {"valid", Subset::validation},
-    {"validate", Subset::validation},
-    {"validating", Subset::validation},
-    {"validation", Subset::validation},
-    {"dev", Subset::validation},
-    {"eval", Subset::validation},
-    {"evaluation", Subset::validation},
-    {"test", Subset::test},
-    {"tests", Subset::test},
-    {"testing", Subset::test},
-    {"tst", Subset::test},
-    {"holdout", Subset::test}};
+constexpr std::pair<std::string_view, Subset> kSubsetWords[] = {{"train", Subset::train},
+                                                                {"training", Subset::train},
+                                                                {"trainval", Subset::train},
+                                                                {"trn", Subset::train},
+                                                                {"val", Subset::validation},
+                                                                {"valid", Subset::validation},
+                                                                {"validate", Subset::validation},
+                                                                {"validating", Subset::validation},
+                                                                {"validation", Subset::validation},
+                                                                {"dev", Subset::validation},
+                                                                {"eval", Subset::validation},
+                                                                {"evaluation", Subset::validation},
+                                                                {"test", Subset::test},
+                                                                {"tests", Subset::test},
+                                                                {"testing", Subset::test},
+                                                                {"tst", Subset::test},
+                                                                {"holdout", Subset::test}};
 
 // People write these onto a part's word with nothing in between, as in "xtrain" and "testset".
-constexpr std::string_view kAffixes[] = {"x",       "y",      "set",  "data",  "dataset",
+constexpr std::string_view kAffixes[] = {"x",      "y",      "set",  "data",  "dataset",
                                          "images", "labels", "imgs", "split", "photos"};
 
 void add_word(std::vector<std::string>& words, std::string_view word) {
@@ -36,7 +35,8 @@ void add_word(std::vector<std::string>& words, std::string_view word) {
     for (const size_t cut : {affix.size(), word.size() - affix.size()}) {
       const std::string_view first = word.substr(0, cut);
       const std::string_view second = word.substr(cut);
-      if ((first == affix && subset_of_word(second)) || (second == affix && subset_of_word(first))) {
+      if ((first == affix && subset_of_word(second)) ||
+          (second == affix && subset_of_word(first))) {
         words.emplace_back(first);
         words.emplace_back(second);
         return;
@@ -51,7 +51,8 @@ void add_word(std::vector<std::string>& words, std::string_view word) {
 std::vector<std::string> words_of(std::string_view name) {
   std::string lowered = lower_case(name);
   // MNIST's word for its 10,000 test images.
-  if (const size_t at = lowered.find("t10k"); at != std::string::npos) lowered.replace(at, 4, "test");
+  if (const size_t at = lowered.find("t10k"); at != std::string::npos)
+    lowered.replace(at, 4, "test");
   std::vector<std::string> words;
   size_t start = 0;
   for (size_t i = 0; i <= name.size(); ++i) {

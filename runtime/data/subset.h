@@ -18,8 +18,8 @@ inline std::string_view title_of(Subset subset) {
   return subset == Subset::train ? "training" : name_of(subset);
 }
 
-// The words of a name in lower case, without its numbers: "seg_Train2", "segTrain" and "seg trainset"
-// all start with "seg" and "train".
+// The words of a name in lower case, without its numbers: "seg_Train2", "segTrain" and "seg
+// trainset" all start with "seg" and "train".
 std::vector<std::string> words_of(std::string_view name);
 
 // The part that one of those words stands for.

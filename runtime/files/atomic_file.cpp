@@ -36,7 +36,8 @@ int descriptor_writing_to(const std::filesystem::path& path) {
 
 std::filesystem::path resolved(const std::filesystem::path& path) {
   std::error_code error;
-  const std::filesystem::path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  const std::filesystem::path real =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   return error ? path : real;
 }
 
@@ -83,7 +84,8 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 
 void AtomicFile::reserve(int64_t bytes) {
   // Asked first, since the kernel would answer with a signal.
-  if (rlimit limit = {}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(bytes) > limit.rlim_cur)
+  if (rlimit limit = {};
+      getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(bytes) > limit.rlim_cur)
     fail(EFBIG, bytes);
   if (fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0) return;
   if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) fail(errno, bytes);
@@ -112,7 +114,8 @@ void AtomicFile::commit() {
 
 void AtomicFile::fail(int error, int64_t bytes_needed) const {
   if (error == ENOSPC || error == EDQUOT || error == EFBIG) {
-    throw unavailable("cannot write {}{}: {}; free some space or choose another disk", path_.string(),
+    throw unavailable("cannot write {}{}: {}; free some space or choose another disk",
+                      path_.string(),
                       bytes_needed >> 20 > 0 ? ", which takes " + format_bytes(bytes_needed) : "",
                       std::strerror(error));
   }

@@ -19,14 +19,16 @@ Image upright(Image stored, int orientation) {
   const auto [height, width] = stored.size;
   const bool transposes = orientation >= 5;
   const bool mirrors_x = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool mirrors_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool mirrors_y =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   Image image(transposes ? ImageSize{width, height} : stored.size);
   uint8_t* to = image.bytes.data();
   for (int64_t row = 0; row < image.size.height; ++row) {
     for (int64_t column = 0; column < image.size.width; ++column) {
       const int64_t y = transposes ? column : row;
       const int64_t x = transposes ? row : column;
-      const int64_t from = (mirrors_y ? height - 1 - y : y) * width + (mirrors_x ? width - 1 - x : x);
+      const int64_t from =
+          (mirrors_y ? height - 1 - y : y) * width + (mirrors_x ? width - 1 - x : x);
       to = std::copy_n(&stored.bytes[from * Image::kChannels], Image::kChannels, to);
     }
   }
@@ -56,7 +58,8 @@ void check_image_size(int64_t height, int64_t width, int64_t most_pixels) {
 
 int orientation_in_exif(std::string_view exif) {
   if (exif.empty()) return 1;
-  const std::string block = std::string(exif.starts_with(kExifStart) ? "" : kExifStart).append(exif);
+  const std::string block =
+      std::string(exif.starts_with(kExifStart) ? "" : kExifStart).append(exif);
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
       exif_data_new_from_data(unsigned_bytes(block), block.size()), exif_data_unref);
   if (!data) throw std::bad_alloc();

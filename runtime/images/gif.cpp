@@ -57,7 +57,8 @@ StoredImage decode_gif(std::string_view file) {
   for (const auto& [first, stride] :
        frame.Interlace ? Passes{{0, 8}, {4, 8}, {2, 4}, {1, 2}} : Passes{{0, 1}}) {
     for (int64_t y = first; y < frame.Height; y += stride)
-      check_gif(DGifGetLine(gif.get(), &indexes[(frame.Top + y) * size.width + frame.Left], frame.Width));
+      check_gif(
+          DGifGetLine(gif.get(), &indexes[(frame.Top + y) * size.width + frame.Left], frame.Width));
   }
 
   const ColorMapObject* palette = frame.ColorMap != nullptr ? frame.ColorMap : gif->SColorMap;
@@ -65,7 +66,8 @@ StoredImage decode_gif(std::string_view file) {
   StoredImage stored{Image(size)};
   uint8_t* to = stored.image.bytes.data();
   for (const GifPixelType index : indexes) {
-    const GifColorType colour = index < palette->ColorCount ? palette->Colors[index] : GifColorType{};
+    const GifColorType colour =
+        index < palette->ColorCount ? palette->Colors[index] : GifColorType{};
     for (const uint8_t channel : {colour.Red, colour.Green, colour.Blue}) *to++ = channel;
   }
   return stored;

@@ -46,9 +46,9 @@ class JpegDecoder {
   // Cameras often write stray bytes, which is a warning that costs no pixel. These do.
   static void hear_warning(j_common_ptr info, int level) {
     const int code = info->err->msg_code;
-    if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER ||
-                      code == JWRN_MUST_RESYNC || code == JWRN_HUFF_BAD_CODE ||
-                      code == JWRN_ARITH_BAD_CODE))
+    if (level < 0 &&
+        (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC ||
+         code == JWRN_HUFF_BAD_CODE || code == JWRN_ARITH_BAD_CODE))
       fail(info);
   }
 
@@ -99,8 +99,9 @@ StoredImage decode_jpeg(std::string_view file) {
   });
   if (has_inks) {
     // Adobe's files, which are all that there are, store the light that each ink leaves.
-    stored.image = from_four_channels(
-        pixels.data(), size, [](int light, int by_black) { return (light * by_black + 127) / 255; });
+    stored.image = from_four_channels(pixels.data(), size, [](int light, int by_black) {
+      return (light * by_black + 127) / 255;
+    });
   } else {
     stored.image.size = size;
     stored.image.bytes = std::move(pixels);

@@ -51,12 +51,14 @@ StoredImage decode_png(std::string_view file) {
   PngDecoder decoder(file);
   png_structp png = decoder.png;
   if (!decoder.succeeds([&] { png_read_info(png, decoder.info); })) throw BadRecord(kDamagedImage);
-  const ImageSize size{png_get_image_height(png, decoder.info), png_get_image_width(png, decoder.info)};
+  const ImageSize size{png_get_image_height(png, decoder.info),
+                       png_get_image_width(png, decoder.info)};
   check_image_size(size.height, size.width, kMostPixelsInAByte * std::ssize(file));
 
   StoredImage stored{Image(size)};
   std::vector<png_bytep> rows(size.height);
-  for (int64_t y = 0; y < size.height; ++y) rows[y] = &stored.image.bytes[y * stored.image.row_bytes()];
+  for (int64_t y = 0; y < size.height; ++y)
+    rows[y] = &stored.image.bytes[y * stored.image.row_bytes()];
   const bool has_pixels = decoder.succeeds([&] {
     png_set_expand(png);
     png_set_strip_16(png);

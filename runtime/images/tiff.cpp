@@ -31,15 +31,18 @@ StoredImage decode_tiff(std::string_view file) {
     TIFFSetWarningHandler(nullptr);
   });
   std::istringstream stream{std::string(file)};
-  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFStreamOpen("image", &stream), TIFFClose);
+  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFStreamOpen("image", &stream),
+                                                         TIFFClose);
   if (!tiff) throw BadRecord(kDamagedImage);
   const bool is_premultiplied = keep_colours_as_stored(tiff.get());
 
   TIFFRGBAImage reader = {};
   std::array<char, 1024> message = {};
   if (TIFFRGBAImageBegin(&reader, tiff.get(), 1, message.data()) == 0)
-    throw BadRecord("TIFF image that is damaged, or has samples that are no integers of up to 16 bits");
-  const std::unique_ptr<TIFFRGBAImage, decltype(&TIFFRGBAImageEnd)> owner(&reader, TIFFRGBAImageEnd);
+    throw BadRecord(
+        "TIFF image that is damaged, or has samples that are no integers of up to 16 bits");
+  const std::unique_ptr<TIFFRGBAImage, decltype(&TIFFRGBAImageEnd)> owner(&reader,
+                                                                          TIFFRGBAImageEnd);
   const ImageSize size{reader.height, reader.width};
   check_image_size(size.height, size.width);
   // A tile may be larger than the image, and is unpacked whole.

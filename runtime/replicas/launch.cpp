@@ -38,7 +38,8 @@ int supervise(std::vector<pid_t>& ranks, const sigset_t& signals) {
       *rank = 0;
       if (WIFSIGNALED(status)) {
         const int cause = WTERMSIG(status);
-        if (cause == SIGINT || cause == SIGTERM || cause == SIGHUP || cause == SIGPIPE) return 128 + cause;
+        if (cause == SIGINT || cause == SIGTERM || cause == SIGHUP || cause == SIGPIPE)
+          return 128 + cause;
         end_all(ranks);
         throw unavailable(
             "rank {} died of signal {} ({}); --resume goes on from the last checkpoint",

@@ -70,6 +70,36 @@ TEST_F(Photos, ClassFoldersTrainAndAgreeWithTheirShards) {
             0.5);
 }
 
+TEST_F(Photos, EachCommandSaysWhatItUnderstoodAndPredictNamesItsRows) {
+  write_classes("all/train", 2);
+  write_classes("all/val", 1);
+  write_classes("all/test", 3);
+  folder.write("all/notes.txt", "");
+  const std::string all = "--data_dir=" + folder.path("all");
+  const Outcome trained = run(small + Words{"train", all, "--epochs=1", "--save=" + saved});
+  EXPECT_THAT(trained.out,
+              testing::AllOf(HasSubstr("training part, 6 examples in " + folder.path("all/train")),
+                             HasSubstr("validation part, 3 examples"),
+                             HasSubstr("blue (2), grey (2), red (2)")));
+  EXPECT_THAT(trained.err,
+              testing::AllOf(HasSubstr("notes.txt"), HasSubstr("the test part (9 photos")));
+  EXPECT_THAT(run(small + Words{all, "--num_batches=1"}).out, HasSubstr("blue (2)"));
+
+  const Words eval{"eval", all, "--checkpoint=" + saved};
+  EXPECT_THAT(run(eval).out, HasSubstr("test part, 9 examples"));
+  const auto score = run_json(eval + Words{"--subset=val"});
+  EXPECT_EQ(score.at("subset"), "validation");
+  EXPECT_EQ(score.at("examples"), 3);
+  EXPECT_THAT(score.dump(), testing::Not(HasSubstr(folder.path())));
+
+  for (int n = 10; n < 22; ++n) folder.write(fmt::format("all/test/blue/{}.jpg", n), "");
+  const Outcome predicted = run({"predict", "--checkpoint=" + saved, "--json=-",
+                                 "--data_dir=" + folder.path("all/test/blue/")});
+  EXPECT_EQ(nlohmann::json::parse(predicted.out).at("files"),
+            nlohmann::json({"0.JPEG", "1.JPEG", "2.JPEG"}));
+  EXPECT_THAT(predicted.err, HasSubstr("21.jpg"));
+}
+
 TEST_F(Photos, ADamagedShardLosesOnlyWhatIsDamaged) {
   std::string flipped = shard(2);
   flipped[100] ^= 1;

@@ -97,6 +97,7 @@ TEST_F(Resume, OtherSettingsOrDataAreRefusedAndTheFileStays) {
   write_tub(folder, "tub", 60);
   expect_refusal(pilot(2), "with train_examples 42");
   EXPECT_TRUE(read_file(saved) == good);
+  std::filesystem::remove(saved);
   run_json({"--model=donkey_linear", kFrameFlag, "--num_batches=1", "--batch_size=2",
             "--save=" + saved});
   expect_refusal(pilot(2), "was not saved by train");

@@ -2,6 +2,7 @@ add_library(fuzz_parsers STATIC
   checkpoint_parser.cpp data_parsers.cpp flag_parser.cpp mutation.cpp parsers.cpp result_parsers.cpp)
 target_link_libraries(fuzz_parsers PUBLIC test_files)
 target_compile_definitions(fuzz_parsers PRIVATE
+  FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures"
   DOCTOR_RESULT="${PROJECT_SOURCE_DIR}/tests/fixtures/doctor_v1.json")
 
 target_sources(engine_tests PRIVATE findings_test.cpp property_test.cpp)
@@ -15,7 +16,7 @@ if(NOT ENGINEBENCH_FUZZ)
 endif()
 
 add_custom_target(fuzzers)
-foreach(parser idx npy safetensors tub tfrecord result log flags)
+foreach(parser idx npy safetensors tub tfrecord image result log flags)
   add_executable(fuzz_${parser} fuzzer.cpp)
   target_compile_definitions(fuzz_${parser} PRIVATE PARSER="${parser}")
   target_link_libraries(fuzz_${parser} PRIVATE fuzz_parsers -fsanitize=fuzzer)

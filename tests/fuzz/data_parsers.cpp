@@ -1,9 +1,12 @@
+#include "core/error.h"
 #include "core/names.h"
 #include "models/catalog.h"
 #include "runtime/data/array_files.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/loading.h"
+#include "runtime/files/bad_record.h"
 #include "runtime/files/idx.h"
+#include "runtime/images/decode.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/images.h"
 
@@ -103,7 +106,24 @@ Inputs tfrecord_examples() {
   const std::string both = records[0] + records[1];
   for (std::string& record : records) record = record.substr(12, record.size() - 16);
   records.push_back(both);
+  records.push_back(read_file(TemporaryFolder().write_gzip("shard", both)));
   return records;
+}
+
+void read_as_image(const std::string& input, const TemporaryFolder& /*folder*/) {
+  try {
+    decode_image(input);
+  } catch (const BadRecord& fault) {
+    throw bad_input("{}", fault.what());
+  }
+}
+
+Inputs image_examples() {
+  Inputs files;
+  for (const char* name : {"turned.jpg", "turned_6.png", "turned.webp", "palette.bmp",
+                           "transparent.gif", "alpha.tiff"})
+    files.push_back(read_file(FIXTURES "/images/" + std::string(name)));
+  return files;
 }
 
 }  // namespace
@@ -112,7 +132,8 @@ std::vector<Parser> data_parsers() {
   return {{"idx", read_as_idx, idx_examples},
           {"npy", read_as_npy, npy_examples},
           {"tub", read_as_tub, tub_examples},
-          {"tfrecord", read_as_tfrecord, tfrecord_examples}};
+          {"tfrecord", read_as_tfrecord, tfrecord_examples},
+          {"image", read_as_image, image_examples}};
 }
 
 }  // namespace enginebench::test

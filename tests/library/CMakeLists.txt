@@ -6,7 +6,7 @@ list(JOIN sanitizers " " sanitizer_flags)
 target_compile_definitions(install_tests PRIVATE
   BINARY_DIR="${PROJECT_BINARY_DIR}" CMAKE_GENERATOR="${CMAKE_GENERATOR}"
   CMAKE_PROGRAM="${CMAKE_COMMAND}" CXX_COMPILER="${CMAKE_CXX_COMPILER}"
-  SANITIZER_FLAGS="${sanitizer_flags}")
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" SANITIZER_FLAGS="${sanitizer_flags}")
 
 # So that the example gets the warnings and the lint of all other code.
 add_library(example OBJECT ${PROJECT_SOURCE_DIR}/examples/classifier/classifier.cpp)

@@ -23,6 +23,16 @@ class Installed : public testing::Test {
     std::filesystem::rename(folder.path("first"), prefix);
   }
 
+  // Returns the folder of the programs.
+  std::string built(const std::string& project) const {
+    output_of({CMAKE_PROGRAM, "-S", project, "-B", folder.path("build"), "-G", CMAKE_GENERATOR,
+               "-DCMAKE_PREFIX_PATH=" + prefix,
+               fmt::format("-DCMAKE_CXX_COMPILER={}", CXX_COMPILER),
+               fmt::format("-DCMAKE_CXX_FLAGS={}", SANITIZER_FLAGS)});
+    output_of({CMAKE_PROGRAM, "--build", folder.path("build")});
+    return folder.path("build");
+  }
+
   std::string completions_of(const std::string& line) const {
     return output_of(
         {"bash", "-c",
@@ -48,12 +58,7 @@ std::string write_stripes(const TemporaryFolder& folder) {
 }
 
 TEST_F(Installed, TheExampleBuildsAgainstThePackageAndLearns) {
-  const std::string build = folder.path("build");
-  output_of({CMAKE_PROGRAM, "-S", prefix + "/share/doc/enginebench/examples/classifier", "-B",
-             build, "-G", CMAKE_GENERATOR, "-DCMAKE_PREFIX_PATH=" + prefix,
-             fmt::format("-DCMAKE_CXX_COMPILER={}", CXX_COMPILER),
-             fmt::format("-DCMAKE_CXX_FLAGS={}", SANITIZER_FLAGS)});
-  output_of({CMAKE_PROGRAM, "--build", build});
+  const std::string build = built(prefix + "/share/doc/enginebench/examples/classifier");
   const Words example{"env", "--chdir=" + build, "./classifier", write_stripes(folder)};
   EXPECT_THAT(
       output_of(example + Words{"cpu"}),
@@ -65,6 +70,17 @@ TEST_F(Installed, TheExampleBuildsAgainstThePackageAndLearns) {
   const Outcome refused = Process(example + Words{"gpu"}).finish();
   EXPECT_EQ(refused.exit_code, 3);
   EXPECT_THAT(refused.err, HasSubstr(prefix + "/lib/enginebench/libenginebench_cuda.so"));
+}
+
+TEST_F(Installed, ProgramsAndACheckpointOfTheFirstReleaseStillWork) {
+  const std::string project = SOURCE_DIR "/tests/fixtures/v0.1.0/program";
+  const Words in_build{"env", "--chdir=" + built(project)};
+  EXPECT_THAT(output_of(in_build + Words{"./classifier", write_stripes(folder), "cpu"}),
+              testing::ContainsRegex("epoch 2 on the cpu: .* accuracy (0.9|1.0)"));
+  const std::string saved = folder.write("saved", read_file(project + "/every_call.safetensors"));
+  // That release printed 1.799807 and 1.448974.
+  EXPECT_THAT(output_of(in_build + Words{"./every_call", saved}),
+              testing::MatchesRegex("2 cpu 4 1.799(79|80|81). 1.4489[678]. 0.25 4\n"));
 }
 
 TEST_F(Installed, TheProgramLooksForPlugInsBesideItselfEvenThroughALink) {

@@ -64,6 +64,43 @@ TEST_F(Library, ResumesBitForBit) {
   EXPECT_EQ(second.predict(exclusive_or), first.predict(exclusive_or));
 }
 
+TEST_F(Library, ResumingRefusesOtherOptionsOrData) {
+  const std::string saved = folder.path("saved");
+  Trainer first(net, options);
+  first.train_epoch(exclusive_or);
+  first.save(saved);
+  const auto resuming = [&](auto change) {
+    TrainerOptions changed = options;
+    change(changed);
+    return [=, this] { Trainer(net, changed).resume(saved); };
+  };
+  EXPECT_THAT(resuming([](auto& with) { with.batch_size = 2; }), fails_with("with batch_size 3"));
+  EXPECT_THAT(resuming([](auto& with) { with.seed = 1; }), fails_with("load_weights"));
+  EXPECT_THAT(resuming([](auto& with) { with.shuffle = false; }), fails_with("with shuffle true"));
+
+  const Dataset other(net, std::vector<float>(8), std::vector<float>{0, 1, 1, 0});
+  Trainer second(net, options);
+  second.resume(saved);
+  EXPECT_THAT([&] { second.train_epoch(other); }, fails_with("other data"));
+  // A run that goes from set to set may go on with any.
+  first.train_epoch(other);
+  first.save(saved);
+  second.resume(saved);
+  second.train_epoch(other);
+  EXPECT_EQ(second.epochs_done(), 3);
+}
+
+TEST_F(Library, SavingKeepsAnotherRunsFile) {
+  const std::string path = folder.write("saved", "another run's");
+  std::vector<std::string> notes;
+  options.on_note = [&](const std::string& note) { notes.push_back(note); };
+  const Trainer trainer(net, options);
+  trainer.save(path);
+  trainer.save(path);
+  EXPECT_THAT(notes, testing::ElementsAre(testing::HasSubstr("saved.old-1")));
+  EXPECT_EQ(read_file(path + ".old-1"), "another run's");
+}
+
 TEST_F(Library, AFailedLoadChangesNothing) {
   Network other("other", {2});
   other.regress(other.dense("output", other.dense("hidden", other.input(), 8), 2));

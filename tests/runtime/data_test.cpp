@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "models/catalog.h"
-#include "runtime/data/encoding.h"
+#include "runtime/data/array_files.h"
 #include "runtime/data/loading.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
@@ -20,8 +20,11 @@ class Data : public testing::Test {
     for (int64_t i = 0; i < array.size(); ++i) values[i] = array[i];
     return values;
   }
+  static LabelledArrays arrays_in(const std::string& path) {
+    return find_arrays_in_file(path).parts.at(Subset::train).read_arrays(MemoryBudget());
+  }
   std::vector<double> read_npy_file(const std::string& content) const {
-    return values_of(read_data(folder.write("a.npy", content), Wanted::both, MemoryBudget())[0].x);
+    return values_of(arrays_in(folder.write("a.npy", content)).x);
   }
   TrainingData load(const std::string& path, double split = 0) const {
     return load_training_data({{path}, model, MemoryBudget()}, split, 1);
@@ -54,10 +57,9 @@ TEST_F(Data, IdxIsReadPlainOrGzippedUnderEitherSpelling) {
   const TrainingData data = load(folder.path(), 0.5);
   EXPECT_THAT(labels_of(data.train), ElementsAre(7, 0, 9));
   EXPECT_THAT(labels_of(data.validation), ElementsAre(4));
-  const auto parts =
-      read_data(folder.path("train-images.idx3-ubyte"), Wanted::both, MemoryBudget());
-  EXPECT_EQ(values_of(parts[0].x), std::vector<double>(pixels.begin(), pixels.end()));
-  EXPECT_THAT(values_of(*parts[0].y), ElementsAre(7, 0, 9));
+  const LabelledArrays arrays = arrays_in(folder.path("train-images.idx3-ubyte"));
+  EXPECT_EQ(values_of(arrays.x), std::vector<double>(pixels.begin(), pixels.end()));
+  EXPECT_THAT(values_of(*arrays.y), ElementsAre(7, 0, 9));
 }
 
 TEST_F(Data, BadIdxFilesAreRefusedWithTheCause) {
@@ -106,7 +108,7 @@ TEST_F(Data, NpzIsReadStoredOrCompressedWhateverItsName) {
         "data.bin",
         {{"x_train", three_images}, {"y_train", y}, {"x_test", three_images}, {"y_test", y}},
         compressed));
-    EXPECT_TRUE(data.has_own_test_part);
+    EXPECT_EQ(data.validation_part, Subset::test);
     EXPECT_THAT(labels_of(data.validation), ElementsAre(1, 2, 3));
   }
 }
@@ -116,7 +118,7 @@ TEST_F(Data, BadLabelsAndArraysAreRefusedWithTheExample) {
               fails_with("example 1 in y of"));
   EXPECT_THAT(loading_labels(npy<int32_t>("<i4", {3}, {1, 1, -1})), fails_with("label -1"));
   EXPECT_THAT(loading_labels(npy<float>("<f4", {3}, {1, 1.5F, 2})), fails_with("label 1.5"));
-  EXPECT_THAT(loading_labels(npy("<f4", {3, 2}, std::vector<float>(6))), fails_with("shape [3]"));
+  EXPECT_THAT(loading_labels(npy("<f4", {3, 11}, std::vector<float>(33))), fails_with("shape [3]"));
   EXPECT_THAT(loading_labels(npy("<f4", {3, 10}, std::vector<float>(30))),
               fails_with("not one-hot"));
   EXPECT_THAT(loading(folder.write_npz("e.npz", {{"arr_0", three_images}})), fails_with("[arr_0]"));
@@ -139,8 +141,8 @@ TEST_F(Data, ADamagedNpzIsRefusedOrReadsTheSame) {
     std::string damaged = whole;
     damaged[at] ^= 0x11;
     try {
-      const auto parts = read_data(folder.write("bad.npz", damaged), Wanted::both, MemoryBudget());
-      EXPECT_EQ(values_of(parts.at(0).x), std::vector<double>(pixels.begin(), pixels.end()));
+      EXPECT_EQ(values_of(arrays_in(folder.write("bad.npz", damaged)).x),
+                std::vector<double>(pixels.begin(), pixels.end()));
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), ExitCode::bad_input);
       ++refused;

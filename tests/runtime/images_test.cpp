@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "runtime/files/bad_record.h"
+#include "runtime/files/npz.h"
 #include "runtime/files/tfrecord.h"
 #include "runtime/images/decode.h"
 #include "runtime/images/donkey_style.h"
@@ -48,6 +49,27 @@ TEST(Decoding, EveryColourSpaceBecomesRgb) {
   EXPECT_THAT(pixel(decode_image(jpeg(image, JpegColours::grey)), 8, 16), is_near(73, 73, 73));
 }
 
+TEST(Decoding, EveryFormatGivesPillowsUprightPixelsOrIsRefusedIfCutOff) {
+  const std::string folder = SOURCE_DIR "/tests/fixtures/images/";
+  const NpzFile seen_by_pillow(folder + "expected.npz");
+  ASSERT_EQ(seen_by_pillow.names().size(), 31U);
+  for (const std::string& name : seen_by_pillow.names()) {
+    EXPECT_TRUE(has_image_name(name));
+    const Array expected = read_npy(*seen_by_pillow.open(name), MemoryBudget());
+    const std::string file = read_file(folder + name);
+    const Image image = decode_image(file);
+    EXPECT_THAT(expected.shape, ElementsAre(image.size.height, image.size.width, 3)) << name;
+    EXPECT_EQ(bytes_of(image.bytes), bytes_of(expected.bytes)) << name;
+    for (size_t length = 0; length < file.size(); ++length) {
+      try {
+        EXPECT_EQ(decode_image(file.substr(0, length)).bytes, image.bytes) << name << length;
+      } catch (const BadRecord& fault) {
+        EXPECT_THAT(fault.what(), testing::HasSubstr("image"));
+      }
+    }
+  }
+}
+
 TEST(Decoding, AFileThatLosesPixelsIsRefusedAndStrayBytesAreNot) {
   const std::string whole = jpeg(ramps({64, 64}));
   for (const std::string& file : {whole, png(ramps({64, 64}))}) {
@@ -60,10 +82,12 @@ TEST(Decoding, AFileThatLosesPixelsIsRefusedAndStrayBytesAreNot) {
     }
   }
   EXPECT_THAT([] { decode_image(""); }, is_refused_as("empty"));
-  EXPECT_THAT([] { decode_image("GIF89a"); }, is_refused_as("neither"));
+  EXPECT_THAT([] { decode_image("<html>"); }, is_refused_as("no JPEG"));
   std::string changed = whole;
   EXPECT_EQ(decode_image(changed.insert(whole.find("\xFF\xDB"), "stray")).bytes,
             decode_image(whole).bytes);
+  EXPECT_THAT([&] { decode_image(changed.substr(0, changed.size() - 99) + "\xFF\xD9"); },
+              is_refused_as("damaged"));
   changed = whole;
   changed.replace(whole.find("\xFF\xC0") + 5, 4, "\xF0\x01\xF0\x01");
   EXPECT_THAT([&] { decode_image(changed); }, is_refused_as("megapixels"));

@@ -56,9 +56,10 @@ TEST_F(Tubs, AFolderOfBothVersionsIsJoinedWithoutWhatWasDeleted) {
   expected.insert(expected.end(), {0, 2.77e-17F, 0.5F});
   EXPECT_EQ(steering_in({folder.path(), tub}), expected);
   EXPECT_EQ(report->skipped(), 0);
-  EXPECT_THAT(
-      report->take_news(),
-      ElementsAre(HasSubstr("autopilot"), HasSubstr("no usable record"), HasSubstr("named twice")));
+  EXPECT_THAT(report->take_news(),
+              ElementsAre(HasSubstr("3 times: deleted record"), HasSubstr("hidden file"),
+                          HasSubstr("3 times: image of a record"), HasSubstr("autopilot"),
+                          HasSubstr("no usable record"), HasSubstr("named twice")));
 }
 
 TEST_F(Tubs, EachBadRecordIsSkippedAndCountedByKind) {
@@ -108,7 +109,7 @@ TEST_F(Tubs, AnEditorsChangesMakeNoDifference) {
     folder.write("tub/catalog_0.catalog", as_saved(catalog));
     folder.write("tub/manifest.json", as_saved(manifest("\n\"catalog_0.catalog\"\n", "2")));
     EXPECT_EQ(steering_in({tub}), steering_at({0, 1, 3}));
-    EXPECT_THAT(report->take_news(), testing::IsEmpty());
+    EXPECT_THAT(report->take_news(), testing::Each(HasSubstr("deleted")));
   }
 }
 

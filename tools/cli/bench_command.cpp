@@ -26,11 +26,13 @@ int64_t timed_steps(const Options& options, const Session& session) {
 }
 
 // Only a benchmark's own checkpoint, on the same data, is simply continued.
-void prepare_to_save(Invocation& run, const Session& session, const std::string& data, Console& console) {
+void prepare_to_save(Invocation& run, const Session& session, const std::string& data,
+                     Console& console) {
   const Checkpoint* resumed = run.resumed();
   const bool is_a_benchmarks = resumed != nullptr && !resumed->metadata("training");
   if (is_a_benchmarks && resumed->metadata(kDataKey).value_or(data) != data)
-    console.note(fmt::format("warning: {} was trained on other data than this run's", resumed->path()));
+    console.note(
+        fmt::format("warning: {} was trained on other data than this run's", resumed->path()));
   if (!is_a_benchmarks || resumed->metadata(kDataKey) != data) {
     if (const auto note = run.writer()->keep_present_file()) console.note(*note);
   }

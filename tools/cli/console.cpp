@@ -17,13 +17,16 @@ void Console::write(std::FILE* stream, std::string_view text) {
   clear_progress();
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fputc('\n', stream);
-  if ((std::fflush(stream) == 0 && std::ferror(stream) == 0) || stream != stdout || write_error_ != 0) return;
+  if ((std::fflush(stream) == 0 && std::ferror(stream) == 0) || stream != stdout ||
+      write_error_ != 0)
+    return;
   write_error_ = errno;
   if (!stop_for_lost_output()) require_written();
 }
 
 void Console::require_written() const {
-  const bool reader_left = (write_error_ == EPIPE || write_error_ == EIO) && received_stop_signal() != 0;
+  const bool reader_left =
+      (write_error_ == EPIPE || write_error_ == EIO) && received_stop_signal() != 0;
   if (write_error_ != 0 && !reader_left)
     throw unavailable("cannot write the results to stdout: {}", std::strerror(write_error_));
 }

@@ -28,8 +28,8 @@ class Console {
   }
   void note(std::string_view text) { write(stderr, fmt::format("enginebench: {}", text)); }
   void json(std::string_view document) { write(stdout, document); }
-  // A run that has something to save goes on to that if stdout fails. This throws afterwards, unless
-  // the reader has just gone away.
+  // A run that has something to save goes on to that if stdout fails. This throws afterwards,
+  // unless the reader has just gone away.
   void require_written() const;
   // For replicas other than the first.
   void mute() { is_mute_ = true, on_terminal_ = false; }

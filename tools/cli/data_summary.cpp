@@ -11,8 +11,8 @@ std::vector<std::pair<std::string, std::string>> data_fields(const DataReport& r
   std::vector<std::pair<std::string, std::string>> fields;
   for (const DataReport::PartRead& part : report.parts) {
     const std::string which = part.is_whole ? "" : fmt::format("{} part, ", title_of(part.subset));
-    fields.emplace_back("Data",
-                        fmt::format("{}{} in {}", which, counted(part.examples, "example"), part.origin));
+    fields.emplace_back(
+        "Data", fmt::format("{}{} in {}", which, counted(part.examples, "example"), part.origin));
   }
   std::vector<std::string> classes;
   for (const DataReport::Class& each : report.classes)
@@ -21,11 +21,11 @@ std::vector<std::pair<std::string, std::string>> data_fields(const DataReport& r
   if (classes.empty()) return fields;
   const size_t count = classes.size();
   classes.resize(std::min(count, kMostClassesShown));
-  fields.emplace_back(
-      "Classes", fmt::format("{}{}", fmt::join(classes, ", "),
-                             count > classes.size()
-                                 ? fmt::format(" and {} more, which --json lists", count - classes.size())
-                                 : ""));
+  fields.emplace_back("Classes", fmt::format("{}{}", fmt::join(classes, ", "),
+                                             count > classes.size()
+                                                 ? fmt::format(" and {} more, which --json lists",
+                                                               count - classes.size())
+                                                 : ""));
   return fields;
 }
 

@@ -66,7 +66,8 @@ Invocation::Invocation(const Options& options, Console& console)
                     name_of(options.command));
   }
   // Before the file is read, so that no other run changes it in between.
-  if (options.save) writer_.emplace(*options.save, options.group != nullptr ? options.group->rank() : 0);
+  if (options.save)
+    writer_.emplace(*options.save, options.group != nullptr ? options.group->rank() : 0);
   if (writer_ && options.command == Command::bench && options.data.empty())
     writer_->refuse_to_replace_trained_weights();
   if (options.resume && std::filesystem::exists(*options.save)) {

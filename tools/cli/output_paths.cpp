@@ -39,7 +39,8 @@ std::vector<fs::path> inputs_of(const Options& options) {
     std::error_code absent;
     if (fs::exists(list, absent)) inputs.emplace_back(list);
     for (const std::string_view each : split(list, ',')) {
-      if (!each.empty()) std::ranges::copy(FlagValue("", each).matches(), std::back_inserter(inputs));
+      if (!each.empty())
+        std::ranges::copy(FlagValue("", each).matches(), std::back_inserter(inputs));
     }
   };
   for (const fs::path& list : options.files) add(list.native());
@@ -61,14 +62,16 @@ std::vector<fs::path> inputs_of(const Options& options) {
 // Other endings, such as .ckpt, .bin and .txt, promise no format.
 void warn_of_ending(const Output& output, Console& console) {
   constexpr std::string_view kFormats[] = {
-      ".safetensors", ".tflite", ".onnx", ".h5",   ".hdf5", ".keras", ".pb",  ".pt",   ".pth",
+      ".safetensors", ".tflite", ".onnx", ".h5",   ".hdf5", ".keras", ".pb",   ".pt",   ".pth",
       ".pkl",         ".npy",    ".npz",  ".json", ".csv",  ".tsv",   ".xlsx", ".html", ".md",
-      ".pdf",         ".png",    ".jpg",  ".svg",  ".xml",  ".yaml",  ".yml", ".gz",   ".zip"};
+      ".pdf",         ".png",    ".jpg",  ".svg",  ".xml",  ".yaml",  ".yml",  ".gz",   ".zip"};
   const std::string ending = lower_case(output.path.extension().string());
-  const bool promises_text = ending == ".txt" && output.ending != ".json" && output.ending != ".html";
+  const bool promises_text =
+      ending == ".txt" && output.ending != ".json" && output.ending != ".html";
   if (ending == output.ending || (std::ranges::count(kFormats, ending) == 0 && !promises_text))
     return;
-  const bool wants_table = ending == ".csv" || ending == ".tsv" || ending == ".txt" || ending == ".md";
+  const bool wants_table =
+      ending == ".csv" || ending == ".tsv" || ending == ".txt" || ending == ".md";
   std::string_view other_way;
   if (ending == ".tflite" || (output.flag == "save" && (ending == ".h5" || ending == ".keras"))) {
     other_way = "; enginebench export turns a checkpoint into a Donkey Car's .tflite file";
@@ -81,8 +84,9 @@ void warn_of_ending(const Output& output, Console& console) {
   } else if (ending == ".html") {
     other_way = "; enginebench report turns results into a page";
   }
-  console.note(fmt::format("warning: {} will not be a {} file, as --{} writes only {}; use that ending{}",
-                           output.path.string(), ending, output.flag, output.ending, other_way));
+  console.note(
+      fmt::format("warning: {} will not be a {} file, as --{} writes only {}; use that ending{}",
+                  output.path.string(), ending, output.flag, output.ending, other_way));
 }
 
 }  // namespace
@@ -105,7 +109,8 @@ bool json_takes_stdout(const Options& options) {
 void check_output_paths(const Options& options, Console& console) {
   constexpr int64_t kSmallestOutput = 512;
   const std::vector<Output> outputs = outputs_of(options);
-  const std::vector<fs::path> inputs = outputs.empty() ? std::vector<fs::path>() : inputs_of(options);
+  const std::vector<fs::path> inputs =
+      outputs.empty() ? std::vector<fs::path>() : inputs_of(options);
   for (const Output& output : outputs) {
     if (output.path == "-") throw bad_input("--{} needs a file's name, not -", output.flag);
     check_room(output.path, kSmallestOutput);
@@ -113,7 +118,8 @@ void check_output_paths(const Options& options, Console& console) {
       if (is_read_as_data(output.path, input)) refuse_output(output, "which this run reads");
     }
     for (const Output& other : outputs) {
-      if (&other != &output && !is_stream(output.path) && resolved(output.path) == resolved(other.path))
+      if (&other != &output && !is_stream(output.path) &&
+          resolved(output.path) == resolved(other.path))
         refuse_output(output, fmt::format("which --{} names too", other.flag));
     }
     // --save keeps the file that it replaces, even if training starts from that.

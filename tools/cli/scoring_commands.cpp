@@ -30,7 +30,8 @@ struct Scoring {
 
   void finish(Console& console) {
     document.add_data(run.report());
-    document["subset"] = part_name(std::ranges::max(run.report().parts, {}, &DataReport::PartRead::subset));
+    document["subset"] =
+        part_name(std::ranges::max(run.report().parts, {}, &DataReport::PartRead::subset));
     document.add_run(run.backend(), session, run.show_profile(session));
     document["examples"] = examples.count();
     document.write(console);
@@ -45,7 +46,8 @@ struct Scoring {
 };
 
 // Each from the folder that was named for it, so that the result holds no path of the host.
-std::vector<std::string> names_of_rows(const ImageList& list, const std::vector<std::filesystem::path>& data) {
+std::vector<std::string> names_of_rows(const ImageList& list,
+                                       const std::vector<std::filesystem::path>& data) {
   std::vector<std::string> names;
   names.reserve(list.entries.size());
   for (const ImageList::Entry& entry : list.entries) {
@@ -53,7 +55,9 @@ std::vector<std::string> names_of_rows(const ImageList& list, const std::vector<
     const auto top = std::ranges::find_if(data, [&](const std::filesystem::path& path) {
       return name.native().starts_with((path / "").native());
     });
-    names.push_back(printable(top == data.end() ? name.filename().native() : name.native().substr((*top / "").native().size())));
+    names.push_back(printable(top == data.end()
+                                  ? name.filename().native()
+                                  : name.native().substr((*top / "").native().size())));
   }
   return names;
 }

@@ -62,8 +62,9 @@ ExitCode train_command(const Options& options, Console& console) {
   run.adopt(data.train);
   if (data.validation.count() > 0) run.adopt(data.validation);
   if (data.validation_part && options.validation_split) {
-    console.note(fmt::format("--validation_split has no effect: the data's own {} part is the validation set",
-                             title_of(*data.validation_part)));
+    console.note(fmt::format(
+        "--validation_split has no effect: the data's own {} part is the validation set",
+        title_of(*data.validation_part)));
   }
   const Stopping& stopping = run.model().stopping;
   if (data.validation.count() == 0 && (stopping.patience > 0 || stopping.keeps_best)) {
@@ -98,7 +99,8 @@ ExitCode train_command(const Options& options, Console& console) {
   catch_stop_signals();
   TrainPrinter printer(session, data, console);
   printer.header(run.backend(), options, run.report(), progress);
-  const std::vector<EpochResult> epochs = run_training(session, data, train, progress, printer, writer);
+  const std::vector<EpochResult> epochs =
+      run_training(session, data, train, progress, printer, writer);
   const double seconds = watch.seconds();
   run.tell_of_data();
   const ReplicaSummary summary(session);

@@ -19,9 +19,10 @@ void TrainPrinter::header(const Backend& backend, const Options& options, const 
   const Model& model = session_.model();
   console_.field("Model", model.name);
   show_data(report, console_);
-  console_.field("Examples", fmt::format("{} for training, {} for validation{}", data_.train.count(),
-                                         data_.validation.count(),
-                                         data_.validation_part == Subset::test ? " (the test part)" : ""));
+  console_.field("Examples",
+                 fmt::format("{} for training, {} for validation{}", data_.train.count(),
+                             data_.validation.count(),
+                             data_.validation_part == Subset::test ? " (the test part)" : ""));
   console_.field("Batch size", std::to_string(session_.global_batch()));
   if (options.group != nullptr)
     console_.field("Replicas", fmt::format("{} with {} examples each, {}", options.group->size(),
@@ -75,7 +76,8 @@ void TrainPrinter::ending(const Options& options, const TrainingProgress& progre
                                     ? fmt::format("of epoch {}", progress.best_epoch)
                                     : "that it started from, which no epoch has beaten";
     console_.line("Saved {}{}{}", options.save->string(),
-                  has_best ? fmt::format(", with the weights {} (val_loss {:.4f})", weights, progress.best_loss)
+                  has_best ? fmt::format(", with the weights {} (val_loss {:.4f})", weights,
+                                         progress.best_loss)
                            : "",
                   stop_requested() ? "; --resume goes on from here" : "");
   }

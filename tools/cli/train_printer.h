@@ -13,7 +13,8 @@ class TrainPrinter final : public TrainObserver {
   // Set for a model that drives, if there is a validation set.
   std::optional<double> constant_loss() const { return constant_loss_; }
 
-  void header(const Backend& backend, const Options& options, const DataReport& report, const TrainingProgress& progress);
+  void header(const Backend& backend, const Options& options, const DataReport& report,
+              const TrainingProgress& progress);
   void progressed(int64_t epochs_done, int64_t examples_done) override;
   void epoch_done(const EpochResult& result) override;
   void ending(const Options& options, const TrainingProgress& progress, double seconds,
