@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/cpu/arena.h"
+#include "backends/cpu/openmp_scope.h"
 #include "backends/cpu/program.h"
 #include "backends/cpu/recomputation.h"
 #include "backends/cpu/team.h"
@@ -142,6 +143,7 @@ class CpuBackend final : public Backend {
   }
   bool supports(const Node& /*node*/) const override { return true; }
   MemoryNeed memory_need(const Graph& graph) const override {
+    const OpenMpScope scope(target_.threads);
     const Program program = lower(with_recomputation(graph), target_);
     MemoryNeed need{0, program.workspace_bytes, program.executable_bytes + program.table_bytes};
     for (const Variable& variable : graph.variables()) need.state += stored_bytes(variable);
@@ -151,6 +153,7 @@ class CpuBackend final : public Backend {
     return std::make_unique<CpuState>(variables, target_.kernels);
   }
   std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
+    const OpenMpScope scope(target_.threads);
     return std::make_unique<CpuExecutable>(graph, target_, dynamic_cast<CpuState&>(state));
   }
 
@@ -170,7 +173,6 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
     throw unavailable("OMP_THREAD_LIMIT allows {0} threads, not {1}; unset it or use --threads={0}",
                       omp_get_thread_limit(), options.threads);
   }
-  omp_set_dynamic(0);  // the reported thread count must be the real one
   return std::make_unique<cpu::CpuBackend>(options);
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cpu/denormals.h"
+#include "backends/cpu/openmp_scope.h"
 #include "backends/cpu/target.h"
 
 namespace enginebench {
@@ -12,6 +13,7 @@ HostUpdate make_host_update(Isa isa, int threads) {
     constexpr int64_t kBlock = 16384;
     const int64_t count = std::ssize(gradient);
     const float size = step_size(optimizer, step.learning_rate, step.step);
+    const cpu::OpenMpScope scope(threads);
 #pragma omp parallel for num_threads(threads) if (count > kBlock)
     for (int64_t first = 0; first < count; first += kBlock) {
       const cpu::FlushDenormals flush;

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "backends/cpu/arena.h"
+#include "backends/cpu/openmp_scope.h"
 #include "backends/cpu/target.h"
 #include "core/stopwatch.h"
 
@@ -21,6 +22,7 @@ double thread_cpu_seconds() {
 Burst run_arithmetic(Isa isa, int threads, double seconds) {
   constexpr int64_t kRoundsBetweenClocks = 10000;
   const Target target({isa, threads});
+  const OpenMpScope scope(threads);
   double rate = 0;
   double shares = 0;
 #pragma omp parallel num_threads(threads) reduction(+ : rate, shares)
@@ -43,6 +45,7 @@ double memory_bandwidth(Isa isa, int threads, int64_t bytes) {
   constexpr int kMostPasses = 6;
   constexpr double kEnoughSeconds = 1;
   const Target target({isa, threads});
+  const OpenMpScope scope(threads);
   const int64_t count = bytes / 12 / threads;
   Arena arena;
   arena.reserve(12 * count * threads);

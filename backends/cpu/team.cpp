@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/cpu/denormals.h"
+#include "backends/cpu/openmp_scope.h"
 #include "core/stopwatch.h"
 
 namespace enginebench::cpu {
@@ -33,9 +34,9 @@ class LapTimer {
 }  // namespace
 
 void Team::run(std::span<const Step> steps, const StepInputs& inputs, std::span<OpTiming> timings) {
+  const OpenMpScope scope(threads_);
   exchange_seconds_ = 0;
   const bool calls_library = std::ranges::any_of(steps, by_library);
-  if (calls_library) omp_set_num_threads(threads_);
   // The library's regions run on the same pool of threads, which must then stay flushed.
   const FlushDenormals flush(calls_library ? threads_ : 1);
 

@@ -1,7 +1,5 @@
 #include "backends/cpu/onednn/library.h"
 
-#include <omp.h>
-
 #include "core/error.h"
 
 namespace enginebench {
@@ -87,7 +85,6 @@ const dnnl::engine& engine_for(const Target& target) {
     throw unavailable("oneDNN is capped to {} for the life of this process, so it cannot use {}",
                       name_of(library.isa), name_of(target.isa));
   }
-  omp_set_num_threads(target.threads);
   return library.engine;
 }
 

@@ -6,7 +6,8 @@
 
 namespace enginebench::cpu::onednn {
 
-// The process's engine, capped to the target's instruction set and set to its thread count.
+// The process's engine, capped to the target's instruction set. Its primitives take their thread
+// count from the OpenMpScope in which they are described, made and run.
 const dnnl::engine& engine_for(const Target& target);
 
 // Strict fp32, with scratch memory that comes from our plan.
