@@ -48,7 +48,10 @@ std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& co
 }
 
 std::optional<int64_t> cgroup_free_memory(const fs::path& folder) {
-  const auto version2 = read_number(folder / "memory.max");
+  // Above memory.high nothing is killed, but the kernel stalls the process until it is below again.
+  auto version2 = read_number(folder / "memory.max");
+  if (const auto high = read_number(folder / "memory.high"))
+    version2 = std::min(*high, version2.value_or(*high));
   const auto limit = version2 ? version2 : read_number(folder / "memory.limit_in_bytes");
   if (!limit) return std::nullopt;
   int64_t used =

@@ -24,6 +24,24 @@ TEST(Resources, FindTheTightestLimitOnTheWayUpInCgroupVersion2) {
   EXPECT_EQ(free_memory(root.path()), 1300);
 }
 
+TEST(Resources, CountMemoryHighAsALimit) {
+  const test::TemporaryFolder root;
+  root.write("proc/self/cgroup", "0::/slice/job\n");
+  root.write("proc/meminfo", "MemAvailable: 800 kB\n");
+  root.write("sys/fs/cgroup/slice/memory.current", "3000\n");
+  root.write("sys/fs/cgroup/slice/memory.stat", "inactive_file 1000\n");
+  const auto free_with = [&](const char* max, const char* high) {
+    root.write("sys/fs/cgroup/slice/memory.max", max);
+    root.write("sys/fs/cgroup/slice/memory.high", high);
+    return free_memory(root.path());
+  };
+  EXPECT_EQ(free_with("max", "max"), 800 * 1024);
+  EXPECT_EQ(free_with("max", "6000"), 4000);
+  EXPECT_EQ(free_with("9000", "6000"), 4000);
+  EXPECT_EQ(free_with("5000", "6000"), 3000);
+  EXPECT_EQ(free_with("max", "1500"), 0) << "a group can be above it";
+}
+
 TEST(Resources, ReadAContainersOwnRootInCgroupVersion1) {
   const test::TemporaryFolder root;
   root.write("proc/self/cgroup", "5:memory:/docker/1\n4:cpuset:/\n3:cpu,cpuacct:/docker/1\n");
