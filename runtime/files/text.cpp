@@ -1,5 +1,8 @@
 #include "runtime/files/text.h"
 
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+
 #include <fstream>
 
 #include "core/error.h"
@@ -7,6 +10,16 @@
 #include "runtime/memory_budget.h"
 
 namespace enginebench {
+namespace {
+
+// RapidJSON's own buffer does not notice when memory runs out.
+struct StringSink {
+  using Ch = char;
+  void Put(char byte) { text += byte; }  // NOLINT(readability-identifier-naming): RapidJSON's name
+  std::string text;
+};
+
+}  // namespace
 
 std::string read_text(const std::filesystem::path& path, int64_t most_bytes,
                       std::string_view what) {
@@ -21,11 +34,25 @@ std::string read_text(const std::filesystem::path& path, int64_t most_bytes,
   return text;
 }
 
+std::string to_utf8(std::string bytes) {
+  namespace rj = rapidjson;
+  const size_t size = bytes.size();
+  bytes += "    ";  // the stream looks at four bytes for the mark, and reads one character ahead
+  rj::MemoryStream memory(bytes.data(), bytes.size());
+  rj::AutoUTFInputStream<unsigned, rj::MemoryStream> in(memory);
+  StringSink out;
+  out.text.reserve(size);
+  using Copier = rj::Transcoder<rj::UTF8<>, rj::UTF8<>>;
+  using Decoder = rj::Transcoder<rj::AutoUTF<unsigned>, rj::UTF8<>>;
+  const auto transcode = in.GetType() == rj::kUTF8 ? Copier::Transcode<decltype(in), StringSink>
+                                                   : Decoder::Transcode<decltype(in), StringSink>;
+  while (in.Tell() <= size) transcode(in, out);
+  return std::move(out.text);
+}
+
 std::string without_padding(std::string text) {
+  text = to_utf8(std::move(text));
   std::erase(text, '\0');
-  for (const std::string_view mark : {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"}) {
-    if (text.starts_with(mark)) text.erase(0, mark.size());
-  }
   return text;
 }
 

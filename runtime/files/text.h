@@ -11,7 +11,11 @@ namespace enginebench {
 // Throws if it cannot be read, or is larger than `what` (such as "a result") may be.
 std::string read_text(const std::filesystem::path& path, int64_t most_bytes, std::string_view what);
 
-// Without a byte-order mark and NULs. Power cuts leave those, and so does ASCII saved as UTF-16.
+// From UTF-8, UTF-16 or UTF-32, without the byte-order mark. Bytes of another 8-bit encoding stay
+// as they are, since they may spell a file's name.
+std::string to_utf8(std::string bytes);
+
+// The same without NULs, which a power cut leaves in a file that was being written.
 std::string without_padding(std::string text);
 
 std::string_view trimmed(std::string_view text);

@@ -12,11 +12,9 @@ constexpr size_t kMostWords = 100000;
 constexpr int64_t kMostBytes = int64_t{1} << 20;
 
 std::vector<std::string> read_flags(const std::filesystem::path& path) {
-  std::string text = read_text(path, kMostBytes, "a flag file");
-  if (text.find('\0') != std::string::npos) {
-    throw bad_input("{} is binary or UTF-16; save the flag file as UTF-8", path.string());
-  }
-  text = without_padding(std::move(text));
+  const std::string text = to_utf8(read_text(path, kMostBytes, "a flag file"));
+  if (text.find('\0') != std::string::npos)
+    throw bad_input("{} is binary or damaged; save the flag file as UTF-8 text", path.string());
   std::vector<std::string> flags;
   for (Lines lines(text); const auto line = lines.next();) {
     const std::string_view flag = trimmed(*line);
