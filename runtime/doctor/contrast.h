@@ -25,7 +25,7 @@ struct Contrast {
     double speed_ratio;  // this host's over the other's
   };
   std::vector<Row> rows;
-  std::string cause;  // arithmetic, memory, host_cost, gpu, unexplained or none
+  std::string cause;  // the id of a Cause, unexplained or none
   std::vector<std::string> explanation;
 };
 

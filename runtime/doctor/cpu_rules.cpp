@@ -10,13 +10,22 @@ namespace {
 
 using Result = std::optional<Finding>;
 
-Severity by_slowdown(double slowdown) {
-  return slowdown >= 1.3 ? Severity::problem : Severity::warning;
-}
-
-std::string measured_cost(double slowdown) {
-  if (slowdown == 0) return "not measured";
-  return fmt::format("mnist_mlp trains {:.2f} times as fast without it (measured)", slowdown);
+// For a setting that was timed with and without. It is a fault only if it cost something.
+Finding timed_setting(const Facts& facts, const char* id, const std::string& evidence,
+                      const std::string& remedy, double slowdown) {
+  if (slowdown <= 0) return {id, Severity::warning, evidence, "not measured", remedy};
+  if (slowdown < kLeastGain) {
+    return {id, Severity::info, evidence, "none: mnist_mlp trains no faster without it (measured)",
+            contention_in(facts).is_noticeable()
+                ? "run the doctor again when the host is quiet, as other work can hide the cost"
+                : "nothing for this model; judge it on your own with compare"};
+  }
+  return {id,
+          slowdown >= 1.3 ? Severity::problem : Severity::warning,
+          evidence,
+          fmt::format("mnist_mlp trains {:.2f} times as fast without it (measured)", slowdown),
+          remedy,
+          slowdown};
 }
 
 bool lacks_avx2(const SystemFacts& system) {
@@ -26,16 +35,23 @@ bool lacks_avx2(const SystemFacts& system) {
 constexpr const char* kCostOfNoAvx2 =
     "AVX2 with FMA usually doubles the arithmetic of a core (not measurable here)";
 
+const char* way_to_avx2(const SystemFacts& system) {
+  if (system.avx2_is_hidden) {
+    return system.hypervisor
+               ? "set the virtual machine's CPU type to host, and boot without noxsave"
+               : "boot without noxsave, and see that the firmware leaves AVX on";
+  }
+  return system.hypervisor ? "set this virtual machine's CPU type to host. If it is already, no "
+                             "reinstall or rebuild helps; train on a GPU or a newer CPU"
+                           : "no reinstall or rebuild helps; train on a GPU or a newer CPU";
+}
+
 Result no_avx2(const Facts& facts) {
   if (!lacks_avx2(facts.system)) return {};
   return Finding{"no_avx2", Severity::warning,
                  fmt::format("the {} offers {}, but no AVX2 with FMA", facts.system.cpu,
                              facts.system.best_isa),
-                 kCostOfNoAvx2,
-                 fmt::format("{}no reinstall or rebuild helps; train on a GPU or a newer CPU",
-                             facts.system.hypervisor
-                                 ? "set this virtual machine's CPU type to host. If it is already, "
-                                 : "")};
+                 kCostOfNoAvx2, way_to_avx2(facts.system)};
 }
 
 Result hidden_isa(const Facts& facts) {
@@ -50,22 +66,18 @@ Result hidden_isa(const Facts& facts) {
                              : fmt::format("the {} has AVX2, but the hypervisor or the kernel has "
                                            "turned it off",
                                            system.cpu),
-                 kCostOfNoAvx2,
-                 "set the virtual machine's CPU type to host, and boot without noxsave"};
+                 kCostOfNoAvx2, way_to_avx2(system)};
 }
 
 Result capped_isa(const Facts& facts) {
   const auto cap = find_isa_cap(facts);
   if (!cap) return {};
-  const double slowdown = facts.cpu.cap_slowdown;
-  return Finding{"isa_capped",
-                 by_slowdown(slowdown),
-                 fmt::format("{} holds {} below this CPU's {}", cap->setting,
-                             cap->binds_us ? "the kernels" : "frameworks, though not enginebench,",
-                             facts.system.best_isa),
-                 measured_cost(slowdown),
-                 cap->binds_us ? "leave out --isa" : "unset the variable",
-                 slowdown};
+  return timed_setting(
+      facts, "isa_capped",
+      fmt::format("{} holds {} below this CPU's {}", cap->setting,
+                  cap->binds_us ? "the kernels" : "frameworks, though not enginebench,",
+                  facts.system.best_isa),
+      cap->binds_us ? "leave out --isa" : "unset the variable", facts.cpu.cap_slowdown);
 }
 
 Result fewer_cores(const Facts& facts) {
@@ -89,43 +101,36 @@ Result fewer_cores(const Facts& facts) {
 
 Result too_many_threads(const Facts& facts) {
   const int cores = facts.system.available_cores;
-  const bool by_flag = facts.choices.threads > cores;
-  const int threads = by_flag ? facts.choices.threads : threads_by_variable(facts.system);
+  const int threads = threads_asked_for(facts);
   if (cores == 0 || threads <= cores) return {};
-  const double slowdown = facts.cpu.oversubscription_slowdown;
-  return Finding{
-      "thread_oversubscription",
-      by_slowdown(slowdown),
+  const bool by_flag = threads == facts.choices.threads;
+  return timed_setting(
+      facts, "thread_oversubscription",
       by_flag ? fmt::format("{} threads share {} available cores", threads, cores)
               : fmt::format("OMP_NUM_THREADS makes frameworks, though not enginebench, run {} "
                             "threads on {} available cores",
                             threads, cores),
-      measured_cost(slowdown),
       fmt::format("{}={}", by_flag ? "use --threads" : "set OMP_NUM_THREADS", cores),
-      slowdown};
+      facts.cpu.oversubscription_slowdown);
 }
 
 Result contention(const Facts& facts) {
-  constexpr const char* kAdvice =
-      "find the other work with top, and stop it or use fewer --threads";
   const SystemFacts& system = facts.system;
-  const int threads = std::min(facts.choices.threads, system.available_cores);
+  const Contention found = contention_in(facts);
+  const auto [threads, share] = found;
+  const char* advice = threads > 1
+                           ? "find the other work with top, and stop it or use fewer --threads"
+                           : "find the other work with top, and stop it";
   if (facts.cpu.granted_share == 0) {
     if (system.other_running_tasks == 0 || system.other_running_tasks + threads <= system.cores)
       return {};
     return Finding{"cpu_contention", Severity::warning,
                    fmt::format("other tasks keep {} of the {} cores busy",
                                std::min(system.other_running_tasks, system.cores), system.cores),
-                   "not measured", kAdvice};
+                   "not measured", advice};
   }
-  // A quota below one core takes time away too, and has a finding of its own.
-  const double due = system.cpu_quota > 0 ? std::min(system.cpu_quota, 1.0) : 1;
-  const double stolen = facts.cpu.stolen_share;
-  const double share = std::max(std::min(facts.cpu.granted_share / due, 1 - stolen), 0.01);
-  // One busy neighbour is a small share of many cores, yet all threads wait for the slowest.
-  const bool loses_a_core = (1 - share) * threads >= 0.8 && share < 0.98;
-  if (share >= 0.9 && !loses_a_core) return {};
-  const bool by_hypervisor = stolen > (1 - share) / 2;
+  if (!found.is_noticeable()) return {};
+  const bool by_hypervisor = facts.cpu.stolen_share > (1 - share) / 2;
   return Finding{
       "cpu_contention",
       share < 0.8 ? Severity::problem : Severity::warning,
@@ -135,8 +140,7 @@ Result contention(const Facts& facts) {
       fmt::format("at least {:.2f} times slower (measured), and more where threads wait for each "
                   "other",
                   1 / share),
-      by_hypervisor ? "move to dedicated cores; a burstable instance may be out of credit"
-                    : kAdvice,
+      by_hypervisor ? "move to dedicated cores; a burstable instance may be out of credit" : advice,
       1 / share};
 }
 
@@ -147,17 +151,21 @@ Result frequency(const Facts& facts) {
   const double usual = system.base_mhz > 0 ? system.base_mhz : system.max_mhz / 2;
   const auto finding = [&](const std::string& cause, double mhz, const char* advice) {
     const bool is_low = mhz > 0 && mhz < 0.8 * usual;
-    const double slowdown = mhz > 0 ? system.max_mhz / mhz : 0;
+    const double highest = std::max(system.max_mhz, usual);
+    const double slowdown = mhz > 0 && mhz < highest ? highest / mhz : 0;
     return Finding{"cpu_frequency",
                    is_low ? Severity::problem : Severity::warning,
                    cause,
-                   mhz > 0
+                   slowdown > 0
                        ? fmt::format("{:.0f} of {:.0f} MHz: up to {:.1f} times slower (estimated)",
-                                     mhz, system.max_mhz, slowdown)
+                                     mhz, highest, slowdown)
                        : "not measured",
                    advice,
                    slowdown};
   };
+  // Whatever the settings say, they hold nothing down if the loaded cores ran at full speed.
+  const double full = system.base_mhz > 0 ? system.base_mhz : 0.9 * system.max_mhz;
+  if (full > 0 && loaded >= full) return {};
   // These drivers choose the clock themselves, and call their normal mode powersave.
   const bool driver_decides =
       system.frequency_driver == "intel_pstate" || system.frequency_driver.ends_with("epp");
@@ -166,7 +174,8 @@ Result frequency(const Facts& facts) {
         fmt::format("the powersave governor of {} keeps the lowest clock", system.frequency_driver),
         loaded, "run cpupower frequency-set -g performance as root");
   }
-  if (system.allowed_mhz > 0 && system.allowed_mhz < 0.9 * usual) {
+  if (system.allowed_mhz > 0 && system.allowed_mhz < 0.9 * usual &&
+      loaded < 1.1 * system.allowed_mhz) {
     return finding("scaling_max_freq limits the clock", system.allowed_mhz,
                    "plug in the charger, choose a faster power profile, or raise that limit");
   }
@@ -194,6 +203,16 @@ Result numa(const Facts& facts) {
 }
 
 }  // namespace
+
+Contention contention_in(const Facts& facts) {
+  const SystemFacts& system = facts.system;
+  const int threads = std::min(facts.choices.threads, system.available_cores);
+  if (facts.cpu.granted_share <= 0) return {threads};
+  // A quota below one core takes time away too, and has a finding of its own.
+  const double due = system.cpu_quota > 0 ? std::min(system.cpu_quota, 1.0) : 1;
+  const double share = std::min(facts.cpu.granted_share / due, 1 - facts.cpu.stolen_share);
+  return {threads, std::clamp(share, 0.01, 1.0)};
+}
 
 void judge_cpu(const Facts& facts, std::vector<Finding>& findings) {
   for (const auto rule : {hidden_isa, no_avx2, capped_isa, fewer_cores, too_many_threads,

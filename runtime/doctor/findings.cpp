@@ -19,7 +19,7 @@ void judge_memory(const Facts& facts, std::vector<Finding>& findings) {
          fmt::format("only {} of the host's {} can be used", format_bytes(free),
                      format_bytes(facts.system.memory_bytes)),
          "large models and batches do not fit, and images are decoded again in each epoch",
-         "close other programs, or raise the container's memory limit"});
+         "close other programs, or raise --memory_limit or the container's limit"});
   }
   const auto swapped = static_cast<int64_t>(facts.cpu.swapped_bytes_per_sec);
   if (swapped >= kMebibyte || facts.cpu.own_swap_bytes >= 16 * kMebibyte) {
@@ -48,8 +48,9 @@ void judge_input(const InputFacts& input, std::vector<Finding>& findings) {
 }
 
 // Only where no cause was found, so that it cannot bury one.
-void judge_efficiency(const CpuFacts& cpu, std::vector<Finding>& findings) {
+void judge_efficiency(const Facts& facts, std::vector<Finding>& findings) {
   constexpr double kLowShare = 0.15;
+  const CpuFacts& cpu = facts.cpu;
   double best = 0;
   for (const TrainingRate& rate : cpu.training) {
     if (rate.gflops <= 0) return;
@@ -59,11 +60,13 @@ void judge_efficiency(const CpuFacts& cpu, std::vector<Finding>& findings) {
   if (best == 0 || best >= kLowShare * cpu.ceiling_gflops ||
       std::ranges::any_of(findings, is_cause))
     return;
+  const bool has_one_thread = facts.choices.threads == 1;
   findings.push_back(
       {"low_efficiency", Severity::warning,
        fmt::format("training reaches {:.0f} of the CPU's {:.0f} GFLOP/s", best, cpu.ceiling_gflops),
-       "unknown; these models may be too small for this many cores",
-       "try sweep --suite=threads, and --profile"});
+       has_one_thread ? "unknown" : "unknown; these models may be too small for this many cores",
+       has_one_thread ? "find the slow operations with bench --profile"
+                      : "try sweep --suite=threads, and --profile"});
 }
 
 }  // namespace
@@ -80,7 +83,7 @@ std::vector<Finding> judge(const Facts& facts) {
                         "its timings say little about the host",
                         "configure it with -DCMAKE_BUILD_TYPE=Release"});
   }
-  judge_efficiency(facts.cpu, findings);
+  judge_efficiency(facts, findings);
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::pair(finding.severity, -finding.slowdown);
   });

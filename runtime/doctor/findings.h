@@ -26,6 +26,20 @@ std::vector<Finding> judge(const Facts& facts);
 // Those worth a line before a run, which on a GPU the CPU's arithmetic is not.
 std::vector<Finding> warnings_for_a_run(const Facts& facts, bool on_gpu);
 
+// How the busy threads fared against other work on their cores.
+struct Contention {
+  int threads = 1;
+  double share = 1;  // of their cores' time, that they got
+
+  // One busy neighbour is a small share of many cores, yet all threads wait for the slowest.
+  bool loses_a_core() const { return (1 - share) * threads >= 0.8 && share < 0.98; }
+  bool is_noticeable() const { return share < 0.9 || loses_a_core(); }
+};
+Contention contention_in(const Facts& facts);
+
+// A smaller measured gain may well be noise, and is no ground for advice.
+inline constexpr double kLeastGain = 1.05;
+
 // The parts of `judge`.
 void judge_cpu(const Facts& facts, std::vector<Finding>& findings);
 void judge_gpu(const Facts& facts, std::vector<Finding>& findings);

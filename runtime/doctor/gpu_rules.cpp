@@ -46,6 +46,7 @@ Result host_bound(const Facts& facts) {
   if (waiting < 0.5 && slowdown < 1.5) return {};
   // Launching costs every host something, so that alone is no fault.
   const bool host_is_slow = gpu.launch_seconds >= kSlowLaunch || waiting >= 0.5;
+  const bool graph_helps = slowdown >= kLeastGain;
   return Finding{
       "gpu_host_bound",
       host_is_slow ? Severity::warning : Severity::info,
@@ -53,11 +54,15 @@ Result host_bound(const Facts& facts) {
                   "mnist_mlp takes {:.0f} us as one CUDA graph",
                   1e6 * gpu.launch_seconds, 1e6 * gpu.round_trip_seconds,
                   1e6 * gpu.small_step_seconds),
-      fmt::format("{:.1f} times slower when launched operation by operation, as frameworks do "
-                  "(measured)",
-                  slowdown),
-      "use a larger batch or CUDA graphs; a faster GPU will not speed up small models",
-      slowdown};
+      graph_helps
+          ? fmt::format("{:.1f} times slower when launched operation by operation, as frameworks "
+                        "do (measured)",
+                        slowdown)
+          : fmt::format("{:.0f}% of that step is the wait for its launch (measured)",
+                        100 * waiting),
+      fmt::format("use a larger batch{}{}", graph_helps ? " or CUDA graphs" : "",
+                  waiting >= 0.5 ? "; a faster GPU will not speed up small models" : ""),
+      graph_helps ? slowdown : 0};
 }
 
 Result throttled(const Facts& facts) {
@@ -74,21 +79,25 @@ Result throttled(const Facts& facts) {
                    slowdown};
   };
   const auto has = [&](uint64_t reason) { return (state.clock_reasons & reason) != 0; };
-  if (has(kTooHot))
-    return finding(fmt::format("it is too hot, at {:.0f} C", state.celsius),
+  if (has(kTooHot)) {
+    return finding(state.celsius > 0 ? fmt::format("it is too hot, at {:.0f} C", state.celsius)
+                                     : "it is too hot",
                    "check fans and airflow");
+  }
   if (has(kPowerBrake | kHardwareSlowdown))
     return finding("the hardware brakes it", "check the power supply and its cables");
-  if (has(kPowerCap) && state.limit_watts < 0.9 * state.default_limit_watts) {
-    return finding(fmt::format("its power limit is {:.0f} W, not the default {:.0f}",
-                               state.limit_watts, state.default_limit_watts),
-                   "raise the limit with nvidia-smi --power-limit, or in the server's firmware");
-  }
-  // A card that draws its full power is capped by design.
+  // Raising a limit that the card does not come near would not help.
   if (has(kPowerCap) && state.watts > 0 && state.watts < 0.7 * state.limit_watts) {
     return finding(
         fmt::format("it is power-capped at {:.0f} of {:.0f} W", state.watts, state.limit_watts),
         "check the server's power policy and the card's cables");
+  }
+  // A card that draws its full default power is capped by design.
+  if (has(kPowerCap) && state.limit_watts > 0 &&
+      state.limit_watts < 0.9 * state.default_limit_watts) {
+    return finding(fmt::format("its power limit is {:.0f} W, not the default {:.0f}",
+                               state.limit_watts, state.default_limit_watts),
+                   "raise the limit with nvidia-smi --power-limit, or in the server's firmware");
   }
   if (has(kClocksSetByUser))
     return finding("its clocks were set by hand", "reset them with nvidia-smi -rac and -rgc");
@@ -118,15 +127,27 @@ Result link(const Facts& facts) {
                     shortfall),
         advice};
   };
-  if (now < 0.9 * possible) {
+  const bool is_lowered = now < 0.9 * possible;
+  const bool is_narrow = state.link_width <= 4;
+  // The link may have gone back to rest before it was read, or a bridge may hide the real one.
+  if ((is_lowered || is_narrow) && copies > kLeastGain * now) {
+    return Finding{"pcie_link", Severity::info, evidence,
+                   "unknown: the copies are faster than such a link, so the reading is wrong",
+                   "watch the link with nvidia-smi -q during a long run"};
+  }
+  if (is_lowered) {
     return finding(now < 0.3 * possible ? Severity::problem : Severity::warning, possible / now,
                    "reseat the card without a riser, and check the slot's setting in the firmware");
   }
-  constexpr const char* kMoveIt = "move the card to a slot with 16 lanes that the CPU drives";
-  if (state.link_width <= 4) return finding(Severity::warning, 16.0 / state.link_width, kMoveIt);
+  if (is_narrow) {
+    return finding(Severity::warning, 16.0 / state.link_width,
+                   "move the card to a slot with 16 lanes that the CPU drives");
+  }
   // A sound link carries about 80% of its rate, until the host's memory becomes the limit.
-  if (copies > 0 && copies < std::min(0.5 * now, 20.0))
-    return finding(Severity::warning, 0.8 * now / copies, kMoveIt);
+  if (copies > 0 && copies < std::min(0.5 * now, 20.0)) {
+    return finding(Severity::warning, 0.8 * now / copies,
+                   "move the card to a slot that the CPU drives, not the chipset or a switch");
+  }
   return {};
 }
 
@@ -143,13 +164,15 @@ Result peers(const Facts& facts) {
       apart += gpu.peer_access[first].at(second) && gpu.peer_access[second].at(first) ? 0 : 1;
   }
   if (apart == 0) return {};
-  return Finding{"gpu_peer_access", Severity::warning,
-                 fmt::format("{} of the {} pairs of GPUs cannot reach each other directly", apart,
-                             count * (count - 1) / 2),
-                 fmt::format("gradients pass through the host, at {:.1f} GB/s (measured)",
-                             gpu.all_reduce_gb_per_sec),
-                 "choose GPUs that can with --gpu_indices, or raise the batch. Most GeForce cards "
-                 "cannot; on others, look at ACS and the IOMMU in the firmware"};
+  const size_t pairs = count * (count - 1) / 2;
+  return Finding{
+      "gpu_peer_access", Severity::warning,
+      fmt::format("{} of the {} pairs of GPUs cannot reach each other directly", apart, pairs),
+      fmt::format("gradients pass through the host, at {:.1f} GB/s (measured)",
+                  gpu.all_reduce_gb_per_sec),
+      fmt::format("{}raise the batch. Most GeForce cards cannot reach each other; on others, look "
+                  "at ACS and the IOMMU in the firmware",
+                  apart < pairs ? "choose GPUs that can with --gpu_indices, or " : "")};
 }
 
 }  // namespace

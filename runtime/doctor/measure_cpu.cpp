@@ -101,7 +101,7 @@ void measure_suspects(const Examination& request, const Facts& known, const CpuO
                                   request, facts.ceiling_gflops);
   }
   const int cores = known.system.available_cores;
-  const int asked = std::max(known.choices.threads, threads_by_variable(known.system));
+  const int asked = threads_asked_for(known);
   if (asked > cores && std::getenv("OMP_THREAD_LIMIT") == nullptr) {
     facts.oversubscription_slowdown =
         slowdown({fitting.isa, cores}, {fitting.isa, std::min(asked, cores + kMostThreadsTried)},

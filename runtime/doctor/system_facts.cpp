@@ -158,7 +158,9 @@ std::optional<IsaCap> find_isa_cap(const Facts& facts) {
   return cap;
 }
 
-int threads_by_variable(const SystemFacts& system) {
+int threads_asked_for(const Facts& facts) {
+  const SystemFacts& system = facts.system;
+  if (facts.choices.threads > system.available_cores) return facts.choices.threads;
   const auto entry = system.variables.find(kThreadsVariable);
   if (entry == system.variables.end()) return 0;
   return static_cast<int>(

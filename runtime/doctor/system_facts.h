@@ -31,7 +31,7 @@ struct IsaCap {
 // The lowest cap by --isa or a variable, if it is below what the CPU offers.
 std::optional<IsaCap> find_isa_cap(const Facts& facts);
 
-// What OMP_NUM_THREADS asks for, or 0.
-int threads_by_variable(const SystemFacts& system);
+// By --threads if that is above the available cores, or else by OMP_NUM_THREADS, or 0.
+int threads_asked_for(const Facts& facts);
 
 }  // namespace enginebench::doctor

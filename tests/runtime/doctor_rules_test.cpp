@@ -126,7 +126,8 @@ TEST(DoctorRules, NameEachCauseOnTheGpu) {
         },
         "warning:gpu_peer_access"},
        {[](F f) { f.gpu.why_no_all_reduce = "NCCL failed"; }, "problem:gpu_peer_access"},
-       {[](F f) { f.gpu.state.link_generation = 2; }, "problem:pcie_link"},
+       {[](F f) { f.gpu.state.link_generation = 2, f.gpu.copy_gb_per_sec = 6.5; },
+        "problem:pcie_link"},
        {[](F f) { f.gpu.copy_gb_per_sec = 6.5; }, "warning:pcie_link"}});
 }
 
@@ -149,6 +150,76 @@ TEST(DoctorRules, RaiseNoFalseAlarm) {
   EXPECT_EQ(summary(judge({})), "");
 }
 
+// What the doctor says under that id, once the facts are changed.
+std::string words_on(const char* id, void (*plant)(F)) {
+  Facts facts = with_a_gpu();
+  plant(facts);
+  for (const Finding& finding : judge(facts)) {
+    if (finding.id != id) continue;
+    EXPECT_TRUE(finding.slowdown == 0 || finding.slowdown > 1) << id;
+    return fmt::format("{}: {}; {}; {}", kSeverityNames[static_cast<size_t>(finding.severity)],
+                       finding.evidence, finding.cost, finding.advice);
+  }
+  return "";
+}
+
+TEST(DoctorRules, AdviseNothingThatTheirMeasurementsSpeakAgainst) {
+  struct Advice {
+    const char* id;
+    void (*plant)(F);
+    const char* said;
+    const char* unsaid;
+  };
+  const Advice cases[] = {
+      {"thread_oversubscription",
+       [](F f) { f.choices.threads = 8, f.cpu.oversubscription_slowdown = 1.01; },
+       "info:", "use --threads"},
+      {"thread_oversubscription",
+       [](F f) {
+         f.system.variables["OMP_NUM_THREADS"] = "8", f.cpu.oversubscription_slowdown = 0.4;
+         f.cpu.granted_share = 0.5;
+       },
+       "when the host is quiet", "set OMP_NUM_THREADS"},
+      {"isa_capped", [](F f) { f.choices.isa = "avx2", f.cpu.cap_slowdown = 0.9; }, "no faster",
+       "leave out"},
+      {"no_avx2",
+       [](F f) {
+         f.system.best_isa = f.choices.isa = "sse41", f.system.avx2_is_hidden = true;
+         f.system.hypervisor = false;
+       },
+       "noxsave", "newer CPU"},
+      {"cpu_contention", [](F f) { f.choices.threads = 1, f.cpu.granted_share = 0.5; }, "stop it",
+       "fewer --threads"},
+      {"low_efficiency", [](F f) { f.choices.threads = 1, f.cpu.ceiling_gflops *= 10; },
+       "--profile", "many cores"},
+      {"gpu_host_bound",
+       [](F f) {
+         f.gpu.round_trip_seconds = 48e-6, f.gpu.small_step_seconds_without_graph = 50e-6;
+       },
+       "75% of that step", "CUDA graphs"},
+      {"gpu_host_bound", [](F f) { f.gpu.small_step_seconds_without_graph = 600e-6; },
+       "CUDA graphs", "a faster GPU will not"},
+      {"gpu_throttled", [](F f) { f.gpu.state = {900, 1800, 90, 200, 300, 60, kPowerCap}; },
+       "power policy", "raise the limit"},
+      {"pcie_link", [](F f) { f.gpu.state.link_generation = 1; }, "info:", "reseat"},
+      {"pcie_link", [](F f) { f.gpu.copy_gb_per_sec = 6.5; }, "chipset", "16 lanes"},
+      {"gpu_peer_access",
+       [](F f) {
+         f.gpu.peer_access = {{true, false}, {false, true}};
+       },
+       "raise the batch", "--gpu_indices"}};
+  for (const Advice& each : cases) {
+    EXPECT_THAT(words_on(each.id, each.plant),
+                testing::AllOf(testing::HasSubstr(each.said),
+                               testing::Not(testing::HasSubstr(each.unsaid))));
+  }
+  check(with_a_gpu(),
+        {{[](F f) { set_clock(f, "intel_cpufreq", "powersave", 4700); }, ""},
+         {[](F f) { set_clock(f, "acpi-cpufreq", "ondemand", 3500), f.system.allowed_mhz = 1200; },
+          ""},
+         {[](F f) { f.gpu.state = {1500, 1800, 250, 0, 250, 60, kPowerCap}; }, ""}});
+}
+
 TEST(DoctorRules, ARunOnAGpuIsNotWarnedOfTheCpusArithmetic) {
   Facts facts = recorded();
   facts.system.best_isa = facts.choices.isa = "avx";
@@ -165,7 +236,7 @@ TEST(DoctorContrast, FindsThePartThatDiffers) {
        },
        "arithmetic"},
       {[](F f) { f.cpu.training[1].images_per_sec /= 2, f.cpu.memory_gb_per_sec /= 3; }, "memory"},
-      {[](F f) { f.cpu.training[0].images_per_sec /= 2, f.cpu.step_seconds *= 3; }, "host_cost"},
+      {[](F f) { f.cpu.training[0].images_per_sec /= 2, f.cpu.step_seconds += 1e-3; }, "host_cost"},
       {[](F f) { f.cpu.training[0].images_per_sec /= 2, f.cpu.memory_gb_per_sec *= 2; },
        "unexplained"},
       {[](F f) {
@@ -179,6 +250,46 @@ TEST(DoctorContrast, FindsThePartThatDiffers) {
     each.plant(here);
     EXPECT_EQ(contrast(here, with_a_gpu()).cause, each.expected) << "case " << &each - cases;
   }
+}
+
+void slow_down(F f, double times) {
+  for (TrainingRate& rate : f.cpu.training) rate.images_per_sec /= times, rate.gflops /= times;
+}
+
+TEST(DoctorContrast, NamesOnlyACauseThatIsLargeEnough) {
+  const Case cases[] = {
+      {[](F f) { slow_down(f, 2), f.cpu.step_seconds *= 2; }, "unexplained"},
+      {[](F f) { slow_down(f, 8), f.cpu.ceiling_gflops /= 1.5; }, "unexplained"},
+      {[](F f) { slow_down(f, 8), f.cpu.memory_gb_per_sec /= 1.5; }, "unexplained"},
+      {[](F f) { slow_down(f, 8), f.cpu.granted_share = 0.85; }, "unexplained"},
+      {[](F f) { f.gpu.training[0].images_per_sec /= 900, f.gpu.launch_seconds *= 3; },
+       "unexplained"},
+      {[](F f) { f.gpu.training[0].images_per_sec /= 9, f.gpu.matrix_gflops /= 1.5; },
+       "unexplained"},
+      {[](F f) { slow_down(f, 20), f.cpu.granted_share = 0.5; }, "contention"},
+      {[](F f) { slow_down(f, 1.5), f.cpu.stolen_share = 0.3; }, "contention"},
+      // Other work lowers the ceiling too, but does not hide a CPU that really is slower.
+      {[](F f) { slow_down(f, 2), f.cpu.granted_share = 0.5, f.cpu.ceiling_gflops /= 2.1; },
+       "contention"},
+      {[](F f) { slow_down(f, 8), f.cpu.granted_share = 0.6, f.cpu.ceiling_gflops /= 9; },
+       "arithmetic"},
+      {[](F f) { f.cpu.granted_share = 0.5; }, "none"}};
+  for (const Case& each : cases) {
+    Facts slow = with_a_gpu();
+    each.plant(slow);
+    EXPECT_EQ(contrast(slow, with_a_gpu()).cause, each.expected) << "case " << &each - cases;
+    EXPECT_EQ(contrast(with_a_gpu(), slow).cause, each.expected) << "case " << &each - cases;
+  }
+}
+
+TEST(DoctorContrast, ClaimsNoMoreThanWasTimed) {
+  Facts slow_gpu = with_a_gpu();
+  slow_gpu.gpu.training[0].images_per_sec = recorded().cpu.training[0].images_per_sec;
+  EXPECT_EQ(contrast(slow_gpu, recorded()).cause, "none");
+  Facts untimed = recorded();
+  slow_down(untimed, INFINITY);
+  EXPECT_THAT(contrast(untimed, recorded()).explanation,
+              testing::Contains(testing::HasSubstr("No model was timed on both")));
 }
 
 TEST(DoctorFacts, SurviveJson) {
