@@ -61,6 +61,12 @@ std::string findings_html(const Json& findings) {
   return html;
 }
 
+std::string sentences_html(const Json& sentences) {
+  std::string html;
+  for (const Json& sentence : sentences) html += element("p", text_of(sentence));
+  return html;
+}
+
 std::string profile_html(const Json& profile) {
   constexpr size_t kMostBars = 15;
   if (profile.empty()) return "";
@@ -129,7 +135,10 @@ std::string compare_html(const Json& result) {
   std::vector<Bar> bars;
   for (const Json& each : comparisons)
     bars.push_back({text_of(each.at("label")), estimate_in(each, "ratio", "ci_low", "ci_high")});
-  return bar_chart("B's speed over A's, with 95% intervals", bars, 1) +
+  std::string remarks;
+  for (const char* key : {"mismatches", "unmatched", "notes"})
+    remarks += sentences_html(result.value(key, Json::array()));
+  return remarks + bar_chart("B's speed over A's, with 95% intervals", bars, 1) +
          table_html(comparison_table(comparisons)) + table_html(difference_table(comparisons)) +
          table_html(published_table(result.value("published", Json::array())));
 }
@@ -139,8 +148,7 @@ std::string doctor_html(const Json& result) {
       element("p", text_of(result.at("verdict"))) + findings_html(result.at("findings"));
   if (result.contains("against")) {
     html += element("h3", "Against the other host");
-    for (const Json& sentence : result["against"].at("explanation"))
-      html += element("p", text_of(sentence));
+    html += sentences_html(result["against"].at("explanation"));
     html += table_html(doctor::contrast_table(result["against"].at("measurements")));
   }
   return html +
@@ -149,7 +157,7 @@ std::string doctor_html(const Json& result) {
 
 std::string own_part(const Json& result) {
   const Json& command = result.at("command");
-  if (command == "bench") return bench_html(result);
+  if (command == "bench") return sentences_html(remarks_on(result)) + bench_html(result);
   if (command == "train") return train_html(result.at("epochs"));
   if (command == "sweep") return sweep_html(result.at("rows"));
   if (command == "compare") return compare_html(result);
@@ -158,6 +166,7 @@ std::string own_part(const Json& result) {
   if (command == "models") return table_html(table_of(result.at("models")));
   std::string html;
   if (command == "log") {
+    html = sentences_html(remarks_on(result));
     for (const Json& run : result.at("runs"))
       html += element("h3", text_of(run.value("model", Json()))) + bench_html(run);
     return html;

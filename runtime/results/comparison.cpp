@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "runtime/results/different_work.h"
 #include "runtime/results/statistics.h"
 
 namespace enginebench {
@@ -11,74 +12,12 @@ namespace {
 
 using Values = RunGroup::Values;
 
-// What a run found out, or follows from its other settings.
-constexpr std::string_view kNoSettings[] = {"schema_version",
-                                            "command",
-                                            "host",
-                                            "gpu",
-                                            "row",
-                                            "warnings",
-                                            "interrupted",
-                                            "images_per_sec",
-                                            "step_seconds",
-                                            "losses",
-                                            "loss_steps",
-                                            "profile",
-                                            "parameters",
-                                            "flops_per_image",
-                                            "expected_memory_bytes",
-                                            "peak_memory_bytes",
-                                            "gpu_memory_bytes",
-                                            "final_loss_scale",
-                                            "exchange_seconds",
-                                            "replica_busy_seconds",
-                                            "straggler",
-                                            "replicas_identical",
-                                            "skipped_records",
-                                            "skipped_by_kind",
-                                            "top_1_accuracy",
-                                            "top_5_accuracy",
-                                            "schedule"};
-
-void flatten(const Json& value, const std::string& name, Values& values) {
-  if (!value.is_object()) {
-    // Tools such as jq rewrite 0.0 as 0.
-    values[name] = value.is_number_float() ? fmt::format("{}", value.get<double>())
-                   : value.is_null()       ? "none"
-                                           : text_of(value);
-    return;
-  }
-  for (const auto& member : value.items())
-    flatten(member.value(), name + "." + member.key(), values);
-}
-
-RunGroup group_of(const Json& run) {
-  RunGroup group;
-  for (const auto& member : run.items()) {
-    if (std::ranges::count(kNoSettings, member.key()) == 0)
-      flatten(member.value(), member.key(), group.settings);
-    if (member.key() == "host" || member.key() == "gpu")
-      flatten(member.value(), member.key(), group.host);
-  }
-  return group;
-}
-
-// A sweep's rows may differ in a flag that no key tells of, such as --data_dir.
-std::map<std::string, Values> flags_by_row(const Json& result) {
-  std::map<std::string, Values> rows;
-  for (const Json& row : result.value("rows", Json::array())) {
-    Values& flags = rows[text_of(row.at("id"))];
-    for (const auto& flag : row.at("flags").items()) flags[flag.key()] = text_of(flag.value());
-  }
-  return rows;
-}
-
 std::set<std::string> varying_settings(const std::vector<RunGroup>& groups) {
   std::set<std::string> keys;
+  Values first_seen;
   for (const RunGroup& group : groups) {
     for (const auto& [key, value] : group.settings) {
-      const auto first = groups.front().settings.find(key);
-      if (first != groups.front().settings.end() && first->second != value) keys.insert(key);
+      if (first_seen.emplace(key, value).first->second != value) keys.insert(key);
     }
   }
   return keys;
@@ -150,53 +89,43 @@ Json compare_pair(const RunGroup& a, const RunGroup& b, bool took_turns, double 
           {"differences", differing}};
 }
 
-}  // namespace
-
-void add_runs(const Json& result, const std::string& name, RunGroups& groups) {
-  reading(name, [&] {
-    const std::vector<const Json*> runs = runs_of(result, name);
-    if (runs.empty()) throw bad_input("{} holds no finished run; its rows say why", name);
-    const std::map<std::string, Values> flags = flags_by_row(result);
-    for (const Json* run : runs) {
-      RunGroup found = group_of(*run);
-      if (const auto row = flags.empty() ? flags.end() : flags.find(text_of(run->at("row")));
-          row != flags.end())
-        found.settings.insert(row->second.begin(), row->second.end());
-      const auto rate = run->at("images_per_sec").get<double>();
-      if (rate <= 0) throw bad_input("{} holds a rate of {}; run it again", name, rate);
-      const auto [place, is_new] = groups.places.emplace(found.settings, groups.list.size());
-      if (is_new) groups.list.push_back(std::move(found));
-      groups.list[place->second].rates.push_back(rate);
-    }
-  });
+void add_mismatches(const std::string& label, const RunGroup& a, const RunGroup& b,
+                    std::vector<std::string>& mismatches) {
+  if (const auto work = different_work(a, b); !work.empty()) {
+    mismatches.push_back(
+        fmt::format("{}: the two sides did different work, as {}", label, fmt::join(work, "; ")));
+  }
+  if (!b.failure.empty())
+    mismatches.push_back(fmt::format("{} failed in a repeat of B: {}", label, b.failure));
 }
 
-Comparisons compare_groups(const std::vector<RunGroup>& a, const std::vector<RunGroup>& b,
-                           bool took_turns, double margin) {
-  std::set<std::string> varying = varying_settings(a);
-  varying.merge(varying_settings(b));
+}  // namespace
+
+Comparisons compare_groups(const RunGroups& a, const RunGroups& b, bool took_turns, double margin) {
+  Comparisons result;
+  std::set<std::string>& varying = result.matched_by = varying_settings(a.list);
+  varying.merge(varying_settings(b.list));
   const auto match = [&](const RunGroup& first, const RunGroup& second) {
     const Json differing = differences(first.settings, second.settings);
     return std::none_of(differing.begin(), differing.end(),
                         [&](const Json& each) { return varying.contains(text_of(each["name"])); });
   };
-  Comparisons result;
   std::set<const RunGroup*> matched;
-  for (const auto& [first, second] : candidate_pairs(a, b, varying)) {
+  for (const auto& [first, second] : candidate_pairs(a.list, b.list, varying)) {
     if (!match(*first, *second)) continue;
-    result.list.push_back({{"label", label_of(*second, varying)}});
+    const std::string label = label_of(*second, varying);
+    result.list.push_back({{"label", label}});
     result.list.back().update(compare_pair(*first, *second, took_turns, margin));
+    add_mismatches(label, *first, *second, result.mismatches);
     matched.insert({first, second});
   }
-  if (result.list.empty()) {
-    throw bad_input("no run of A agrees with one of B in {}; run both with the same lists",
-                    fmt::join(varying, ", "));
-  }
-  for (const auto* side : {&a, &b}) {
-    for (const RunGroup& group : *side) {
+  for (const RunGroups* side : {&a, &b}) {
+    for (const RunGroup& group : side->list) {
       if (matched.contains(&group)) continue;
-      result.unmatched.push_back(
-          fmt::format("{} is only in {}", label_of(group, varying), side == &a ? "A" : "B"));
+      const std::string label = label_of(group, varying);
+      result.unmatched.push_back(fmt::format("{} is only in {}", label, side == &a ? "A" : "B"));
+      if (side == &a)
+        result.mismatches.push_back(label + " ran in A, but failed or is missing in B");
     }
   }
   return result;

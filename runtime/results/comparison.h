@@ -1,36 +1,20 @@
 #pragma once
 
-#include <map>
-
-#include "runtime/results/result_file.h"
+#include "runtime/results/run_groups.h"
 #include "runtime/results/table.h"
 
 namespace enginebench {
 
-// Independent runs with the same settings.
-struct RunGroup {
-  using Values = std::map<std::string, std::string>;
-  Values settings;
-  Values host;  // as the first run saw it
-  std::vector<double> rates;
-};
-
-struct RunGroups {
-  std::vector<RunGroup> list;                 // in the order of their first runs
-  std::map<RunGroup::Values, size_t> places;  // in it, by their settings
-};
-
-// Puts each run of a bench, sweep or log into its group.
-void add_runs(const Json& result, const std::string& name, RunGroups& groups);
-
 struct Comparisons {
   Json list = Json::array();  // the `comparisons` of a document
   std::vector<std::string> unmatched;
+  // Why B cannot pass for A at any speed: it lacks a row, failed in one, or did other work.
+  std::vector<std::string> mismatches;
+  std::set<std::string> matched_by;  // the settings that vary within a side
 };
 
-// Pairs the groups that agree in the settings which vary within a side. Throws if none do.
-Comparisons compare_groups(const std::vector<RunGroup>& a, const std::vector<RunGroup>& b,
-                           bool took_turns, double margin);
+// Pairs the groups that agree in the settings which vary within a side.
+Comparisons compare_groups(const RunGroups& a, const RunGroups& b, bool took_turns, double margin);
 
 Table comparison_table(const Json& comparisons);
 // What differs in the settings and hosts, each named once.

@@ -1,6 +1,9 @@
 #include "runtime/results/result_file.h"
 
+#include <set>
+
 #include "runtime/files/bounded_json.h"
+#include "runtime/files/json_numbers.h"
 #include "runtime/files/text.h"
 #include "runtime/results/tf_log.h"
 
@@ -42,13 +45,23 @@ Json parse_result(std::string text, const std::string& name) {
   text = without_padding(std::move(text));
   const std::optional<std::string_view> document = find_document(text);
   const bool is_json_alone = document && document->size() == text.size();
-  Json runs = is_json_alone ? Json::array() : parse_tf_log(text, name);
+  TfLog log = is_json_alone ? TfLog() : parse_tf_log(text, name);
   try {
     if (document) return parse_document(*document, name);
   } catch (const Error&) {
-    if (runs.empty()) throw;
+    if (log.runs.empty()) throw;
   }
-  if (!runs.empty()) return {{"command", "log"}, {"runs", std::move(runs)}};
+  if (!log.runs.empty()) {
+    return {{"command", "log"},
+            {"runs", std::move(log.runs)},
+            {"unfinished", std::move(log.unfinished)}};
+  }
+  if (!log.unfinished.empty() && log.unfinished.back().contains("eval_during_training")) {
+    throw bad_input(
+        "{} is a log of training with evaluation, which prints no 'total images/sec:'; run it "
+        "without the --eval_during_training flags",
+        name);
+  }
   throw bad_input(
       "{} is neither a JSON result nor a log with a line 'total images/sec:'; if it is a log, "
       "its run did not finish",
@@ -69,6 +82,39 @@ std::vector<const Json*> runs_of(const Json& result, const std::string& name) {
   std::vector<const Json*> runs;
   for (const Json& run : result.at("runs")) runs.push_back(&run);
   return runs;
+}
+
+std::optional<int64_t> step_of_divergence(const Json& run) {
+  if (!run.contains("losses")) return std::nullopt;
+  const Json& losses = run["losses"];
+  for (size_t i = 0; i < losses.size(); ++i) {
+    if (!losses.at(i).is_null()) continue;
+    return run.contains("loss_steps") ? number_within<int64_t>(run["loss_steps"].at(i))
+                                      : static_cast<int64_t>(i + 1);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> remarks_on(const Json& result) {
+  std::vector<std::string> remarks;
+  std::set<std::string> said;
+  const auto remark = [&](const std::string& text) {
+    if (said.insert(text).second) remarks.push_back(text);
+  };
+  const auto model_of = [](const Json& run) { return text_of(run.value("model", Json("a run"))); };
+  for (const Json* run : runs_of(result, "it")) {
+    for (const Json& note : run->value("notes", Json::array())) remark(text_of(note));
+    if (run->value("interrupted", false)) remark(model_of(*run) + " was interrupted");
+    if (const auto step = step_of_divergence(*run)) {
+      remark(
+          fmt::format("the loss of {} is not finite (nan or inf) at step {}, so its rate may "
+                      "not be that of real training",
+                      model_of(*run), *step));
+    }
+  }
+  for (const Json& run : result.value("unfinished", Json::array()))
+    remark(model_of(run) + " was started and printed no total, so that run is left out");
+  return remarks;
 }
 
 std::string text_of(const Json& value) {

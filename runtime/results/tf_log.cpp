@@ -1,113 +1,80 @@
 #include "runtime/results/tf_log.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/error.h"
-#include "core/names.h"
-#include "models/catalog.h"
-#include "runtime/files/json.h"
 #include "runtime/files/text.h"
+#include "runtime/results/log_job.h"
 
 namespace enginebench {
 namespace {
 
-// What follows `key`, which may stand behind a logger's or mpirun's prefix.
-std::optional<std::string> after(const std::string& line, std::string_view key) {
-  const size_t at = line.find(key);
-  if (at == std::string::npos || (at > 0 && std::isalpha(static_cast<uint8_t>(line[at - 1])) != 0))
-    return std::nullopt;
-  const std::string_view value = trimmed(std::string_view(line).substr(at + key.size()));
-  return value.empty() ? std::nullopt : std::optional<std::string>(value);
-}
-
-std::optional<double> positive_number(const std::string& text) {
-  const double number = std::strtod(text.c_str(), nullptr);
-  return number > 0 && number < 1e15 ? std::optional(number) : std::nullopt;
-}
-
-std::string model_named(const std::string& header_name) {
-  // Once, as making a model is slow beside reading a line.
-  static const auto names = [] {
-    std::map<std::string, std::string> by_header;
-    for (const std::string_view name : model_names()) by_header.emplace(name, name);
-    for (const std::string_view name : model_names())
-      by_header.emplace(make_model(name).header_name, name);
-    return by_header;
-  }();
-  const auto found = names.find(header_name);
-  return found == names.end() ? header_name : found->second;
-}
-
-void read_header_line(const std::string& line, Json& run) {
-  constexpr std::pair<const char*, const char*> kPlain[] = {{"Optimizer:", "optimizer"},
-                                                            {"Variables:", "variable_update"},
-                                                            {"ISA:", "isa"},
-                                                            {"Precision:", "precision"},
-                                                            {"Data format:", "data_format"}};
-  for (const auto& [title, key] : kPlain) {
-    if (const auto value = after(line, title)) run[key] = *value;
+std::vector<LogJob> split_into_jobs(std::string_view text, const std::string& name) {
+  constexpr size_t kMostRuns = 100000;
+  std::vector<LogJob> jobs;
+  LogJob job;
+  const auto close = [&] {
+    const bool are_finished = job.is_finished() && !jobs.empty() && jobs.back().is_finished();
+    if (are_finished && jobs.back().has_other_ranks_in(job)) {
+      jobs.back().absorb(job);
+    } else if (job.is_finished() || job.is_cut_short()) {
+      if (jobs.size() == kMostRuns)
+        throw bad_input("{} holds more than {} runs; split it", name, kMostRuns);
+      jobs.push_back(std::move(job));
+    }
+    job = {};
+  };
+  for (Lines lines(text); const auto next = lines.next();) {
+    const LogLine line = read_log_line(*next);
+    if (line.kind == LogLine::Kind::other) continue;
+    if (line.kind == LogLine::Kind::ambiguous_total) {
+      throw bad_input(
+          "line {} of {} has a separator in its total that may be a decimal mark or not; write the "
+          "number as in 1234.56",
+          lines.number(), name);
+    }
+    if (job.ends_before(line)) close();
+    job.add(line);
   }
-  if (const auto value = after(line, "Dataset:"))
-    run["synthetic"] = value->find("synthetic") != std::string::npos;
-  if (const auto value = after(line, "Mode:"))
-    run["forward_only"] = !value->starts_with("training");
-  if (const auto value = after(line, "Devices:")) {
-    run["device"] = value->find("gpu") != std::string::npos ? "gpu" : "cpu";
-    run["replicas"] = std::ranges::count(*value, ',') + 1;
-  }
-  if (const size_t end = line.find(" per device"); end != std::string::npos && end > 0) {
-    const size_t start = line.find_last_not_of("0123456789.", end - 1) + 1;
-    if (const auto batch = positive_number(line.substr(start)))
-      run["batch_size"] = std::llround(*batch);
-  }
+  close();
+  return jobs;
 }
 
-void read_step_line(const std::string& line, Json& run) {
-  const size_t rate = line.find("images/sec:");
-  const size_t jitter_end = line.find(')', rate);
-  if (jitter_end == std::string::npos || rate == 0) return;
-  const size_t step_end = line.find_last_not_of(" \t", rate - 1);
-  const auto step = positive_number(line.substr(line.find_last_not_of("0123456789", step_end) + 1));
-  const auto loss = positive_number(line.substr(jitter_end + 1));
-  if (!step || !loss) return;
-  run["loss_steps"].push_back(*step);
-  run["losses"].push_back(*loss);
+// Buffered output comes rank after rank. With no tags it looks like repeats, except that there are
+// just as many as the job has processes, and that their totals agree.
+std::vector<LogJob> with_untagged_ranks_joined(std::vector<LogJob> jobs) {
+  std::vector<LogJob> joined;
+  for (size_t first = 0, agreeing_until = 0; first < jobs.size();) {
+    agreeing_until = std::max(agreeing_until, first + 1);
+    while (agreeing_until < jobs.size() &&
+           jobs[agreeing_until - 1].agrees_with(jobs[agreeing_until]))
+      ++agreeing_until;
+    const auto processes = static_cast<size_t>(jobs[first].processes());
+    const size_t end = first + (first + processes <= agreeing_until ? processes : 1);
+    joined.push_back(std::move(jobs[first]));
+    while (++first < end) joined.back().absorb(jobs[first]);
+  }
+  return joined;
 }
 
 }  // namespace
 
-Json parse_tf_log(std::string_view text, const std::string& name) {
-  constexpr size_t kMostVersionBytes = 64;  // as every run gets a copy
-  constexpr size_t kMostRuns = 100000;
-  Json runs = Json::array();
-  Json run = Json::object();
+TfLog parse_tf_log(std::string_view text, const std::string& name) {
+  TfLog log;
   std::string program = "tf_cnn_benchmarks";
-  // Under Horovod every rank prints the total, and those are not independent runs.
-  bool has_headers = false;
-  for (Lines lines(text); const auto next = lines.next();) {
-    const std::string line(*next);
-    if (const auto version = after(line, "TensorFlow:")) {
-      program = version->starts_with("none")
-                    ? "enginebench"
-                    : "TensorFlow " + version->substr(0, kMostVersionBytes);
-    } else if (const auto model = after(line, "Model:")) {
-      run = {{"model", model_named(*model)}};
-      has_headers = true;
-    } else if (const auto total = after(line, "total images/sec:")) {
-      const auto rate = positive_number(*total);
-      if (!rate || (has_headers && !run.contains("model"))) continue;
-      if (runs.size() == kMostRuns)
-        throw bad_input("{} holds more than {} runs; split it", name, kMostRuns);
-      run["version"] = program;
-      run["images_per_sec"] = *rate;
-      runs.push_back(std::exchange(run, Json::object()));
-    } else {
-      read_header_line(line, run);
-      read_step_line(line, run);
-    }
+  for (const LogJob& job : with_untagged_ranks_joined(split_into_jobs(text, name))) {
+    Json run = job.run();
+    run["version"] = program = run.value("version", program);
+    (job.is_finished() ? log.runs : log.unfinished).push_back(std::move(run));
   }
-  return runs;
+  // Among jobs of several ranks, one that shows no others must not pass for any of them.
+  const auto is_counted_by_ranks = [](const Json& run) {
+    return !run.contains("model") && run.contains("replicas");
+  };
+  if (std::any_of(log.runs.begin(), log.runs.end(), is_counted_by_ranks)) {
+    for (Json& run : log.runs) run["replicas"] = run.value("replicas", int64_t{1});
+  }
+  return log;
 }
 
 }  // namespace enginebench

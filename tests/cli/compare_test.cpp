@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -46,9 +47,48 @@ TEST_F(Compare, PairsTheRowsOfTwoSweepsAndListsWhatDiffers) {
   EXPECT_EQ(comparisons[1].at("differences"),
             json::parse(R"([{"name":"host.cpu","a":"old","b":"new"}])"));
   EXPECT_EQ(result.at("unmatched"), json({"alexnet is only in A"}));
-  EXPECT_EQ(run({"compare", a, b, "--fail_if_slower=10%"}).exit_code, 1);
-  EXPECT_EQ(run({"compare", a, b, "--fail_if_slower=25"}).exit_code, 0);
   EXPECT_EQ(run({"compare", b, a, "--fail_if_slower=10"}).exit_code, 0);
+  const std::string both = sweep("both", {{"lenet", {100, 101, 99}}, {"vgg16", {10, 10.1, 9.9}}});
+  EXPECT_EQ(run({"compare", both, b, "--fail_if_slower=10%"}).exit_code, 1);
+  EXPECT_EQ(run({"compare", both, b, "--fail_if_slower=25"}).exit_code, 0);
+}
+
+TEST_F(Compare, TheGateFailsAFasterBThatDidLessOrOtherWork) {
+  const std::string a = sweep("a", {{"lenet", {100, 101}}, {"vgg16", {10, 10.1}}});
+  const std::string lenet = sweep("lenet", {{"lenet", {200, 201}}});
+  const std::string other = sweep("other", {{"trivial", {900, 901}}});
+  const std::string none =
+      folder.write("none", R"({"schema_version": 1, "command": "sweep", "runs": []})");
+  const auto printing = [](const std::string& mode) {
+    return fmt::format("printf 'Mode: {}\\ntotal images/sec: 9\\n' # tf_cnn_benchmarks", mode);
+  };
+  const std::pair<Words, const char*> cases[] = {
+      {{a, lenet}, "vgg16 ran in A, but failed or is missing in B"},
+      {{a, other}, "lenet ran in A"},
+      {{a, none}, "lenet ran in A"},
+      {{lenet, other}, "model is lenet in A and trivial in B"},
+      {{"--repeats=2", "--a=" + printing("training"), "--b=" + printing("forward only")},
+       "forward_only is false in A and true in B"}};
+  for (const auto& [words, message] : cases) {
+    const Outcome gate = run(Words{"compare", "--fail_if_slower=5", "--json=-"} + words);
+    EXPECT_EQ(gate.exit_code, 1) << message;
+    EXPECT_THAT(gate.err, HasSubstr(message));
+    EXPECT_THAT(json::parse(gate.out).at("mismatches").dump(), HasSubstr(message));
+  }
+  const Outcome without_gate = run({"compare", lenet, other});
+  EXPECT_EQ(without_gate.exit_code, 0);
+  EXPECT_THAT(without_gate.err, HasSubstr("different work"));
+}
+
+TEST_F(Compare, ALossThatIsNotFiniteIsNamedHereAndInAReport) {
+  const std::string log = folder.write(
+      "log", "Model: vgg16\n1\timages/sec: 9.0 +/- 0.0 (jitter = 0.0)\tnan\ntotal images/sec: 9\n");
+  const std::string result = folder.path("result.json");
+  EXPECT_THAT(run({"compare", log, log, "--json=" + result}).err, HasSubstr("not finite"));
+  for (const std::string& file : {log, result}) {
+    ASSERT_EQ(run({"report", file, "--output=" + folder.path("page")}).exit_code, 0);
+    EXPECT_THAT(read_file(folder.path("page")), HasSubstr("not finite"));
+  }
 }
 
 TEST_F(Compare, SingleRunsAreInconclusiveHoweverManyTheirSteps) {

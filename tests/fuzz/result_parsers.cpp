@@ -21,7 +21,8 @@ const Words& sweep_arguments() {
 void compare_with_itself(const Json& result) {
   RunGroups groups;
   add_runs(result, "it", groups);
-  const Comparisons comparisons = compare_groups(groups.list, groups.list, true, 0.05);
+  require_a_run(result, "it");
+  const Comparisons comparisons = compare_groups(groups, groups, true, 0.05);
   as_text(comparison_table(comparisons.list));
   as_text(difference_table(comparisons.list));
   as_text(published_table(published_results(groups.list)));
@@ -72,7 +73,14 @@ std::vector<std::string> log_examples() {
       "Data format: NCHW\nOptimizer:   sgd\nVariables:   replicated\n"
       "1\timages/sec: 210.1 +/- 0.0 (jitter = 0.0)\t8.220\n"
       "10\timages/sec: 209.5 +/- 0.4 (jitter = 0.9)\t7.880\ntotal images/sec: 209.31\n";
-  return {log, log + log, run({"--model=boston_mlp", "--device=cpu", "--num_batches=2"}).out};
+  const std::string ranks =
+      "[1,0]<stdout>:Mode:        BenchmarkMode.TRAIN\n"
+      "[1,0]<stdout>:Devices:     ['/job:worker/replica:0/task:0/gpu:0']\n"
+      "[1,0]<stdout>:1\timages/sec: 50.0 +/- 0.0 (jitter = 0.0)\t8.220\n"
+      "[1,1]<stdout>:1\timages/sec: 50.1 +/- 0.0 (jitter = 0.0)\tnan\n"
+      "[1,1]<stdout>:total images/sec: 100.02\n[1,0]<stdout>:total images/sec: 100.01\n";
+  return {log, log + log, ranks,
+          run({"--model=boston_mlp", "--device=cpu", "--num_batches=2"}).out};
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 
+#include <fmt/format.h>
+
 #include "runtime/results/child_process.h"
 #include "runtime/results/published.h"
 #include "runtime/stop_signal.h"
@@ -11,10 +13,13 @@ namespace {
 
 using Side = RunGroups;
 
-Side read_side(const std::filesystem::path& files) {
+Side read_side(const std::filesystem::path& files, bool may_have_no_run = false) {
   Side side;
-  for (const std::filesystem::path& file : FlagValue("", files.native()).paths())
-    add_runs(read_result(file), file.string(), side);
+  for (const std::filesystem::path& file : FlagValue("", files.native()).paths()) {
+    const Json result = read_result(file);
+    add_runs(result, file.string(), side);
+    if (!may_have_no_run) require_a_run(result, file.string());
+  }
   return side;
 }
 
@@ -49,7 +54,9 @@ std::array<Side, 2> run_in_turns(const Options& options, Console& console) {
     }
     for (const int side : {0, 1}) {
       add_runs(results[side], fmt::format("the output of {}", kFlags[side]), sides[side]);
-      if (sides[side].list.size() > 1 || std::ssize(sides[side].list[0].rates) != repeat + 1)
+      // The next turn is a job of its own, whichever ranks it shows.
+      for (RunGroup& group : sides[side].list) group.jobs_with_ranks = 0;
+      if (sides[side].list.size() != 1 || std::ssize(sides[side].list[0].rates) != repeat + 1)
         throw bad_input(
             "{} does not make one run with the same settings each time; give a bench command with "
             "a fixed --device",
@@ -80,6 +87,26 @@ void explain(const Json& comparisons, const Options& options, Console& console) 
   }
 }
 
+// Each once, as every turn of a command brings the same ones.
+std::vector<std::string> notes_on(const Side& a, const Side& b) {
+  std::vector<std::string> notes;
+  std::set<std::string> said;
+  for (const Side* side : {&a, &b}) {
+    for (const std::string& note : side->notes) {
+      if (said.insert(note).second) notes.push_back(note);
+    }
+    const auto is_nameless = [](const RunGroup& group) {
+      return !group.settings.contains("model");
+    };
+    if (std::ranges::any_of(side->list, is_nameless)) {
+      notes.push_back(fmt::format(
+          "a log of {} has no header, so nothing shows that both sides ran the same model",
+          side == &a ? "A" : "B"));
+    }
+  }
+  return notes;
+}
+
 ExitCode check_slowdown(const Json& comparisons, double percent, Console& console) {
   ExitCode code = ExitCode::done;
   for (const Json& each : comparisons) {
@@ -103,7 +130,9 @@ ExitCode compare_command(const Options& options, Console& console) {
   ResultDocument document(options);
   if (options.published) {
     const Side ours = read_side(options.files.front());
+    for (const std::string& note : ours.notes) console.note(printable(note));
     document["comparisons"] = Json::array();
+    document["notes"] = ours.notes;
     document["published"] = published_results(ours.list);
     console.line("{}\n", as_text(published_table(document["published"])));
     console.line(
@@ -115,22 +144,38 @@ ExitCode compare_command(const Options& options, Console& console) {
   }
 
   const bool takes_turns = options.files.empty();
-  const auto [a, b] = takes_turns
-                          ? run_in_turns(options, console)
-                          : std::array{read_side(options.files[0]), read_side(options.files[1])};
-  const Comparisons result =
-      compare_groups(a.list, b.list, takes_turns, options.margin_percent / 100);
-  for (const std::string& note : result.unmatched) console.note(printable(note));
-  explain(result.list, options, console);
+  // To the gate, a B in which nothing ran or matches is no bad input, but the worst of failures.
+  const bool is_gate = options.fail_if_slower.has_value();
+  const auto [a, b] =
+      takes_turns ? run_in_turns(options, console)
+                  : std::array{read_side(options.files[0]), read_side(options.files[1], is_gate)};
+  const Comparisons result = compare_groups(a, b, takes_turns, options.margin_percent / 100);
+  if (result.list.empty() && !is_gate) {
+    throw bad_input("no run of A agrees with one of B in {}; run both with the same lists",
+                    fmt::join(result.matched_by, ", "));
+  }
+  const std::vector<std::string> notes = notes_on(a, b);
+  for (const auto* lines : {&notes, &result.unmatched}) {
+    for (const std::string& note : *lines) console.note(printable(note));
+  }
+  if (!result.list.empty()) explain(result.list, options, console);
+  for (const std::string& mismatch : result.mismatches) console.note(printable(mismatch));
   document["alternated"] = takes_turns;
   document["margin_percent"] = options.margin_percent;
   document["fail_if_slower"] = options.fail_if_slower ? Json(*options.fail_if_slower) : Json();
   document["comparisons"] = result.list;
   document["unmatched"] = result.unmatched;
+  document["mismatches"] = result.mismatches;
+  document["notes"] = notes;
   document.write(console);
   if (const auto stop = stop_requested()) return *stop;
-  return options.fail_if_slower ? check_slowdown(result.list, *options.fail_if_slower, console)
-                                : ExitCode::done;
+  if (!is_gate) return ExitCode::done;
+  if (result.mismatches.empty())
+    return check_slowdown(result.list, *options.fail_if_slower, console);
+  console.note(
+      "--fail_if_slower passes only if B ran all of A's work; run both sides to their end with the "
+      "same flags");
+  return ExitCode::check_failed;
 }
 
 }  // namespace enginebench::cli
