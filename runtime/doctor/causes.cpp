@@ -59,7 +59,8 @@ Suspect other_work(const Facts& slow, const Facts& fast) {
   suspect.likely = quiet.share / busy.share;
   // A step moves on only while all threads run. Where one must share its core, each barrier can
   // cost a whole time slice, and that has no bound.
-  const bool stalls = busy.threads > 1 && busy.loses_a_core() && !quiet.is_noticeable();
+  const bool shares_a_core = (1 - busy.share) * busy.threads >= 0.45;
+  const bool stalls = busy.threads > 1 && shares_a_core && !quiet.is_noticeable();
   suspect.at_most = stalls ? INFINITY : std::pow(suspect.likely, std::max(busy.threads, 1));
   return suspect;
 }

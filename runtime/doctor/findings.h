@@ -32,8 +32,9 @@ struct Contention {
   double share = 1;  // of their cores' time, that they got
 
   // One busy neighbour is a small share of many cores, yet all threads wait for the slowest.
-  bool loses_a_core() const { return (1 - share) * threads >= 0.8 && share < 0.98; }
-  bool is_noticeable() const { return share < 0.9 || loses_a_core(); }
+  bool is_noticeable() const {
+    return share < 0.9 || ((1 - share) * threads >= 0.8 && share < 0.98);
+  }
 };
 Contention contention_in(const Facts& facts);
 

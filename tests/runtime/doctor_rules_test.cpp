@@ -266,7 +266,7 @@ TEST(DoctorContrast, NamesOnlyACauseThatIsLargeEnough) {
        "unexplained"},
       {[](F f) { f.gpu.training[0].images_per_sec /= 9, f.gpu.matrix_gflops /= 1.5; },
        "unexplained"},
-      {[](F f) { slow_down(f, 20), f.cpu.granted_share = 0.5; }, "contention"},
+      {[](F f) { slow_down(f, 20), f.cpu.granted_share = 0.75; }, "contention"},
       {[](F f) { slow_down(f, 1.5), f.cpu.stolen_share = 0.3; }, "contention"},
       // Other work lowers the ceiling too, but does not hide a CPU that really is slower.
       {[](F f) { slow_down(f, 2), f.cpu.granted_share = 0.5, f.cpu.ceiling_gflops /= 2.1; },
