@@ -28,7 +28,7 @@ std::string read_text(const std::filesystem::path& path, int64_t most_bytes,
     throw bad_input("{} is above the {} MiB that {} may have; check the path", path.string(),
                     most_bytes >> 20, what);
   }
-  MemoryBudget().require(size, path.string());
+  MemoryBudget().require(2 * size, path.string());  // decoding makes a copy
   std::string text(size, '\0');
   text.resize(std::ifstream(path, std::ios::binary).read(text.data(), size).gcount());
   return text;
@@ -38,7 +38,7 @@ std::string to_utf8(std::string bytes) {
   namespace rj = rapidjson;
   const size_t size = bytes.size();
   bytes += "    ";  // the stream looks at four bytes for the mark, and reads one character ahead
-  rj::MemoryStream memory(bytes.data(), bytes.size());
+  rj::MemoryStream memory(&bytes.front(), bytes.size());
   rj::AutoUTFInputStream<unsigned, rj::MemoryStream> in(memory);
   StringSink out;
   out.text.reserve(size);

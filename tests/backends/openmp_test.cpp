@@ -28,7 +28,7 @@ class CallersOpenMp : public testing::Test {
 
   using Settings = std::tuple<int, int, int, int, int, std::vector<int>>;
   static Settings settings() {
-    omp_sched_t schedule{};
+    omp_sched_t schedule = omp_sched_static;
     int chunk = 0;
     omp_get_schedule(&schedule, &chunk);
     return {
