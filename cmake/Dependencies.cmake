@@ -9,6 +9,7 @@ find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
 
 # These have no CMake package, or one that asks for things that we do not use (OpenCL, zip tools).
 function(import_library target header library)

@@ -23,6 +23,7 @@ add_library(enginebench_runtime STATIC
   data/tub_reader.cpp
   data/tubs.cpp
   device.cpp
+  doctor/causes.cpp
   doctor/contrast.cpp
   doctor/cpu_rules.cpp
   doctor/examination.cpp
@@ -39,6 +40,7 @@ add_library(enginebench_runtime STATIC
   files/atomic_file.cpp
   files/bounded_json.cpp
   files/byte_source.cpp
+  files/escaping.cpp
   files/file_lock.cpp
   files/idx.cpp
   files/lenient_json.cpp
@@ -79,8 +81,12 @@ add_library(enginebench_runtime STATIC
   report/report.cpp
   results/child_process.cpp
   results/comparison.cpp
+  results/different_work.cpp
+  results/log_job.cpp
+  results/log_line.cpp
   results/published.cpp
   results/result_file.cpp
+  results/run_groups.cpp
   results/statistics.cpp
   results/sweep.cpp
   results/table.cpp
@@ -102,7 +108,7 @@ target_link_libraries(enginebench_runtime
   PRIVATE ZLIB::ZLIB imported::zip TBB::tbb ${CMAKE_DL_LIBS} GIF::GIF JPEG::JPEG PNG::PNG
     TIFF::TIFF imported::exif imported::stb imported::tiffxx imported::webp imported::webpdemux)
 target_include_directories(enginebench_runtime SYSTEM PRIVATE
-  ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
+  ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 if(NOT ENGINEBENCH_SANITIZE)  # with which GCC 12 crashes at -O3
   set_source_files_properties(images/donkey_style.cpp images/photo_style.cpp images/resample.cpp
     replicas/shared_memory_group.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")

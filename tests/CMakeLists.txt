@@ -36,7 +36,7 @@ endfunction()
 
 # Apart, so that emulators can run them.
 add_tests(backend_tests backends/conformance_test.cpp backends/cpu_lowering_test.cpp
-  backends/cpu_test.cpp)
+  backends/cpu_test.cpp backends/openmp_test.cpp)
 
 add_tests(engine_tests
   cli/arguments_test.cpp
@@ -66,6 +66,7 @@ add_tests(engine_tests
   models/imagenet_test.cpp
   models/models_test.cpp
   runtime/checkpoint_test.cpp
+  runtime/comparison_test.cpp
   runtime/data_layout_test.cpp
   runtime/data_test.cpp
   runtime/doctor_rules_test.cpp
@@ -74,6 +75,8 @@ add_tests(engine_tests
   runtime/resources_test.cpp
   runtime/results_test.cpp
   runtime/step_rates_test.cpp
+  runtime/text_test.cpp
+  runtime/tf_log_test.cpp
   runtime/tubs_test.cpp
   tools/check_layers_test.cpp)
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Formatting and static checks of all code. Run tools/test.sh first: clang-tidy needs its build.
+# With --each-source, clang-tidy reads the sources one by one, and not in the build's batches.
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
@@ -9,7 +10,7 @@ install_packages git clang-format shellcheck python3-venv
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 echo "== clang-format"
-sources '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+sources '*.h' '*.cpp' '*.cu' '*.cuh' ':!tests/fixtures' | xargs -0 clang-format --dry-run --Werror
 
 echo "== layers"
 python3 tools/check_layers.py
@@ -21,8 +22,8 @@ echo "== ruff and mypy"
 venv=build/lint-venv
 [[ -x $venv/bin/pip ]] || python3 -m venv $venv
 $venv/bin/pip install --quiet --disable-pip-version-check -r tools/lint-requirements.txt
-$venv/bin/ruff format --check tools
-$venv/bin/ruff check tools
+$venv/bin/ruff format --check tools tests
+$venv/bin/ruff check tools tests
 $venv/bin/mypy
 
 echo "== clang-tidy"
@@ -35,7 +36,4 @@ elif [[ ! -x $tidy ]]; then
   micromamba create --yes --quiet --prefix "$root/build/clang-tools" --channel conda-forge \
     clang-tools=22.1.0 clang-22=22.1.0 llvm-openmp
 fi
-# Kernels are read as the stand-in for the GPU builds them, since clang may not know this CUDA.
-python3 tools/tidy_database.py build build/tidy >build/tidy-sources
-xargs -a build/tidy-sources -d '\n' -n 1 -P "$(build_jobs)" "$tidy" -p build/tidy --quiet 2>&1 |
-  sed '/^[0-9]* warnings* generated\.$/d'
+python3 tools/tidy.py "$tidy" build --jobs "$(build_jobs)" "$@"

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "runtime/data/array_names.h"
+#include "runtime/files/escaping.h"
 #include "runtime/files/idx.h"
 #include "runtime/files/npy.h"
 #include "runtime/files/npz.h"
@@ -144,7 +145,7 @@ Part part_of_arrays(const StoredArray& x, const StoredArray* y) {
   constexpr size_t kMostShown = 20;
   std::vector<std::string> names;
   for (const StoredArray& array : std::span(arrays).first(std::min(arrays.size(), kMostShown)))
-    names.push_back(printable(array.label));
+    names.push_back(escaped(array.label));
   throw bad_input(
       "{} holds the arrays [{}]; name them x and y, or x_train, y_train, x_test and y_test",
       path.string(), fmt::join(names, ", "));

@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "core/names.h"
-#include "runtime/files/json_text.h"
+#include "runtime/files/escaping.h"
 #include "runtime/images/decode.h"
 
 namespace enginebench {
@@ -28,7 +28,7 @@ bool holds_classes(const Folder& folder) { return folder.images > 2 * folder.loo
 
 // Its place among the names, whatever its case.
 std::optional<size_t> find_class(const std::string& folder, const Names& names) {
-  const std::string name = printable(folder);
+  const std::string name = escaped(folder);
   auto found = std::ranges::find(names, name);
   if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
   // Version 0.1.0 kept the names that are not UTF-8 in this form.
@@ -141,7 +141,7 @@ Folders folders_of_part(const Folder& parent, Subset subset, DataReport& report)
     if (child == best || (is_numbered(best) && words_of(child->name()) == words_of(best->name())))
       return false;
     report.warn(fmt::format("only {} is the {} part; name a second with another --data_dir",
-                            printable(best->path.string()), title_of(subset)),
+                            escaped(best->path.string()), title_of(subset)),
                 child->path.string());
     return true;
   });

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "runtime/files/json_text.h"
+#include "runtime/files/escaping.h"
 
 namespace enginebench {
 
@@ -13,7 +13,7 @@ void DataReport::add(Tallies& tallies, const std::string& kind, const std::strin
   ++tally.total;
   ++tally.new_ones;
   if (!example.empty() && tally.examples.size() < tallies.most_examples)
-    tally.examples.push_back(printable(example));
+    tally.examples.push_back(escaped(example));
 }
 
 std::map<std::string, int64_t> DataReport::totals(const Tallies& tallies) {
@@ -67,20 +67,6 @@ std::string DataReport::take_news_as_lines() {
   std::string lines;
   for (const std::string& news : take_news()) lines += "\n  " + news;
   return lines;
-}
-
-std::string printable(std::string_view name) {
-  const bool is_utf8 = as_json_stores_it(name) == name;
-  std::string text;
-  for (const char letter : name) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < ' ' || byte == 0x7F || (byte > 0x7F && !is_utf8)) {
-      text += fmt::format("\\x{:02x}", byte);
-    } else {
-      text += letter;
-    }
-  }
-  return text;
 }
 
 std::string counted(int64_t count, std::string_view noun) {

@@ -70,10 +70,6 @@ class DataReport {
   Tallies remarks_{10};
 };
 
-// A name from a disk or an archive as valid UTF-8 with no control characters. Other bytes become
-// \xNN.
-std::string printable(std::string_view name);
-
 // Such as "1 photo" and "2 photos".
 std::string counted(int64_t count, std::string_view noun);
 

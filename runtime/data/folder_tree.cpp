@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/names.h"
+#include "runtime/files/escaping.h"
 #include "runtime/images/decode.h"
 
 namespace enginebench {
@@ -87,7 +88,7 @@ std::string kind_of_file(const std::string& name) {
   const std::string ending = lower_case(fs::path(name).extension().string());
   const bool is_plain =
       ending.size() > 1 && ending.size() <= kLongestEnding && ending[1] >= 'a' && ending[1] <= 'z';
-  return is_plain ? printable(ending) + " file" : "file with no known ending";
+  return is_plain ? escaped(ending) + " file" : "file with no known ending";
 }
 
 }  // namespace

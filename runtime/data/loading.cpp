@@ -7,6 +7,7 @@
 #include "core/random.h"
 #include "runtime/data/inspection.h"
 #include "runtime/data/reading.h"
+#include "runtime/files/escaping.h"
 
 namespace enginebench {
 namespace {
@@ -86,7 +87,7 @@ class Loader {
         if (read_.contains(&part)) continue;
         report_.leave_out(fmt::format("the {} part", title_of(subset)),
                           fmt::format("{} in {}", part.size, part.origin));
-        if (!offers(source, subset)) report_.warn(printable(part.lacks_labels));
+        if (!offers(source, subset)) report_.warn(escaped(part.lacks_labels));
       }
     }
   }
@@ -128,7 +129,7 @@ class Loader {
       throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
                       names.size(), model.name, model.heads[0].width - 1);
     }
-    for (const std::string& name : names) report_.class_names.push_back(printable(name));
+    for (const std::string& name : names) report_.class_names.push_back(escaped(name));
   }
 
   const DataRequest& request_;

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/inspection.h"
+#include "runtime/files/escaping.h"
 
 namespace enginebench {
 namespace {
@@ -45,8 +46,8 @@ ExampleTable table_of(const ImageSet& images, const Model& model, bool with_targ
 }
 
 void report_part(const ChosenPart& chosen, int64_t examples, DataReport& report) {
-  report.parts.push_back({chosen.subset, !chosen.source->found.is_divided(),
-                          printable(chosen.part().origin), examples});
+  report.parts.push_back(
+      {chosen.subset, !chosen.source->found.is_divided(), escaped(chosen.part().origin), examples});
 }
 
 Examples read_array_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,

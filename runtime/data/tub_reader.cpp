@@ -101,7 +101,7 @@ class TubReader {
 
   std::string text_or_nothing(const std::string& name) const {
     try {
-      return without_padding(RecordFile(path_of(name), "file").read_all());
+      return decoded_text(RecordFile(path_of(name), "file").read_all());
     } catch (const BadRecord&) {
       return "";
     }
@@ -184,7 +184,7 @@ class TubReader {
   void read_catalog(const std::string& name, const std::set<int64_t>& deleted, int64_t& index) {
     std::string text;
     try {
-      text = without_padding(RecordFile(path_of(name), "catalog").read_all());
+      text = decoded_text(RecordFile(path_of(name), "catalog").read_all());
       if (!Lines(text).next()) report_.remark("a catalog is empty", path_of(name));
     } catch (const BadRecord& fault) {
       report_.remark(fmt::format("{}, whose records are lost", fault.what()), path_of(name));

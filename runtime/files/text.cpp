@@ -50,7 +50,7 @@ std::string to_utf8(std::string bytes) {
   return std::move(out.text);
 }
 
-std::string without_padding(std::string text) {
+std::string decoded_text(std::string text) {
   text = to_utf8(std::move(text));
   std::erase(text, '\0');
   return text;

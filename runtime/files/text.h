@@ -16,7 +16,7 @@ std::string read_text(const std::filesystem::path& path, int64_t most_bytes, std
 std::string to_utf8(std::string bytes);
 
 // The same without NULs, which a power cut leaves in a file that was being written.
-std::string without_padding(std::string text);
+std::string decoded_text(std::string text);
 
 std::string_view trimmed(std::string_view text);
 

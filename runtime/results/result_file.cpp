@@ -42,7 +42,7 @@ std::optional<std::string_view> find_document(std::string_view text) {
 }  // namespace
 
 Json parse_result(std::string text, const std::string& name) {
-  text = without_padding(std::move(text));
+  text = decoded_text(std::move(text));
   const std::optional<std::string_view> document = find_document(text);
   const bool is_json_alone = document && document->size() == text.size();
   TfLog log = is_json_alone ? TfLog() : parse_tf_log(text, name);

@@ -22,34 +22,35 @@ TEST(Text, Utf16KeepsEveryLetter) {
   const std::u16string text = u"caf\u00E9 \u0100\u4E0A \U0001F697\r\n";
   for (const bool big_endian : {false, true}) {
     for (const std::u16string mark : {u"\uFEFF", u""}) {
-      EXPECT_EQ(without_padding(utf16_bytes(mark + text, big_endian)),
+      EXPECT_EQ(decoded_text(utf16_bytes(mark + text, big_endian)),
                 "caf\u00E9 \u0100\u4E0A \U0001F697\r\n");
     }
     const std::string whole = utf16_bytes(u"\uFEFFcut", big_endian);
-    EXPECT_EQ(without_padding(whole.substr(0, whole.size() - 1)), "cu");
-    EXPECT_EQ(without_padding(whole + std::string(6, '\0')), "cut");
-    EXPECT_EQ(without_padding(whole.substr(0, 2)), "");
+    EXPECT_EQ(decoded_text(whole.substr(0, whole.size() - 1)), "cu");
+    EXPECT_EQ(decoded_text(whole + std::string(6, '\0')), "cut");
+    EXPECT_EQ(decoded_text(whole.substr(0, 2)), "");
   }
 }
 
 TEST(Text, EightBitsStayAsTheyAre) {
   for (const std::string text : {"", "a", "ab\n", "caf\u00E9\n", "caf\xE9\nnext line"}) {
-    EXPECT_EQ(without_padding(text), text);
-    EXPECT_EQ(without_padding("\xEF\xBB\xBF" + text), text);
+    EXPECT_EQ(decoded_text(text), text);
+    EXPECT_EQ(decoded_text("\xEF\xBB\xBF" + text), text);
   }
 }
 
 TEST(Text, LosesTheNulsOfAPowerCut) {
   const std::string nuls(4096, '\0');
-  EXPECT_EQ(without_padding(nuls + "{}\n" + nuls + "{\"a\": 1}\n" + nuls), "{}\n{\"a\": 1}\n");
-  EXPECT_EQ(without_padding(nuls), "");
+  EXPECT_EQ(decoded_text(nuls + "{}\n" + nuls + "{\"a\": 1}\n" + nuls), "{}\n{\"a\": 1}\n");
+  EXPECT_EQ(decoded_text(nuls), "");
 }
 
 TEST(Text, AFlagFileMayBeUtf16ButNotPadded) {
   const test::TemporaryFolder folder;
   const auto flags_in = [&](const std::string& bytes) {
     const std::string flag = "--flagfile=" + folder.write("flags", bytes);
-    return cli::expand_flag_files(std::vector<std::string_view>{flag});
+    std::vector<std::filesystem::path> files;
+    return cli::expand_flag_files(std::vector<std::string_view>{flag}, files);
   };
   EXPECT_THAT(flags_in(utf16_bytes(u"\uFEFF--data_dir=\u5199\u771F\r\n--seed=2", false)),
               testing::ElementsAre("--data_dir=\u5199\u771F", "--seed=2"));

@@ -173,8 +173,8 @@ void apply(const Setting& setting, Options& options) {
 }  // namespace
 
 Options parse_arguments(std::span<const std::string_view> arguments) {
-  const std::vector<std::string> words = expand_flag_files(arguments);
   Options options;
+  const std::vector<std::string> words = expand_flag_files(arguments, options.flag_files);
   const std::vector<Setting> settings = Scanner(words, options).scan();
   std::map<std::string_view, const Setting*> last;
   for (const Setting& setting : settings) last[setting.name] = &setting;

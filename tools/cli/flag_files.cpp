@@ -25,9 +25,9 @@ std::vector<std::string> read_flags(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::vector<std::string> expand_flag_files(std::span<const std::string_view> arguments) {
+std::vector<std::string> expand_flag_files(std::span<const std::string_view> arguments,
+                                           std::vector<std::filesystem::path>& files) {
   std::vector<std::string> words(arguments.begin(), arguments.end());
-  int files = 0;
   for (auto word = words.begin(); word != words.end();) {
     const size_t equals = word->find('=');
     const std::string name = word->substr(0, equals);
@@ -39,11 +39,12 @@ std::vector<std::string> expand_flag_files(std::span<const std::string_view> arg
     if (takes_next && word + 1 == words.end())
       throw bad_input("--flagfile needs a value: --flagfile=FILE");
     const std::string path = takes_next ? word[1] : word->substr(equals + 1);
-    if (++files > kMostFiles) {
+    files.push_back(FlagValue("flagfile", path).path());
+    if (std::ssize(files) > kMostFiles) {
       throw bad_input("more than {} flag files were read; check whether {} includes itself",
                       kMostFiles, path);
     }
-    const std::vector<std::string> lines = read_flags(FlagValue("flagfile", path).path());
+    const std::vector<std::string> lines = read_flags(files.back());
     if (words.size() + lines.size() > kMostWords)
       throw bad_input("{} brings the flags to more than {}; check the path", path, kMostWords);
     word = words.insert(words.erase(word, word + (takes_next ? 2 : 1)), lines.begin(), lines.end());

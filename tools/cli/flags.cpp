@@ -255,7 +255,7 @@ constexpr Flag kFlags[] = {
 {"a", "COMMAND", kCompare, "a shell command that starts enginebench or tf_cnn_benchmarks", [](O o, V v) { o.commands[0] = v.text(); }},
 {"b", "COMMAND", kCompare, "the one to judge against it", [](O o, V v) { o.commands[1] = v.text(); }},
 {"margin", "PERCENT", kCompare, "speeds that differ by less are the same (5)", [](O o, V v) { o.margin_percent = percent(v); }},
-{"fail_if_slower", "PERCENT", kCompare, "exits 1 if B is slower by more, beyond the noise", [](O o, V v) { o.fail_if_slower = percent(v); }},
+{"fail_if_slower", "PERCENT", kCompare, "exits 1 if B is slower by more, or did not do all of A's work", [](O o, V v) { o.fail_if_slower = percent(v); }},
 {"published", "", kCompare, "shows the published results for A's model", [](O o, V v) { o.published = v.boolean(); }},
 
     {"json", "FILE", kAll, "writes the result as JSON; with -, to stdout and nothing else there",

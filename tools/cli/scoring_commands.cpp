@@ -1,5 +1,6 @@
 #include "core/names.h"
 #include "runtime/files/atomic_file.h"
+#include "runtime/files/escaping.h"
 #include "runtime/files/npy.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/data_summary.h"
@@ -55,9 +56,8 @@ std::vector<std::string> names_of_rows(const ImageList& list,
     const auto top = std::ranges::find_if(data, [&](const std::filesystem::path& path) {
       return name.native().starts_with((path / "").native());
     });
-    names.push_back(printable(top == data.end()
-                                  ? name.filename().native()
-                                  : name.native().substr((*top / "").native().size())));
+    names.push_back(escaped(top == data.end() ? name.filename().native()
+                                              : name.native().substr((*top / "").native().size())));
   }
   return names;
 }

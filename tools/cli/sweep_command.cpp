@@ -1,3 +1,4 @@
+#include "runtime/files/atomic_file.h"
 #include "runtime/installation.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/commands.h"
@@ -47,7 +48,7 @@ ExitCode sweep_command(const Options& options, Console& console) {
   };
   const auto save = [&](double share_done) {
     console.progress(share_done);
-    if (!options.json || options.json == "-" || std::filesystem::is_other(*options.json)) return;
+    if (!options.json || options.json == "-" || is_stream(*options.json)) return;
     update();
     document.write(console);
   };
