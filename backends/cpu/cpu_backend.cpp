@@ -95,9 +95,8 @@ class CpuExecutable final : public Executable {
   }
 
   std::span<const float> output(int index) override {
-    const Value value = graph_.outputs().at(index);
-    const TensorType& type = graph_.type(value);
-    const float* values = program_.buffers[value].floats();
+    const TensorType& type = graph_.type(graph_.outputs().at(index));
+    const float* values = program_.outputs[index]->floats();
     if (type.role == Role::data) return {values, static_cast<size_t>(type.elements())};
     reordered_outputs_.resize(graph_.outputs().size());
     std::vector<float>& reordered = reordered_outputs_[index];

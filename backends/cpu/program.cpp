@@ -2,6 +2,7 @@
 
 #include "backends/cpu/arena.h"
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/views.h"
 #include "core/cost.h"
 #include "core/group.h"
@@ -20,17 +21,40 @@ void add_value_buffers(const Graph& graph, Program& program) {
       program.buffers[output].block = {graph.type(output).bytes(), now, now};
     }
   }
-  for (const auto* values : {&graph.inputs(), &graph.outputs()}) {
-    for (const Value value : *values) {
-      program.buffers[value] = {Buffer::Home::executable, {graph.type(value).bytes()}};
-    }
-  }
+  for (const Value input : graph.inputs())
+    program.buffers[input] = {Buffer::Home::executable, {graph.type(input).bytes()}};
   for (Value value = 0; value < std::ssize(program.buffers); ++value) {
     program.buffers[value].pixel_step =
         graph.type(value).elements() / pixel_count(graph.shape(value));
   }
   for (const Variable& variable : graph.variables()) {
     program.buffers[variable.value].home = Buffer::Home::state;
+  }
+}
+
+// An output that later nodes read keeps its place in the workspace, and is copied out. So a traced
+// step has the views, overwritten inputs and memory plan of a plain one.
+void add_output_buffers(const Graph& graph, Program& program) {
+  for (const Value output : graph.outputs()) {
+    Buffer* buffer = &program.buffers[output];
+    if (buffer->home == Buffer::Home::workspace) {
+      if (buffer->block.last_step > buffer->block.first_step)
+        buffer = &program.buffers.emplace_back(*buffer);
+      buffer->home = Buffer::Home::executable;
+      buffer->block = {graph.type(output).bytes()};
+    }
+    program.outputs.push_back(buffer);
+  }
+}
+
+void add_output_copies(const Graph& graph, const Node& node, const Program& program,
+                       NodeLowering& lowering) {
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    const Value value = graph.outputs()[i];
+    const Buffer* copy = program.outputs[i];
+    if (!node.makes(value) || copy == &program.buffers[value]) continue;
+    add_copy_step(lowering, pixel_count(graph.shape(value)), copy->pixel_step,
+                  &program.buffers[value], 0, copy, 0);
   }
 }
 
@@ -52,6 +76,7 @@ int64_t place(Program& program, Buffer::Home home) {
 Program lower(const Graph& graph, const Target& target) {
   Program program;
   add_value_buffers(graph, program);
+  add_output_buffers(graph, program);
   make_views(graph, program);
   bool is_exchanging = false;
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
@@ -60,6 +85,7 @@ Program lower(const Graph& graph, const Target& target) {
                                2 * multiply_accumulates(graph, node)});
     NodeLowering lowering(graph, index, target, program);
     std::visit([&](const auto& op) { lower(op, lowering); }, node.op);
+    add_output_copies(graph, node, program, lowering);
     // Exchanges move on between the products, so that no thread of their own takes a core's time.
     is_exchanging = is_one_of<op::Exchange>(node.op) ||
                     (is_exchanging && !is_one_of<op::AwaitExchanges>(node.op));

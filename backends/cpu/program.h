@@ -56,6 +56,7 @@ struct Step {
 // A lowered graph with its memory planned, but none taken.
 struct Program {
   std::deque<Buffer> buffers;  // one for each value, then scratch; steps point to them
+  std::vector<const Buffer*> outputs;
   std::vector<Step> steps;
   // Costly set-up, which planning alone does not need. It runs once, before the first step.
   std::vector<std::function<void()>> preparations;

@@ -1,93 +1,126 @@
+#include <algorithm>
+
 #include "backends/reference/operations.h"
 
 namespace enginebench::reference {
 namespace {
 
-// Calls visit(x index, weight index, y index) for each term of y = x * weights.
-struct DenseTerms {
-  const Shape& weights;
-  const Shape& y;
-
-  template <typename Visit>
-  void operator()(Visit visit) const {
-    const int64_t outputs = weights[0];
-    const int64_t inputs = weights[1];
-    for (int64_t n = 0; n < y[0]; ++n) {
-      for (int64_t o = 0; o < outputs; ++o) {
-        for (int64_t i = 0; i < inputs; ++i) visit(n * inputs + i, o * inputs + i, n * outputs + o);
-      }
-    }
+// The terms of y = x * weights. A dense layer is a convolution of images of one pixel.
+struct Terms {
+  static Terms of_dense(const Shape& x, const Shape& y) {
+    return {{}, {x[0], 1, 1, element_count(x) / x[0]}, {y[0], 1, 1, y[1]}};
   }
-};
 
-struct ConvTerms {
-  const Window& window;
-  const Shape& x;
-  const Shape& y;
-
+  // Calls visit(start of a pixel in x, tap, start of a pixel in y) for each pair that a tap joins.
   template <typename Visit>
-  void operator()(Visit visit) const {
-    const int64_t taps = window.taps();
-    const int64_t inputs = x[3];
-    const int64_t outputs = y[3];
-    for (int64_t pixel = 0; pixel < y[0] * y[1] * y[2]; ++pixel) {
-      const int64_t n = pixel / (y[1] * y[2]);
-      for (int64_t tap = 0; tap < taps; ++tap) {
+  void for_each_pair(Visit visit) const {
+    for (int64_t tap = 0; tap < window.taps(); ++tap) {
+      for (int64_t pixel = 0; pixel < y[0] * y[1] * y[2]; ++pixel) {
+        const int64_t n = pixel / (y[1] * y[2]);
         const int64_t h = window.height.source(pixel / y[2] % y[1], tap / window.width.size);
         const int64_t w = window.width.source(pixel % y[2], tap % window.width.size);
         if (h < 0 || h >= x[1] || w < 0 || w >= x[2]) continue;
-        const int64_t source = ((n * x[1] + h) * x[2] + w) * inputs;
-        for (int64_t o = 0; o < outputs; ++o) {
-          for (int64_t i = 0; i < inputs; ++i) {
-            visit(source + i, (o * inputs + i) * taps + tap, pixel * outputs + o);
-          }
-        }
+        visit(((n * x[1] + h) * x[2] + w) * x[3], tap, pixel * y[3]);
       }
     }
   }
+
+  Window window;
+  Shape x;
+  Shape y;
 };
 
-enum class Result { y, dx, dw };
+// Every direction is made of this loop, which a compiler can vectorise without reordering a sum.
+void add_multiple(std::span<double> sums, double factor, std::span<const float> values) {
+  std::transform(values.begin(), values.end(), sums.begin(), sums.begin(),
+                 [factor](float value, double sum) { return sum + factor * value; });
+}
 
-// The three directions sum the same terms, each into another of the three tensors.
-template <Result kResult, typename Terms>
-void contract(const Terms& terms, const Call& call) {
-  const auto a = call.in[0].floats();
-  const auto b = call.in[1].floats();
-  const auto result = call.out[0].floats();
-  std::vector<double> sums(result.size());
-  terms([&](int64_t x, int64_t w, int64_t y) {
-    if constexpr (kResult == Result::y) sums[y] += double{a[x]} * b[w];
-    if constexpr (kResult == Result::dx) sums[x] += double{a[y]} * b[w];
-    if constexpr (kResult == Result::dw) sums[w] += double{a[x]} * b[y];
+std::vector<float> transposed(std::span<const float> matrix, int64_t rows) {
+  const int64_t columns = std::ssize(matrix) / rows;
+  std::vector<float> result(matrix.size());
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column)
+      result[column * rows + row] = matrix[row * columns + column];
+  }
+  return result;
+}
+
+void forward(const Terms& terms, const Call& call) {
+  const int64_t inputs = terms.x[3];
+  const int64_t outputs = terms.y[3];
+  const auto x = call.in[0].floats();
+  const std::vector<float> weights = transposed(call.in[1].floats(), outputs);  // [in, tap, out]
+  std::vector<double> y(element_count(terms.y));
+  terms.for_each_pair([&](int64_t in_x, int64_t tap, int64_t in_y) {
+    for (int64_t i = 0; i < inputs; ++i) {
+      add_multiple(std::span(y).subspan(in_y, outputs), x[in_x + i],
+                   std::span(weights).subspan((i * terms.window.taps() + tap) * outputs, outputs));
+    }
   });
-  for (size_t i = 0; i < result.size(); ++i) result[i] = static_cast<float>(sums[i]);
+  std::ranges::copy(y, call.out[0].floats().begin());
+}
+
+void input_gradient(const Terms& terms, const Call& call) {
+  const int64_t inputs = terms.x[3];
+  const int64_t outputs = terms.y[3];
+  const auto dy = call.in[0].floats();
+  const std::vector<float> weights =
+      transposed(call.in[1].floats(), outputs * inputs);  // [tap, out, in]
+  std::vector<double> dx(element_count(terms.x));
+  terms.for_each_pair([&](int64_t in_x, int64_t tap, int64_t in_y) {
+    for (int64_t o = 0; o < outputs; ++o) {
+      add_multiple(std::span(dx).subspan(in_x, inputs), dy[in_y + o],
+                   std::span(weights).subspan((tap * outputs + o) * inputs, inputs));
+    }
+  });
+  std::ranges::copy(dx, call.out[0].floats().begin());
+}
+
+void weight_gradient(const Terms& terms, const Call& call) {
+  const int64_t inputs = terms.x[3];
+  const int64_t outputs = terms.y[3];
+  const int64_t taps = terms.window.taps();
+  const auto x = call.in[0].floats();
+  const auto dy = call.in[1].floats();
+  const auto dw = call.out[0].floats();
+  std::vector<double> sums(dw.size());  // [tap, out, in]
+  terms.for_each_pair([&](int64_t in_x, int64_t tap, int64_t in_y) {
+    for (int64_t o = 0; o < outputs; ++o) {
+      add_multiple(std::span(sums).subspan((tap * outputs + o) * inputs, inputs), dy[in_y + o],
+                   x.subspan(in_x, inputs));
+    }
+  });
+  for (int64_t pair = 0; pair < outputs * inputs; ++pair) {
+    for (int64_t tap = 0; tap < taps; ++tap)
+      dw[pair * taps + tap] = static_cast<float>(sums[tap * outputs * inputs + pair]);
+  }
 }
 
 }  // namespace
 
 void run(const op::Dense& /*op*/, const Call& call) {
-  contract<Result::y>(DenseTerms{call.in[1].shape, call.out[0].shape}, call);
+  forward(Terms::of_dense(call.in[0].shape, call.out[0].shape), call);
 }
 
 void run(const op::DenseGradInput& /*op*/, const Call& call) {
-  contract<Result::dx>(DenseTerms{call.in[1].shape, call.in[0].shape}, call);
+  input_gradient(Terms::of_dense(call.out[0].shape, call.in[0].shape), call);
 }
 
 void run(const op::DenseGradWeights& /*op*/, const Call& call) {
-  contract<Result::dw>(DenseTerms{call.out[0].shape, call.in[1].shape}, call);
+  weight_gradient(Terms::of_dense(call.in[0].shape, call.in[1].shape), call);
 }
 
 void run(const op::Conv& op, const Call& call) {
-  contract<Result::y>(ConvTerms{op.window, call.in[0].shape, call.out[0].shape}, call);
+  forward({op.window, call.in[0].shape, call.out[0].shape}, call);
 }
 
 void run(const op::ConvGradInput& op, const Call& call) {
-  contract<Result::dx>(ConvTerms{op.window, call.out[0].shape, call.in[0].shape}, call);
+  input_gradient({op.window, call.out[0].shape, call.in[0].shape}, call);
 }
 
 void run(const op::ConvGradWeights& op, const Call& call) {
-  contract<Result::dw>(ConvTerms{op.window, call.in[0].shape, call.in[1].shape}, call);
+  weight_gradient({op.window, call.in[0].shape, call.in[1].shape}, call);
 }
 
 }  // namespace enginebench::reference

@@ -33,9 +33,10 @@ class ReferenceState final : public State {
 
 class ReferenceExecutable final : public Executable {
  public:
-  ReferenceExecutable(const Graph& graph, ReferenceState& state, Precision precision)
+  ReferenceExecutable(const Graph& graph, ReferenceState& state, Precision precision, NodeHook after_node)
       : graph_(graph),
         precision_(precision),
+        after_node_(std::move(after_node)),
         owned_(graph.value_count()),
         tensors_(graph.value_count()) {
     for (const Variable& variable : graph.variables()) {
@@ -63,6 +64,8 @@ class ReferenceExecutable final : public Executable {
       calls_[i].step = step;
       run_node(graph_.nodes()[i], calls_[i]);
       timings_[i].seconds += watch.seconds();
+      if (after_node_)
+        after_node_(graph_.nodes()[i], [&](Value value) { return tensors_[value].floats(); });
     }
   }
   std::span<const float> output(int index) override {
@@ -100,6 +103,7 @@ class ReferenceExecutable final : public Executable {
 
   Graph graph_;
   Precision precision_;
+  NodeHook after_node_;
   std::vector<std::vector<std::byte>> owned_;
   std::vector<reference::Tensor> tensors_;
   std::vector<reference::Call> calls_;
@@ -109,7 +113,7 @@ class ReferenceExecutable final : public Executable {
 
 class ReferenceBackend final : public Backend {
  public:
-  explicit ReferenceBackend(Precision precision) : precision_(precision) {}
+  ReferenceBackend(Precision precision, NodeHook after_node) : precision_(precision), after_node_(std::move(after_node)) {}
 
   DeviceInfo describe() const override { return {"reference", "generic", 1, precision_}; }
   bool supports(const Node& node) const override { return !is_fused(node.op); }
@@ -123,6 +127,9 @@ class ReferenceBackend final : public Backend {
         if (reference::rounds_input(precision_, graph, node, i))
           copies += graph.type(node.inputs[i]).bytes();
       }
+      // A product puts its weights in another order.
+      if (is_one_of<op::Dense, op::DenseGradInput, op::Conv, op::ConvGradInput>(node.op))
+        copies += graph.type(node.inputs[1]).bytes();
       for (const Value output : node.outputs) {
         need.executable += graph.type(output).bytes();
         // A product holds its sums in double.
@@ -136,17 +143,18 @@ class ReferenceBackend final : public Backend {
   }
   std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
     return std::make_unique<ReferenceExecutable>(graph, dynamic_cast<ReferenceState&>(state),
-                                                 precision_);
+precision_, after_node_);
   }
 
  private:
   Precision precision_;
+  NodeHook after_node_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_reference_backend(Precision precision) {
-  return std::make_unique<ReferenceBackend>(precision);
+std::unique_ptr<Backend> make_reference_backend(Precision precision, NodeHook after_node) {
+  return std::make_unique<ReferenceBackend>(precision, std::move(after_node));
 }
 
 }  // namespace enginebench

@@ -35,7 +35,6 @@ void batch_norm_forms(Maker& m) {
   Value y = norm(m, x, m.index_bit(0), training);
   if (m.index_bit(1)) y = m.apply(op::Add{}, {y, m.input(shape)});
   if (m.index_bit(2)) y = relu(m, y);
-  if (m.index_bit(2)) m.made.kinks = Case::Kinks::rare;
   training ? m.differentiate(y) : m.output(y);
 }
 
@@ -75,8 +74,7 @@ void concat(Maker& m) {
 // Every kind of branch that writes its part in place, and reads its gradient in place.
 void branches(Maker& m) {
   constexpr WindowAxis kSame{3, 1, 1, 1};
-  m.keep_off_kinks();
-  m.made.kinks = Case::Kinks::rare;
+  m.made.values = Case::Values::exact;
   const Value x =
       relu(m, m.input({m.batch(3), m.between(4, 7), m.between(5, 7), m.one_of({3, 8, 17})}));
   Value y =
@@ -115,7 +113,6 @@ void inner_shortcut(Maker& m) {
 
 // A whole step, in which weight decay must leave batch norm's parameters alone.
 void residual_step(Maker& m) {
-  m.made.kinks = Case::Kinks::rare;
   const Value x = m.input(norm_shape(m));
   const int64_t channels = m.graph.shape(x)[3];
   Value y =

@@ -58,13 +58,6 @@ class Maker {
   }
   void note(const std::string& text) { made.detail += (made.detail.empty() ? "" : " ") + text; }
 
-  // Exact values, with biases between their sums. A sum of zero would lie on a ReLU's kink, where
-  // the rounding of a Winograd convolution picks either side.
-  void keep_off_kinks() {
-    made.values = Case::Values::exact;
-    made.bias_offset = 1.0F / 128;
-  }
-
   void differentiate(Value y) {
     for (const Variable& variable : graph.variables()) {
       if (variable.kind == Variable::Kind::parameter) made.sources.push_back(variable.value);

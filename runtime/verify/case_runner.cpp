@@ -41,18 +41,15 @@ CaseData draw_data(const Case& test, int round) {
     for (float& value : data[graph.inputs().front()]) value += test.offset;
   }
   for (const Variable& variable : graph.variables()) {
-    draw(variable.value);
     std::vector<float>& values = data[variable.value];
     if (test.values == Case::Values::initial) {
-      // With betas of zero, a deep network magnifies rounding until nothing can be compared.
-      const bool is_beta = !variable.decays && variable.name.ends_with(".bias");
-      (is_beta ? Initializer::constant(1) : variable.initializer)
-          .fill(values, round_key, variable.name);
-    } else if (variable.kind != Variable::Kind::parameter) {
-      for (float& value : values) value = std::abs(value) + 0.125F;  // some are squares
-    } else if (variable.type.shape.size() == 1) {
-      for (float& value : values) value += test.bias_offset;
+      values.resize(variable.type.elements());
+      variable.initializer.fill(values, round_key, variable.name);
+      continue;
     }
+    draw(variable.value);
+    if (variable.kind == Variable::Kind::parameter) continue;
+    for (float& value : values) value = std::abs(value) + 0.125F;  // some are squares
   }
   return data;
 }

@@ -31,19 +31,18 @@ bool is_small_model(const std::string& model) {
 }
 
 // Momentum's state after a step from zero is the gradient itself, so that gets compared too.
-Case model_case(const std::string& model_name, uint64_t seed, Precision precision) {
-  const bool small = is_small_model(model_name);
+Case model_case(const std::string& model_name, uint64_t seed, Precision precision, std::optional<int64_t> image_side) {
   Model model = make_model(model_name);
-  if (!small)
-    model = make_model(model_name,
-                       {ImageSize{model.input_shape[0] * 3 / 8, model.input_shape[1] * 3 / 8}});
+  if (!is_small_model(model_name)) {
+    const int64_t side = image_side.value_or(model.input_shape[0] * 3 / 8);
+    model = make_model(model_name, {ImageSize{side, side}});
+  }
   model.optimizer.kind = OptimizerKind::momentum;
   if (is_16_bit(precision)) model.loss_scaling.scale = 128;
   Case made{model.name, "batch 3 of " + to_string(model.input_shape),
             root_key(seed, RandomUse::verify),
             build_step(model, {Mode::train, 3, DType::u8, true}).graph, Case::Values::initial};
   made.classes = model.heads[0].width;
-  made.kinks = small ? Case::Kinks::rare : Case::Kinks::certain;
   return made;
 }
 

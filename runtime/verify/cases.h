@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,24 +14,19 @@ namespace enginebench {
 struct Case {
   enum class Values {
     random,
-    // Small multiples of 1/8, whose sums are exact. Rounding then cannot flip a ReLU.
+    // Small multiples of 1/8, whose sums are exact, and often tie or are zero.
     exact,
-    // Inputs from 0 to 1, and the variables' own initialisers but for batch norm's beta.
+    // Inputs from 0 to 1, and the variables' own initialisers.
     initial,
   };
-
-  // How often rounding puts a unit on the other side of a ReLU, or changes a pool's winner.
-  enum class Kinks { none, rare, certain };
 
   std::string group;
   std::string detail;
   uint64_t key = 0;
   Graph graph = {};
   Values values = Values::random;
-  Kinks kinks = Kinks::none;
   float offset = 0;       // added to the first input
   float magnitude = 1;    // of random values
-  float bias_offset = 0;  // added to all weights of one axis
   int64_t classes = 1;    // bounds integer inputs
 
   // For a case made of a function and its gradients: its first output is y, and the others are the
@@ -41,10 +37,12 @@ struct Case {
 // Every operation and fused form, forward and backward, on random shapes.
 std::vector<Case> operation_cases(uint64_t seed, Precision precision = Precision::fp32);
 
-// Whether the reference backend takes about a second over a model's case, and not a minute.
+// Whether the reference backend takes under a second over a model's case.
 bool is_small_model(const std::string& model);
 
-// A training step of that model at a small odd batch, and with smaller images if it is large.
-Case model_case(const std::string& model, uint64_t seed, Precision precision = Precision::fp32);
+// A training step of that model at a small odd batch. A large model gets images of `image_side`, or
+// else of 3/8 of its own.
+Case model_case(const std::string& model, uint64_t seed, Precision precision = Precision::fp32,
+                std::optional<int64_t> image_side = {});
 
 }  // namespace enginebench

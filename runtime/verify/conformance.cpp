@@ -4,108 +4,121 @@
 #include <cmath>
 
 #include "backends/reference/reference_backend.h"
+#include "backends/reference/rounding.h"
+#include "core/cost.h"
 #include "core/fusion.h"
+#include "core/op_traits.h"
 #include "runtime/verify/case_runner.h"
+#include "runtime/verify/tolerances.h"
+#include "runtime/verify/trace.h"
 
 namespace enginebench {
 namespace {
 
-constexpr double kOperationTolerance = 1e-5;
-constexpr double kModelTolerance = 1e-4;
-// A deep network has units at a kink in every draw, and each moves all gradients below it.
-constexpr double kDeepOutputTolerance = 1e-3;
-constexpr double kDeepGradientTolerance = 0.1;
+using TensorOf = std::function<std::span<float>(Value)>;
 
-struct Distance {
-  Distance(const std::vector<float>& actual, const std::vector<float>& expected) {
-    for (size_t i = 0; i < expected.size(); ++i) {
-      const bool finite = std::isfinite(actual[i]) && std::isfinite(expected[i]);
-      const double difference = finite ? std::abs(double{actual[i]} - expected[i]) : INFINITY;
-      largest = std::max(largest, difference);
-      squares += difference * difference;
-      if (!finite) continue;
-      largest_expected = std::max<double>(largest_expected, std::abs(expected[i]));
-      expected_squares += double{expected[i]} * expected[i];
+// What the terms of one of the node's sums would add up to with random signs, or 0 if it has none.
+double size_of_sums(const Graph& graph, const Node& node, size_t output, const TensorOf& tensor) {
+  const auto size = [&](size_t input) { return root_mean_square(tensor(node.inputs[input])); };
+  if (const auto terms = static_cast<double>(multiply_accumulates(graph, node)); terms > 0) {
+    const auto sums = static_cast<double>(graph.type(node.outputs[0]).elements());
+    return size(0) * size(1) * std::sqrt(terms / sums);
+  }
+  const bool is_mean = is_one_of<op::Moments>(node.op) && output == 0;
+  const bool is_total =
+      is_one_of<op::BiasGrad>(node.op) || (is_one_of<op::BatchNormGrad>(node.op) && output > 0);
+  if (!is_mean && !is_total) return 0;
+  const auto pixels = static_cast<double>(pixel_count(graph.shape(node.inputs[0])));
+  return size(0) * std::sqrt(is_mean ? 1 / pixels : pixels);
+}
+
+// Checks the reference's tensors against a device's trace, and replaces them by the device's.
+class TraceFollower {
+ public:
+  TraceFollower(const Case& test, Precision precision, const Graph& traced,
+                const std::vector<NamedValues>& results)
+      : test_(test),
+        precision_(precision),
+        on_device_(traced.value_count()),
+        inherited_(traced.value_count()) {
+    for (size_t i = 0; i < traced.outputs().size(); ++i)
+      on_device_[traced.outputs()[i]] = results[i].values;
+  }
+
+  void after_node(const Node& node, const TensorOf& tensor) {
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const Value value = node.outputs[i];
+      const Allowance allowance = allowance_for(node, i, tensor);
+      if (on_device_[value].empty()) {
+        inherited_[value] = allowance;
+        continue;
+      }
+      worst_ = worse(worst_, compare_tensors(test_, node.name + " " + describe(node.op),
+                                             on_device_[value], tensor(value), allowance));
+      std::ranges::copy(on_device_[value], tensor(value).begin());
+      // A ReLU that is fused with this has no tensor on the device. Its gradient needs only signs.
+      if (is_one_of<op::Dropout>(node.op) && is_fused_relu(node.inputs[0]))
+        std::ranges::copy(on_device_[value], tensor(node.inputs[0]).begin());
     }
   }
 
-  // `least_scale` keeps a sum that happens to cancel from being held to its own tiny size.
-  double by_largest(double least_scale) const {
-    return largest / std::max(largest_expected, least_scale);
-  }
-  double by_norm(double least_scale) const {
-    return std::sqrt(squares) / std::max(std::sqrt(expected_squares), least_scale);
+  const Verdict& worst() const { return worst_; }
+
+ private:
+  bool is_fused_relu(Value value) const {
+    return on_device_[value].empty() &&
+           std::ranges::any_of(test_.graph.nodes(), [&](const Node& node) {
+             return is_one_of<op::Relu>(node.op) && node.makes(value);
+           });
   }
 
-  double largest = 0;
-  double largest_expected = 0;
-  double squares = 0;
-  double expected_squares = 0;
+  Allowance allowance_for(const Node& node, size_t output, const TensorOf& tensor) const {
+    const Graph& graph = test_.graph;
+    // A bias's gradient may come from the tensor cores too.
+    const bool rounds = precision_ == Precision::tf32
+                            ? multiply_accumulates(graph, node) > 0 || is_one_of<op::BiasGrad>(node.op)
+                            : reference::rounds_output(precision_, graph, node, output);
+    // A sum that cancels cannot be held to its own tiny size.
+    Allowance allowance{rounds ? precision_ : Precision::fp32,
+                        size_of_sums(graph, node, output, tensor) / 4, true};
+    for (const Value input : node.inputs) {
+      if (inherited_[input].precision != Precision::fp32) allowance.precision = precision_;
+      allowance.least_scale = std::max(allowance.least_scale, inherited_[input].least_scale);
+    }
+    return allowance;
+  }
+
+  const Case& test_;
+  Precision precision_;
+  std::vector<std::span<const float>> on_device_;  // by Value; empty within a fused node
+  std::vector<Allowance> inherited_;               // what those pass on to their readers
+  Verdict worst_;
 };
-
-// A sum taken in another order can round the other way, by 2 units of roundoff, in each of a few
-// operations. About that share of units then changes sides at a kink, and each changes wholly.
-// Depth magnifies this. How much shows in how far the rounded reference is from the `exact` one.
-Verdict judge_rounded(const Case& test, const NamedValues& actual, const NamedValues& expected,
-                      const NamedValues* exact, Precision precision) {
-  // Tensor cores may cut a float to TF32 where the reference rounds it.
-  const double roundoff = unit_roundoff(precision) * (precision == Precision::tf32 ? 2 : 1);
-  const Distance distance(actual.values, expected.values);
-  const double least_scale = test.values == Case::Values::initial ? 1e-4 : 1;
-  if (test.kinks == Case::Kinks::none)
-    return {distance.by_largest(least_scale), 8 * roundoff, expected.name};
-  const double own_effect =
-      exact != nullptr ? Distance(exact->values, expected.values).by_norm(least_scale) : 0;
-  return {distance.by_norm(least_scale),
-          2 * std::max(std::sqrt(roundoff), std::isfinite(own_effect) ? own_effect : 0),
-          expected.name};
-}
-
-Verdict judge(const Case& test, const NamedValues& actual, const NamedValues& expected,
-              bool is_output) {
-  const Distance distance(actual.values, expected.values);
-  if (test.values != Case::Values::initial)
-    return {distance.by_largest(1), kOperationTolerance, expected.name};
-  if (test.kinks != Case::Kinks::certain)
-    return {distance.by_largest(1e-4), kModelTolerance, expected.name};
-  return {distance.by_norm(1e-4), is_output ? kDeepOutputTolerance : kDeepGradientTolerance,
-          expected.name};
-}
 
 }  // namespace
 
 Verdict check_case(const Case& test, const Backend& backend) {
   const Precision precision = backend.describe().precision;
-  CaseRunner oracle(test.graph, *make_reference_backend(precision));
-  CaseRunner device(fuse(test.graph, backend), backend);
-  const auto check_round = [&](int round) {
-    const CaseData data = draw_data(test, round);
-    const std::vector<NamedValues> expected = oracle.run(data, round);
-    const std::vector<NamedValues> actual = device.run(data, round);
-    std::vector<NamedValues> exact;
-    if (precision != Precision::fp32 && test.kinks == Case::Kinks::certain)
-      exact = CaseRunner(test.graph, *make_reference_backend()).run(data, round);
-    Verdict worst;
-    for (size_t i = 0; i < expected.size(); ++i) {
-      worst =
-          worse(worst, precision == Precision::fp32
-                           ? judge(test, actual[i], expected[i], i < test.graph.outputs().size())
-                           : judge_rounded(test, actual[i], expected[i],
-                                           exact.empty() ? nullptr : &exact[i], precision));
-    }
-    return worst;
-  };
-
-  // A second round shows whatever a replay wrongly keeps from the one before.
-  int rounds = test.values == Case::Values::initial ? 1 : 2;
-  // A rare kink spoils a draw now and then, whereas a fault spoils them all.
-  int spare_draws = test.kinks == Case::Kinks::rare ? 3 : 0;
+  const Graph traced = with_trace(fuse(test.graph, backend));
+  CaseRunner device(traced, backend);
   Verdict worst;
-  for (int round = 0; rounds > 0; ++round) {
-    const Verdict verdict = check_round(round);
-    if (!verdict.passed() && spare_draws-- > 0) continue;
-    worst = worse(worst, verdict);
-    --rounds;
+  // A second round shows whatever a replay wrongly keeps from the one before.
+  for (int round = 0; round < (test.values == Case::Values::initial ? 1 : 2); ++round) {
+    const CaseData data = draw_data(test, round);
+    const std::vector<NamedValues> actual = device.run(data, round);
+    TraceFollower follower(test, precision, traced, actual);
+    const auto reference =
+        make_reference_backend(precision, std::bind_front(&TraceFollower::after_node, &follower));
+    const std::vector<NamedValues> expected = CaseRunner(test.graph, *reference).run(data, round);
+    worst = worse(worst, follower.worst());
+
+    // The results must be finite, and variables are fp32 in every precision.
+    const size_t outputs = test.graph.outputs().size();
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const size_t same = i < outputs ? i : i - outputs + traced.outputs().size();
+      worst = worse(worst, compare_tensors(test, expected[i].name, actual[same].values,
+                                           expected[i].values, {}));
+    }
   }
   return worst;
 }

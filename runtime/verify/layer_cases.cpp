@@ -79,7 +79,7 @@ void conv_blocks(Maker& m) {
   const Shape& shape = shapes[m.index % 3];
   const int64_t stride = m.between(1, 2);
   const int64_t filters = shape[3] > 64 ? m.one_of({80, 128, 133}) : m.channels();
-  m.keep_off_kinks();
+  m.made.values = Case::Values::exact;
   const Value x = m.apply(op::Relu{}, {m.input(shape)});
   const Window window{{3, stride, 1, 1}, {3, stride, 0, 1}};
   const Value y = conv2d(m.graph, "conv", x, filters, window, Activation::relu);
@@ -92,7 +92,7 @@ void conv_pointwise(Maker& m) {
                                        Shape{2, m.between(3, 6), 5, 530},
                                        Shape{2, m.between(5, 9), 9, 19}};
   const std::array<int64_t, 3> filters = {m.one_of({5, 24}), m.channels(), 601};
-  m.keep_off_kinks();
+  m.made.values = Case::Values::exact;
   const Value x = m.apply(op::Relu{}, {m.input(shapes[m.index % 3])});
   m.differentiate(conv2d(m.graph, "conv", x, filters[m.index % 3],
                          square_window(1, 1 + m.index / 3), Activation::relu));
@@ -100,7 +100,7 @@ void conv_pointwise(Maker& m) {
 
 // The index's bits choose what surrounds the product, so that all fused forms come up.
 void fused_layer(Maker& m, const Shape& x_shape, Op product, const Shape& weight_shape) {
-  m.keep_off_kinks();
+  m.made.values = Case::Values::exact;
   Value x = m.input(x_shape);
   if (m.index_bit(3)) x = m.apply(op::Relu{}, {x});
   if (m.index_bit(2)) x = dropout(m.graph, "before", x, 0.5F);
@@ -118,10 +118,7 @@ void fused_dense(Maker& m) {
 void fused_conv(Maker& m) {
   const Window window = m.window();
   const Shape x = m.image(window);
-  // With no bias to keep the sums off the ReLU's kink, an odd count keeps Winograd away.
-  const int64_t filters =
-      m.index_bit(1) && !m.index_bit(0) ? m.channels() / 2 * 2 + 1 : m.channels();
-  fused_layer(m, x, op::Conv{window}, {filters, x[3], window.height.size, window.width.size});
+  fused_layer(m, x, op::Conv{window}, {m.channels(), x[3], window.height.size, window.width.size});
 }
 
 Shape logits_shape(Maker& m) {

@@ -44,7 +44,7 @@ void blocks(Maker& m) {
                                        Shape{2, m.between(5, 9), 7, 136}, Shape{131, 2, 2, 32}};
   const Shape& shape = shapes[m.index % shapes.size()];
   constexpr WindowAxis kSame{3, 1, 1, 1};
-  m.keep_off_kinks();
+  m.made.values = Case::Values::exact;
   const Value x = m.apply(op::Relu{}, {m.input(shape)});
   const Value y = conv2d(m.graph, "conv", x, shape[3], {kSame, kSame}, Activation::relu);
   m.differentiate(m.apply(op::Add{}, {y, x}));

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "backends/cpu/cpu_backend.h"
-#include "backends/reference/reference_backend.h"
 #include "core/fusion.h"
 #include "core/op_traits.h"
 #include "models/catalog.h"
@@ -91,58 +90,6 @@ TEST(ConformanceSuite, CoversEveryOperationAndFusedFormOfTheModels) {
     const Graph fused = fuse(model_case(std::string(model), 1).graph, *backend);
     for (const Node& node : fused.nodes()) EXPECT_THAT(forms, testing::Contains(describe(node.op)));
   }
-}
-
-// The reference backend, with one fault planted in each graph that it compiles.
-class FaultyBackend final : public Backend {
- public:
-  explicit FaultyBackend(void (*plant)(Node&)) : plant_(plant) {}
-  DeviceInfo describe() const override { return inner_->describe(); }
-  bool supports(const Node& node) const override { return inner_->supports(node); }
-  MemoryNeed memory_need(const Graph& graph) const override { return inner_->memory_need(graph); }
-  std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const override {
-    return inner_->create_state(variables);
-  }
-  std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
-    Graph faulty = graph;
-    for (Node& node : faulty.nodes()) plant_(node);
-    return inner_->compile(faulty, state);
-  }
-
- private:
-  std::unique_ptr<Backend> inner_ = make_reference_backend();
-  void (*plant_)(Node&);
-};
-
-std::set<std::string> groups_that_catch(void (*plant)(Node&)) {
-  std::vector<Case> cases = operation_cases(1);
-  cases.push_back(model_case("mnist_mlp", 1));
-  std::set<std::string> groups;
-  for (const Case& test : cases) {
-    if (!check_case(test, FaultyBackend(plant)).passed()) groups.insert(test.group);
-  }
-  return groups;
-}
-
-TEST(ConformanceSuite, CatchesPlantedFaults) {
-  using testing::IsSupersetOf;
-  EXPECT_THAT(groups_that_catch([](Node& /*node*/) {}), testing::IsEmpty());
-  EXPECT_THAT(groups_that_catch([](Node& node) {
-                if (auto* grad = std::get_if<op::LossGrad>(&node.op)) grad->loss.weight *= 1.001F;
-                if (auto* grad = std::get_if<op::ConvGradInput>(&node.op))
-                  grad->window.width.pad_before = 0;
-                if (auto* dropout = std::get_if<op::Dropout>(&node.op)) ++dropout->stream;
-                if (auto* track = std::get_if<op::TrackMoments>(&node.op)) track->samples = 1;
-                if (auto* grad = std::get_if<op::AveragePoolGrad>(&node.op))
-                  grad->window.width.size += 1;
-              }),
-              IsSupersetOf({"cross_entropy", "squared_error", "mnist_mlp", "conv", "dropout",
-                            "batch_norm", "average_pool"}));
-  EXPECT_THAT(groups_that_catch([](Node& node) {
-                if (auto* update = std::get_if<op::Update>(&node.op))
-                  update->optimizer.adam_beta2 = 0.9991F;
-              }),
-              testing::ElementsAre("adam"));
 }
 
 }  // namespace

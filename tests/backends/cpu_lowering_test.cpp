@@ -11,6 +11,7 @@
 #include "models/step_graph.h"
 #include "runtime/verify/case_maker.h"
 #include "runtime/verify/conformance.h"
+#include "runtime/verify/trace.h"
 
 namespace enginebench::cpu {
 namespace {
@@ -106,6 +107,22 @@ TEST(Recomputation, SavesATenthOfAResNetsWorkspaceAndLeavesInferenceAlone) {
             lower(graph, target).workspace_bytes * 9 / 10);
   const Graph inference = build_step(make_model("resnet50"), {Mode::predict, 1}).graph;
   EXPECT_EQ(with_recomputation(inference).nodes().size(), inference.nodes().size());
+}
+
+TEST(Tracing, LeavesEveryTensorWhereItWas) {
+  const Target target({});
+  for (const char* model : {"resnet50", "inception3"}) {
+    const Graph graph = training_step(model, 2);
+    const Program plain = lower(graph, target);
+    const Program traced = lower(with_trace(graph), target);
+    EXPECT_GT(traced.outputs.size(), 300U);
+    for (size_t value = 0; value < graph.value_count(); ++value) {
+      const Buffer& buffer = plain.buffers[value];
+      ASSERT_EQ(traced.buffers[value].home, buffer.home) << model << " " << value;
+      if (buffer.home == Buffer::Home::executable) continue;
+      ASSERT_EQ(traced.buffers[value].offset, buffer.offset) << model << " " << value;
+    }
+  }
 }
 
 TEST(Overwriting, IsPartOfTheSuite) {

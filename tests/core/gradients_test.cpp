@@ -28,16 +28,21 @@ struct Slope {
   }
 
   double value = 0;
-  double doubt = 0;  // from kinks within the steps, and from fp32's rounding of y
+  double doubt = 0;  // from a ReLU or pool that switches within the steps, and from fp32's rounding of y
 };
 
 // Returns how many of the sampled elements gave a usable difference.
 int check_gradients(Case test) {
-  test.values = Case::Values::random;  // exact values would sit on the ReLUs' kinks
+  test.values = Case::Values::random;  // exact values would often be a ReLU's zero
   CaseRunner runner(test.graph, *make_reference_backend());
   CaseData data = draw_data(test, 0);
   const std::vector<float> dy = data[test.graph.inputs().back()];
   const std::vector<NamedValues> centre = runner.run(data, 0);
+
+  // The differences need only y.
+  Graph forward = test.graph;
+  while (!forward.nodes().back().makes(forward.outputs()[0])) forward.nodes().pop_back();
+  CaseRunner function(forward, *make_reference_backend());
 
   int checked = 0;
   for (size_t source = 0; source < test.sources.size(); ++source) {
@@ -53,7 +58,7 @@ int check_gradients(Case test) {
       const float original = values[index];
       const auto y_at = [&](float value) {
         values[index] = value;
-        return runner.run(data, 0)[0].values;
+        return function.run(data, 0)[0].values;
       };
       const Slope slope(y_at(original - kStep), centre[0].values, y_at(original + kStep), dy);
       values[index] = original;

@@ -53,16 +53,23 @@ Program Lowering::lower_all() && {
     return CopyRows{b.at(from), 0, b.at(to), 0, 1, sizeof(StepValues)};
   });
 
+  program_.outputs.resize(graph_.outputs().size());
   add_nodes();
-
-  begin_stage({"step", "write_outputs", ""});
-  for (const Value output : graph_.outputs()) {
-    const int64_t count = graph_.type(output).elements();
-    program_.outputs.push_back(program_.allocate(Place::host, Element::f32, count));
-    add_cast(held(output), program_.outputs.back(), count);
-  }
+  write_outputs(graph_.outputs());  // inputs and variables, which no node makes
   program_.plan();
   return std::move(program_);
+}
+
+// Outputs leave as soon as they are made, so a traced step has the memory plan of a plain one.
+void Lowering::write_outputs(const std::vector<Value>& values) {
+  for (size_t i = 0; i < graph_.outputs().size(); ++i) {
+    const Value output = graph_.outputs()[i];
+    if (program_.outputs[i].buffer >= 0 || std::ranges::count(values, output) == 0) continue;
+    begin_stage({"step", "write_output", ""});
+    const int64_t count = graph_.type(output).elements();
+    program_.outputs[i] = program_.allocate(Place::host, Element::f32, count);
+    add_cast(held(output), program_.outputs[i], count);
+  }
 }
 
 // Updates wait, to share a launch, until the end, an exchange, or a node that reads what one of
@@ -90,6 +97,7 @@ void Lowering::add_nodes() {
           } else {
             begin_stage({node.name, describe(node.op), "", 2 * multiply_accumulates(graph_, node)});
             lower(op, *this);
+            write_outputs(node.outputs);
           }
         },
         node.op);

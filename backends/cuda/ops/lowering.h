@@ -68,6 +68,8 @@ class Lowering {
   void add_cast(Tensor from, Tensor to, int64_t count);
   void add_inputs_and_variables(const StateLayout& layout);
   void add_nodes();
+  // Writes those of the graph's outputs that are among `values` and are still to be written.
+  void write_outputs(const std::vector<Value>& values);
 
   const Graph& graph_;
   Precision precision_;
