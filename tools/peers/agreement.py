@@ -1,10 +1,10 @@
 """Checks whole training steps against PyTorch: each loss, every updated tensor, and predictions.
 
-PyTorch runs in float64 from the same weights and data. Dropout is off, as the masks differ.
+PyTorch takes each step in float64, from the same weights and data, and with enginebench's ReLU
+masks and pooling choices. Dropout is off, as its masks differ. Every draw must agree.
 """
 
 import argparse
-import copy
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from pathlib import Path
 import imagenet
 import numpy as np
 import torch
-from engine import enginebench
+from engine import enginebench, save_activations
+from guided_model import GuidedModel
 from network import Network
 from networks import NETWORKS
 from safetensors.torch import load_file, save_file
@@ -23,8 +24,8 @@ from torch_model import TorchModel, channels_first
 BATCH = 5
 WEIGHT_DECAY = 0.01
 EPSILON = 1e-7
-VALUE_TOLERANCE = 1e-4
-CHANGE_TOLERANCE = 5e-3  # of the norm of a tensor's change
+# docs/numerics.md says what each measures, and gives the errors that were found.
+TOLERANCES = {"loss": 2e-6, "predictions": 1e-4, "activations": 1e-3, "change": 1e-3}
 
 
 @dataclass
@@ -34,17 +35,15 @@ class Trial:
     steps: int
     rate: float
     image_side: int | None = None
-    # Among millions of units, rounding puts some on the other side of their ReLU in most draws, and
-    # each of those moves the gradients below it. A fault spoils every draw.
-    draws: int = 1
 
 
 def trials_of(model: str) -> list[Trial]:
+    # A high rate lifts a change that is proportional to the gradient clear of the weights' rounding.
     if model not in imagenet.MODELS:
-        return [Trial(model, name, 3, 0.001) for name in ("sgd", "momentum", "rmsprop", "adam")]
-    # A high rate lifts the change clear of the weights' rounding.
+        rates = {"sgd": 0.05, "momentum": 0.05, "rmsprop": 0.001, "adam": 0.001}
+        return [Trial(model, name, 3, rate) for name, rate in rates.items()]
     side = {"lenet": 28, "inception3": 107, "alexnet": 99}.get(model, 70)
-    return [Trial(model, "sgd", 1, 0.1, side, draws=10)]
+    return [Trial(model, "sgd", 1, 0.1, side)]
 
 
 def make_network(trial: Trial) -> Network:
@@ -114,114 +113,137 @@ def make_labels(network: Network) -> tuple[Tensor, list[Tensor]]:
     return y, [angle.long(), throttle.long()]
 
 
-def train_torch(model: TorchModel, trial: Trial, x: Tensor, targets: list[Tensor]) -> Tensor:
-    optimizer = make_optimizer(trial.optimizer, trial.rate, model)
-    losses = []
-    for step in range(1, trial.steps + 1):
-        if trial.optimizer == "adam":  # Keras adds epsilon before the bias correction
-            optimizer.param_groups[0]["eps"] = EPSILON / (1 - 0.999**step) ** 0.5
-        optimizer.zero_grad()
-        penalty = sum(weights.square().sum() for weights in model.decaying_parameters())
-        loss = model.loss(x, targets) + WEIGHT_DECAY / 2 * penalty
-        loss.backward()
-        optimizer.step()
-        losses.append(loss.detach())
-    return torch.stack(losses)
-
-
-def relative_error(actual: Tensor, expected: Tensor, least_norm: float = 0) -> float:
-    error = (actual - expected).norm() / expected.norm().clamp(min=least_norm)
+def relative_error(difference: Tensor, expected: Tensor, least_norm: float = 0) -> float:
+    error = difference.norm() / expected.norm().clamp(min=least_norm)
     return float(error.nan_to_num(nan=float("inf")))
 
 
 def change_error(before: Tensor, actual: Tensor, expected: Tensor) -> float:
+    """Relative to the change, and beyond the last place of the fp32 number that holds the result."""
+    excess = ((actual - expected).abs() - 2**-23 * expected.abs()).clamp(min=0)
     # Some changes are zero in exact arithmetic, as that of a shift that batch norm then removes.
-    least_change = 1e-5 * float(before.norm())
-    return relative_error(actual.double() - before, expected - before, least_change)
+    return relative_error(excess, expected - before, 1e-5 * float(before.norm()))
 
 
-def check_draw(trial: Trial, draw: int, folder: Path, engine_flags: dict[str, str]) -> bool:
-    torch.manual_seed(draw)
-    network = make_network(trial)
-    model = TorchModel(network)
-    if trial.image_side:
-        initialise_deep_model(model)
-        engine_flags = engine_flags | {"image_size": str(trial.image_side)}
-    start = {name: tensor.clone() for name, tensor in model.state_dict().items()}
-    pixels = torch.randint(256, (BATCH, *network.layers[0].shape), dtype=torch.uint8)
-    y, targets = make_labels(network)
-    data, first, last = (folder / name for name in ("data.npz", "first.st", "last.st"))
-    np.savez(data, x=pixels.numpy(), y=y.numpy())
-    save_file(start, first)
+class Draw:
+    """Random weights and one batch, in PyTorch and in files for enginebench."""
 
-    result = enginebench(
-        "train",
-        model=trial.model,
-        data_dir=data,
-        init_from=first,
-        save=last,
-        epochs=trial.steps,
-        batch_size=BATCH,
-        validation_split=0,
-        dropout=0,
-        optimizer=trial.optimizer,
-        init_learning_rate=trial.rate,
-        weight_decay=WEIGHT_DECAY,
-        **engine_flags,
-    )
-    output = folder / "y.npy"
-    enginebench(
-        "predict", model=trial.model, checkpoint=first, data_dir=data, output=output, **engine_flags
-    )
+    def __init__(self, trial: Trial, seed: int, folder: Path, flags: dict[str, object]) -> None:
+        torch.manual_seed(seed)
+        self.trial = trial
+        self.folder = folder
+        self.first = folder / "first.st"
+        network = make_network(trial)
+        self.model = GuidedModel(network)
+        self.flags = flags | {
+            "model": trial.model,
+            "data_dir": folder / "data.npz",
+            "deterministic": True,  # so that a step and its trace make the same choices
+        }
+        if trial.image_side:
+            initialise_deep_model(self.model)
+            self.flags["image_size"] = trial.image_side
+        save_file(self.model.state_dict(), self.first)
+        self.model.double()
+        pixels = torch.randint(256, (BATCH, *network.layers[0].shape), dtype=torch.uint8)
+        y, self.targets = make_labels(network)
+        np.savez(folder / "data.npz", x=pixels.numpy(), y=y.numpy())
+        self.x = channels_first(pixels.double() / 255)
 
-    x = channels_first(pixels.double() / 255)
-    single = copy.deepcopy(model)
-    train_torch(
-        single, trial, x.float(), [t.float() if t.is_floating_point() else t for t in targets]
-    )
-    with torch.no_grad():
-        heads = model.double().eval()(x)
-    if network.loss == "cross_entropy":
-        heads = [head.softmax(1) for head in heads]
-    losses = train_torch(model.train(), trial, x, targets)
+    def prediction_error(self) -> float:
+        output = self.folder / "y.npy"
+        enginebench("predict", checkpoint=self.first, output=output, **self.flags)
+        with torch.no_grad():
+            heads = self.model.eval()(self.x)
+        if self.model.network.loss == "cross_entropy":
+            heads = [head.softmax(1) for head in heads]
+        expected = torch.cat(heads, 1)
+        return relative_error(torch.from_numpy(np.load(output)) - expected, expected)
 
-    trained = load_file(last)
-    loss_error = relative_error(torch.tensor([e["loss"] for e in result["epochs"]]), losses)
-    output_error = relative_error(torch.from_numpy(np.load(output)), torch.cat(heads, 1))
+    def engine_step(self, step: int) -> tuple[float, dict[str, Tensor], dict[str, Tensor]]:
+        """The loss and activations of that step, and the tensors after it. Steps come in order."""
+        last, traced = self.folder / "last.st", self.folder / "activations.st"
+        flags = self.flags | {
+            "batch_size": BATCH,
+            "validation_split": 0,
+            "shuffle": False,
+            "dropout": 0,
+            "optimizer": self.trial.optimizer,
+            "init_learning_rate": self.trial.rate,
+            "weight_decay": WEIGHT_DECAY,
+        }
+        save_activations(init_from=self.first if step == 1 else last, save=traced, **flags)
+        result = enginebench("train", init_from=self.first, save=last, epochs=step, **flags)
+        return result["epochs"][-1]["loss"], load_file(traced), load_file(last)
 
-    def worst_change(weights: dict[str, Tensor]) -> tuple[float, str]:
-        return max(
-            (change_error(start[name], weights[name], tensor), name)
-            for name, tensor in model.state_dict().items()
-        )
+    def torch_step(self, step: int, optimizer: torch.optim.Optimizer, plant: str | None) -> float:
+        if self.trial.optimizer == "adam":  # Keras adds epsilon before the bias correction
+            optimizer.param_groups[0]["eps"] = EPSILON / (1 - 0.999**step) ** 0.5
+        optimizer.zero_grad()
+        loss = self.model.train().loss(self.x, self.targets)
+        loss.backward()
+        if plant:
+            self.model.get_parameter(plant).grad *= 1.01
+        squares = [weights.square().sum() for weights in self.model.decaying_parameters()]
+        penalty = WEIGHT_DECAY / 2 * torch.stack(squares).sum()
+        penalty.backward()
+        optimizer.step()
+        return float((loss + penalty).detach())
 
-    change, worst = worst_change(trained)
-    agrees = max(loss_error, output_error) <= VALUE_TOLERANCE and change <= CHANGE_TOLERANCE
-    print(
-        f"{trial.model:<20}{trial.optimizer:<10}{loss_error:>9.1e}{output_error:>13.1e}"
-        f"{change:>9.1e}{worst_change(single.state_dict())[0]:>14.1e}  {worst}"
-        f"{'' if agrees else f'  (draw {draw + 1} of {trial.draws} disagrees)'}"
-    )
-    return agrees
+    def errors(self, plant: str | None) -> tuple[dict[str, float], str]:
+        """The largest of each kind, and the tensor whose change is furthest off."""
+        predictions = self.prediction_error()
+        optimizer = make_optimizer(self.trial.optimizer, self.trial.rate, self.model)
+        losses, activations, changes = [], [], []
+        for step in range(1, self.trial.steps + 1):
+            before = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
+            loss, traced, after = self.engine_step(step)
+            self.model.follow(traced)
+            expected_loss = torch.tensor(self.torch_step(step, optimizer, plant), dtype=torch.double)
+            losses.append(relative_error(loss - expected_loss, expected_loss))
+            activations.append(self.model.activation_error)
+            for name, expected in self.model.state_dict().items():
+                changes.append((change_error(before[name], after[name], expected), name))
+                expected.copy_(after[name])
+        change, worst = max(changes)
+        largest = (max(losses), predictions, max(activations), change)
+        return dict(zip(TOLERANCES, largest, strict=True)), worst
 
 
-def check(trial: Trial, folder: Path, engine_flags: dict[str, str]) -> bool:
-    return any(check_draw(trial, draw, folder, engine_flags) for draw in range(trial.draws))
+def check(draw: Draw, plant: str | None) -> bool:
+    errors, worst = draw.errors(plant)
+    too_large = [kind for kind, error in errors.items() if not error <= TOLERANCES[kind]]
+    figures = "".join(f"{error:>13.1e}" for error in errors.values())
+    verdict = f"  MISMATCH in {', '.join(too_large)}" if too_large else ""
+    print(f"{draw.trial.model:<20}{draw.trial.optimizer:<10}{figures}  {worst}{verdict}", flush=True)
+    return not too_large
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument("--draws", type=int, default=3, help="for each model and optimizer")
+    parser.add_argument(
+        "--plant", metavar="TENSOR", help="makes PyTorch's gradient of it 1%% too large"
+    )
     for flag, default in (("device", "cpu"), ("isa", "auto"), ("conv_kernels", "auto")):
         parser.add_argument(f"--{flag}", default=default)
     flags = vars(parser.parse_args())
-    models = flags.pop("models")
+    models, draws, plant = (flags.pop(name) for name in ("models", "draws", "plant"))
+    if draws < 1:
+        parser.error("--draws must be 1 or more")
+    for model in models if plant else []:
+        if plant not in dict(TorchModel(make_network(trials_of(model)[0])).named_parameters()):
+            parser.error(f"{model} has no parameter {plant}")
 
-    print(
-        f"{'model':<20}{'optimizer':<10}{'loss':>9}{'predictions':>13}{'change':>9}  PyTorch fp32"
-    )
+    print(f"{'model':<20}{'optimizer':<10}{''.join(f'{kind:>13}' for kind in TOLERANCES)}")
     with tempfile.TemporaryDirectory() as folder:
-        results = [check(trial, Path(folder), flags) for m in models for trial in trials_of(m)]
+        results = [
+            check(Draw(trial, seed, Path(folder), flags), plant)
+            for model in models
+            for trial in trials_of(model)
+            for seed in range(draws)
+        ]
     print(f"{sum(results)} passed, {results.count(False)} failed")
     sys.exit(0 if all(results) else 1)
 

@@ -11,11 +11,18 @@ BUILT = Path(__file__).resolve().parents[2] / "build/bin/enginebench"
 PROGRAM = os.environ.get("ENGINEBENCH_PROGRAM", str(BUILT))
 
 
-def enginebench(command: str, **flags: object) -> Any:
+def output_of(command: list[str], flags: dict[str, object]) -> str:
     arguments = [f"--{name}={value}" for name, value in flags.items()]
-    done = subprocess.run(
-        [PROGRAM, command, "--json=-", *arguments], capture_output=True, text=True, check=False
-    )
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(done.stderr)
-    return json.loads(done.stdout)
+    return done.stdout
+
+
+def enginebench(command: str, **flags: object) -> Any:
+    return json.loads(output_of([PROGRAM, command, "--json=-"], flags))
+
+
+def save_activations(**flags: object) -> None:
+    """Runs activations.cpp, which is built beside the program."""
+    output_of([str(Path(PROGRAM).with_name("enginebench_activations")), "train"], flags)

@@ -18,4 +18,5 @@ if [[ ! -x $prefix/bin/python ]]; then
   micromamba create --yes --quiet --prefix "$prefix" --file "$here/environment.yml" >&2
 fi
 "$here/../run.sh" --version >&2
+[[ $1 != agreement ]] || cmake --build "$here/../../build" --target enginebench_activations >&2
 exec "$prefix/bin/python" "$here/$1.py" "${@:2}"

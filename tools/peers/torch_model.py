@@ -64,8 +64,11 @@ class TorchModel(nn.Module):
             elif layer.kind == "dense" and x.dim() == 4:
                 x = x.permute(0, 2, 3, 1).flatten(1)
             x = getattr(self, layer.name)(x)
-            values.append(functional.relu(x, inplace=True) if layer.relu else x)
+            values.append(self.relu(x) if layer.relu else x)
         return [values[head] for head in self.network.heads]
+
+    def relu(self, x: Tensor) -> Tensor:
+        return functional.relu(x, inplace=True)
 
     def decaying_parameters(self) -> list[Tensor]:
         return [tensor for name, tensor in self.named_parameters() if not name.startswith("bn_")]

@@ -1,0 +1,66 @@
+// For agreement.py. It takes the flags of `enginebench train`, runs one step on all the data, and
+// saves each ReLU's output and each max pool's input, numbered in the order of the layers.
+#include <algorithm>
+
+#include "core/fusion.h"
+#include "core/op_traits.h"
+#include "runtime/verify/trace.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/invocation.h"
+
+namespace enginebench::cli {
+namespace {
+
+std::map<std::string, Value> activations_of(const Graph& unfused) {
+  std::map<std::string, Value> values;
+  int relus = 0;
+  int pools = 0;
+  for (const Node& node : unfused.nodes()) {
+    if (is_one_of<op::Relu>(node.op)) values[fmt::format("relu_{}", ++relus)] = node.outputs[0];
+    if (is_one_of<op::MaxPool>(node.op)) values[fmt::format("pool_{}", ++pools)] = node.inputs[0];
+  }
+  return values;
+}
+
+void save_activations(const Options& options) {
+  if (!options.weights || !options.train.save) throw bad_input("give --init_from and --save");
+  Console console(false);
+  Invocation run(options, console);
+  const Examples examples = run.adopt(load_examples(run.data_request(), options.subset, true));
+  const Graph unfused =
+      build_step(run.model(), {Mode::train, examples.count(), examples.input_type()}).graph;
+  const Graph traced = with_trace(fuse(unfused, run.backend()));
+  const auto state = run.backend().create_state(traced.variables());
+  const auto step = run.backend().compile(traced, *state);
+  const SafetensorsFile weights(*options.weights);
+  for (const Variable& variable : traced.variables()) {
+    if (variable.kind == Variable::Kind::parameter)
+      state->write(variable.name, weights.read(variable.name));
+  }
+  examples.fill(*step, 0, examples.count(), true);
+  step->run({});
+
+  const std::map<std::string, Value> values = activations_of(unfused);
+  std::map<std::string, Shape> shapes;
+  for (const auto& [name, value] : values) shapes[name] = traced.shape(value);
+  write_safetensors(*options.train.save, {}, shapes, [&](const std::string& name, auto to) {
+    const auto output = std::ranges::find(traced.outputs(), values.at(name));
+    if (output == traced.outputs().end())
+      throw bad_input("{} is fused with its dropout; use --dropout=0", name);
+    std::ranges::copy(step->output(static_cast<int>(output - traced.outputs().begin())), to.begin());
+  });
+}
+
+}  // namespace
+}  // namespace enginebench::cli
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string_view> arguments(argv + std::min(argc, 1), argv + argc);
+    enginebench::cli::save_activations(enginebench::cli::parse_arguments(arguments));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "activations: error: %s\n", error.what());
+    return 2;
+  }
+}
