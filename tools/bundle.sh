@@ -16,12 +16,12 @@ top=$staging/enginebench
 mkdir -p "$top"/{bin,libexec,lib/enginebench,lib/glibc,tools/peers,share/fashion-mnist,share/licenses}
 cp "$root/build/bin/enginebench" "$top/libexec"
 if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
-  cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/bin"
+  cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/libexec"
   cp "$root"/build/lib/enginebench/libenginebench_cuda.so "$top/lib/enginebench"
 else
   echo "The CUDA plug-in was not built, so this bundle is for the CPU alone" >&2
 fi
-cp "$root/tools/gpu_check.sh" "$top/tools"
+cp "$root"/tools/{gpu_check,each_gtest}.sh "$top/tools"
 cp "$root"/tools/peers/*.py "$top/tools/peers"
 
 add_license() { # of the Debian package that holds a file
@@ -40,7 +40,7 @@ add_license t10k-images-idx3-ubyte.gz
 
 glibc='^lib(c|m|dl|rt|pthread)\.so'
 from_host='^(ld-linux.*|lib(cuda|cudnn.*|cublas.*|nccl))\.so'
-mapfile -t programs < <(find "$top/bin" "$top/libexec" -type f)
+mapfile -t programs < <(find "$top/libexec" -type f)
 ldd "${programs[@]}" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
   [[ ! $name =~ $from_host && ! $name =~ $glibc ]] || continue
   cp -L "$path" "$top/lib/$name"
@@ -50,14 +50,16 @@ done
 while read -r file; do
   [[ $file == "$top"/lib/lib* ]] || strip "$file"
   patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" "$top/lib")" "$file"
-done < <(find "$top"/{bin,libexec,lib} -type f)
+done < <(find "$top"/{libexec,lib} -type f)
 
 # For a host whose own glibc is too old. NVIDIA's libraries ask for the last three.
 libc=$(ldd "$top/libexec/enginebench" | awk '$1 == "libc.so.6" { print $3 }')
 cp -L "${libc%/*}"/lib{c.so.6,m.so.6,dl.so.2,rt.so.1,pthread.so.0} "$top/lib/glibc"
-cp -L "$(patchelf --print-interpreter "$top/libexec/enginebench")" "$top/lib/glibc/ld.so"
+cp -L "$(patchelf --print-interpreter "$top/libexec/enginebench")" "$top/libexec/ld.so"
 add_license libpthread.so.0
-cp "$root/tools/packaging/launcher.sh" "$top/bin/enginebench"
+for program in "${programs[@]}"; do
+  cp "$root/tools/packaging/launcher.sh" "$top/bin/${program##*/}"
+done
 
 tar -C "$staging" --owner=0 --group=0 -czf "$archive" enginebench
 bytes=$(stat -c %s "$archive")
