@@ -1,23 +1,25 @@
 #!/usr/bin/env bash
 # Checks and times the CUDA backend on this host's GPU, from a bundle or a built checkout. It needs
-# no network, and ends within eight minutes.
-#   tools/gpu_check.sh [--device=cpu] [--only=REGEX] [--seconds=N] [FOLDER]
-# --device=cpu is a rehearsal. --only picks checks by name, and --seconds is the time for all.
+# no network, and ends within --seconds (570).
+#   tools/gpu_check.sh [--device=cpu] [--only=REGEX] [--seconds=N] [--plan] [FOLDER]
+# --device=cpu is a rehearsal. --only picks checks by name. --plan only prints their time limits.
+# shellcheck disable=SC2317 # the checks call the exported functions
 set -uo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-device=gpu only=. deadline=465 out=gpu_check
+device=gpu only=. deadline=570 only_plan="" out=gpu_check
 for argument in "$@"; do
   case $argument in
     --device=cpu | --device=gpu) device=${argument#*=} ;;
     --only=*) only=${argument#*=} ;;
     --seconds=[1-9]*) deadline=${argument#*=} ;;
+    --plan) only_plan=yes ;;
     -*) deadline=unknown && break ;;
     *) out=$argument ;;
   esac
 done
 if [[ ! $deadline =~ ^[0-9]+$ ]]; then
-  echo "usage: $0 [--device=cpu] [--only=REGEX] [--seconds=N] [FOLDER]" >&2
+  echo "usage: $0 [--device=cpu] [--only=REGEX] [--seconds=N] [--plan] [FOLDER]" >&2
   exit 2
 fi
 
@@ -28,115 +30,176 @@ if [[ ! -x $program ]]; then
   echo "$0: there is no $program; run tools/test.sh first, or unpack a bundle" >&2
   exit 2
 fi
-mkdir -p "$out" && : >"$out/details.log" && : >"$out/summary.txt" || exit 2
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+logs=$out/$device # so that a rehearsal's figures never meet a GPU's
+export ENGINEBENCH_REQUIRE_GPU=1 ENGINEBENCH_SPLIT_TESTS=1 PYTHONDONTWRITEBYTECODE=1
 
-# NVIDIA's wheels, as PyTorch installs them, serve if the system has no such libraries.
-wheels=$(python3 -c 'import glob, nvidia
-print(*(lib for top in nvidia.__path__ for lib in glob.glob(top + "/*/lib")), sep=":")' 2>/dev/null)
-if [[ -n $wheels && $(ldd "$bin"/../lib/enginebench/libenginebench_cuda.so 2>&1) == *"not found"* ]]; then
-  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$wheels
-fi
-export ENGINEBENCH_PROGRAM=$program ENGINEBENCH_REQUIRE_GPU=1 PYTHONDONTWRITEBYTECODE=1
-
-row() { printf '%-22s %-9s %5s  %s\n' "$@" >>"$out/summary.txt"; }
-
-# check NAME MOST_SECONDS WHY_SKIPPED PATTERN COMMAND...; lines that match PATTERN are its result.
+# The checks of a stage run side by side, and stages share the time by their weights.
+names=() stage_of=() skips=() patterns=() commands=() weights=() is_needed=()
+stage() { weights+=("$1"); }
+# check NAME WHY_SKIPPED PATTERN COMMAND...; the lines that match PATTERN are its result.
 check() {
-  local name=$1 limit=$2 why_skipped=$3 pattern=$4 start=$SECONDS log=$scratch/$1.log
-  shift 4
-  [[ $name =~ $only ]] || return 0
-  [[ -z $why_skipped ]] || { row "$name" skipped "" "$why_skipped" && return; }
-  # A longer run gives each check more.
-  ((deadline <= 465)) || limit=$deadline
-  ((limit <= deadline - SECONDS)) || limit=$((deadline - SECONDS))
-  ((limit > 0)) || { row "$name" FAILED "" "no time was left; try --only=$name" && return; }
-  echo "$name" >&2
-  timeout --kill-after=5 "$limit" "$@" >"$log" 2>&1 </dev/null
-  case $? in
-    0) row "$name" ok $((SECONDS - start))s "$(grep -E "$pattern" "$log" | paste -sd ';')" ;;
-    124 | 137) row "$name" FAILED "${limit}s" "out of time; try --only=$name --seconds=590" ;;
-    *) row "$name" FAILED $((SECONDS - start))s "$(grep -E "$pattern" "$log" | paste -sd ';' | grep . ||
-      grep . "$log" | tail -n 1 | cut -c 1-200)" ;;
-  esac
-  { echo "== $name: $*" && cat "$log"; } >"$log.whole"
-  flock "$scratch" cat "$log.whole" >>"$out/details.log"
+  [[ $1 =~ $only ]] || return 0
+  local current=$((${#weights[@]} - 1))
+  names+=("$1") skips+=("$2") patterns+=("$3") stage_of+=("$current")
+  commands+=("$(printf '%q ' "${@:4}")")
+  [[ -n $2 ]] || is_needed[current]=yes
 }
 
-no_gpu="" no_sanitizer="" no_torch="" half=fp16 large_batch=256 peers=()
-command -v compute-sanitizer >/dev/null || no_sanitizer="compute-sanitizer is not installed"
-python3 -c "import sys, torch; sys.exit('$device' == 'gpu' and not torch.cuda.is_available())" \
-  2>/dev/null || no_torch="python3 has no PyTorch for this device"
-if [[ $device == cpu ]]; then
-  no_gpu="a rehearsal on the CPU" no_sanitizer=$no_gpu half=fp32 large_batch=2
-  peers=(--peers torch+channels_last)
-fi
-run=("$program" "--device=$device")
-
-# What is not timed runs side by side.
-check driver 10 "$no_gpu" , nvidia-smi --format=csv,noheader \
-  --query-gpu=name,driver_version,memory.total,clocks.max.sm,power.limit
-# shellcheck disable=SC2016 # the inner shell expands them
-check cudnn_properties 20 "$no_gpu" json bash -c '"$0" >"$1" && echo "$1"' \
-  "$bin/cudnn_properties" "$out/cudnn_properties.json"
-for precision in fp32 tf32 fp16 bf16; do
-  if [[ $device == cpu ]]; then
-    [[ $precision != fp32 ]] || check conformance_fp32 110 "" passed "$program" verify --device=cpu &
-  else
-    check "conformance_$precision" 110 "" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' \
-      "$bin/gpu_tests" "--gtest_filter=*/$precision" &
-  fi
-done
-# The tests for more GPUs than there are skip themselves.
-check replicas 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=Of/*' &
-check behaviour 110 "$no_gpu" '^. +(PASSED|SKIPPED|FAILED) +. [0-9]' "$bin/gpu_tests" '--gtest_filter=-In/*:Of/*' &
-unwrapped=$root/libexec/enginebench # a bundle's program, without the script that starts it
-[[ -x $unwrapped && $program == "$bin"/* ]] || unwrapped=$program
-for tool in memcheck racecheck; do
-  # Our kernels alone: the libraries' would take too long, and the driver's refusals are their trials.
-  check "sanitizer_$tool" 110 "$no_sanitizer" SUMMARY compute-sanitizer "--tool=$tool" \
-    --error-exitcode=1 --report-api-errors=no --kernel-name kns=enginebench \
-    "$unwrapped" --device=gpu --model=resnet50 --image_size=64x64 --batch_size=3 --use_fp16 \
-    --deterministic --fp16_enable_auto_loss_scale --nocuda_graph --num_warmup_batches=0 --num_batches=1 &
-done
-wait
-
-# shellcheck disable=SC2317 # check calls it
+into() { "${@:2}" >"$1" && echo "$1"; }
+gtests() { "$1/tools/each_gtest.sh" "$2" "$3" $((CHECK_SECONDS - 2)) "$4"; }
 learns() {
   "$@" --json=- | awk -F '[:,]' '/"val_accuracy"/ && $2 > best { best = $2 }
     END { if (best) print "best accuracy" best; exit !(best > 0.82) }'
 }
-export -f learns
-for precision in $(printf '%s\n' fp32 "$half" | uniq); do
-  check "training_$precision" 30 "" ^best bash -o pipefail -c 'learns "$@"' - "$program" train \
-    "--device=$device" "--precision=$precision" "--data_dir=$data"
-done
-check doctor 30 "" '^(Healthy|No problem|This host)' "$program" doctor "--device=$device" \
-  "--json=$out/doctor.json"
-speed='^total images'
-check mnist_mlp 15 "" "$speed" "${run[@]}" --num_batches=2000 --display_every=2000
-check mnist_mlp_no_graph 15 "$no_gpu" "$speed" "${run[@]}" --num_batches=2000 --display_every=2000 \
-  --nocuda_graph
-resnet=(--model=resnet50 "--batch_size=$large_batch" "--precision=$half" --num_warmup_batches=3)
-check resnet50 40 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}" --max_seconds=2
-check resnet50_profile 40 "" "$speed" "${run[@]}" "${resnet[@]}" --num_batches=3 --profile
+# versus OUR_LOG PEER...: the median of three seconds of a peer, against the rate in our log.
+versus() {
+  local ours
+  ours=$(awk '/^total images/ { print $NF }' "$1" 2>/dev/null)
+  printf '1\n1\n1\n' | "${@:2}" | sort -g | awk -v ours="$ours" 'NR == 2 { rate = $1 }
+    END { if (NR != 3) exit 1
+          printf "total images/sec: %.2f", rate
+          if (ours) printf "; enginebench is %.2f times as fast", ours / rate
+          print "" }'
+}
+export -f into gtests learns versus
 
-gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU') one_gpu=$no_gpu
+probe() { timeout --kill-after=1 $((deadline / 30 + 1)) "$@" 2>/dev/null </dev/null; }
+no_gpu="" no_sanitizer="" no_torch="" half=fp16 large_batch=256
+command -v compute-sanitizer >/dev/null || no_sanitizer="compute-sanitizer is not installed"
+probe python3 -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' ||
+  no_torch="python3 has no PyTorch"
+[[ $device == gpu ]] || no_gpu="a rehearsal on the CPU" no_sanitizer=$no_gpu half=fp32 large_batch=2
+gpus=$(probe nvidia-smi -L | grep -c '^GPU') one_gpu=$no_gpu
 ((gpus > 1)) || one_gpu=${no_gpu:-"there is only one GPU"}
-for mode in replicated parameter_server independent; do
-  check "scaling_$mode" 40 "$one_gpu" "$speed|^Exchange|^Straggler" "${run[@]}" "${resnet[@]}" \
-    --max_seconds=2 "--num_gpus=$gpus" "--variable_update=$mode"
+
+stage 12
+check driver "$no_gpu" , nvidia-smi --format=csv,noheader \
+  --query-gpu=name,driver_version,memory.total,clocks.max.sm,power.limit
+check cudnn_properties "$no_gpu" json into "$out/cudnn_properties.json" "$bin/cudnn_properties"
+
+stage 150
+if [[ $device == cpu ]]; then
+  check tests "" 'passed|^MISMATCH' "$program" verify --device=cpu
+else
+  check tests "" '^(failed|out of time|not run): |did not pass$' \
+    gtests "$root" "$bin/gpu_tests" '-*Size.*' "$logs/tests"
+fi
+for tool in memcheck racecheck; do
+  # Our kernels alone: the libraries' would take too long, and the driver's refusals are their trials.
+  check "sanitizer_$tool" "$no_sanitizer" SUMMARY compute-sanitizer "--tool=$tool" \
+    --target-processes=all --error-exitcode=1 --report-api-errors=no --kernel-name kns=enginebench \
+    "$program" --device=gpu --model=resnet50 --image_size=64x64 --batch_size=3 --use_fp16 \
+    --deterministic --fp16_enable_auto_loss_scale --nocuda_graph --num_warmup_batches=0 --num_batches=1
 done
 
-versus=(python3 "$root/tools/peers/benchmark.py" "--device=$device" --rounds=3 --seconds=0.5 "${peers[@]}")
-check pytorch_resnet50 190 "$no_torch" ' times |failed$' "${versus[@]}" --models resnet50 \
-  "--batch_size=$large_batch" "--precision=$half"
-check pytorch_mnist_mlp 70 "$no_torch" ' times |failed$' "${versus[@]}" --models mnist_mlp
-check pytorch_donkey_linear 90 "$no_torch" ' times |failed$' "${versus[@]}" --models donkey_linear
+stage 50
+check fp16_against_tf32 "$no_gpu" '^(Off by|.  SKIPPED . [0-9])' "$bin/gpu_tests" '--gtest_filter=FullSize.*'
+for precision in $(printf '%s\n' fp32 "$half" | uniq); do
+  check "training_$precision" "" ^best learns "$program" train "--device=$device" \
+    "--precision=$precision" "--data_dir=$data"
+done
 
-echo
-[[ $device == gpu ]] || echo "A rehearsal: every figure is the CPU's."
-cat "$out/summary.txt"
-echo "Took $SECONDS s. The whole output is in $out/details.log."
-[[ -s $out/summary.txt ]] && ! grep -qE '^\S+ +FAILED' "$out/summary.txt"
+# From here on the GPU is timed, so each check has it alone.
+alone() { stage "$1" && check "${@:2}"; }
+speed='^total images'
+run=("$program" "--device=$device" --num_batches=100000 --display_every=100000 --max_seconds=2)
+resnet=(--model=resnet50 "--batch_size=$large_batch" "--precision=$half" --num_warmup_batches=3)
+alone 30 resnet50 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}"
+alone 12 mnist_mlp "" "$speed" "${run[@]}"
+alone 12 mnist_mlp_no_graph "$no_gpu" "$speed" "${run[@]}" --nocuda_graph
+alone 12 donkey_linear "" "$speed" "${run[@]}" --model=donkey_linear
+alone 25 resnet50_profile "" "$speed" "${run[@]}" "${resnet[@]}" --num_batches=3 --profile
+alone 20 doctor "" '^(Healthy|No problem|This host)' "$program" doctor "--device=$device" \
+  "--json=$out/doctor.json"
+for mode in replicated parameter_server independent; do
+  alone 30 "scaling_$mode" "$one_gpu" "$speed|^Exchange|^Straggler" "${run[@]}" "${resnet[@]}" \
+    "--num_gpus=$gpus" "--variable_update=$mode"
+done
+
+# pytorch WEIGHT MODEL VARIANT PEER
+pytorch() {
+  local why_skipped=$no_torch batch=128 precision=fp32
+  [[ $4 != *graph* ]] || why_skipped=${no_gpu:-$no_torch}
+  [[ $2 != resnet50 ]] || batch=$large_batch precision=$half
+  alone "$1" "pytorch_$2_$3" "$why_skipped" "$speed" versus "$logs/$2.log" \
+    python3 "$root/tools/peers/worker.py" "$4" "$2" "$batch" "$(nproc)" "$device" "$precision"
+}
+pytorch 35 resnet50 nchw torch
+pytorch 30 resnet50 nhwc torch+channels_last
+pytorch 30 resnet50 graph torch+graph+channels_last
+pytorch 14 mnist_mlp eager torch
+pytorch 14 mnist_mlp graph torch+graph
+pytorch 14 donkey_linear nchw torch
+pytorch 14 donkey_linear nhwc torch+channels_last
+pytorch 14 donkey_linear graph torch+graph+channels_last
+# Compiling is slow, so these come last, when the others have left them their spare time.
+pytorch 20 mnist_mlp compiled torch+compile+graph
+pytorch 25 donkey_linear compiled torch+compile+graph+channels_last
+pytorch 60 resnet50 compiled torch+compile+graph+channels_last
+
+if ((${#names[@]} == 0)); then
+  echo "$0: no check matches --only=$only; --plan lists them" >&2
+  exit 2
+fi
+
+# limit_of STAGE SECONDS_USED: its share of the time that is left. Every stage to come keeps its own
+# share, and the seconds that it takes to kill a check.
+to_kill=3
+limit_of() {
+  local later total=0 left=$((deadline - 1 - $2))
+  for later in "${!is_needed[@]}"; do
+    ((later < $1)) || ((total += weights[later], left -= to_kill))
+  done
+  echo $((left > 0 ? left * weights[$1] / total : 0))
+}
+
+if [[ -n $only_plan ]]; then
+  used=$SECONDS
+  for current in "${!is_needed[@]}"; do
+    limit=$(limit_of "$current" "$used") && ((used += limit + to_kill))
+    for i in "${!names[@]}"; do
+      [[ ${stage_of[i]} != "$current" || -n ${skips[i]} ]] || printf '%-32s %4ss\n' "${names[i]}" "$limit"
+    done
+  done
+  echo "If every check used all its time, the run would take $used s of $deadline."
+  exit
+fi
+
+row() { printf '%-32s %-8s %5s  %s\n' "$@" | cut -c 1-1500 >>"$out/summary.txt"; }
+run_check() {
+  local name=${names[$1]} log=$logs/${names[$1]}.log limit=$2 start=$SECONDS status result
+  [[ -z ${skips[$1]} ]] || { row "$name" skipped "" "${skips[$1]}" && return; }
+  ((limit > 0)) || { row "$name" FAILED "" "no time was left; try --only=$name" && return; }
+  echo "$name" >&2
+  CHECK_SECONDS=$limit timeout --kill-after=$((to_kill - 1)) "$limit" bash -o pipefail -c "${commands[$1]}" \
+    >"$log" 2>&1 </dev/null &
+  trap 'kill $!' TERM
+  wait $! 2>/dev/null
+  status=$?
+  # The last line first: it has the totals, and a long result is cut.
+  result=$(grep -E "${patterns[$1]}" "$log" | tac | paste -sd ';' | sed 's/;\([^ ]\)/; \1/g')
+  case $status in
+    0) row "$name" ok $((SECONDS - start))s "$result" ;;
+    124 | 137) row "$name" FAILED "${limit}s" "out of time; try --only=$name${result:+; $result}" ;;
+    *) row "$name" FAILED $((SECONDS - start))s "${result:-$(grep . "$log" | tail -n 1 | cut -c 1-200)}" ;;
+  esac
+}
+report() {
+  echo
+  [[ $device == gpu ]] || echo "A rehearsal: every figure is the CPU's."
+  cat "$out/summary.txt"
+  echo "Took $SECONDS s. The output of each check is in $logs."
+}
+
+mkdir -p "$logs" && : >"$out/summary.txt" || exit 2
+trap 'jobs -p | xargs -r kill; wait; report; exit 1' INT TERM
+for current in "${!weights[@]}"; do
+  limit=0
+  [[ -z ${is_needed[current]:-} ]] || limit=$(limit_of "$current" "$SECONDS")
+  for i in "${!names[@]}"; do
+    if [[ ${stage_of[i]} == "$current" ]]; then run_check "$i" "$limit" & fi
+  done
+  wait
+done
+report
+! grep -qE '^\S+ +FAILED' "$out/summary.txt"

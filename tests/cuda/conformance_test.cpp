@@ -1,5 +1,8 @@
 #include "runtime/verify/conformance.h"
 
+#include <set>
+
+#include "core/error.h"
 #include "core/gradients.h"
 #include "models/catalog.h"
 #include "tests/cuda/gpu_fixture.h"
@@ -7,31 +10,93 @@
 namespace enginebench::test {
 namespace {
 
-class GpuConformance : public Gpu, public testing::WithParamInterface<Precision> {
+constexpr std::array kEveryPrecision = {Precision::fp32, Precision::tf32, Precision::fp16,
+                                        Precision::bf16};
+
+// tools/gpu_check.sh asks for a test for each group of cases, which it runs in a process of its
+// own: a kernel's fault makes all later calls of a process fail.
+bool splits_tests() { return std::getenv("ENGINEBENCH_SPLIT_TESTS") != nullptr; }
+
+struct SuitePart {
+  bool has(std::string_view name) const { return group.empty() || group == name; }
+
+  Precision precision;
+  std::string group = {};  // all, if empty
+};
+
+std::string name_of_part(const testing::TestParamInfo<SuitePart>& info) {
+  const SuitePart& part = info.param;
+  return std::string(name_of(part.precision)) + (part.group.empty() ? "" : "_") + part.group;
+}
+
+std::vector<SuitePart> parts_of(std::set<std::string> (*groups_in)(Precision)) {
+  std::vector<SuitePart> parts;
+  for (const Precision precision : kEveryPrecision) {
+    for (const std::string& group : splits_tests() ? groups_in(precision) : std::set<std::string>{""})
+      parts.push_back({precision, group});
+  }
+  return parts;
+}
+
+std::set<std::string> operation_groups(Precision precision) {
+  std::set<std::string> groups;
+  for (const Case& test : operation_cases(0, precision)) groups.insert(test.group);
+  return groups;
+}
+
+std::set<std::string> small_models(Precision /*precision*/) {
+  std::set<std::string> models;
+  for (const std::string_view model : model_names()) {
+    if (is_small_model(std::string(model))) models.emplace(model);
+  }
+  return models;
+}
+
+// The stand-in is slow, so the unsplit suite takes each model in one precision.
+std::vector<SuitePart> deep_model_parts() {
+  if (!splits_tests()) return {{Precision::bf16, "resnet50"}, {Precision::fp32, "googlenet"}};
+  return parts_of([](Precision) { return std::set<std::string>{"resnet50", "googlenet"}; });
+}
+
+class GpuConformance : public Gpu, public testing::WithParamInterface<SuitePart> {
  protected:
-  void SetUp() override { open_or_skip(GetParam()); }
+  void SetUp() override { open_or_skip(precision()); }
+  static Precision precision() { return GetParam().precision; }
   void expect_pass(const Case& test) const {
-    const Verdict verdict = check_case(test, *gpu);
-    EXPECT_TRUE(verdict.passed()) << test.group << " " << test.detail << ": "
-                                  << verdict.worst_tensor << " is off by " << verdict.error;
+    SCOPED_TRACE(test.group + " " + test.detail);
+    try {
+      const Verdict verdict = check_case(test, *gpu);
+      EXPECT_TRUE(verdict.passed()) << verdict.worst_tensor << " is off by " << verdict.error;
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
   }
 };
 
-TEST_P(GpuConformance, Operations) {
-  for (const Case& test : operation_cases(static_cast<int>(GetParam()), GetParam()))
-    expect_pass(test);
+using GpuDeepModel = GpuConformance;
+using GpuLargeProducts = GpuConformance;
+using GpuOperations = GpuConformance;
+using GpuSmallModels = GpuConformance;
+
+TEST_P(GpuDeepModel, AgreesWithTheReference) {
+  expect_pass(model_case(GetParam().group, 1, precision()));
 }
 
-TEST_P(GpuConformance, TrainingSteps) {
-  for (const std::string_view model : model_names()) {
-    if (is_small_model(std::string(model)))
-      expect_pass(model_case(std::string(model), 1, GetParam()));
+TEST_P(GpuOperations, AgreeWithTheReference) {
+  for (const Case& test : operation_cases(static_cast<int>(precision()), precision())) {
+    if (GetParam().has(test.group)) expect_pass(test);
+  }
+}
+
+TEST_P(GpuSmallModels, AgreeWithTheReference) {
+  for (const std::string& model : small_models(precision())) {
+    if (GetParam().has(model)) expect_pass(model_case(model, 1, precision()));
   }
 }
 
 // The libraries take other engines at the sizes of a benchmark, among them Winograd's and FFTs,
 // whose error in fp32 is ten times a direct sum's.
-TEST_P(GpuConformance, LargeProducts) {
+TEST_P(GpuLargeProducts, AgreeWithTheReference) {
   const auto expect_product = [&](const Op& product, const Shape& x_shape,
                                   const Shape& weight_shape) {
     Case test{"large", to_string(x_shape)};
@@ -52,18 +117,10 @@ TEST_P(GpuConformance, LargeProducts) {
   expect_product(op::Dense{}, {32, 4099}, {1001, 4099});
 }
 
-INSTANTIATE_TEST_SUITE_P(In, GpuConformance,
-                         testing::Values(Precision::fp32, Precision::tf32, Precision::fp16,
-                                         Precision::bf16),
-                         [](const auto& each) { return std::string(name_of(each.param)); });
-
-TEST_F(Gpu, ADeepModelsTrainingStepAgreesWithTheReference) {
-  for (const char* model : {"resnet50", "googlenet"}) {
-    const Verdict verdict = check_case(model_case(model, 1), *gpu);
-    EXPECT_TRUE(verdict.passed()) << model << ": " << verdict.worst_tensor << " is off by "
-                                  << verdict.error;
-  }
-}
+INSTANTIATE_TEST_SUITE_P(In, GpuDeepModel, testing::ValuesIn(deep_model_parts()), name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuOperations, testing::ValuesIn(parts_of(operation_groups)), name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuSmallModels, testing::ValuesIn(parts_of(small_models)), name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuLargeProducts, testing::ValuesIn(parts_of([](Precision) { return std::set<std::string>{""}; })), name_of_part);
 
 }  // namespace
 }  // namespace enginebench::test

@@ -24,8 +24,9 @@ PEERS = [
     "jax",
 ]
 
-# "graph" replays the whole step as a CUDA graph.
+# Plain "torch" is NCHW, and "graph" replays the whole step as a CUDA graph.
 GPU_PEERS = [
+    "torch",
     "torch+channels_last",
     "torch+graph+channels_last",
     "torch+compile+graph+channels_last",

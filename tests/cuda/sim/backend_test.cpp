@@ -9,6 +9,7 @@
 #include "models/catalog.h"
 #include "models/step_graph.h"
 #include "runtime/verify/conformance.h"
+#include "runtime/verify/trace.h"
 #include "tests/cuda/gpu_fixture.h"
 #include "tests/cuda/sim/device.h"
 #include "tests/support/program.h"
@@ -54,6 +55,11 @@ TEST_F(StandIn, TheNextInputsTravelWhileAStepRunsAndMemoryIsAsPlanned) {
   step->input(0);
   step->send_inputs();
   EXPECT_EQ(sim::record().overlapped_uploads, 1);
+}
+
+TEST_F(StandIn, ATraceLeavesTheWorkspaceAsItWas) {
+  const Graph graph = fuse(build_step(make_model("resnet50"), {Mode::train, 64}).graph, *gpu);
+  EXPECT_EQ(gpu->memory_need(with_trace(graph)).workspace, gpu->memory_need(graph).workspace);
 }
 
 // By the stand-in's invented costs.
