@@ -90,25 +90,38 @@ struct Problem {
     return turned;
   }
 
-  void multiply(const void* left, const void* right, void* result) const {
+  std::vector<float> products(const void* left, const void* right) const {
     const std::vector<float> rows = lines(a, left, op.transposes_a == CUBLAS_OP_T);
     const std::vector<float> columns = lines(b, right, op.transposes_b == CUBLAS_OP_N);
-    const std::vector<float> starts = adds_bias() ? bias().read(false) : std::vector<float>(d.rows);
     std::vector<float> sums(d.rows * d.columns);
-    std::vector<float> column_sums(d.columns);
     for (size_t j = 0; j < d.columns; ++j) {
       const float* column = &columns[j * depth];
-      column_sums[j] = std::reduce(column, column + depth);
-      for (size_t i = 0; i < d.rows; ++i) {
-        const float sum =
-            std::transform_reduce(column, column + depth, &rows[i * depth], 0.0F) + starts[i];
-        // Nothing promises that this ReLU passes a NaN on.
+      for (size_t i = 0; i < d.rows; ++i)
         sums[j * d.rows + i] =
-            op.epilogue == CUBLASLT_EPILOGUE_RELU_BIAS ? std::fmax(sum, 0.0F) : sum;
+            std::transform_reduce(column, column + depth, &rows[i * depth], 0.0F);
+    }
+    return sums;
+  }
+
+  void multiply(const void* left, const void* right, void* result) const {
+    std::vector<float> sums = product_sums(
+        {op.compute, op.transposes_a, op.transposes_b, d.type, static_cast<int64_t>(depth)},
+        a.at(left), b.at(right), [&] { return products(left, right); });
+    if (adds_bias()) {
+      const std::vector<float> starts = bias().read(false);
+      for (size_t i = 0; i < sums.size(); ++i) {
+        sums[i] += starts[i % d.rows];
+        // Nothing promises that this ReLU passes a NaN on.
+        if (op.epilogue == CUBLASLT_EPILOGUE_RELU_BIAS) sums[i] = std::fmax(sums[i], 0.0F);
       }
     }
     d.at(result).write(sums);
-    if (op.epilogue == CUBLASLT_EPILOGUE_BGRADB) bias().write(column_sums);
+    if (op.epilogue != CUBLASLT_EPILOGUE_BGRADB) return;
+    const std::vector<float> columns = lines(b, right, op.transposes_b == CUBLAS_OP_N);
+    std::vector<float> column_sums(d.columns);
+    for (size_t j = 0; j < d.columns; ++j)
+      column_sums[j] = std::reduce(&columns[j * depth], &columns[j * depth] + depth);
+    bias().write(column_sums);
   }
 
   Operation op;

@@ -75,6 +75,15 @@ Convolution::Convolution(const Object& operation) {
 }
 
 void Convolution::compute(const std::vector<Operand>& operands, bool as_tf32) const {
+  std::vector<int64_t> settings{result, as_tf32, padding[0], padding[1], strides[0], strides[1]};
+  for (const Tensor& each : tensors)
+    settings.insert(settings.end(), {each.type, each.n, each.c, each.h, each.w});
+  operands[result].write(product_sums(settings, operands[(result + 1) % 3],
+                                      operands[(result + 2) % 3],
+                                      [&] { return sums(operands, as_tf32); }));
+}
+
+std::vector<float> Convolution::sums(const std::vector<Operand>& operands, bool as_tf32) const {
   std::array<std::vector<float>, 3> values;
   for (const Result each : {kX, kWeights, kY})
     values[each] =
@@ -101,7 +110,7 @@ void Convolution::compute(const std::vector<Operand>& operands, bool as_tf32) co
       }
     }
   }
-  operands[result].write(values[result]);
+  return std::move(values[result]);
 }
 
 }  // namespace enginebench::sim

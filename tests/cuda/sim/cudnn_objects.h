@@ -44,6 +44,7 @@ struct Convolution {
   }
   // In the order of Result.
   void compute(const std::vector<Operand>& operands, bool as_tf32) const;
+  std::vector<float> sums(const std::vector<Operand>& operands, bool as_tf32) const;
 
   Result result = kY;
   std::vector<Tensor> tensors;

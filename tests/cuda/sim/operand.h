@@ -3,6 +3,8 @@
 #include <library_types.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace enginebench::sim {
@@ -18,6 +20,12 @@ struct Operand {
   cudaDataType type;
   size_t count;
 };
+
+// The sums of a product of `a` and `b`, of which `settings` says all else. Tuning runs a product
+// many times in a row, so the last one's are kept.
+const std::vector<float>& product_sums(const std::vector<int64_t>& settings, const Operand& a,
+                                       const Operand& b,
+                                       const std::function<std::vector<float>()>& compute);
 
 // A library may leave anything in its workspace.
 void spoil_workspace(void* address, size_t bytes);
