@@ -102,6 +102,8 @@ add_library(enginebench_runtime STATIC
   verify/cases.cpp
   verify/conformance.cpp
   verify/layer_cases.cpp
+  verify/tolerances.cpp
+  verify/trace.cpp
   verify/winograd_cases.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json

@@ -36,7 +36,7 @@ endfunction()
 
 # Apart, so that emulators can run them.
 add_tests(backend_tests backends/conformance_test.cpp backends/cpu_lowering_test.cpp
-  backends/cpu_test.cpp backends/openmp_test.cpp)
+  backends/cpu_test.cpp backends/openmp_test.cpp backends/planted_faults_test.cpp)
 
 add_tests(engine_tests
   cli/arguments_test.cpp
@@ -78,7 +78,9 @@ add_tests(engine_tests
   runtime/text_test.cpp
   runtime/tf_log_test.cpp
   runtime/tubs_test.cpp
-  tools/check_layers_test.cpp)
+  tools/check_layers_test.cpp
+  tools/gpu_check_test.cpp
+  tools/launcher_test.cpp)
 
 target_link_libraries(engine_tests PRIVATE test_networks)
 

@@ -12,6 +12,4 @@ target_link_libraries(enginebench_reference PUBLIC enginebench_core)
 
 # Its sums would take most of a sanitized run. They index only spans and vectors, whose bounds
 # the standard library checks in that build.
-if(sanitizers)
-  set_source_files_properties(products.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
-endif()
+set_source_files_properties(products.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize=all")

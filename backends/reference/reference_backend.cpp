@@ -33,7 +33,8 @@ class ReferenceState final : public State {
 
 class ReferenceExecutable final : public Executable {
  public:
-  ReferenceExecutable(const Graph& graph, ReferenceState& state, Precision precision, NodeHook after_node)
+  ReferenceExecutable(const Graph& graph, ReferenceState& state, Precision precision,
+                      NodeHook after_node)
       : graph_(graph),
         precision_(precision),
         after_node_(std::move(after_node)),
@@ -113,7 +114,8 @@ class ReferenceExecutable final : public Executable {
 
 class ReferenceBackend final : public Backend {
  public:
-  ReferenceBackend(Precision precision, NodeHook after_node) : precision_(precision), after_node_(std::move(after_node)) {}
+  ReferenceBackend(Precision precision, NodeHook after_node)
+      : precision_(precision), after_node_(std::move(after_node)) {}
 
   DeviceInfo describe() const override { return {"reference", "generic", 1, precision_}; }
   bool supports(const Node& node) const override { return !is_fused(node.op); }
@@ -143,7 +145,7 @@ class ReferenceBackend final : public Backend {
   }
   std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
     return std::make_unique<ReferenceExecutable>(graph, dynamic_cast<ReferenceState&>(state),
-precision_, after_node_);
+                                                 precision_, after_node_);
   }
 
  private:

@@ -12,6 +12,7 @@ using NodeHook =
 
 // The oracle: one thread, no fusion, no shared memory, plain loops that accumulate in double.
 // It holds every tensor as fp32, and rounds where a device of that precision does.
-std::unique_ptr<Backend> make_reference_backend(Precision precision = Precision::fp32, NodeHook after_node = {});
+std::unique_ptr<Backend> make_reference_backend(Precision precision = Precision::fp32,
+                                                NodeHook after_node = {});
 
 }  // namespace enginebench

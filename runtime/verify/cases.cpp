@@ -31,7 +31,8 @@ bool is_small_model(const std::string& model) {
 }
 
 // Momentum's state after a step from zero is the gradient itself, so that gets compared too.
-Case model_case(const std::string& model_name, uint64_t seed, Precision precision, std::optional<int64_t> image_side) {
+Case model_case(const std::string& model_name, uint64_t seed, Precision precision,
+                std::optional<int64_t> image_side) {
   Model model = make_model(model_name);
   if (!is_small_model(model_name)) {
     const int64_t side = image_side.value_or(model.input_shape[0] * 3 / 8);

@@ -25,9 +25,9 @@ struct Case {
   uint64_t key = 0;
   Graph graph = {};
   Values values = Values::random;
-  float offset = 0;       // added to the first input
-  float magnitude = 1;    // of random values
-  int64_t classes = 1;    // bounds integer inputs
+  float offset = 0;     // added to the first input
+  float magnitude = 1;  // of random values
+  int64_t classes = 1;  // bounds integer inputs
 
   // For a case made of a function and its gradients: its first output is y, and the others are the
   // gradients for `sources`, given the last input as dy.

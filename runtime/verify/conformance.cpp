@@ -75,9 +75,10 @@ class TraceFollower {
   Allowance allowance_for(const Node& node, size_t output, const TensorOf& tensor) const {
     const Graph& graph = test_.graph;
     // A bias's gradient may come from the tensor cores too.
-    const bool rounds = precision_ == Precision::tf32
-                            ? multiply_accumulates(graph, node) > 0 || is_one_of<op::BiasGrad>(node.op)
-                            : reference::rounds_output(precision_, graph, node, output);
+    const bool rounds =
+        precision_ == Precision::tf32
+            ? multiply_accumulates(graph, node) > 0 || is_one_of<op::BiasGrad>(node.op)
+            : reference::rounds_output(precision_, graph, node, output);
     // A sum that cancels cannot be held to its own tiny size.
     Allowance allowance{rounds ? precision_ : Precision::fp32,
                         size_of_sums(graph, node, output, tensor) / 4, true};

@@ -34,9 +34,8 @@ class FaultyBackend final : public Backend {
 };
 
 std::set<std::string> groups_that_catch(void (*plant)(Node&)) {
-  const FaultyBackend faulty(make_reference_backend(), [&](Graph& graph) {
-    std::ranges::for_each(graph.nodes(), plant);
-  });
+  const FaultyBackend faulty(make_reference_backend(),
+                             [&](Graph& graph) { std::ranges::for_each(graph.nodes(), plant); });
   std::vector<Case> cases = operation_cases(1);
   cases.push_back(model_case("mnist_mlp", 1));
   std::set<std::string> groups;
@@ -71,7 +70,8 @@ TEST(ConformanceSuite, CatchesPlantedFaults) {
 constexpr const char* kDeepLayer = "conv_25";
 
 void expect_to_find_one_percent(const Backend& faulty, const std::string& tensor) {
-  const Verdict verdict = check_case(model_case("resnet50", 1, faulty.describe().precision, 40), faulty);
+  const Verdict verdict =
+      check_case(model_case("resnet50", 1, faulty.describe().precision, 40), faulty);
   EXPECT_FALSE(verdict.passed());
   EXPECT_EQ(verdict.worst_tensor, tensor);
   EXPECT_NEAR(verdict.error, 0.01, 0.001);

@@ -28,7 +28,8 @@ struct Slope {
   }
 
   double value = 0;
-  double doubt = 0;  // from a ReLU or pool that switches within the steps, and from fp32's rounding of y
+  // From a ReLU or pool that switches within the steps, and from fp32's rounding of y.
+  double doubt = 0;
 };
 
 // Returns how many of the sampled elements gave a usable difference.

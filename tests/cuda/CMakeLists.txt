@@ -11,7 +11,7 @@ add_library(gpu_test_cases OBJECT
   commands_test.cpp conformance_test.cpp executable_test.cpp gpu_fixture.cpp replicas_test.cpp)
 target_link_libraries(gpu_test_cases PUBLIC test_networks)
 
-add_executable(gpu_tests)
+add_executable(gpu_tests full_size_test.cpp)
 target_link_libraries(gpu_tests PRIVATE gpu_test_cases)
 gtest_discover_tests(gpu_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 RUN_SERIAL ON LABELS gpu)

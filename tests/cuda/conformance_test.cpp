@@ -32,7 +32,8 @@ std::string name_of_part(const testing::TestParamInfo<SuitePart>& info) {
 std::vector<SuitePart> parts_of(std::set<std::string> (*groups_in)(Precision)) {
   std::vector<SuitePart> parts;
   for (const Precision precision : kEveryPrecision) {
-    for (const std::string& group : splits_tests() ? groups_in(precision) : std::set<std::string>{""})
+    for (const std::string& group :
+         splits_tests() ? groups_in(precision) : std::set<std::string>{""})
       parts.push_back({precision, group});
   }
   return parts;
@@ -118,9 +119,14 @@ TEST_P(GpuLargeProducts, AgreeWithTheReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(In, GpuDeepModel, testing::ValuesIn(deep_model_parts()), name_of_part);
-INSTANTIATE_TEST_SUITE_P(In, GpuOperations, testing::ValuesIn(parts_of(operation_groups)), name_of_part);
-INSTANTIATE_TEST_SUITE_P(In, GpuSmallModels, testing::ValuesIn(parts_of(small_models)), name_of_part);
-INSTANTIATE_TEST_SUITE_P(In, GpuLargeProducts, testing::ValuesIn(parts_of([](Precision) { return std::set<std::string>{""}; })), name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuOperations, testing::ValuesIn(parts_of(operation_groups)),
+                         name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuSmallModels, testing::ValuesIn(parts_of(small_models)),
+                         name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuLargeProducts, testing::ValuesIn(parts_of([](Precision) {
+                           return std::set<std::string>{""};
+                         })),
+                         name_of_part);
 
 }  // namespace
 }  // namespace enginebench::test

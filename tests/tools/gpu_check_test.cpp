@@ -30,15 +30,18 @@ class GpuCheck : public testing::Test {
     make_runnable(top.write(name, "#!/bin/sh\n" + script + "\n"));
   }
   void stub_tests(const std::string& names, const std::string& cases) const {
-    stub("bin/gpu_tests", "case $* in\n--gtest_list_tests*) echo In/Suite.; printf '  %s  # 1\\n' " +
-                              names + ";;\n" + cases + "\nesac");
+    stub("bin/gpu_tests",
+         "case $* in\n--gtest_list_tests*) echo In/Suite.; printf '  %s  # 1\\n' " + names +
+             ";;\n" + cases + "\nesac");
   }
   void stub_python(const std::string& cases) const {
-    stub("host/python3", "case $* in\n-c*) ;;\n" + cases + "\n*) printf '200 1\\n90 1\\n100 1\\n';;\nesac");
+    stub("host/python3",
+         "case $* in\n-c*) ;;\n" + cases + "\n*) printf '200 1\\n90 1\\n100 1\\n';;\nesac");
   }
   Words command(const Words& flags) const {
-    return Words{"env", "PATH=" + top.path("host:") + std::getenv("PATH"), "ENGINEBENCH_TEST_JOBS=2",
-                 top.path("tools/gpu_check.sh"), top.path("results")} + flags;
+    return Words{"env", "PATH=" + top.path("host:") + std::getenv("PATH"),
+                 "ENGINEBENCH_TEST_JOBS=2", top.path("tools/gpu_check.sh"), top.path("results")} +
+           flags;
   }
   Outcome check(const Words& flags) const { return Process(command(flags)).finish(); }
   static auto has_row(const std::string& name, const std::string& rest) {
@@ -54,8 +57,10 @@ TEST_F(GpuCheck, RunsEveryCheckAndSetsPyTorchAgainstOurRate) {
   EXPECT_EQ(outcome.exit_code, 0) << outcome.out;
   EXPECT_THAT(outcome.out, has_row("fp16_against_tf32", "ok"));
   EXPECT_THAT(outcome.out, has_row("scaling_replicated", "skipped +there is only one GPU"));
-  EXPECT_THAT(outcome.out, has_row("pytorch_resnet50_nchw", "ok[^\n]* 60.00; enginebench is 5.00 times"));
-  EXPECT_THAT(outcome.out, has_row("pytorch_resnet50_nhwc", "ok[^\n]* 100.00; enginebench is 3.00 times"));
+  EXPECT_THAT(outcome.out,
+              has_row("pytorch_resnet50_nchw", "ok[^\n]* 60.00; enginebench is 5.00 times"));
+  EXPECT_THAT(outcome.out,
+              has_row("pytorch_resnet50_nhwc", "ok[^\n]* 100.00; enginebench is 3.00 times"));
 }
 
 TEST_F(GpuCheck, ItsLimitsAddUpToLessThanTenMinutesOnAHostWithEverything) {
@@ -66,7 +71,8 @@ TEST_F(GpuCheck, ItsLimitsAddUpToLessThanTenMinutesOnAHostWithEverything) {
       testing::MatchesRegex("cudnn_properties|sanitizer_.*|training_.*");
   const std::regex row(R"((\w+) +(\d+)s\n)");
   int seconds = 0;
-  for (auto each = std::sregex_iterator(plan.begin(), plan.end(), row); each != std::sregex_iterator(); ++each) {
+  for (auto each = std::sregex_iterator(plan.begin(), plan.end(), row);
+       each != std::sregex_iterator(); ++each) {
     const int limit = std::stoi((*each)[2]);
     EXPECT_GE(limit, 5) << (*each)[1];
     if (!shares_a_stage.Matches((*each)[1])) seconds += limit + 3;  // with the time to kill it
@@ -81,12 +87,14 @@ TEST_F(GpuCheck, ATestThatFailsCrashesOrHangsHidesNoOther) {
   const Outcome outcome = check({"--only=^tests", "--seconds=12"});
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_THAT(outcome.out, has_row("tests", "FAILED[^\n]* 1 passed, 1 skipped and 3 did not pass"));
-  for (const char* text : {"out of time: In/Suite.hangs", "failed: In/Suite.crashes", "failed: In/Suite.fails"})
+  for (const char* text :
+       {"out of time: In/Suite.hangs", "failed: In/Suite.crashes", "failed: In/Suite.fails"})
     EXPECT_THAT(outcome.out, testing::HasSubstr(text));
 }
 
 TEST_F(GpuCheck, APeerThatFailsOrHangsHidesNoOtherAndTheDeadlineHolds) {
-  stub_python(R"(*' torch resnet50'*) trap '' TERM; sleep 60;; *' torch+channels_last '*) echo broken >&2; exit 1;;)");
+  stub_python(
+      R"(*' torch resnet50'*) trap '' TERM; sleep 60;; *' torch+channels_last '*) echo broken >&2; exit 1;;)");
   const Stopwatch watch;
   const Outcome outcome = check({"--only=pytorch_resnet50_[ng]", "--seconds=17"});
   EXPECT_LT(watch.seconds(), 17);

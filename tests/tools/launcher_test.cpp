@@ -11,24 +11,29 @@ class Launcher : public testing::Test {
   void SetUp() override {
     compile("made/libfirst.so.1", {"-Wl,-soname,libfirst.so.1"});
     compile("made/libsecond.so.1", {"-Wl,-soname,libsecond.so.1"});
-    compile("lib/enginebench/libenginebench_cuda.so",
-            {"-Wl,--no-as-needed", top.path("made/libfirst.so.1"), top.path("made/libsecond.so.1")});
+    compile(
+        "lib/enginebench/libenginebench_cuda.so",
+        {"-Wl,--no-as-needed", top.path("made/libfirst.so.1"), top.path("made/libsecond.so.1")});
     for (const std::string name : {"enginebench", "gpu_tests"}) {
       write_program("bin/" + name, read_file(SOURCE_DIR "/tools/packaging/launcher.sh"));
-      write_program("libexec/" + name, "#!/bin/sh\necho \"" + name + " $* with $LD_LIBRARY_PATH\"\n");
+      write_program("libexec/" + name,
+                    "#!/bin/sh\necho \"" + name + " $* with $LD_LIBRARY_PATH\"\n");
     }
   }
 
   void compile(const std::string& library, const Words& flags) const {
-    const Outcome outcome =
-        Process(Words{"c++", "-shared", "-nostdlib", top.write("empty.cpp", ""), "-o", top.write(library, "")} + flags).finish();
+    const Outcome outcome = Process(Words{"c++", "-shared", "-nostdlib", top.write("empty.cpp", ""),
+                                          "-o", top.write(library, "")} +
+                                    flags)
+                                .finish();
     ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   }
   void write_program(const std::string& name, const std::string& text) const {
     std::filesystem::permissions(top.write(name, text), std::filesystem::perms::owner_all);
   }
   // Returns the wheels' folders, as a search path.
-  std::string install_wheels(const std::string& site, const Words& wheels = {"first", "second"}) const {
+  std::string install_wheels(const std::string& site,
+                             const Words& wheels = {"first", "second"}) const {
     std::string path;
     for (const std::string& wheel : wheels) {
       const std::string folder = site + "/nvidia/" + wheel + "/lib";
@@ -39,8 +44,10 @@ class Launcher : public testing::Test {
     return path;
   }
   std::string launch(const Words& environment, const std::string& name = "enginebench") const {
-    const Words clean{"env", "-i", std::string("PATH=") + std::getenv("PATH"), "HOME=" + top.path("home")};
-    const Outcome outcome = Process(clean + environment + Words{top.path("bin/" + name), "bench"}).finish();
+    const Words clean{"env", "-i", std::string("PATH=") + std::getenv("PATH"),
+                      "HOME=" + top.path("home")};
+    const Outcome outcome =
+        Process(clean + environment + Words{top.path("bin/" + name), "bench"}).finish();
     EXPECT_EQ(outcome.err, "");
     return outcome.out;
   }

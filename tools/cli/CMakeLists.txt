@@ -31,3 +31,8 @@ target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
 
 add_executable(enginebench main.cpp)
 target_link_libraries(enginebench PRIVATE enginebench_cli)
+
+# For tools/peers/agreement.py.
+add_executable(enginebench_activations ../peers/activations.cpp)
+target_link_libraries(enginebench_activations PRIVATE enginebench_cli)
+add_dependencies(enginebench_activations enginebench)

@@ -47,7 +47,8 @@ void save_activations(const Options& options) {
     const auto output = std::ranges::find(traced.outputs(), values.at(name));
     if (output == traced.outputs().end())
       throw bad_input("{} is fused with its dropout; use --dropout=0", name);
-    std::ranges::copy(step->output(static_cast<int>(output - traced.outputs().begin())), to.begin());
+    std::ranges::copy(step->output(static_cast<int>(output - traced.outputs().begin())),
+                      to.begin());
   });
 }
 

@@ -51,7 +51,7 @@ add_executable(sim_tests
 target_link_libraries(sim_tests PRIVATE gpu_test_cases sim_plugin)
 add_dependencies(sim_tests sim_enginebench nvml_sim)
 # The stand-in has the same engines at every size, so one precision rehearses the large products.
-gtest_discover_tests(sim_tests TEST_FILTER "-*.LargeProducts/?f*:*.LargeProducts/fp32"
+gtest_discover_tests(sim_tests TEST_FILTER "-*LargeProducts*/?f*:*LargeProducts*/fp32"
   TEST_PREFIX Sim. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 LABELS cuda-sim ENVIRONMENT ENGINEBENCH_REQUIRE_GPU=1
     ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=unset:)
