@@ -23,7 +23,7 @@ std::map<std::string, Value> activations_of(const Graph& unfused) {
 }
 
 void save_activations(const Options& options) {
-  if (!options.weights || !options.train.save) throw bad_input("give --init_from and --save");
+  if (!options.weights || !options.save) throw bad_input("give --init_from and --save");
   Console console(false);
   Invocation run(options, console);
   const Examples examples = run.adopt(load_examples(run.data_request(), options.subset, true));
@@ -43,7 +43,7 @@ void save_activations(const Options& options) {
   const std::map<std::string, Value> values = activations_of(unfused);
   std::map<std::string, Shape> shapes;
   for (const auto& [name, value] : values) shapes[name] = traced.shape(value);
-  write_safetensors(*options.train.save, {}, shapes, [&](const std::string& name, auto to) {
+  write_safetensors(*options.save, {}, shapes, [&](const std::string& name, auto to) {
     const auto output = std::ranges::find(traced.outputs(), values.at(name));
     if (output == traced.outputs().end())
       throw bad_input("{} is fused with its dropout; use --dropout=0", name);
