@@ -75,14 +75,16 @@ endif()
 
 # A card also runs the code for a lower minor version, and a later one compiles the PTX.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80)
   if(cuda_major EQUAL 12)
     list(PREPEND CMAKE_CUDA_ARCHITECTURES 50-real 60-real 70-real)
   endif()
+  # The kernels use nothing newer than 8.0, so its PTX serves later cards too, in half the time.
+  set(ENGINEBENCH_LATER_GPUS -gencode=arch=compute_80,code=sm_90)
   if(cuda_version VERSION_GREATER_EQUAL 12.8)
-    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+    list(APPEND ENGINEBENCH_LATER_GPUS
+      -gencode=arch=compute_80,code=sm_100 -gencode=arch=compute_80,code=sm_120)
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES} CACHE STRING "GPUs to compile for")
 endif()
 set(CMAKE_CUDA_COMPILER ${ENGINEBENCH_NVCC})
 enable_language(CUDA)

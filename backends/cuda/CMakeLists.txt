@@ -39,6 +39,7 @@ add_library(cuda_kernels OBJECT ${kernel_sources})
 set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 17 UNITY_BUILD OFF)
 target_compile_options(cuda_kernels PRIVATE
   --expt-relaxed-constexpr -Wno-deprecated-gpu-targets -Xcompiler=-Wall,-Wextra -Xptxas=-warn-spills
+  ${ENGINEBENCH_LATER_GPUS}
   $<$<BOOL:${ENGINEBENCH_WERROR}>:-Werror=all-warnings>)
 
 add_library(cuda_host OBJECT ${host_sources})

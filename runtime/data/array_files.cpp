@@ -269,6 +269,13 @@ ArrayFindings find_arrays_in_file(const fs::path& path) {
   return divide_arrays(path, std::move(arrays));
 }
 
+bool may_label(const std::string& name, const std::string& examples) {
+  const auto x = split_array_name(examples);
+  const auto y = split_array_name(name);
+  return x && y && x->first == y->first && y->first != ArrayFormat::npz &&
+         parse_array_name(y->second).role == ArrayRole::labels;
+}
+
 bool has_array_name(const std::string& name) {
   const auto parts = split_array_name(name);
   return parts &&

@@ -17,5 +17,7 @@ ArrayFindings find_arrays_in_file(const std::filesystem::path& path);
 
 // Whether a file of that name may be read as examples or labels.
 bool has_array_name(const std::string& name);
+// Whether it may be read as the labels of the file of examples beside it.
+bool may_label(const std::string& name, const std::string& examples);
 
 }  // namespace enginebench

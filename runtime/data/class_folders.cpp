@@ -36,12 +36,18 @@ std::optional<size_t> find_class(const std::string& folder, const Names& names) 
   return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
 }
 
-// A class may bear a part's name too, as trains do, but has no classes of its own.
-bool holds_parts(const Folder& folder) {
-  return std::ranges::any_of(folder.folders, [](const Folder& child) {
-    return subset_named(child.name()) && holds_classes(child);
-  });
+// A class may bear a part's name too, as trains do, but has no classes of its own. So may a
+// wrapper, as train_test_split does, but it has several parts of its own.
+std::set<Subset> parts_in(const Folder& folder) {
+  std::set<Subset> parts;
+  for (const Folder& child : folder.folders) {
+    const auto subset = subset_named(child.name());
+    if (subset && holds_classes(child) && parts_in(child).size() < 2) parts.insert(*subset);
+  }
+  return parts;
 }
+
+bool holds_parts(const Folder& folder) { return !parts_in(folder).empty(); }
 
 // As in cat/train, cat/test, dog/train and dog/test.
 bool classes_hold_parts(const Folder& folder) {

@@ -50,11 +50,16 @@ void report_part(const ChosenPart& chosen, int64_t examples, DataReport& report)
       {chosen.subset, !chosen.source->found.is_divided(), escaped(chosen.part().origin), examples});
 }
 
+void require_labels(const Part& part) {
+  if (!part.lacks_labels.empty()) throw bad_input("{}", part.lacks_labels);
+}
+
 Examples read_array_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,
                           bool with_targets) {
   std::vector<ExampleTable> pieces;
   for (const ChosenPart& each : chosen) {
     LabelledArrays arrays = each.part().read_arrays(request.budget);
+    if (with_targets) require_labels(each.part());  // a damaged file is the better cause to name
     inspect_scale(arrays.x, request.model, *request.report);
     pieces.push_back(encode(std::move(arrays), request.model, with_targets, request.budget));
     if (pieces.back().input_type != pieces.front().input_type) {
@@ -73,6 +78,7 @@ Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataReque
   const int64_t classes = listing.needs_labels && !model.drives ? model.heads[0].width : 0;
   std::shared_ptr<ImageSet> all;
   for (const ChosenPart& each : chosen) {
+    if (listing.needs_labels) require_labels(each.part());
     const size_t tubs_before = listing.tubs_read.size();
     const auto images = std::make_shared<ImageSet>(each.part().list_images(listing), model, classes,
                                                    request.augmentations, request.threads);
@@ -99,10 +105,6 @@ Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataReque
 
 Examples read_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,
                     Listing& listing) {
-  for (const ChosenPart& each : chosen) {
-    const std::string& lack = each.part().lacks_labels;
-    if (listing.needs_labels && !lack.empty()) throw bad_input("{}", lack);
-  }
   return chosen[0].source->kind == Source::Kind::arrays
              ? read_array_parts(chosen, request, listing.needs_labels)
              : read_image_parts(chosen, request, listing);

@@ -110,8 +110,7 @@ bool is_read_as_data(const fs::path& file, const fs::path& data) {
   if (!fs::is_regular_file(file, absent)) return false;
   const auto is_it = [&](const fs::path& other) { return fs::equivalent(file, other, absent); };
   if (!is_folder(data)) {
-    // An array's labels lie beside it.
-    return is_it(data) || (has_array_name(file.filename().string()) &&
+    return is_it(data) || (may_label(file.filename().string(), data.filename().string()) &&
                            is_it(data.parent_path() / file.filename()));
   }
   DataReport unheard;

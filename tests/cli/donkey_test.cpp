@@ -116,9 +116,11 @@ TEST_F(Donkey, ExportWritesTheFileAndSaysHowToDriveIt) {
   EXPECT_EQ(file.substr(4, 4), "TFL3");
   EXPECT_NE(file.find(bytes_of(SafetensorsFile(saved).read("dense_1.weight"))), std::string::npos);
   EXPECT_EQ(run(flags + Words{"--output=" + folder.path("pilot.h5")}).exit_code, 2);
-  run_json({"--num_batches=1", "--save=" + saved});
-  EXPECT_THAT(run(flags + Words{"--output=" + folder.path("pilot.tflite")}).err,
-              HasSubstr("only donkey_linear"));
+  const std::string other = folder.path("mnist.safetensors");
+  run_json({"--num_batches=1", "--save=" + other});
+  EXPECT_THAT(
+      run({"export", "--checkpoint=" + other, "--output=" + folder.path("pilot.tflite")}).err,
+      HasSubstr("only donkey_linear"));
 }
 
 }  // namespace

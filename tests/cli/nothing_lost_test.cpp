@@ -134,6 +134,15 @@ TEST_F(NothingLost, NoOutputReplacesAnInputOrWeights) {
     EXPECT_EQ(run(on_tub + Words{"--json=" + tub + "/result.json"}).exit_code, 0);
 }
 
+TEST_F(NothingLost, AFileBesideTheDataIsGuardedOnlyIfItHoldsItsLabels) {
+  run_json(train());
+  const std::string x = folder.write("x.npy", npy("|u1", {2, 784}, random_bytes(2 * 784)));
+  const std::string y = folder.write("y.npy", npy("|u1", {2}, random_bytes(2, 10)));
+  const Words predict{"predict", "--checkpoint=" + saved, "--output=" + y};
+  expect_exit(2, run(predict + Words{"--data_dir=" + x}), "would overwrite");
+  EXPECT_EQ(run(predict + Words{"--data_dir=" + digits}).exit_code, 0);
+}
+
 TEST_F(NothingLost, RoomIsCheckedBeforeTheWork) {
   run_json(train());
   for (const Words& command : {train("2"), bench + Words{"--save=" + folder.path("other")},

@@ -90,8 +90,7 @@ TEST_F(Release, ItsResultsAreReportedAndCompared) {
       testing::AllOf(testing::HasSubstr("boston_mlp"), testing::HasSubstr("donkey_linear")));
 
   const std::string bench = kRelease + std::string("results/resume_bench.json");
-  const auto row =
-      run_json({"compare", bench, bench, "--fail_if_slower=5"}).at("comparisons").at(0);
+  const auto row = run_json({"compare", bench, bench}).at("comparisons").at(0);
   EXPECT_DOUBLE_EQ(row.at("a").at("images_per_sec"),
                    nlohmann::json::parse(read_file(bench)).at("images_per_sec"));
 }

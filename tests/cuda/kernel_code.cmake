@@ -1,7 +1,7 @@
 # Compiles SOURCE for an H100. No kernel may use local memory, and each one over packs of several
 # elements has to move them 16 bytes at a time.
 get_filename_component(name ${SOURCE} NAME_WE)
-execute_process(COMMAND ${NVCC} -std=c++17 --expt-relaxed-constexpr -I${ROOT} -arch=sm_90
+execute_process(COMMAND ${NVCC} -std=c++17 --expt-relaxed-constexpr -I${ROOT} -arch=compute_80
   -ptx ${SOURCE} -o ${name}.ptx COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND ${NVCC} -arch=sm_90 -Xptxas=-warn-spills,-warn-lmem-usage,-Werror
   -cubin ${name}.ptx -o ${name}.cubin COMMAND_ERROR_IS_FATAL ANY)

@@ -125,7 +125,7 @@ TEST_F(Tubs, TheCatalogsOutliveTheirManifest) {
 TEST_F(Tubs, WhatCannotBeTrainedOnSaysWhy) {
   const std::string tub = write_tub(folder, "tub", 2);
   EXPECT_THAT([&] { steering_in({tub + "/images"}); }, fails_with("name the tub's own folder"));
-  EXPECT_THAT([&] { steering_in({tub, tub + "s"}); }, fails_with("does not exist"));
+  EXPECT_THAT([&] { steering_in({tub, tub + "s"}); }, fails_with("No such file"));
   std::filesystem::remove_all(tub + "/images");
   EXPECT_THAT([&] { steering_in({tub}); }, fails_with("skipped 2 records: missing image"));
   folder.write("tub/manifest.json", manifest(R"("catalog_0.catalog")", "0, 1"));

@@ -33,6 +33,6 @@ add_executable(enginebench main.cpp)
 target_link_libraries(enginebench PRIVATE enginebench_cli)
 
 # For tools/peers/agreement.py.
-add_executable(enginebench_activations ../peers/activations.cpp)
+add_executable(enginebench_activations EXCLUDE_FROM_ALL ../peers/activations.cpp)
 target_link_libraries(enginebench_activations PRIVATE enginebench_cli)
 add_dependencies(enginebench_activations enginebench)
