@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Formatting and static checks of all code. Run tools/test.sh first: clang-tidy needs its build.
-# With --each-source, clang-tidy reads the sources one by one, and not in the build's batches.
+# With --thorough, clang-tidy reads the sources one by one, which shows a missing include, and
+# its path analysis covers the tests too.
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"

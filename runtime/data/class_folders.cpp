@@ -64,11 +64,11 @@ bool classes_hold_parts(const Folder& folder) {
 }
 
 // Goes down through the folders that an archive leaves round the classes.
-const Folder& without_wrappers(const Folder& folder, const Names& known) {
-  const Folders children = subfolders_with_photos(folder);
-  const bool is_wrapper = children.size() == 1 && holds_classes(folder) &&
+const Folder* without_wrappers(const Folder* folder, const Names& known) {
+  const Folders children = subfolders_with_photos(*folder);
+  const bool is_wrapper = children.size() == 1 && holds_classes(*folder) &&
                           holds_classes(*children[0]) && !find_class(children[0]->name(), known);
-  return is_wrapper ? without_wrappers(*children[0], known) : folder;
+  return is_wrapper ? without_wrappers(children[0], known) : folder;
 }
 
 // The highest folders that are divided into parts.
@@ -162,7 +162,7 @@ Findings divide_photos(const Folder& top, const Names& known) {
     std::string origin;
     if (parts_come_first) {
       for (const Folder* folder : folders_of_part(top, subset, found.report)) {
-        groups.push_back({&without_wrappers(*folder, known), {}});
+        groups.push_back({without_wrappers(folder, known), {}});
         origin += (origin.empty() ? "" : " and ") + groups.back().folder->path.string();
       }
     } else {
@@ -216,7 +216,7 @@ Findings find_photos(const Folder& top, const Names& known) {
   }
 
   Findings found;
-  const Folder& classes = without_wrappers(top, known);
+  const Folder& classes = *without_wrappers(&top, known);
   found.parts[Subset::train] = part_of_photos(classes.path.string(), {{&classes, {}}});
   for (const Folder* group : subfolders_with_photos(classes)) {
     for (const Folder* inner : subfolders_with_photos(*group)) {

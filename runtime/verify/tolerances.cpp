@@ -58,7 +58,7 @@ Verdict compare_tensors(const Case& test, const std::string& name, std::span<con
 
   // Tensor cores may cut a float to TF32 where the reference rounds it.
   const double roundoff = unit_roundoff(precision) * (precision == Precision::tf32 ? 2 : 1);
-  const Verdict in_an_element{largest, kRoundoffsInAnElement * roundoff, name};
+  Verdict in_an_element{largest, kRoundoffsInAnElement * roundoff, name};
   if (expected.size() < kFewestToAverage) return in_an_element;
   const double least_squares = least_scale * least_scale * static_cast<double>(expected.size());
   return worse(in_an_element,

@@ -26,22 +26,22 @@ std::vector<Words> lines_of_release(const std::string& name) {
 // Every key must still be there with its type, and what does not depend on the host with its value.
 void expect_to_keep(const nlohmann::json& then, const nlohmann::json& now, const std::string& where,
                     bool same_value = false) {
-  static const Words kSameOnEveryHost = {
+  static const Words same_on_every_host = {
       "accuracy", "batch_size",     "best_epoch",      "classes",        "command",
       "crop",     "donkey_type",    "car_settings",    "epoch",          "examples",
       "loss",     "losses",         "model",           "models",         "num_batches",
       "outputs",  "parameters",     "predictions",     "schema_version", "top_1_accuracy",
       "val_loss", "train_examples", "skipped_records", "ratio",          "validation_examples"};
-  static const Words kMayBeEmpty = {"warnings", "gpus", "cpu_quota", "straggler", "libraries"};
+  static const Words may_be_empty = {"warnings", "gpus", "cpu_quota", "straggler", "libraries"};
   if (then.is_null()) return;
   ASSERT_STREQ(now.type_name(), then.type_name()) << where;
   if (then.is_object()) {
     for (const auto& [key, value] : then.items()) {
       const std::string inner = (where + '.').append(key);
       ASSERT_TRUE(now.contains(key)) << inner;
-      if (std::ranges::count(kMayBeEmpty, key) == 0)
+      if (std::ranges::count(may_be_empty, key) == 0)
         expect_to_keep(value, now[key], inner,
-                       same_value || std::ranges::count(kSameOnEveryHost, key) > 0);
+                       same_value || std::ranges::count(same_on_every_host, key) > 0);
     }
   } else if (then.is_array()) {
     // Other lists, such as a profile, may change in length.

@@ -36,7 +36,7 @@ class Launcher : public testing::Test {
                              const Words& wheels = {"first", "second"}) const {
     std::string path;
     for (const std::string& wheel : wheels) {
-      const std::string folder = site + "/nvidia/" + wheel + "/lib";
+      const std::string folder = (site + "/nvidia/").append(wheel).append("/lib");
       const std::string file = "/lib" + wheel + ".so.1";
       top.write(folder + file, read_file(top.path("made" + file)));
       path += (path.empty() ? "" : ":") + top.path(folder);

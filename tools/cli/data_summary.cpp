@@ -15,6 +15,7 @@ std::vector<std::pair<std::string, std::string>> data_fields(const DataReport& r
         "Data", fmt::format("{}{} in {}", which, counted(part.examples, "example"), part.origin));
   }
   std::vector<std::string> classes;
+  classes.reserve(report.classes.size());
   for (const DataReport::Class& each : report.classes)
     classes.push_back(fmt::format("{} ({})", each.name, each.examples));
   if (classes.empty()) classes = report.class_names;

@@ -38,7 +38,7 @@ class Trial:
 
 
 def trials_of(model: str) -> list[Trial]:
-    # A high rate lifts a change that is proportional to the gradient clear of the weights' rounding.
+    # A high rate lifts a change that follows the gradient's size clear of the weights' rounding.
     if model not in imagenet.MODELS:
         rates = {"sgd": 0.05, "momentum": 0.05, "rmsprop": 0.001, "adam": 0.001}
         return [Trial(model, name, 3, rate) for name, rate in rates.items()]
@@ -119,7 +119,7 @@ def relative_error(difference: Tensor, expected: Tensor, least_norm: float = 0) 
 
 
 def change_error(before: Tensor, actual: Tensor, expected: Tensor) -> float:
-    """Relative to the change, and beyond the last place of the fp32 number that holds the result."""
+    """Relative to the change, and beyond the last place of the fp32 number that holds it."""
     excess = ((actual - expected).abs() - 2**-23 * expected.abs()).clamp(min=0)
     # Some changes are zero in exact arithmetic, as that of a shift that batch norm then removes.
     return relative_error(excess, expected - before, 1e-5 * float(before.norm()))
@@ -199,7 +199,9 @@ class Draw:
             before = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
             loss, traced, after = self.engine_step(step)
             self.model.follow(traced)
-            expected_loss = torch.tensor(self.torch_step(step, optimizer, plant), dtype=torch.double)
+            expected_loss = torch.tensor(
+                self.torch_step(step, optimizer, plant), dtype=torch.double
+            )
             losses.append(relative_error(loss - expected_loss, expected_loss))
             activations.append(self.model.activation_error)
             for name, expected in self.model.state_dict().items():
@@ -215,7 +217,9 @@ def check(draw: Draw, plant: str | None) -> bool:
     too_large = [kind for kind, error in errors.items() if not error <= TOLERANCES[kind]]
     figures = "".join(f"{error:>13.1e}" for error in errors.values())
     verdict = f"  MISMATCH in {', '.join(too_large)}" if too_large else ""
-    print(f"{draw.trial.model:<20}{draw.trial.optimizer:<10}{figures}  {worst}{verdict}", flush=True)
+    print(
+        f"{draw.trial.model:<20}{draw.trial.optimizer:<10}{figures}  {worst}{verdict}", flush=True
+    )
     return not too_large
 
 
