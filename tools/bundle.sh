@@ -37,6 +37,10 @@ for part in images-idx3 labels-idx1; do
     "$top/share/fashion-mnist/train-$part-ubyte.gz"
 done
 add_license t10k-images-idx3-ubyte.gz
+# These are compiled into the program.
+for header in pbf_reader.hpp flatbuffer_builder.h json_fwd.hpp rapidjson.h; do
+  add_license "$header"
+done
 
 glibc='^lib(c|m|dl|rt|pthread)\.so'
 from_host='^(ld-linux.*|lib(cuda|cudnn.*|cublas.*|nccl))\.so'
