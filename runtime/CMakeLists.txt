@@ -38,6 +38,7 @@ add_library(enginebench_runtime STATIC
   doctor/workload.cpp
   files/array.cpp
   files/atomic_file.cpp
+  files/backup.cpp
   files/bounded_json.cpp
   files/byte_source.cpp
   files/escaping.cpp

@@ -132,8 +132,10 @@ void Checkpoint::require_same(const Json& stored, const Json& now) const {
       if (text(stored) == text(now)) continue;
       throw bad_input(
           "{} was trained with {} {}, and this run has {}; resume with the same settings and "
-          "data, or start from its weights with {}",
-          path(), key, text(stored), text(now), way_to_start_anew_);
+          "data, or {}",
+          path(), key, text(stored), text(now),
+          key == "model" ? "save this model somewhere else"
+                         : "start from its weights with " + way_to_start_anew_);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "runtime/files/atomic_file.h"
+#include "runtime/files/backup.h"
 
 namespace enginebench {
 
@@ -16,19 +17,14 @@ void CheckpointWriter::refuse_to_replace_trained_weights() const {
   if (!present || !present->was_trained_on_data()) return;
   throw bad_input(
       "{0} was trained on data, and this run would replace it with weights trained on synthetic "
-      "noise; give --data_dir, save somewhere else, or time its weights with --init_from={0}",
+      "noise; give --data_dir, save somewhere else, or time its weights without saving, "
+      "with only --init_from={0}",
       path_.string());
 }
 
 std::optional<std::string> CheckpointWriter::keep_present_file() {
-  std::error_code absent;
-  if (!lock_ || !fs::is_regular_file(path_, absent) || fs::is_empty(path_)) return std::nullopt;
-  // Beside the file itself, since a hard link cannot cross disks.
-  const fs::path file = fs::is_symlink(path_) ? fs::canonical(path_) : path_;
-  for (int number = 1; !backup_ || fs::exists(fs::symlink_status(*backup_)); ++number) {
-    backup_ = file.parent_path() /
-              fmt::format("{}.old-{}{}", file.stem().string(), number, file.extension().string());
-  }
+  if (lock_) backup_ = next_backup_of(path_);
+  if (!backup_) return std::nullopt;
   return fmt::format("{} is from an earlier run; when this one saves, that is kept as {}",
                      path_.string(), backup_->string());
 }
@@ -41,17 +37,11 @@ void CheckpointWriter::require_room(const Session& session, bool with_best,
 }
 
 void CheckpointWriter::save(const Session& session, Metadata more, const Weights& best) {
-  std::error_code error;
-  if (backup_ && fs::exists(path_)) {
-    fs::create_hard_link(fs::canonical(path_), *backup_, error);
-    if (error && !fs::copy_file(path_, *backup_, error)) {  // FAT has no links
-      throw unavailable("cannot keep {} as {}: {}; move it away, or save somewhere else",
-                        path_.string(), backup_->string(), error.message());
-    }
-  }
+  if (backup_ && fs::exists(path_)) make_backup(path_, *backup_);
   try {
     save_checkpoint(session, path_, std::move(more), best);
   } catch (const std::exception&) {
+    std::error_code error;
     if (backup_ && fs::equivalent(path_, *backup_, error)) fs::remove(*backup_, error);
     throw;
   }

@@ -1,6 +1,7 @@
 #include "runtime/train.h"
 
 #include <nlohmann/json.hpp>
+#include "runtime/files/backup.h"
 
 #include "core/error.h"
 #include "core/random.h"
@@ -40,11 +41,14 @@ void score_the_start(const Session& session, const TrainingData& data, int64_t s
 template <typename Read>
 auto read_training(const Checkpoint& checkpoint, Read read) {
   const std::optional<std::string> text = checkpoint.metadata("training");
-  if (!text)
+  if (!text) {
+    const auto backup = last_backup_of(checkpoint.path());
     throw bad_input(
-        "{0} was not saved by train, so it cannot be resumed; start from its weights with "
+        "{0} was not saved by train, so it cannot be resumed; {1}start from its weights with "
         "--init_from={0}",
-        checkpoint.path());
+        checkpoint.path(),
+        backup ? fmt::format("resume {}, which it replaced, or ", backup->string()) : "");
+  }
   try {
     return read(parse_ordered_json(*text));
   } catch (const Error&) {

@@ -4,10 +4,13 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include <algorithm>
+#include <fstream>
 #include <variant>
 
 namespace enginebench {
 namespace {
+
+constexpr const char* kIdentifier = "TFL3";
 
 using Reference = flatbuffers::Offset<void>;
 
@@ -152,8 +155,16 @@ std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& o
                             {},
                             {},
                             p.list(std::vector{signature})}),
-                   "TFL3");
+                   kIdentifier);
   return {reinterpret_cast<const char*>(p.builder.GetBufferPointer()), p.builder.GetSize()};
+}
+
+bool is_tflite(const std::filesystem::path& path) {
+  std::error_code absent;
+  std::array<char, 8> start{};
+  return std::filesystem::is_regular_file(path, absent) &&
+         std::ifstream(path, std::ios::binary).read(start.data(), start.size()) &&
+         flatbuffers::BufferHasIdentifier(start.data(), kIdentifier);
 }
 
 }  // namespace enginebench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -39,5 +40,7 @@ class TfliteWriter {
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };
+
+bool is_tflite(const std::filesystem::path& path);
 
 }  // namespace enginebench

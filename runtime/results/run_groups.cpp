@@ -106,6 +106,7 @@ std::map<std::string, RowOfSweep> rows_by_id(const Json& result) {
     RowOfSweep& row = rows[text_of(json.at("id"))];
     for (const auto& flag : json.at("flags").items()) row.flags[flag.key()] = text_of(flag.value());
     if (json.value("status", "") == "failed") row.failure = json.value("reason", "no reason given");
+    if (json.value("status", "") == "unfinished") row.failure = "the sweep did not finish it";
   }
   return rows;
 }

@@ -63,6 +63,28 @@ TEST_F(NothingLost, EachNewRunKeepsTheFileThatItReplacesAndAResumedOneNeedNot) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
 }
 
+TEST_F(NothingLost, ResumingABenchmarksFileNamesTheOneThatItReplaced) {
+  run_json(train());
+  run_json(bench + Words{"--data_dir=" + digits, "--batch_size=8", "--save=" + saved});
+  expect_exit(2, run(train("2") + Words{"--resume"}),
+              "resume " + folder.path("checkpoint.old-1.safetensors"));
+}
+
+TEST_F(NothingLost, AnExportedPilotIsKeptWhenAnotherReplacesIt) {
+  const std::string pilot = folder.path("pilot.tflite");
+  const std::string backup = folder.path("pilot.old-1.tflite");
+  const Words make{"--model=donkey_linear", kFrameFlag, "--batch_size=2", "--save=" + saved};
+  const Words exporting{"export", "--checkpoint=" + saved, "--output=" + pilot};
+  run_json(bench + make);
+  for (int again = 0; again < 2; ++again) run_json(exporting);
+  EXPECT_FALSE(std::filesystem::exists(backup));
+  const std::string first = read_file(pilot);
+  expect_exit(2, run(bench + Words{"--json=" + pilot}), "holds a model's weights");
+  run_json(bench + make + Words{"--seed=2"});
+  expect_exit(0, run(exporting), "is kept as " + backup);
+  EXPECT_TRUE(read_file(backup) == first && read_file(pilot) != first);
+}
+
 TEST_F(NothingLost, KeepBestCountsTheWeightsThatItStartedFrom) {
   const std::string start = folder.path("start.safetensors");
   run_json(train() + Words{"--save=" + start});

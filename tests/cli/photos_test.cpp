@@ -68,6 +68,9 @@ TEST_F(Photos, ClassFoldersTrainAndAgreeWithTheirShards) {
   EXPECT_GT(run_json({"predict", "--checkpoint=" + saved, "--data_dir=" + folder.path("reds/red")})
                 .at("predictions")[1][3],
             0.5);
+  EXPECT_THAT(
+      run({"predict", "--checkpoint=" + saved, "--data_dir=" + folder.path("reds/red")}).err,
+      testing::HasSubstr("1.JPEG is red ("));
 }
 
 TEST_F(Photos, EachCommandSaysWhatItUnderstoodAndPredictNamesItsRows) {

@@ -69,6 +69,24 @@ TEST(Sweep, ResumesAfterAKillAndLosesNoRun) {
   EXPECT_EQ(read_file(file), saved);
 }
 
+TEST(Sweep, AnUnfinishedOneFailsTheGateAndOutlivesAForgottenResume) {
+  const TemporaryFolder folder;
+  const std::string file = folder.path("sweep.json");
+  json sweep = run_json(tiny({"--repeats=2"}));
+  const std::string whole = folder.write("whole.json", sweep.dump());
+  sweep["rows"][0]["status"] = "unfinished";
+  folder.write("sweep.json", sweep.dump());
+  const Outcome gate = run({"compare", whole, file, "--fail_if_slower=5"});
+  EXPECT_EQ(gate.exit_code, 1);
+  EXPECT_THAT(gate.err, HasSubstr("the sweep did not finish it"));
+  EXPECT_EQ(run({"compare", file, whole, "--fail_if_slower=5"}).exit_code, 0);
+
+  const Words again = tiny({"--repeats=1", "--json=" + file});
+  EXPECT_THAT(run(again).err, HasSubstr("is kept as"));
+  EXPECT_EQ(read_file(folder.path("sweep.old-1.json")), sweep.dump());
+  EXPECT_THAT(run(again).err, testing::Not(HasSubstr("is kept as")));
+}
+
 TEST(Sweep, AStopEndsTheRunInProgressAndPrintsTheTable) {
   const Process sweep(command_line(
       tiny({"--threads=1024,1", "--num_batches=1,2000000000", "--display_every=2000000000"})));

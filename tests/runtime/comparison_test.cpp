@@ -110,7 +110,8 @@ TEST(MissingRows, CountAgainstBOnly) {
   }
   EXPECT_EQ(mismatches_of(whole, sweep({"done", "failed"})),
             "alexnet threads=2 failed in a repeat of B: it was killed\n");
-  EXPECT_EQ(mismatches_of(whole, sweep({"done", "unfinished"})), "");
+  EXPECT_THAT(mismatches_of(whole, sweep({"done", "unfinished"})),
+              testing::HasSubstr("did not finish it"));
 }
 
 }  // namespace

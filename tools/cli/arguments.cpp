@@ -115,12 +115,17 @@ class Scanner {
     } else if (options_.command_was_named && !settings_.empty() && settings_.back().name == "tub") {
       settings_.push_back({"tub", std::string(word)});  // as in donkey train, and from a shell's *
     } else if (options_.command_was_named) {
-      throw bad_input("unexpected argument '{0}'; values go with a flag, as in --data_dir={0}",
-                      word);
+      throw bad_input("unexpected argument '{0}'; values go with a flag, as in --{1}={0}", word,
+                      lowered.ends_with(".safetensors") ? checkpoint_flag() : "data_dir");
     } else {
       options_.command = static_cast<Command>(choose("command", word, kCommandNames));
       options_.command_was_named = true;
     }
+  }
+
+  std::string_view checkpoint_flag() const {
+    const bool saves = options_.command == Command::bench || options_.command == Command::train;
+    return saves ? "save" : "checkpoint";
   }
 
   std::span<const std::string> rest_;

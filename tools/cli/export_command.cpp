@@ -1,4 +1,7 @@
+#include <fstream>
+
 #include "runtime/files/atomic_file.h"
+#include "runtime/files/backup.h"
 #include "runtime/pilot_export.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
@@ -12,6 +15,11 @@ std::string for_a_shell(const std::string& word) {
   for (const char letter : word)
     quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return quoted + "'";
+}
+
+bool holds_exactly(const std::filesystem::path& path, const std::string& bytes) {
+  std::ifstream file(path, std::ios::binary);
+  return std::equal(bytes.begin(), bytes.end(), std::istreambuf_iterator<char>(file), {});
 }
 
 // What the file cannot tell the car.
@@ -53,6 +61,12 @@ ExitCode export_command(const Options& options, Console& console) {
   })));
   AtomicFile file(*options.output);
   file.write(bytes);
+  if (const auto backup = next_backup_of(*options.output);
+      backup && !holds_exactly(*options.output, bytes)) {
+    make_backup(*options.output, *backup);
+    console.note(
+        fmt::format("the earlier {} is kept as {}", options.output->string(), backup->string()));
+  }
   file.commit();
 
   const std::string type = model.classifies() ? "tflite_categorical" : "tflite_linear";

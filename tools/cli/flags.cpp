@@ -245,7 +245,7 @@ constexpr Flag kFlags[] = {
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
      [](O o, V v) { o.weights = v.path(); }},
     {"checkpoint", "FILE", kScoring | kExport, "the weights to use", [](O o, V v) { o.weights = v.path(); }},
-    {"output", "FILE", only(Command::predict) | kExport | kReport, "the .tflite file or HTML page to write, or the predictions as NPY",
+    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.npy), export (.tflite) or report (.html) writes",
      [](O o, V v) { o.output = v.path(); }},
     
 {"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},

@@ -6,6 +6,7 @@
 #include "runtime/checkpoint.h"
 #include "runtime/data/source.h"
 #include "runtime/files/atomic_file.h"
+#include "runtime/files/tflite.h"
 #include "tools/cli/flag_value.h"
 
 namespace enginebench::cli {
@@ -122,11 +123,12 @@ void check_output_paths(const Options& options, Console& console) {
           resolved(output.path) == resolved(other.path))
         refuse_output(output, fmt::format("which --{} names too", other.flag));
     }
-    // --save keeps the file that it replaces, even if training starts from that.
-    if (output.flag != "save" && Checkpoint::open_if_one(output.path))
+    // --save and export keep the file that they replace, even if training starts from that.
+    const bool exports = options.command == Command::export_model && output.flag == "output";
+    if (output.flag != "save" &&
+        (Checkpoint::open_if_one(output.path) || (!exports && is_tflite(output.path))))
       refuse_output(output, "which holds a model's weights");
-    if (options.command != Command::export_model || output.flag != "output")
-      warn_of_ending(output, console);
+    if (!exports) warn_of_ending(output, console);
   }
 }
 

@@ -62,6 +62,26 @@ std::vector<std::string> names_of_rows(const ImageList& list,
   return names;
 }
 
+// The rows alone mislead, since the first class has the second column.
+void tell_of_classes(const Scoring& scoring, const Options& options, std::span<const float> rows,
+                     Console& console) {
+  constexpr int64_t kMostNamed = 20;
+  const std::vector<std::string>& classes = scoring.run.model().class_names;
+  const ImageSet* images = scoring.examples.images();
+  if (classes.empty() || images == nullptr) return;
+  const std::vector<std::string> files = names_of_rows(images->list(), options.data);
+  const int64_t width = scoring.run.model().output_width();
+  const int64_t named = std::min(std::ssize(classes), width - 1);
+  for (int64_t n = 0; n < std::min(std::ssize(files), kMostNamed); ++n) {
+    const std::span row = rows.subspan(n * width + 1, named);
+    const auto best = std::ranges::max_element(row);
+    console.note(fmt::format("{} is {} ({:.3f})", files[n], classes[best - row.begin()], *best));
+  }
+  console.note(fmt::format("in each row, column 0 is unused and the classes are columns 1 to {}{}",
+                           named,
+                           std::ssize(files) > kMostNamed ? "; --json names every row" : ""));
+}
+
 }  // namespace
 
 ExitCode eval_command(const Options& options, Console& console) {
@@ -115,6 +135,7 @@ ExitCode predict_command(const Options& options, Console& console) {
     for (const float value : row) text += fmt::format("{}{}", text.empty() ? "" : "\t", value);
     console.line("{}", text);
   }
+  tell_of_classes(scoring, options, rows, console);
   if (const auto& names = scoring.run.model().class_names; !names.empty())
     scoring.document["classes"] = names;
   if (const ImageSet* images = scoring.examples.images(); images != nullptr && options.json)

@@ -1,4 +1,5 @@
 #include "runtime/files/atomic_file.h"
+#include "runtime/files/backup.h"
 #include "runtime/installation.h"
 #include "runtime/stop_signal.h"
 #include "tools/cli/commands.h"
@@ -31,12 +32,33 @@ void resume(Sweep& sweep, const std::filesystem::path& path, Console& console) {
   });
 }
 
+// A forgotten --resume must not cost the runs so far.
+void keep_unfinished_sweep(const std::filesystem::path& path, Console& console) {
+  const auto backup = next_backup_of(path);
+  if (!backup) return;
+  try {
+    const Json rows = read_result(path).value("rows", Json::array());
+    const auto is_unfinished = [](const Json& row) { return row.at("status") == "unfinished"; };
+    if (std::none_of(rows.begin(), rows.end(), is_unfinished)) return;
+  } catch (const std::exception&) {
+    return;  // it is no sweep
+  }
+  make_backup(path, *backup);
+  console.note(
+      fmt::format("{} is an unfinished sweep, and is kept as {}; --resume goes on from one",
+                  path.string(), backup->string()));
+}
+
 }  // namespace
 
 ExitCode sweep_command(const Options& options, Console& console) {
   const int64_t repeats = options.repeats.value_or(3);
   Sweep sweep(plan_sweep(options), repeats);
-  if (options.resume) resume(sweep, options.json.value(), console);
+  if (options.resume) {
+    resume(sweep, options.json.value(), console);
+  } else if (options.json.value_or("-") != "-") {
+    keep_unfinished_sweep(*options.json, console);
+  }
 
   ResultDocument document(options);
   document["suite"] =

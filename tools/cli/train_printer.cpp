@@ -75,11 +75,16 @@ void TrainPrinter::ending(const Options& options, const TrainingProgress& progre
     const std::string weights = progress.best_epoch > 0
                                     ? fmt::format("of epoch {}", progress.best_epoch)
                                     : "that it started from, which no epoch has beaten";
-    console_.line("Saved {}{}{}", options.save->string(),
-                  has_best ? fmt::format(", with the weights {} (val_loss {:.4f})", weights,
-                                         progress.best_loss)
-                           : "",
-                  stop_requested() ? "; --resume goes on from here" : "");
+    const std::string saved = fmt::format(
+        "Saved {}{}{}", options.save->string(),
+        has_best
+            ? fmt::format(", with the weights {} (val_loss {:.4f})", weights, progress.best_loss)
+            : "",
+        stop_requested() ? "; --resume goes on from here" : "");
+    console_.line("{}", saved);
+    if (stop_requested() == ExitCode::output_closed) console_.note(saved);
+  } else {
+    console_.note("to keep the weights of a run, give it --save=FILE.safetensors");
   }
 
   // The best of many epochs beats a constant by about this much through luck alone.
