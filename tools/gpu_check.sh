@@ -55,7 +55,7 @@ learns() {
 versus() {
   local ours
   ours=$(awk '/^total images/ { print $NF }' "$1" 2>/dev/null)
-  printf '1\n1\n1\n' | "${@:2}" | sort -g | awk -v ours="$ours" 'NR == 2 { rate = $1 }
+  "${@:2}" <<<$'1\n1\n1' | sort -g | awk -v ours="$ours" 'NR == 2 { rate = $1 }
     END { if (NR != 3) exit 1
           printf "total images/sec: %.2f", rate
           if (ours) printf "; enginebench is %.2f times as fast", ours / rate

@@ -36,13 +36,17 @@ const SortedJson* first_of(const SortedJson& object, std::initializer_list<const
   return nullptr;
 }
 
-// Scripts that edit tubs write an index as 2, 2.0 or "2".
-std::optional<int64_t> index_in(const SortedJson* value) {
-  if (value == nullptr) return std::nullopt;
+// Scripts that edit tubs write a number as 2, 2.0 or "2".
+std::optional<double> number_in(const SortedJson& value) {
   const SortedJson number =
-      value->is_string() ? parse_lenient_json(value->get_ref<const std::string&>()) : *value;
-  if (!number.is_number()) return std::nullopt;
-  const auto index = number.get<double>();
+      value.is_string() ? parse_lenient_json(value.get_ref<const std::string&>()) : value;
+  return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
+}
+
+std::optional<int64_t> index_in(const SortedJson* value) {
+  const std::optional<double> number = value == nullptr ? std::nullopt : number_in(*value);
+  if (!number) return std::nullopt;
+  const double index = *number;
   if (std::abs(index) > 0x1p53 || index != std::floor(index)) return std::nullopt;
   return static_cast<int64_t>(index);
 }
@@ -51,9 +55,10 @@ double label_of(const SortedJson& record, std::initializer_list<const char*> key
   constexpr double kLargest = 1000;  // they are meant to be from -1 to 1
   const SortedJson* value = first_of(record, keys);
   if (value == nullptr) throw BadRecord(fmt::format("record without {}", *keys.begin()));
-  if (!value->is_number()) throw BadRecord("label that is not a number");
-  if (std::abs(value->get<double>()) > kLargest) throw BadRecord("label beyond 1000");
-  return value->get<double>();
+  const std::optional<double> label = number_in(*value);
+  if (!label) throw BadRecord("label that is not a number");
+  if (std::abs(*label) > kLargest) throw BadRecord("label beyond 1000");
+  return *label;
 }
 
 class TubReader {

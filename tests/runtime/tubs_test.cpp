@@ -122,6 +122,13 @@ TEST_F(Tubs, TheCatalogsOutliveTheirManifest) {
   EXPECT_THAT(report->take_news(), Contains(HasSubstr("deleted records too")));
 }
 
+TEST_F(Tubs, ALabelInQuotesIsItsNumber) {
+  const std::string tub = write_tub(folder, "tub", 1);
+  folder.write("tub/catalog_0.catalog",
+               R"({"cam/image_array": "0.jpg", "user/angle": "-0.25", "user/throttle": "1"})");
+  EXPECT_THAT(steering_in({tub}), ElementsAre(-0.25));
+}
+
 TEST_F(Tubs, WhatCannotBeTrainedOnSaysWhy) {
   const std::string tub = write_tub(folder, "tub", 2);
   EXPECT_THAT([&] { steering_in({tub + "/images"}); }, fails_with("name the tub's own folder"));
