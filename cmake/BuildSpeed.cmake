@@ -1,6 +1,6 @@
 # Most of a small source's time goes to headers and templates, which a batch of sources shares.
 option(CMAKE_UNITY_BUILD "Compile the sources of a target in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Sources in a batch; more need more memory")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 28 CACHE STRING "Sources in a batch; more need more memory")
 
 # It keeps each object by the content of all that went into it.
 find_program(ENGINEBENCH_CCACHE ccache)

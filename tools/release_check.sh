@@ -7,8 +7,9 @@ set -uo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root" || exit
 
-checks=(sanitizers lint pytorch other_versions arm fuzz packages)
+checks=(tests sanitizers lint pytorch other_versions arm fuzz packages)
 
+check_tests() { ENGINEBENCH_CMAKE_OPTIONS=-DENGINEBENCH_WERROR=ON tools/test.sh --all; }
 check_sanitizers() {
   job_megabytes=2500
   ENGINEBENCH_CMAKE_OPTIONS=-DENGINEBENCH_SANITIZE=ON build_and_test "$root/build-sanitized"

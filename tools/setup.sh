@@ -36,7 +36,7 @@ install_packages() {
 }
 
 # One compiler for each core, as far as the memory goes. Each takes up to $job_megabytes.
-job_megabytes=800
+job_megabytes=1400
 build_jobs() {
   local cores by_memory
   cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
