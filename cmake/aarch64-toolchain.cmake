@@ -1,4 +1,4 @@
-# Builds for 64-bit Arm on another CPU. CMAKE_SYSROOT holds the libraries; see tools/arm_check.sh.
+# Builds for 64-bit Arm on another CPU. CMAKE_SYSROOT holds the libraries; see tools/scripts/arm_check.sh.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)

@@ -1,21 +1,21 @@
 add_library(enginebench_core STATIC
-  buckets.cpp
-  cost.cpp
-  fusion.cpp
-  gradients.cpp
-  graph.cpp
-  graph_editor.cpp
+  graph/cost.cpp
+  graph/graph.cpp
+  graph/initializer.cpp
+  graph/layers.cpp
+  graph/op_traits.cpp
+  graph/optimizer.cpp
+  graph/shape_inference.cpp
+  graph/tensor_type.cpp
+  graph/variable_table.cpp
   group.cpp
-  initializer.cpp
-  layers.cpp
-  memory_planner.cpp
   names.cpp
-  op_traits.cpp
-  optimizer.cpp
+  passes/fusion.cpp
+  passes/graph_editor.cpp
+  passes/memory_planner.cpp
+  passes/schedule.cpp
   precision.cpp
-  schedule.cpp
-  shape_inference.cpp
-  tensor_type.cpp
-  training.cpp
-  variable_table.cpp)
+  training/buckets.cpp
+  training/gradients.cpp
+  training/training_step.cpp)
 target_link_libraries(enginebench_core PUBLIC fmt::fmt)

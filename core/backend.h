@@ -10,11 +10,12 @@
 #include <string>
 #include <vector>
 
-#include "core/example_table.h"
-#include "core/graph.h"
+#include "core/graph/example_table.h"
+#include "core/graph/graph.h"
 #include "core/precision.h"
 
-// What a device offers. Only graphs, and host data in the order of core/tensor_type.h, cross it.
+// What a device offers. Only graphs, and host data in the order of core/graph/tensor_type.h, cross
+// it.
 namespace enginebench {
 
 class Group;

@@ -1,12 +1,12 @@
 add_library(enginebench_models STATIC
-  catalog.cpp
-  donkey.cpp
-  imagenet/builder.cpp
-  imagenet/chains.cpp
-  imagenet/googlenet.cpp
-  imagenet/inception.cpp
-  imagenet/resnet.cpp
   learning_rate.cpp
-  mlp.cpp
-  step_graph.cpp)
+  step_graph.cpp
+  zoo/catalog.cpp
+  zoo/donkey.cpp
+  zoo/imagenet/builder.cpp
+  zoo/imagenet/chains.cpp
+  zoo/imagenet/googlenet.cpp
+  zoo/imagenet/inception.cpp
+  zoo/imagenet/resnet.cpp
+  zoo/mlp.cpp)
 target_link_libraries(enginebench_models PUBLIC enginebench_core)

@@ -2,7 +2,7 @@
 
 #include <compare>
 
-#include "core/training.h"
+#include "core/training/training_step.h"
 #include "models/model.h"
 
 namespace enginebench {

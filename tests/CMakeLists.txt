@@ -66,21 +66,21 @@ add_tests(engine_tests
   models/imagenet_test.cpp
   models/models_test.cpp
   runtime/checkpoint_test.cpp
-  runtime/comparison_test.cpp
   runtime/data_layout_test.cpp
   runtime/data_test.cpp
-  runtime/doctor_rules_test.cpp
   runtime/images_test.cpp
   runtime/replicas_test.cpp
   runtime/resources_test.cpp
-  runtime/results_test.cpp
   runtime/step_rates_test.cpp
   runtime/text_test.cpp
-  runtime/tf_log_test.cpp
   runtime/tubs_test.cpp
   tools/check_layers_test.cpp
+  tools/comparison_test.cpp
+  tools/doctor_rules_test.cpp
   tools/gpu_check_test.cpp
-  tools/launcher_test.cpp)
+  tools/launcher_test.cpp
+  tools/results_test.cpp
+  tools/tf_log_test.cpp)
 
 target_link_libraries(engine_tests PRIVATE test_networks)
 

@@ -2,8 +2,8 @@
 # Packs the program, its plug-ins, the GPU tests and tools/gpu_check.sh into one archive that runs
 # from any folder:  tools/bundle.sh [FILE.tar.gz]
 set -euo pipefail
-# shellcheck source=tools/setup.sh
-source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+# shellcheck source=tools/scripts/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
 
 archive=$(realpath "${1:-$root/build/enginebench-bundle.tar.gz}")
 most_bytes=$((40 << 20))
@@ -13,7 +13,7 @@ build "$root/build" bundle_contents -DENGINEBENCH_TESTS=ON
 staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 top=$staging/enginebench
-mkdir -p "$top"/{bin,libexec,lib/enginebench,lib/glibc,tools/peers,share/fashion-mnist,share/licenses}
+mkdir -p "$top"/{bin,libexec,lib/enginebench,lib/glibc,tools/{peers,scripts},share/fashion-mnist,share/licenses}
 cp "$root/build/bin/enginebench" "$top/libexec"
 if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
   cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/libexec"
@@ -21,7 +21,8 @@ if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
 else
   echo "The CUDA plug-in was not built, so this bundle is for the CPU alone" >&2
 fi
-cp "$root"/tools/{gpu_check,each_gtest}.sh "$top/tools"
+cp "$root/tools/gpu_check.sh" "$top/tools"
+cp "$root/tools/scripts/each_gtest.sh" "$top/tools/scripts"
 cp "$root"/tools/peers/*.py "$top/tools/peers"
 
 add_license() { # of the Debian package that holds a file

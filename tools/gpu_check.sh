@@ -46,7 +46,7 @@ check() {
 }
 
 into() { "${@:2}" >"$1" && echo "$1"; }
-gtests() { "$1/tools/each_gtest.sh" "$2" "$3" $((CHECK_SECONDS - 2)) "$4"; }
+gtests() { "$1/tools/scripts/each_gtest.sh" "$2" "$3" $((CHECK_SECONDS - 2)) "$4"; }
 learns() {
   "$@" --json=- | awk -F '[:,]' '/"val_accuracy"/ && $2 > best { best = $2 }
     END { if (best) print "best accuracy" best; exit !(best > 0.82) }'

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds enginebench, and runs it with these arguments.
 set -euo pipefail
-# shellcheck source=tools/setup.sh
-source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+# shellcheck source=tools/scripts/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
 
 example_data=()
 if [[ $* == */usr/share/datasets/fashion-mnist* ]]; then example_data=(dataset-fashion-mnist); fi

@@ -3,8 +3,8 @@
 #   tools/test.sh [--long | --all] [CTEST_OPTIONS]
 # --long runs only those that CI adds, and --all every test. With -R or -L, CTest chooses among all.
 set -euo pipefail
-# shellcheck source=tools/setup.sh
-source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+# shellcheck source=tools/scripts/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
 
 run_by() { awk -v who="^($1)$" '$1 ~ who { print $2 }' "$root/tests/long_tests.txt" | paste -sd '|'; }
 case " $* " in

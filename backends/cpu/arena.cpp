@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernels/product.h"
 #include "core/error.h"
-#include "core/tensor_type.h"
+#include "core/graph/tensor_type.h"
 
 namespace enginebench::cpu {
 

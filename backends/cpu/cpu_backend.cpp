@@ -11,7 +11,7 @@
 #include "backends/cpu/team.h"
 #include "backends/cpu/weight_layout.h"
 #include "core/error.h"
-#include "core/variable_table.h"
+#include "core/graph/variable_table.h"
 
 namespace enginebench {
 namespace cpu {

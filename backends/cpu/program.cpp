@@ -4,9 +4,9 @@
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/shared_steps.h"
 #include "backends/cpu/views.h"
-#include "core/cost.h"
+#include "core/graph/cost.h"
+#include "core/graph/op_traits.h"
 #include "core/group.h"
-#include "core/op_traits.h"
 
 namespace enginebench::cpu {
 namespace {

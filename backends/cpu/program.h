@@ -6,7 +6,7 @@
 
 #include "backends/cpu/target.h"
 #include "core/backend.h"
-#include "core/memory_planner.h"
+#include "core/passes/memory_planner.h"
 
 namespace enginebench::cpu {
 

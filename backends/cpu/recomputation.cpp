@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "core/op_traits.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cpu {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/op_traits.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cpu {
 namespace {

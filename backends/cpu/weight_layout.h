@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/kernels/kernels.h"
-#include "core/tensor_type.h"
+#include "core/graph/tensor_type.h"
 
 // Weights, their gradients and their optimizer state share one order, so that an update is a plain
 // pass over memory:

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backends/cuda/context.h"
-#include "core/memory_planner.h"
+#include "core/passes/memory_planner.h"
 
 // A graph lowered to kernels and library calls over planned memory. Making one needs no device.
 namespace enginebench::cuda {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <span>
 
+#include "core/graph/variable_table.h"
 #include "core/precision.h"
-#include "core/variable_table.h"
 
 namespace enginebench::cuda {
 

@@ -4,11 +4,11 @@
 
 #include "backends/reference/operations.h"
 #include "backends/reference/rounding.h"
-#include "core/cost.h"
 #include "core/error.h"
-#include "core/op_traits.h"
+#include "core/graph/cost.h"
+#include "core/graph/op_traits.h"
+#include "core/graph/variable_table.h"
 #include "core/stopwatch.h"
-#include "core/variable_table.h"
 
 namespace enginebench {
 namespace {

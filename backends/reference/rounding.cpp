@@ -1,6 +1,6 @@
 #include "backends/reference/rounding.h"
 
-#include "core/op_traits.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::reference {
 namespace {

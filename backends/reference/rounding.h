@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "core/precision.h"
 
 // Where a precision rounds, as the oracle for devices that compute in it.

@@ -1,7 +1,7 @@
 #include <atomic>
 
 #include "core/error.h"
-#include "core/layers.h"
+#include "core/graph/layers.h"
 #include "runtime/api/internals.h"
 
 namespace enginebench {

@@ -8,9 +8,9 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "runtime/api/internals.h"
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/files/atomic_file.h"
-#include "runtime/train.h"
+#include "runtime/training/train.h"
 
 namespace enginebench {
 namespace {

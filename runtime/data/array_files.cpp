@@ -8,9 +8,9 @@
 #include "core/names.h"
 #include "runtime/data/array_names.h"
 #include "runtime/files/escaping.h"
-#include "runtime/files/idx.h"
-#include "runtime/files/npy.h"
-#include "runtime/files/npz.h"
+#include "runtime/formats/idx.h"
+#include "runtime/formats/npy.h"
+#include "runtime/formats/npz.h"
 
 namespace enginebench {
 namespace {

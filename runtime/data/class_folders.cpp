@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "runtime/files/escaping.h"
-#include "runtime/images/decode.h"
+#include "runtime/formats/images/decode.h"
 
 namespace enginebench {
 namespace {

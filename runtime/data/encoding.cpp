@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/error.h"
-#include "runtime/images/donkey_style.h"
+#include "runtime/data/transforms/donkey_style.h"
 
 namespace enginebench {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "runtime/data/data_report.h"
 #include "runtime/files/record_file.h"
-#include "runtime/images/image.h"
+#include "runtime/formats/images/image.h"
 
 namespace enginebench {
 

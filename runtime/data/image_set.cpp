@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "core/random.h"
+#include "runtime/data/transforms/donkey_style.h"
+#include "runtime/data/transforms/photo_style.h"
+#include "runtime/data/transforms/resample.h"
 #include "runtime/files/bad_record.h"
-#include "runtime/files/tfrecord.h"
-#include "runtime/images/decode.h"
-#include "runtime/images/donkey_style.h"
-#include "runtime/images/photo_style.h"
-#include "runtime/images/resample.h"
+#include "runtime/formats/images/decode.h"
+#include "runtime/formats/tfrecord.h"
 
 namespace enginebench {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/data/examples.h"
-#include "runtime/files/array.h"
+#include "runtime/formats/array.h"
 
 // Warnings about data that can be trained on, but is probably not what was meant.
 namespace enginebench {

@@ -4,7 +4,7 @@
 
 #include "runtime/data/folder_tree.h"
 #include "runtime/data/image_list.h"
-#include "runtime/files/array.h"
+#include "runtime/formats/array.h"
 
 namespace enginebench {
 

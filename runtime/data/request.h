@@ -2,7 +2,7 @@
 
 #include "models/model.h"
 #include "runtime/data/image_set.h"
-#include "runtime/memory_budget.h"
+#include "runtime/host/memory_budget.h"
 
 namespace enginebench {
 

@@ -8,8 +8,8 @@
 #include "core/names.h"
 #include "runtime/files/bad_record.h"
 #include "runtime/files/scratch_file.h"
-#include "runtime/files/tfrecord.h"
-#include "runtime/images/decode.h"
+#include "runtime/formats/images/decode.h"
+#include "runtime/formats/tfrecord.h"
 
 namespace enginebench {
 namespace {

@@ -8,7 +8,7 @@
 #include "runtime/data/encoding.h"
 #include "runtime/data/shards.h"
 #include "runtime/data/tubs.h"
-#include "runtime/images/decode.h"
+#include "runtime/formats/images/decode.h"
 
 namespace enginebench {
 namespace {

@@ -12,7 +12,7 @@
 #include "runtime/files/lenient_json.h"
 #include "runtime/files/record_file.h"
 #include "runtime/files/text.h"
-#include "runtime/images/decode.h"
+#include "runtime/formats/images/decode.h"
 
 namespace enginebench {
 namespace {

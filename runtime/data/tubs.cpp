@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/data/tub_reader.h"
-#include "runtime/images/decode.h"
+#include "runtime/formats/images/decode.h"
 
 namespace enginebench {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "runtime/files/json.h"
-#include "runtime/memory_budget.h"
+#include "runtime/host/memory_budget.h"
 
 namespace enginebench {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 #include "runtime/files/byte_source.h"
-#include "runtime/memory_budget.h"
+#include "runtime/host/memory_budget.h"
 
 namespace enginebench {
 namespace {

@@ -8,7 +8,6 @@
 #include <fstream>
 #include <vector>
 
-#include "backends/cpu/affinity.h"
 #include "runtime/host/system_files.h"
 
 namespace enginebench {

@@ -6,6 +6,8 @@
 #include <string>
 
 // The cores and memory that this process may really use. `root` lets tests supply /proc and /sys.
+#include "backends/cpu/affinity.h"
+
 namespace enginebench {
 
 // The tightest CPU quota of the process's control groups, in cores.

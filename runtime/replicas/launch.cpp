@@ -9,7 +9,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "runtime/installation.h"
+#include "runtime/host/installation.h"
 #include "runtime/replicas/mpi_plugin.h"
 #include "runtime/replicas/shared_memory_group.h"
 

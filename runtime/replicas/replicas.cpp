@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "runtime/results/statistics.h"
-#include "runtime/stop_signal.h"
+#include "core/median.h"
+#include "runtime/host/stop_signal.h"
 
 namespace enginebench {
 

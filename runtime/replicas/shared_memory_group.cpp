@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "core/tensor_type.h"
+#include "core/graph/tensor_type.h"
 
 namespace enginebench {
 namespace {

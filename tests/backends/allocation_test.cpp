@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "backends/cpu/cpu_backend.h"
-#include "models/catalog.h"
-#include "runtime/session.h"
+#include "models/zoo/catalog.h"
+#include "runtime/training/session.h"
 
 namespace {
 

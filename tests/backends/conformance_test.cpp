@@ -1,13 +1,13 @@
-#include "runtime/verify/conformance.h"
+#include "tools/verify/conformance.h"
 
 #include <gmock/gmock.h>
 
 #include <set>
 
 #include "backends/cpu/cpu_backend.h"
-#include "core/fusion.h"
-#include "core/op_traits.h"
-#include "models/catalog.h"
+#include "core/graph/op_traits.h"
+#include "core/passes/fusion.h"
+#include "models/zoo/catalog.h"
 
 namespace enginebench {
 namespace {

@@ -5,13 +5,13 @@
 
 #include "backends/cpu/program.h"
 #include "backends/cpu/recomputation.h"
-#include "core/fusion.h"
-#include "core/op_traits.h"
-#include "models/catalog.h"
+#include "core/graph/op_traits.h"
+#include "core/passes/fusion.h"
 #include "models/step_graph.h"
-#include "runtime/verify/case_maker.h"
-#include "runtime/verify/conformance.h"
-#include "runtime/verify/trace.h"
+#include "models/zoo/catalog.h"
+#include "tools/verify/case_maker.h"
+#include "tools/verify/conformance.h"
+#include "tools/verify/trace.h"
 
 namespace enginebench::cpu {
 namespace {

@@ -6,13 +6,13 @@
 #include <set>
 
 #include "backends/cpu/cpu_backend.h"
-#include "core/fusion.h"
-#include "core/layers.h"
-#include "models/catalog.h"
+#include "core/graph/layers.h"
+#include "core/passes/fusion.h"
 #include "models/step_graph.h"
-#include "runtime/verify/case_runner.h"
-#include "runtime/verify/conformance.h"
+#include "models/zoo/catalog.h"
 #include "tests/support/errors.h"
+#include "tools/verify/case_runner.h"
+#include "tools/verify/conformance.h"
 
 namespace enginebench {
 namespace {

@@ -7,7 +7,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/probes.h"
 #include "backends/cpu/team.h"
-#include "core/layers.h"
+#include "core/graph/layers.h"
 
 namespace enginebench {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
-#include "core/op_traits.h"
-#include "runtime/verify/conformance.h"
+#include "core/graph/op_traits.h"
+#include "tools/verify/conformance.h"
 
 namespace enginebench {
 namespace {

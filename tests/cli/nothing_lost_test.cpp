@@ -4,7 +4,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "runtime/files/safetensors.h"
+#include "runtime/formats/safetensors.h"
 #include "tests/support/images.h"
 #include "tests/support/program.h"
 

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "runtime/installation.h"
+#include "runtime/host/installation.h"
 #include "tests/support/images.h"
 
 namespace enginebench::test {

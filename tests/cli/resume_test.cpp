@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/random.h"
-#include "runtime/files/safetensors.h"
+#include "runtime/formats/safetensors.h"
 #include "tests/support/images.h"
 #include "tests/support/program.h"
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/names.h"
-#include "runtime/files/safetensors.h"
+#include "runtime/formats/safetensors.h"
 #include "tests/support/errors.h"
 #include "tests/support/program.h"
 #include "tests/support/skips.h"

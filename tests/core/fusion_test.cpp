@@ -1,15 +1,15 @@
-#include "core/fusion.h"
+#include "core/passes/fusion.h"
 
 #include <gmock/gmock.h>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
-#include "core/layers.h"
-#include "core/op_traits.h"
-#include "core/training.h"
-#include "models/catalog.h"
+#include "core/graph/layers.h"
+#include "core/graph/op_traits.h"
+#include "core/training/training_step.h"
 #include "models/step_graph.h"
-#include "runtime/verify/conformance.h"
+#include "models/zoo/catalog.h"
+#include "tools/verify/conformance.h"
 
 namespace enginebench {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "backends/reference/reference_backend.h"
 #include "core/random.h"
-#include "runtime/verify/case_runner.h"
+#include "tools/verify/case_runner.h"
 
 namespace enginebench {
 namespace {

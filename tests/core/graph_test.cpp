@@ -1,8 +1,8 @@
-#include "core/graph.h"
+#include "core/graph/graph.h"
 
-#include "core/cost.h"
-#include "core/layers.h"
-#include "core/training.h"
+#include "core/graph/cost.h"
+#include "core/graph/layers.h"
+#include "core/training/training_step.h"
 #include "tests/support/errors.h"
 
 namespace enginebench {

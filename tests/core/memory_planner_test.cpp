@@ -1,4 +1,4 @@
-#include "core/memory_planner.h"
+#include "core/passes/memory_planner.h"
 
 #include <gtest/gtest.h>
 

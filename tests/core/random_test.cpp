@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/initializer.h"
+#include "core/graph/initializer.h"
 
 namespace enginebench {
 namespace {

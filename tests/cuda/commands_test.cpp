@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "runtime/files/safetensors.h"
+#include "runtime/formats/safetensors.h"
 #include "tests/cuda/gpu_fixture.h"
 #include "tests/support/networks.h"
 #include "tests/support/program.h"

@@ -1,10 +1,10 @@
-#include "runtime/verify/conformance.h"
+#include "tools/verify/conformance.h"
 
 #include <set>
 
 #include "core/error.h"
-#include "core/gradients.h"
-#include "models/catalog.h"
+#include "core/training/gradients.h"
+#include "models/zoo/catalog.h"
 #include "tests/cuda/gpu_fixture.h"
 
 namespace enginebench::test {

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/fusion.h"
-#include "core/layers.h"
-#include "core/training.h"
+#include "core/graph/layers.h"
+#include "core/passes/fusion.h"
+#include "core/training/training_step.h"
 #include "tests/cuda/gpu_fixture.h"
 
 namespace enginebench::test {

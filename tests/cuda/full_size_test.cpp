@@ -6,12 +6,12 @@
 #include <map>
 
 #include "backends/reference/reference_backend.h"
-#include "core/fusion.h"
-#include "core/op_traits.h"
-#include "models/catalog.h"
+#include "core/graph/op_traits.h"
+#include "core/passes/fusion.h"
 #include "models/step_graph.h"
-#include "runtime/verify/case_runner.h"
+#include "models/zoo/catalog.h"
 #include "tests/cuda/gpu_fixture.h"
+#include "tools/verify/case_runner.h"
 
 namespace enginebench::test {
 namespace {

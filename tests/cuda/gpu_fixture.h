@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "runtime/gpu_loader.h"
+#include "runtime/devices/gpu_loader.h"
 
 namespace enginebench::test {
 

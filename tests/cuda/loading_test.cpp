@@ -1,7 +1,7 @@
 // The real plug-in, on hosts where it cannot run.
 #include <gmock/gmock.h>
 
-#include "runtime/gpu_loader.h"
+#include "runtime/devices/gpu_loader.h"
 #include "tests/support/program.h"
 
 namespace enginebench::test {

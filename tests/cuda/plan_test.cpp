@@ -4,11 +4,11 @@
 #include <map>
 
 #include "backends/cuda/libraries/convolution.h"
-#include "core/op_traits.h"
-#include "models/catalog.h"
+#include "core/graph/op_traits.h"
 #include "models/step_graph.h"
-#include "runtime/verify/cases.h"
+#include "models/zoo/catalog.h"
 #include "tests/support/files.h"
+#include "tools/verify/cases.h"
 
 namespace enginebench::cuda {
 namespace {

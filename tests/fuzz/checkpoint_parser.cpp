@@ -1,10 +1,10 @@
 #include <cstring>
 
 #include "backends/reference/reference_backend.h"
-#include "core/layers.h"
-#include "models/catalog.h"
-#include "runtime/checkpoint.h"
-#include "runtime/train.h"
+#include "core/graph/layers.h"
+#include "models/zoo/catalog.h"
+#include "runtime/training/checkpoint.h"
+#include "runtime/training/train.h"
 #include "tests/fuzz/parsers.h"
 
 namespace enginebench::test {

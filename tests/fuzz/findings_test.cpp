@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runtime/doctor/facts_json.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/errors.h"
 #include "tests/support/program.h"
+#include "tools/doctor/facts_json.h"
 
 namespace enginebench::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "core/names.h"
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 #include "tests/fuzz/parsers.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/sweep_plan.h"

@@ -1,4 +1,5 @@
-// libFuzzer's entry points for the parser that PARSER names. tools/fuzz.sh builds and runs them.
+// libFuzzer's entry points for the parser that PARSER names. tools/scripts/fuzz.sh builds and runs
+// them.
 
 #include <fmt/core.h>
 

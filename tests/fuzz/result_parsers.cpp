@@ -1,12 +1,12 @@
-#include "runtime/doctor/facts_json.h"
-#include "runtime/doctor/tables.h"
-#include "runtime/report/report.h"
-#include "runtime/results/published.h"
-#include "runtime/results/sweep.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/program.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/sweep_plan.h"
+#include "tools/doctor/facts_json.h"
+#include "tools/doctor/tables.h"
+#include "tools/report/report.h"
+#include "tools/results/published.h"
+#include "tools/results/sweep.h"
 
 namespace enginebench::test {
 namespace {

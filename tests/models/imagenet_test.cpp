@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "core/cost.h"
-#include "models/catalog.h"
+#include "core/graph/cost.h"
 #include "models/step_graph.h"
+#include "models/zoo/catalog.h"
 
 namespace enginebench {
 namespace {

@@ -1,6 +1,6 @@
-#include "core/cost.h"
-#include "models/catalog.h"
+#include "core/graph/cost.h"
 #include "models/step_graph.h"
+#include "models/zoo/catalog.h"
 #include "runtime/data/encoding.h"
 #include "tests/support/errors.h"
 

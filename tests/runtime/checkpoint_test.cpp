@@ -1,10 +1,10 @@
-#include "runtime/checkpoint.h"
+#include "runtime/training/checkpoint.h"
 
 #include <cmath>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 

@@ -1,7 +1,7 @@
 // How parts, classes and arrays are found, and that all else is reported.
 #include <fmt/format.h>
 
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 #include "runtime/data/loading.h"
 #include "tests/support/errors.h"
 #include "tests/support/images.h"

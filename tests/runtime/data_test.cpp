@@ -2,7 +2,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 #include "runtime/data/array_files.h"
 #include "runtime/data/loading.h"
 #include "tests/support/errors.h"

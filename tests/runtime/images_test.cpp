@@ -4,13 +4,13 @@
 
 #include <numeric>
 
+#include "runtime/data/transforms/donkey_style.h"
+#include "runtime/data/transforms/photo_style.h"
+#include "runtime/data/transforms/resample.h"
 #include "runtime/files/bad_record.h"
-#include "runtime/files/npz.h"
-#include "runtime/files/tfrecord.h"
-#include "runtime/images/decode.h"
-#include "runtime/images/donkey_style.h"
-#include "runtime/images/photo_style.h"
-#include "runtime/images/resample.h"
+#include "runtime/formats/images/decode.h"
+#include "runtime/formats/npz.h"
+#include "runtime/formats/tfrecord.h"
 
 namespace enginebench::test {
 namespace {

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "backends/cpu/cpu_backend.h"
-#include "core/fusion.h"
-#include "core/op_traits.h"
-#include "models/catalog.h"
+#include "core/graph/op_traits.h"
+#include "core/passes/fusion.h"
 #include "models/step_graph.h"
+#include "models/zoo/catalog.h"
 #include "runtime/replicas/shared_memory_group.h"
 
 namespace enginebench {

@@ -1,6 +1,6 @@
 #include "runtime/host/resources.h"
 
-#include "runtime/memory_budget.h"
+#include "runtime/host/memory_budget.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/step_rates.h"
+#include "runtime/training/step_rates.h"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 #include "runtime/data/constant_loss.h"
 #include "runtime/data/loading.h"
 #include "tests/support/errors.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/files/npy.h"
+#include "runtime/formats/npy.h"
 
 namespace enginebench::test {
 

@@ -7,7 +7,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "core/random.h"
-#include "runtime/files/tfrecord.h"
+#include "runtime/formats/tfrecord.h"
 
 namespace enginebench::test {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/images/image.h"
+#include "runtime/formats/images/image.h"
 #include "tests/support/files.h"
 
 // Image files and data sets of them, made for tests.

@@ -12,7 +12,7 @@ namespace {
 class GpuCheck : public testing::Test {
  protected:
   GpuCheck() {
-    for (const std::string script : {"/tools/gpu_check.sh", "/tools/each_gtest.sh"})
+    for (const std::string script : {"/tools/gpu_check.sh", "/tools/scripts/each_gtest.sh"})
       make_runnable(top.write(script.substr(1), read_file(SOURCE_DIR + script)));
     stub("bin/enginebench", R"(echo '"val_accuracy": 0.9,'; echo 'total images/sec: 300.00')");
     stub("bin/cudnn_properties", "echo {}");

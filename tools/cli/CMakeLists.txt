@@ -27,7 +27,7 @@ add_library(enginebench_cli STATIC
   train_printer.cpp
   training_flags.cpp
   verify_command.cpp)
-target_link_libraries(enginebench_cli PUBLIC enginebench_runtime)
+target_link_libraries(enginebench_cli PUBLIC enginebench_tools)
 
 add_executable(enginebench main.cpp)
 target_link_libraries(enginebench PRIVATE enginebench_cli)

@@ -1,11 +1,11 @@
 #include <cmath>
 
-#include "runtime/doctor/tables.h"
-#include "runtime/replicas/agreement.h"
-#include "runtime/stop_signal.h"
+#include "runtime/host/stop_signal.h"
+#include "runtime/training/agreement.h"
 #include "tools/cli/bench_printer.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/doctor/tables.h"
 
 namespace enginebench::cli {
 namespace {

@@ -1,12 +1,12 @@
 
 #include <fmt/format.h>
 
-#include "runtime/results/child_process.h"
-#include "runtime/results/published.h"
-#include "runtime/stop_signal.h"
+#include "runtime/host/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flag_value.h"
 #include "tools/cli/result_document.h"
+#include "tools/results/child_process.h"
+#include "tools/results/published.h"
 
 namespace enginebench::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/error.h"
-#include "runtime/stop_signal.h"
+#include "runtime/host/stop_signal.h"
 
 namespace enginebench::cli {
 

@@ -1,8 +1,8 @@
-#include "runtime/doctor/examination.h"
-#include "runtime/doctor/facts_json.h"
-#include "runtime/doctor/tables.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/doctor/examination.h"
+#include "tools/doctor/facts_json.h"
+#include "tools/doctor/tables.h"
 
 namespace enginebench::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/backup.h"
-#include "runtime/pilot_export.h"
+#include "runtime/training/pilot_export.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 
 namespace enginebench::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "tools/cli/invocation.h"
 
-#include "models/catalog.h"
-#include "runtime/doctor/examination.h"
+#include "models/zoo/catalog.h"
 #include "runtime/host/cpu_identity.h"
 #include "tools/cli/replica_setup.h"
 #include "tools/cli/training_flags.h"
+#include "tools/doctor/examination.h"
 
 namespace enginebench::cli {
 namespace {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/error.h"
-#include "runtime/checkpoint_writer.h"
 #include "runtime/data/loading.h"
-#include "runtime/doctor/findings.h"
+#include "runtime/training/checkpoint_writer.h"
 #include "tools/cli/console.h"
 #include "tools/cli/options.h"
+#include "tools/doctor/findings.h"
 
 namespace enginebench::cli {
 

@@ -2,7 +2,7 @@
 
 #include "core/names.h"
 #include "runtime/host/host_facts.h"
-#include "runtime/stop_signal.h"
+#include "runtime/host/stop_signal.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"

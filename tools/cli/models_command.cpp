@@ -1,5 +1,5 @@
-#include "core/cost.h"
-#include "models/catalog.h"
+#include "core/graph/cost.h"
+#include "models/zoo/catalog.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
 

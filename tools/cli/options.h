@@ -3,11 +3,11 @@
 #include <filesystem>
 #include <map>
 
-#include "runtime/bench.h"
 #include "runtime/data/loading.h"
-#include "runtime/device.h"
-#include "runtime/results/table.h"
-#include "runtime/train.h"
+#include "runtime/devices/device.h"
+#include "runtime/training/bench.h"
+#include "runtime/training/train.h"
+#include "tools/results/table.h"
 
 namespace enginebench::cli {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "runtime/checkpoint.h"
 #include "runtime/data/source.h"
 #include "runtime/files/atomic_file.h"
-#include "runtime/files/tflite.h"
+#include "runtime/formats/tflite.h"
+#include "runtime/training/checkpoint.h"
 #include "tools/cli/flag_value.h"
 
 namespace enginebench::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 #include "tools/cli/console.h"
 #include "tools/cli/options.h"
 

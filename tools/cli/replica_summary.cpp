@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/host/resources.h"
-#include "runtime/replicas/agreement.h"
+#include "runtime/training/agreement.h"
 
 namespace enginebench::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/session.h"
+#include "runtime/training/session.h"
 #include "tools/cli/console.h"
 
 namespace enginebench::cli {

@@ -1,7 +1,7 @@
 #include "runtime/files/atomic_file.h"
-#include "runtime/report/report.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/report/report.h"
 
 namespace enginebench::cli {
 

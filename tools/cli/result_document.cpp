@@ -1,11 +1,11 @@
 #include "tools/cli/result_document.h"
 
-#include "core/cost.h"
+#include "core/graph/cost.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
-#include "runtime/settings_json.h"
-#include "runtime/stop_signal.h"
+#include "runtime/host/stop_signal.h"
+#include "runtime/training/settings_json.h"
 #include "tools/cli/data_summary.h"
 
 namespace enginebench::cli {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/results/result_file.h"
 #include "tools/cli/invocation.h"
 #include "tools/cli/replica_summary.h"
+#include "tools/results/result_file.h"
 
 namespace enginebench::cli {
 

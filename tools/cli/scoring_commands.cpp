@@ -1,7 +1,7 @@
 #include "core/names.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/escaping.h"
-#include "runtime/files/npy.h"
+#include "runtime/formats/npy.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/data_summary.h"
 #include "tools/cli/result_document.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/results/sweep.h"
 #include "tools/cli/options.h"
+#include "tools/results/sweep.h"
 
 namespace enginebench::cli {
 

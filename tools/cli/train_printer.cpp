@@ -2,7 +2,7 @@
 
 #include "runtime/data/constant_loss.h"
 #include "runtime/host/resources.h"
-#include "runtime/stop_signal.h"
+#include "runtime/host/stop_signal.h"
 #include "tools/cli/data_summary.h"
 #include "tools/cli/invocation.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/train.h"
+#include "runtime/training/train.h"
 #include "tools/cli/console.h"
 #include "tools/cli/options.h"
 

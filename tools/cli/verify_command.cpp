@@ -1,7 +1,7 @@
-#include "models/catalog.h"
-#include "runtime/verify/conformance.h"
+#include "models/zoo/catalog.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/verify/conformance.h"
 
 namespace enginebench::cli {
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds enginebench, installs donkeycar and LiteRT from PyPI, and runs check_export.py.
 set -euo pipefail
-# shellcheck source=tools/setup.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../setup.sh"
+# shellcheck source=tools/scripts/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../scripts/setup.sh"
 
 install_packages python3-venv
 "$root/tools/run.sh" --version >&2

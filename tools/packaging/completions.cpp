@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/names.h"
-#include "models/catalog.h"
+#include "models/zoo/catalog.h"
 #include "tools/cli/help.h"
 #include "tools/packaging/manuals.h"
 

@@ -2,11 +2,11 @@
 // saves each ReLU's output and each max pool's input, numbered in the order of the layers.
 #include <algorithm>
 
-#include "core/fusion.h"
-#include "core/op_traits.h"
-#include "runtime/verify/trace.h"
+#include "core/graph/op_traits.h"
+#include "core/passes/fusion.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/invocation.h"
+#include "tools/verify/trace.h"
 
 namespace enginebench::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/winograd.h"
-#include "core/optimizer.h"
+#include "core/graph/optimizer.h"
 
 // The sources in this folder are compiled once for each instruction set, each time into a namespace
 // of its own. They must not use an inline function or template that other files use too (such as

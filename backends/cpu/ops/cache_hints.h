@@ -4,7 +4,7 @@
 #include <array>
 
 #include "backends/cpu/kernels/product.h"
-#include "core/tensor_type.h"
+#include "core/graph/tensor_type.h"
 
 namespace enginebench::cpu {
 

@@ -1,6 +1,6 @@
 #include "backends/cpu/ops/node_lowering.h"
 
-#include "core/cost.h"
+#include "core/graph/cost.h"
 
 namespace enginebench::cpu {
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "core/optimizer.h"
+#include "core/graph/optimizer.h"
 
 // Our own kernels: each is a struct of arguments and a `launch`. Pointers are the device's, and
 // aligned to 16 bytes unless they say otherwise. This header is also compiled by nvcc, as C++17.

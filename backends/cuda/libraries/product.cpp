@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/op_traits.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "backends/cuda/kernels/kernels.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "core/precision.h"
 
 namespace enginebench::cuda {

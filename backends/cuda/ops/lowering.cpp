@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backends/cuda/ops/lowerings.h"
-#include "core/cost.h"
-#include "core/op_traits.h"
+#include "core/graph/cost.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cuda {
 namespace {

@@ -1,6 +1,6 @@
 #include "backends/cuda/ops/elementwise.h"
 #include "backends/cuda/ops/lowerings.h"
-#include "core/op_traits.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cuda {
 namespace {

@@ -3,16 +3,16 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
-#include "core/fusion.h"
-#include "core/layers.h"
-#include "core/training.h"
-#include "models/catalog.h"
+#include "core/graph/layers.h"
+#include "core/passes/fusion.h"
+#include "core/training/training_step.h"
 #include "models/step_graph.h"
-#include "runtime/verify/conformance.h"
-#include "runtime/verify/trace.h"
+#include "models/zoo/catalog.h"
 #include "tests/cuda/gpu_fixture.h"
 #include "tests/cuda/sim/device.h"
 #include "tests/support/program.h"
+#include "tools/verify/conformance.h"
+#include "tools/verify/trace.h"
 
 namespace enginebench::test {
 namespace {

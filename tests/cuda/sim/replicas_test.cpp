@@ -3,10 +3,10 @@
 #include <nccl.h>
 #include <unistd.h>
 
-#include "core/fusion.h"
-#include "models/catalog.h"
+#include "core/passes/fusion.h"
 #include "models/step_graph.h"
-#include "runtime/installation.h"
+#include "models/zoo/catalog.h"
+#include "runtime/host/installation.h"
 #include "tests/cuda/gpu_fixture.h"
 #include "tests/cuda/sim/device.h"
 

@@ -1,0 +1,124 @@
+#include "core/training/training_step.h"
+
+#include <fmt/core.h>
+
+#include <span>
+#include <utility>
+
+#include "core/training/buckets.h"
+#include "core/training/gradients.h"
+
+namespace enginebench {
+namespace {
+
+// Every replica gets the optimizer's state as variables, so that any can save it.
+void add_update(Graph& graph, const Variable& parameter, Value gradient, Optimizer optimizer,
+                std::optional<Value> unscale, int owner, bool is_applied_here) {
+  if (!parameter.decays) optimizer.weight_decay = 0;
+  std::vector<Value> inputs{gradient, parameter.value};
+  for (const OptimizerSlot& slot : slots_of(optimizer)) {
+    inputs.push_back(
+        graph.add_variable({.name = fmt::format("optimizer.{}.{}", parameter.name, slot.name),
+                            .type = parameter.type,
+                            .initializer = Initializer::constant(slot.initial),
+                            .kind = Variable::Kind::optimizer_state,
+                            .owner = owner}));
+  }
+  if (unscale) inputs.push_back(*unscale);
+  if (is_applied_here)
+    graph.add_node(parameter.name, op::Update{optimizer, unscale.has_value()}, inputs);
+}
+
+void add_exchanges(Graph& graph, Collective kind, const std::vector<Bucket>& buckets,
+                   const std::vector<Value>& variables) {
+  for (const Bucket& bucket : buckets) {
+    const auto part = std::span(variables).subspan(bucket.first, bucket.end - bucket.first);
+    graph.add_node("replicas", op::Exchange{kind, bucket.owner}, {part.begin(), part.end()});
+  }
+  graph.add_node("replicas", op::AwaitExchanges{}, variables);
+}
+
+// Zero, unless some replica has a gradient that is not finite: a parameter server sees the sums of
+// its own buckets alone.
+Value add_overflow_vote(Graph& graph, const std::vector<Value>& gradients) {
+  const Value vote =
+      graph.add_variable({"gradient_sum.overflow", {}, {}, Variable::Kind::gradient_sum});
+  graph.add_node("loss_scale", op::Accumulate{true},
+                 {graph.apply("loss_scale", op::L2Penalty{0}, gradients), vote});
+  add_exchanges(graph, Collective::all_reduce, {{0, 1, 0}}, {vote});
+  return vote;
+}
+
+Value add_counter(Graph& graph, const char* name, float initial) {
+  return graph.add_variable(
+      {name, {}, Initializer::constant(initial), Variable::Kind::optimizer_state});
+}
+
+// What each gradient has to be multiplied by, if anything.
+std::optional<Value> add_unscaling(Graph& graph, const LossScaling& scaling, Value scale,
+                                   std::vector<Value> gradients) {
+  if (scaling.dynamic) {
+    gradients.insert(gradients.begin(), {scale, add_counter(graph, "optimizer.clean_steps", 0)});
+    return graph.apply("loss_scale", op::AdjustLossScale{scaling.growth_interval}, gradients);
+  }
+  if (scaling.scale == 1) return std::nullopt;
+  return graph.apply("loss_scale", op::Constant{1 / scaling.scale}, {});
+}
+
+}  // namespace
+
+Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
+                        const LossScaling& scaling, SlicePlace place,
+                        const Replication& replication) {
+  std::vector<Variable> parameters;
+  std::vector<Value> values;
+  std::vector<Value> decaying;
+  for (const Variable& variable : graph.variables()) {
+    if (variable.kind != Variable::Kind::parameter) continue;
+    parameters.push_back(variable);
+    values.push_back(variable.value);
+    if (variable.decays) decaying.push_back(variable.value);
+  }
+
+  // The term is only reported here: its gradient is part of each update, which saves a pass.
+  Value total = loss;
+  if (optimizer.weight_decay != 0 && place.is_last &&
+      (replication.rank == 0 || !replication.exchanges())) {
+    const Value term = graph.apply("weight_decay", op::L2Penalty{optimizer.weight_decay}, decaying);
+    total = graph.apply("weight_decay", op::Add{}, {loss, term});
+  }
+
+  const Value scale = scaling.dynamic ? add_counter(graph, kLossScaleVariable, scaling.scale)
+                                      : graph.apply("loss", op::Constant{scaling.scale}, {});
+  std::vector<Value> gradients = add_gradients(graph, loss, scale, values);
+  for (size_t i = 0; i < parameters.size() && (place != SlicePlace{} || replication.exchanges());
+       ++i) {
+    const Variable& parameter = parameters[i];
+    const Value sum = graph.add_variable(
+        {"gradient_sum." + parameter.name, parameter.type, {}, Variable::Kind::gradient_sum});
+    graph.add_node(parameter.name, op::Accumulate{place.is_first},
+                   {std::exchange(gradients[i], sum), sum});
+  }
+  if (!place.is_last) return total;
+
+  const bool has_servers = replication.mode == Replication::Mode::parameter_server;
+  const std::vector<Bucket> buckets = make_buckets(parameters, replication);
+  if (replication.exchanges())
+    add_exchanges(graph, has_servers ? Collective::reduce : Collective::all_reduce, buckets,
+                  gradients);
+  const std::optional<Value> unscale = add_unscaling(
+      graph, scaling, scale,
+      has_servers && scaling.dynamic ? std::vector{add_overflow_vote(graph, gradients)}
+                                     : gradients);
+  for (auto bucket = buckets.rbegin(); bucket != buckets.rend(); ++bucket) {
+    for (size_t i = bucket->first; i < bucket->end; ++i) {
+      add_update(graph, parameters[i], gradients[i], optimizer, unscale,
+                 has_servers ? bucket->owner : 0,
+                 !has_servers || bucket->owner == replication.rank);
+    }
+  }
+  if (has_servers) add_exchanges(graph, Collective::broadcast, buckets, values);
+  return total;
+}
+
+}  // namespace enginebench

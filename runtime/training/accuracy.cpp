@@ -1,0 +1,27 @@
+#include "runtime/training/accuracy.h"
+
+namespace enginebench {
+
+double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<int32_t>>& labels,
+                      int64_t k) {
+  int64_t hits = 0;
+  size_t total = 0;
+  for (size_t head = 0; head < labels.size(); ++head) {
+    const std::span<const float> all = step.executable->output(step.prediction_outputs[head]);
+    const size_t classes = all.size() / labels[head].size();
+    for (size_t n = 0; n < labels[head].size(); ++n) {
+      const std::span<const float> row = all.subspan(n * classes, classes);
+      const size_t label = labels[head][n];
+      int64_t ahead = 0;
+      for (size_t i = 0; i < classes; ++i) {
+        const bool behind = i < label ? row[i] < row[label] : row[i] <= row[label];
+        ahead += behind ? 0 : 1;
+      }
+      hits += ahead < k ? 1 : 0;
+    }
+    total += labels[head].size();
+  }
+  return static_cast<double>(hits) / static_cast<double>(total);
+}
+
+}  // namespace enginebench

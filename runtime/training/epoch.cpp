@@ -1,0 +1,189 @@
+#include "runtime/training/epoch.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/stopwatch.h"
+#include "runtime/host/stop_signal.h"
+#include "runtime/training/accuracy.h"
+
+namespace enginebench {
+namespace {
+
+// A replica's first example and their count. The first replica's part is never empty.
+std::pair<int64_t, int64_t> part_of(int64_t examples, const Replication& replication) {
+  const int64_t start = ceil_div(examples * replication.rank, replication.size);
+  return {start, ceil_div(examples * (replication.rank + 1), replication.size) - start};
+}
+
+// One step of a pass.
+struct Cut {
+  StepKind kind;
+  int64_t first;  // example
+  int64_t batch_start;
+  int64_t done;  // the examples of whole batches, after this step
+};
+
+// A global batch is divided among the replicas, and a replica's part into slices.
+struct Cuts {
+  std::optional<Cut> at(int64_t batch_start, int64_t within = 0) const {
+    if (batch_start >= examples.count()) return std::nullopt;
+    const int64_t whole = std::min(batch * replication.size, examples.count() - batch_start);
+    const auto [start, count] = part_of(whole, replication);
+    StepKind kind{mode, std::clamp<int64_t>(count - within, 1, slice), examples.input_type()};
+    if (mode == Mode::train) {
+      const int64_t summed = replication.exchanges() ? whole : count;
+      kind.whole_batch = kind.batch < summed || replication.exchanges() ? summed : 0;
+      kind.place = {within == 0, within + kind.batch >= count};
+      kind.counts = count > 0;
+    }
+    const bool ends_batch = within + kind.batch >= count;
+    return Cut{kind, batch_start + (count > 0 ? start + within : 0), batch_start,
+               ends_batch ? batch_start + whole : batch_start};
+  }
+
+  std::optional<Cut> after(const Cut& cut) const {
+    if (cut.done > cut.batch_start) return at(cut.done);
+    return at(cut.batch_start, cut.first + cut.kind.batch - at(cut.batch_start).value().first);
+  }
+
+  Mode mode;
+  const Examples& examples;
+  int64_t batch;
+  int64_t slice;
+  Replication replication = {};
+};
+
+// Calls start(step, cut) and then finish(step, cut) for each step. The
+// next is fed in between, while a GPU is busy. Returns the seconds in which feeding kept the device
+// idle.
+template <typename Start, typename Finish>
+double for_each_step(const Session& session, const Cuts& cuts, int64_t first,
+                     const Progress& progress, Start start, Finish finish) {
+  double waited = 0;
+  // How long a step goes on once it has been started, to judge by the first, which is left alone.
+  std::optional<double> busy;
+  const auto feed = [&](const std::optional<Cut>& cut, double hidden) {
+    if (!cut) return;
+    const Stopwatch watch;
+    cuts.examples.fill(*session.step(cut->kind).executable, cut->first, cut->kind.batch,
+                       cuts.mode != Mode::predict);
+    waited += std::max(watch.seconds() - hidden, 0.0);
+  };
+  std::optional<Cut> next = cuts.at(first);
+  feed(next, 0);
+  while (next && !(next->kind.place.is_first && stop_requested())) {
+    const Cut cut = *next;
+    next = cuts.after(cut);
+    const CompiledStep& step = session.step(cut.kind);
+    start(step, cut);
+    if (busy) feed(next, *busy);
+    const Stopwatch watch;
+    finish(step, cut);
+    if (!busy) {
+      busy = watch.seconds();
+      feed(next, 0);
+    }
+    if (progress) progress(cut.done);
+  }
+  return waited;
+}
+
+void start_inference(const CompiledStep& step, const Cut& /*cut*/) { step.executable->run({}); }
+
+double share(int64_t count, const Examples& examples) {
+  return static_cast<double>(count) / static_cast<double>(examples.count());
+}
+
+}  // namespace
+
+Examples part_to_evaluate(const Examples& examples, const Replication& replication) {
+  if (!replication.exchanges()) return examples;
+  const auto [start, count] = part_of(examples.count(), replication);
+  return examples.slice(start, count);
+}
+
+std::vector<StepKind> steps_of_pass(Mode mode, const Examples& examples, int64_t batch,
+                                    int64_t slice, const Replication& replication) {
+  const Cuts cuts{mode, examples, batch, slice, replication};
+  const int64_t global_batch = batch * replication.size;
+  std::vector<StepKind> kinds;
+  for (const int64_t start : {int64_t{0}, examples.count() / global_batch * global_batch}) {
+    const int64_t whole = std::min(global_batch, examples.count() - start);
+    const int64_t count = std::max<int64_t>(part_of(whole, replication).second, 1);
+    // The last slice comes first, as it alone uses every variable.
+    for (const int64_t within : {(count - 1) / slice * slice, int64_t{0}, slice}) {
+      const std::optional<Cut> cut = within < count ? cuts.at(start, within) : std::nullopt;
+      if (cut && std::ranges::count(kinds, cut->kind) == 0) kinds.push_back(cut->kind);
+    }
+  }
+  return kinds;
+}
+
+double train_pass(Session& session, const Examples& examples, int64_t slice, PassState& state,
+                  const Progress& progress) {
+  session.replicas().wait_for_all();  // the first may still be saving
+  session.replicas().resume_clock();
+  const double waited = for_each_step(
+      session, {Mode::train, examples, session.batch(), slice, session.model().replication},
+      state.examples_done, progress,
+      [&](const CompiledStep& step, const Cut& cut) {
+        session.start_training(step, cut.first - cut.batch_start);
+      },
+      [&](const CompiledStep& step, const Cut& cut) {
+        state.loss += session.finish_training(step) * share(cut.done - cut.batch_start, examples);
+        state.examples_done = cut.done;
+      });
+  session.share_variables(Variable::Kind::statistic);
+  return waited;
+}
+
+Score evaluate(const Session& session, const Examples& examples, const Progress& progress,
+               int64_t slice) {
+  const bool classifies = session.model().classifies();
+  double loss = 0;
+  double hits = 0;
+  const Replication& replication = session.model().replication;
+  const Examples part = part_to_evaluate(examples, replication);
+  const double waited = for_each_step(
+      session, {Mode::evaluate, part, session.batch(), slice}, 0, progress, start_inference,
+      [&](const CompiledStep& step, const Cut& cut) {
+        const int64_t count = cut.kind.batch;
+        loss += step.loss() * share(count, examples);
+        if (!classifies) return;
+        hits += top_k_accuracy(step, part.labels(cut.first, count), 1) * static_cast<double>(count);
+      });
+  // Independent replicas have other weights, and only the first's are kept.
+  const Replicas& replicas = session.replicas();
+  for (double* total : {&loss, &hits})
+    *total = replication.exchanges() ? replicas.sum(*total) : replicas.gather(*total)[0];
+  if (!std::isfinite(loss)) {
+    throw Error(ExitCode::diverged,
+                "the loss on the evaluation data is not finite: the weights have diverged, or the "
+                "data needs scaling to about 1");
+  }
+  if (!classifies) return {loss, {}, waited};
+  return {loss, hits / static_cast<double>(examples.count()), waited};
+}
+
+std::vector<float> predict(const Session& session, const Examples& examples,
+                           const Progress& progress) {
+  const int64_t row_size = session.model().output_width();
+  std::vector<float> rows(examples.count() * row_size);
+  for_each_step(session, {Mode::predict, examples, session.batch(), INT64_MAX}, 0, progress,
+                start_inference, [&](const CompiledStep& step, const Cut& cut) {
+                  const int64_t count = cut.kind.batch;
+                  float* corner = &rows[cut.first * row_size];
+                  for (const int output : step.prediction_outputs) {
+                    const std::span<const float> head = step.executable->output(output);
+                    const int64_t width = std::ssize(head) / count;
+                    for (int64_t n = 0; n < count; ++n) {
+                      std::copy_n(&head[n * width], width, corner + n * row_size);
+                    }
+                    corner += width;
+                  }
+                });
+  return rows;
+}
+
+}  // namespace enginebench

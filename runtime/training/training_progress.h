@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runtime/files/json.h"
+#include "runtime/training/checkpoint.h"
+#include "runtime/training/epoch.h"
+
+namespace enginebench {
+
+// All that training needs to go on, beside the session's variables.
+struct TrainingProgress {
+  // Takes in the validation loss of the epoch that has just been counted. Returns whether it is the
+  // best.
+  bool record(double loss, const Stopping& stopping);
+  bool has_stalled(const Stopping& stopping) const {
+    return stopping.patience > 0 && epochs_without_gain >= stopping.patience;
+  }
+
+  Json to_json() const;
+  // Throws if it is damaged.
+  static TrainingProgress from_json(const Json& json);
+
+  int64_t epochs_done = 0;
+  PassState pass;
+  bool has_best = false;
+  int64_t best_epoch = 0;  // from 1; 0 for the weights that training started from
+  double best_loss = 0;
+  double last_gain_loss = 0;
+  int64_t epochs_without_gain = 0;
+  Weights best_weights;  // if they are kept
+};
+
+}  // namespace enginebench

@@ -1,0 +1,127 @@
+#include "tools/doctor/examination.h"
+
+#include "core/error.h"
+#include "models/zoo/catalog.h"
+#include "runtime/data/loading.h"
+#include "runtime/devices/gpu_loader.h"
+#include "tools/doctor/system_facts.h"
+#include "tools/doctor/workload.h"
+
+namespace enginebench::doctor {
+namespace {
+
+struct Input {
+  std::unique_ptr<Model> model;
+  Examples examples;
+};
+
+Input load_input(const Examination& request, const std::string& name, int threads) {
+  auto model = std::make_unique<Model>(make_model(name));
+  const DataRequest wanted{.paths = request.data,
+                           .model = *model,
+                           .budget = request.budget,
+                           .threads = threads,
+                           .checks_photos = false};
+  Examples examples = load_examples(wanted, Wanted::train, true);
+  return {std::move(model), std::move(examples)};
+}
+
+// For --model, or else for the first of the usual models that takes the data.
+Input load_input(const Examination& request, int threads) {
+  if (request.model) return load_input(request, *request.model, threads);
+  std::string refusal;
+  for (const char* name : {"mnist_mlp", "donkey_linear", "resnet50"}) {
+    try {
+      return load_input(request, name, threads);
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::bad_input) throw;
+      if (refusal.empty()) refusal = error.what();
+    }
+  }
+  throw bad_input("{}. If the data is for another model, name that with --model", refusal);
+}
+
+InputFacts measure_input(const Examination& request, const Input& input, const Backend& backend,
+                         double ceiling_gflops) {
+  // Halved, as two sessions hold memory and take time at once.
+  const int64_t batch = affordable_batch(*input.model, ceiling_gflops / 2);
+  Workload synthetic(backend, *input.model, batch, request.budget);
+  Workload real(backend, *input.model, batch, request.budget, &input.examples);
+  const auto [synthetic_rate, real_rate] = time_in_turns(synthetic, real);
+  return {input.model->name, synthetic_rate, real_rate};
+}
+
+}  // namespace
+
+std::vector<TrainingRate> measure_training(const Examination& request, const Backend& backend,
+                                           double ceiling_gflops) {
+  constexpr double kSeconds = 1;
+  std::vector<std::string> models{"mnist_mlp", request.model.value_or("donkey_linear")};
+  if (models[1] == models[0]) models[1] = "donkey_linear";
+  std::vector<TrainingRate> rates;
+  rates.reserve(models.size());
+  for (const std::string& model : models)
+    rates.push_back(time_training(backend, model, ceiling_gflops, request.budget, kSeconds));
+  return rates;
+}
+
+Facts glance(const Device& device) {
+  Facts facts;
+  facts.system = read_system_facts();
+  // The variables do not bind our runs, and a lower --isa is the user's own wish.
+  facts.system.variables.clear();
+  facts.choices = {.device = "auto",
+                   .isa = facts.system.best_isa,
+                   .threads = device.backend->describe().threads,
+                   .why_no_gpu = device.why_no_gpu};
+  return facts;
+}
+
+Facts examine(const Examination& request) {
+  const DeviceOptions& wanted = request.device;
+  if (wanted.kind != DeviceKind::automatic && wanted.kind != DeviceKind::cpu &&
+      wanted.kind != DeviceKind::gpu)
+    throw bad_input("doctor examines hardware; use --device=auto, cpu or gpu");
+  Facts facts;
+  facts.choices.device = kDeviceNames[static_cast<size_t>(wanted.kind)];
+  facts.choices.isa = name_of(choose_isa(wanted.isa));
+
+  std::unique_ptr<Backend> gpu;
+  const auto give_up_gpu = [&](const Error& error) {
+    gpu.reset();
+    facts.choices.why_no_gpu = error.what();
+  };
+  try {
+    if (wanted.kind != DeviceKind::cpu) {
+      if (const auto cause = why_no_gpu_can_run()) throw unavailable("{}", *cause);
+      gpu = load_gpu_plugin().open(wanted.gpu, wanted.precision);
+    }
+  } catch (const Error& error) {
+    give_up_gpu(error);
+  }
+  if (wanted.kind == DeviceKind::cpu) require_cpu_precision(wanted.precision, {});
+  if (!gpu && wanted.kind == DeviceKind::automatic)
+    require_cpu_precision(wanted.precision, facts.choices.why_no_gpu);
+  facts.system = read_system_facts();
+  facts.system.free_bytes = std::min(facts.system.free_bytes, request.budget.sure_room());
+  facts.choices.threads = wanted.threads.value_or(facts.system.available_cores);
+
+  std::optional<Input> input;
+  if (!request.data.empty()) input = load_input(request, facts.choices.threads);
+  facts.cpu = measure_cpu(request, facts);
+  try {
+    // A card that opens may still fail at its first convolution.
+    if (gpu) facts.gpu = measure_gpu(request, *gpu);
+  } catch (const Error& error) {
+    give_up_gpu(error);
+  }
+  if (input && gpu) {
+    facts.input = measure_input(request, *input, *gpu, facts.gpu.matrix_gflops);
+  } else if (input) {
+    const auto cpu = make_cpu_backend({choose_isa(wanted.isa), facts.choices.threads});
+    facts.input = measure_input(request, *input, *cpu, facts.cpu.ceiling_gflops);
+  }
+  return facts;
+}
+
+}  // namespace enginebench::doctor

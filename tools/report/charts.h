@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/results/statistics.h"
+
+// Inline SVG, under a heading. A chart with nothing to draw is left out.
+namespace enginebench::report {
+
+struct Bar {
+  std::string label;
+  Estimate estimate;
+};
+
+// The bars start at 0. A dashed line stands at `mark`, unless that is 0.
+std::string bar_chart(const std::string& title, const std::vector<Bar>& bars, double mark = 0);
+
+struct Series {
+  std::string name;
+  std::vector<std::pair<double, double>> points = {};  // from left to right
+};
+
+// One or two series, over an axis from 0.
+std::string line_chart(const std::string& title, const std::string& x_name,
+                       std::vector<Series> series);
+
+}  // namespace enginebench::report

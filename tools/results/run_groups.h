@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "tools/results/result_file.h"
+
+namespace enginebench {
+
+// Independent runs with the same settings.
+struct RunGroup {
+  using Values = std::map<std::string, std::string>;
+  Values settings;
+  Values host;             // as the first run saw it
+  std::string parameters;  // their number, if the runs tell
+  std::vector<double> rates;
+  bool was_interrupted = false;  // one of the runs, at least
+  bool diverged = false;
+  std::string failure;  // why a further repeat gave no rate
+
+  // A job's workers may each have a file. The nth run of each is then part of the nth job.
+  std::map<int64_t, int64_t> runs_by_rank;
+  int64_t jobs_with_ranks = 0;
+};
+
+struct RunGroups {
+  std::vector<RunGroup> list;                 // in the order of their first runs
+  std::map<RunGroup::Values, size_t> places;  // in it, by their settings
+  std::set<RunGroup::Values> unfinished;      // a log's runs that have no total, by their settings
+  std::vector<std::string> notes;
+};
+
+// Puts each run of a bench, sweep or log into its group.
+void add_runs(const Json& result, const std::string& name, RunGroups& groups);
+
+// Throws for a sweep in which no row ran.
+void require_a_run(const Json& result, const std::string& name);
+
+}  // namespace enginebench

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "core/precision.h"
+
+// The conformance suite: seeded graphs that serve `verify`, the tests of every backend, and the
+// finite-difference checks of the gradient rules.
+namespace enginebench {
+
+struct Case {
+  enum class Values {
+    random,
+    // Small multiples of 1/8, whose sums are exact, and often tie or are zero.
+    exact,
+    // Inputs from 0 to 1, and the variables' own initialisers.
+    initial,
+  };
+
+  std::string group;
+  std::string detail;
+  uint64_t key = 0;
+  Graph graph = {};
+  Values values = Values::random;
+  float offset = 0;     // added to the first input
+  float magnitude = 1;  // of random values
+  int64_t classes = 1;  // bounds integer inputs
+
+  // For a case made of a function and its gradients: its first output is y, and the others are the
+  // gradients for `sources`, given the last input as dy.
+  std::vector<Value> sources = {};
+};
+
+// Every operation and fused form, forward and backward, on random shapes.
+std::vector<Case> operation_cases(uint64_t seed, Precision precision = Precision::fp32);
+
+// Whether the reference backend takes under a second over a model's case.
+bool is_small_model(const std::string& model);
+
+// A training step of that model at a small odd batch. A large model gets images of `image_side`, or
+// else of 3/8 of its own.
+Case model_case(const std::string& model, uint64_t seed, Precision precision = Precision::fp32,
+                std::optional<int64_t> image_side = {});
+
+}  // namespace enginebench

@@ -1,0 +1,244 @@
+// Elementwise operations, products, losses and optimizers.
+#include <array>
+#include <cmath>
+
+#include "core/graph/layers.h"
+#include "core/training/training_step.h"
+#include "tools/verify/case_maker.h"
+
+namespace enginebench {
+namespace {
+
+void convert(Maker& m) {
+  const Value bytes = m.graph.add_input({{m.batch(40), m.between(1, 2000)}, DType::u8});
+  m.output(m.apply(m.index % 2 == 0 ? op::Convert{} : op::Convert{127.5F, -1}, {bytes}));
+}
+
+Shape elementwise_shape(Maker& m) { return {m.batch(60), m.between(1, 70), m.channels()}; }
+
+void add(Maker& m) {
+  const Shape shape = elementwise_shape(m);
+  const Value a = m.input(shape);
+  const Value sum = m.apply(op::Add{}, {a, m.input(shape)});
+  m.differentiate(m.apply(op::Add{}, {sum, a}));
+}
+
+void bias(Maker& m) {
+  m.made.values = Case::Values::exact;
+  const Shape shape = elementwise_shape(m);
+  const Value x = m.input(shape);
+  m.differentiate(m.apply(op::BiasAdd{}, {x, m.weights({shape.back()}, Role::data)}));
+}
+
+void relu(Maker& m) { m.differentiate(m.apply(op::Relu{}, {m.input(elementwise_shape(m))})); }
+
+// From where it is nearly a line to where it is flat.
+void hyperbolic_tangent(Maker& m) {
+  m.made.magnitude = std::array{0.2F, 2.0F, 60.0F}[m.index / 2];
+  m.differentiate(m.apply(op::Tanh{}, {m.input(elementwise_shape(m))}));
+}
+
+void dropout_alone(Maker& m) {
+  const float rate = static_cast<float>(m.between(1, 9)) / 10;
+  m.differentiate(m.apply(op::Dropout{rate, m.index}, {m.input(elementwise_shape(m))}));
+}
+
+void relu_dropout(Maker& m) {
+  const Value y = m.apply(op::Relu{}, {m.input(elementwise_shape(m))});
+  m.differentiate(dropout(m.graph, "dropout", y, 0.3F));
+}
+
+void dense_product(Maker& m) {
+  const int64_t inputs = m.between(1, 150);
+  const Value x = m.input({m.batch(40), inputs});
+  m.differentiate(m.apply(op::Dense{}, {x, m.weights({m.channels(), inputs})}));
+}
+
+// Large enough in one direction at a time to be cut into blocks.
+void dense_blocks(Maker& m) {
+  std::array<int64_t, 3> sizes = {m.between(9, 30), m.between(9, 30), m.between(9, 30)};
+  sizes[m.index % 3] = m.between(1100, 2200);
+  m.made.values = Case::Values::exact;
+  Value x = m.apply(op::Relu{}, {m.input({sizes[0], sizes[1]})});
+  m.differentiate(dense(m.graph, "dense", x, sizes[2], Activation::relu));
+}
+
+void conv_product(Maker& m) {
+  const Window window = m.window();
+  const Shape shape = m.image(window);
+  const Value x = m.input(shape);
+  const Value weights = m.weights({m.channels(), shape[3], window.height.size, window.width.size});
+  m.differentiate(m.apply(op::Conv{window}, {x, weights}));
+}
+
+// Many images, large ones, or many channels.
+void conv_blocks(Maker& m) {
+  const std::array<Shape, 3> shapes = {Shape{m.between(37, 70), 6, 5, 5},
+                                       Shape{2, m.between(50, 70), m.between(50, 70), 3},
+                                       Shape{2, 7, 6, m.one_of({96, 128, 131})}};
+  const Shape& shape = shapes[m.index % 3];
+  const int64_t stride = m.between(1, 2);
+  const int64_t filters = shape[3] > 64 ? m.one_of({80, 128, 133}) : m.channels();
+  m.made.values = Case::Values::exact;
+  const Value x = m.apply(op::Relu{}, {m.input(shape)});
+  const Window window{{3, stride, 1, 1}, {3, stride, 0, 1}};
+  const Value y = conv2d(m.graph, "conv", x, filters, window, Activation::relu);
+  m.differentiate(dropout(m.graph, "conv", y, 0.5F));
+}
+
+// 1x1, with many pixels, inputs or outputs, and with or without a stride.
+void conv_pointwise(Maker& m) {
+  const std::array<Shape, 3> shapes = {Shape{3, m.between(47, 55), 45, 7},
+                                       Shape{2, m.between(3, 6), 5, 530},
+                                       Shape{2, m.between(5, 9), 9, 19}};
+  const std::array<int64_t, 3> filters = {m.one_of({5, 24}), m.channels(), 601};
+  m.made.values = Case::Values::exact;
+  const Value x = m.apply(op::Relu{}, {m.input(shapes[m.index % 3])});
+  m.differentiate(conv2d(m.graph, "conv", x, filters[m.index % 3],
+                         square_window(1, 1 + m.index / 3), Activation::relu));
+}
+
+// The index's bits choose what surrounds the product, so that all fused forms come up.
+void fused_layer(Maker& m, const Shape& x_shape, Op product, const Shape& weight_shape) {
+  m.made.values = Case::Values::exact;
+  Value x = m.input(x_shape);
+  if (m.index_bit(3)) x = m.apply(op::Relu{}, {x});
+  if (m.index_bit(2)) x = dropout(m.graph, "before", x, 0.5F);
+  Value y = m.apply(std::move(product), {x, m.weights(weight_shape)});
+  if (m.index_bit(0)) y = m.apply(op::BiasAdd{}, {y, m.weights({weight_shape[0]}, Role::data)});
+  if (m.index_bit(1)) y = m.apply(op::Relu{}, {y});
+  m.differentiate(m.index_bit(2) ? dropout(m.graph, "after", y, 0.2F) : y);
+}
+
+void fused_dense(Maker& m) {
+  const Shape x{m.batch(40), m.between(1, 3), m.channels()};
+  fused_layer(m, x, op::Dense{}, {m.channels(), x[1] * x[2]});
+}
+
+void fused_conv(Maker& m) {
+  const Window window = m.window();
+  const Shape x = m.image(window);
+  fused_layer(m, x, op::Conv{window}, {m.channels(), x[3], window.height.size, window.width.size});
+}
+
+Shape logits_shape(Maker& m) {
+  m.made.magnitude = m.index % 2 == 0 ? 3 : 100;  // the larger overflows a plain exponential
+  m.made.classes = m.one_of({1, 2, 10, 15, 20, 33, 1001});
+  return {m.batch(130), m.made.classes};
+}
+
+void softmax(Maker& m) { m.output(m.apply(op::Softmax{}, {m.input(logits_shape(m))})); }
+
+// The weight undoes the mean, so that the gradients are of the order of one.
+void cross_entropy(Maker& m) {
+  const Shape shape = logits_shape(m);
+  const Value logits = m.input(shape);
+  const Value labels = m.graph.add_input({{shape[0]}, DType::i32});
+  const op::Loss loss{op::LossKind::cross_entropy, 0.5F * static_cast<float>(shape[0])};
+  m.differentiate(m.apply(loss, {logits, labels}));
+}
+
+void squared_error(Maker& m) {
+  const Shape shape{m.batch(400), m.channels()};
+  const Value x = m.input(shape);
+  const op::Loss loss{op::LossKind::squared_error, 0.5F * static_cast<float>(shape[0] * shape[1])};
+  m.differentiate(m.apply(loss, {x, m.graph.add_input({shape})}));
+}
+
+void l2_penalty(Maker& m) {
+  const Value matrix = m.weights({m.between(1, 500), m.between(1, 700)});
+  m.output(m.apply(op::L2Penalty{0.25F}, {matrix, m.weights({m.channels()}, Role::data)}));
+}
+
+// Whole steps, so that the updates are fused and scheduled as in a model.
+template <OptimizerKind kKind>
+void optimizer(Maker& m) {
+  Optimizer settings{kKind};
+  if (m.index % 2 == 1) settings.weight_decay = 0.3F;
+  if (m.index % 3 == 1) settings.gradient_clip = 0.2F;
+  if (m.index % 4 >= 2) settings.rmsprop_momentum = 0.8F;
+  settings.rmsprop_epsilon = settings.adam_epsilon = m.index < 4 ? 1e-7F : 0.5F;
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(3, 6), m.between(3, 6), 3});
+  y = conv2d(m.graph, "conv", y, m.channels(), square_window(3, 1), Activation::none);
+  y = dense(m.graph, "dense", y, m.channels(), Activation::none);
+  const Value target = m.graph.add_input(m.graph.type(y));
+  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F}, {y, target});
+  m.output(add_training_step(m.graph, loss, settings));
+}
+
+// The first, a middle and the last slice of a batch.
+void slices(Maker& m) {
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(3, 6), m.between(3, 6), 3});
+  y = conv2d(m.graph, "conv", y, m.channels(), square_window(3, 1), Activation::none);
+  y = dense(m.graph, "dense", y, m.channels(), Activation::none);
+  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F},
+                             {y, m.graph.add_input(m.graph.type(y))});
+  m.output(add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+                             {}, {m.index % 3 == 0, m.index % 3 == 2}));
+}
+
+// The steps of a replica that is alone. On a GPU they make NCCL's real calls.
+void exchange(Maker& m) {
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(1, 90)});
+  for (const char* name : {"first", "second"})
+    y = dense(m.graph, name, y, m.channels(), Activation::none);
+  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F},
+                             {y, m.graph.add_input(m.graph.type(y))});
+  const Replication alone{
+      .mode = m.index_bit(0) ? Replication::Mode::parameter_server : Replication::Mode::all_reduce,
+      .buckets = 3};
+  m.output(add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+                             {}, {}, alone));
+}
+
+// The index's bits choose a dynamic scale, that it is due to grow, and gradients that overflow.
+void loss_scale(Maker& m) {
+  const LossScaling scaling{8, m.index_bit(0), m.index_bit(1) ? 0 : 5};
+  const bool overflows = scaling.dynamic && m.index_bit(2);
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(1, 90)});
+  y = dense(m.graph, "dense", y, m.channels(), Activation::none);
+  const Value target = m.graph.add_input(m.graph.type(y));
+  const Value loss =
+      m.apply(op::Loss{op::LossKind::squared_error, overflows ? INFINITY : 1}, {y, target});
+  add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+                    scaling);
+  m.output(y);
+}
+
+}  // namespace
+
+std::vector<CaseGroup> layer_cases() {
+  return {
+      {"convert", 6, convert},
+      {"add", 6, add},
+      {"bias", 6, bias},
+      {"relu", 6, relu},
+      {"tanh", 6, hyperbolic_tangent},
+      {"dropout", 6, dropout_alone},
+      {"relu_dropout", 6, relu_dropout},
+      {"dense", 30, dense_product},
+      {"dense_blocks", 6, dense_blocks},
+      {"dense_fused", 32, fused_dense},
+      {"conv", 48, conv_product},
+      {"conv_blocks", 6, conv_blocks},
+      {"conv_pointwise", 6, conv_pointwise},
+      {"conv_fused", 32, fused_conv},
+      {"softmax", 12, softmax},
+      {"cross_entropy", 12, cross_entropy},
+      {"squared_error", 6, squared_error},
+      {"l2_penalty", 4, l2_penalty},
+      {"sgd", 8, optimizer<OptimizerKind::sgd>},
+      {"momentum", 8, optimizer<OptimizerKind::momentum>},
+      {"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
+      {"adam", 8, optimizer<OptimizerKind::adam>},
+      {"slices", 6, slices},
+      {"exchange", 4, exchange},
+      {"loss_scale", 8, loss_scale, true},
+  };
+}
+
+}  // namespace enginebench
