@@ -79,7 +79,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   if(cuda_major EQUAL 12)
     list(PREPEND CMAKE_CUDA_ARCHITECTURES 50-real 60-real 70-real)
   endif()
-  # The kernels use nothing newer than 8.0, so its PTX serves later cards too, in half the time.
+  # The kernels use nothing newer than 8.0, so its PTX serves later cards too and builds sooner.
   set(ENGINEBENCH_LATER_GPUS -gencode=arch=compute_80,code=sm_90)
   if(cuda_version VERSION_GREATER_EQUAL 12.8)
     list(APPEND ENGINEBENCH_LATER_GPUS

@@ -1,5 +1,7 @@
 add_library(enginebench_core STATIC
+  graph/broadcast.cpp
   graph/cost.cpp
+  graph/function.cpp
   graph/graph.cpp
   graph/initializer.cpp
   graph/layers.cpp
@@ -10,8 +12,11 @@ add_library(enginebench_core STATIC
   graph/variable_table.cpp
   group.cpp
   names.cpp
+  passes/chains.cpp
+  passes/element_types.cpp
   passes/fusion.cpp
   passes/graph_editor.cpp
+  passes/inference.cpp
   passes/memory_planner.cpp
   passes/schedule.cpp
   precision.cpp

@@ -14,7 +14,7 @@
 #include "core/graph/graph.h"
 #include "core/precision.h"
 
-// What a device offers. Only graphs, and host data in the order of core/graph/tensor_type.h, cross
+// What a device offers. Only graphs, and host data in the order of its shape, cross
 // it.
 namespace enginebench {
 
@@ -98,7 +98,7 @@ class Executable {
   }
   // Allocates nothing, and may return before the device is done.
   virtual void run(const StepInputs& step) = 0;
-  // Waits for the whole of the last run. Valid until the next one.
+  // Waits for the whole of the last run. Valid until the next one. 16-bit values come widened.
   virtual std::span<const float> output(int index) = 0;
   // What the last run spent on exchanges instead of its own work.
   virtual double exchange_seconds() { return 0; }
@@ -110,8 +110,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
   virtual DeviceInfo describe() const = 0;
-  // Whether this fused node can run. Every backend runs all unfused ones, but needs
-  // loss scaling only if it has a 16-bit type.
+  // Whether this fused node can run. Every backend runs all unfused ones, but needs casts and loss
+  // scaling only if it has a 16-bit type.
   virtual bool supports(const Node& node) const = 0;
   // What create_state and compile would take, without taking it.
   virtual MemoryNeed memory_need(const Graph& graph) const = 0;

@@ -2,11 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+#include <string>
 #include <utility>
 
 #include "enginebench/error.h"
 
 namespace enginebench {
+
+// Is told what the user should know, and what is no failure.
+using Notify = std::function<void(const std::string&)>;
 
 template <typename... Args>
 Error bad_input(fmt::format_string<Args...> format, Args&&... args) {

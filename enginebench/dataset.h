@@ -27,6 +27,7 @@ class Dataset {
   int64_t size() const;
 
  private:
+  friend class Predictor;
   friend class Trainer;
   struct Impl;
   std::shared_ptr<const Impl> impl_;

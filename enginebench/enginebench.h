@@ -5,4 +5,5 @@
 #include "enginebench/dataset.h"
 #include "enginebench/error.h"
 #include "enginebench/network.h"
+#include "enginebench/predictor.h"
 #include "enginebench/trainer.h"

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,8 @@ class Network {
 
   // The shape is that of one example: {values}, or {height, width, channels}.
   Network(const std::string& name, const std::vector<int64_t>& input_shape);
+  // The finished network that a checkpoint carries, without its weights.
+  static Network load(const std::filesystem::path& checkpoint);
   Network(const Network& other);
   Network& operator=(const Network& other);
   ~Network();
@@ -40,21 +44,44 @@ class Network {
   Value batch_norm(const std::string& name, Value x, float decay = 0.9F, float epsilon = 1e-5F);
   Value relu(Value x);
   Value tanh(Value x);
+  // Any function of one value: relu, relu6, leaky_relu, tanh, sigmoid, silu, gelu, gelu_tanh,
+  // hard_sigmoid, hard_swish, exp, sqrt or scale. `constant` is the slope of leaky_relu below zero
+  // (by default 0.01), or the factor of scale.
+  Value apply(const std::string& function, Value x, std::optional<float> constant = {});
   Value dropout(Value x, float rate);
   Value max_pool(Value x, int64_t size, int64_t stride, Padding padding = Padding::valid);
   Value average_pool(Value x, int64_t size, int64_t stride, Padding padding = Padding::valid);
   // Over height and width.
   Value global_mean(Value x);
+  // These four repeat an axis of size 1 to fit the other value, which must have as many axes. A
+  // constant or a parameter may have fewer, and is then aligned with the last.
   Value add(Value a, Value b);
+  Value subtract(Value a, Value b);
+  Value multiply(Value a, Value b);
+  Value divide(Value a, Value b);
+  Value constant(float value);
+  // Values that are trained, and are the same for every example. The name is that of the tensor.
+  Value parameter(const std::string& name, const std::vector<int64_t>& shape, float initial);
   // Along the last axis.
   Value concat(const std::vector<Value>& parts);
 
+  // Training leaves that layer's weights, and a batch norm's statistics, as they are.
+  void freeze(const std::string& layer);
+  // `layer` uses the weights of `owner` from now on, and has none of its own.
+  void share_weights(const std::string& layer, const std::string& owner);
+
   // One of these names the output and its loss: softmax with cross-entropy, or mean squared error.
   void classify(Value logits);
+  // With a name for each class, in their order.
+  void classify(Value logits, const std::vector<std::string>& class_names);
   void regress(Value values);
+
+  // One for each class, or empty for a class that has none. No names at all give an empty list.
+  std::vector<std::string> class_names() const;
 
  private:
   friend class Dataset;
+  friend class Predictor;
   friend class Trainer;
   struct Impl;
   std::unique_ptr<Impl> impl_;

@@ -35,7 +35,8 @@ struct Evaluation {
 // A network's weights on a device. One thread at a time may use it. What fails throws an Error.
 class Trainer {
  public:
-  // Checks that training fits in memory, and draws the first weights.
+  // Checks that training fits in memory, and draws the first weights. That memory is taken by the
+  // first epoch.
   explicit Trainer(const Network& network, const TrainerOptions& options = {});
   Trainer(Trainer&& other) noexcept;
   Trainer& operator=(Trainer&& other) noexcept;
@@ -51,13 +52,14 @@ class Trainer {
   // A row for each example. A classifier gives probabilities.
   std::vector<float> predict(const Dataset& data);
 
-  // A safetensors checkpoint, which is written whole or not at all. A file that this Trainer has
-  // neither saved nor resumed is kept beside it, with a note.
+  // A safetensors checkpoint with the network in it, which is written whole or not at all. A file
+  // that this Trainer has neither saved nor resumed is kept beside it, with a note.
   void save(const std::filesystem::path& path) const;
   // Takes the weights from any safetensors file. If that fails, nothing has changed.
   void load_weights(const std::filesystem::path& path);
   // Also takes the optimizer's state and the place in training, from a file that `save` wrote. The
-  // options must be the same, and so must the next epoch's data if all before had the same.
+  // network and the options must be the same, and so must the next epoch's data if all before had
+  // the same.
   void resume(const std::filesystem::path& path);
 
  private:

@@ -1,5 +1,8 @@
 add_library(enginebench_models STATIC
   learning_rate.cpp
+  model.cpp
+  recipe.cpp
+  recipe_options.cpp
   step_graph.cpp
   zoo/catalog.cpp
   zoo/donkey.cpp

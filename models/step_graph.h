@@ -3,7 +3,7 @@
 #include <compare>
 
 #include "core/training/training_step.h"
-#include "models/model.h"
+#include "models/recipe.h"
 
 namespace enginebench {
 
@@ -27,16 +27,17 @@ struct StepKind {
   auto operator<=>(const StepKind&) const = default;
 };
 
-// One step of a model. Its inputs are the examples, then a target for each head.
+// One step of a model, before any pass. Its inputs are the examples, then a target for each output.
 struct StepGraph {
   Graph graph;
   std::optional<int> loss_output;
-  std::vector<int> prediction_outputs;  // probabilities, for a head that classifies
+  std::vector<int> prediction_outputs;  // probabilities, for an output that classifies
 };
 
-StepGraph build_step(const Model& model, const StepKind& kind);
+StepGraph build_step(const ModelSpec& spec, const StepKind& kind,
+                     const Replication& replication = {});
 
 // Whether a batch has the gradient of its slices, which batch norm prevents.
-bool can_be_sliced(const Model& model);
+bool can_be_sliced(const ModelSpec& spec);
 
 }  // namespace enginebench

@@ -42,8 +42,10 @@ add_library(enginebench_runtime STATIC
   formats/images/png.cpp
   formats/images/tiff.cpp
   formats/images/webp.cpp
+  formats/model_json.cpp
   formats/npy.cpp
   formats/npz.cpp
+  formats/recipe_json.cpp
   formats/safetensors.cpp
   formats/tflite.cpp
   formats/tfrecord.cpp
@@ -57,19 +59,27 @@ add_library(enginebench_runtime STATIC
   replicas/launch.cpp
   replicas/placement.cpp
   replicas/replicas.cpp
+  replicas/setup.cpp
   replicas/shared_memory_group.cpp
   training/accuracy.cpp
   training/agreement.cpp
   training/bench.cpp
   training/checkpoint.cpp
+  training/checkpoint_migration.cpp
   training/checkpoint_writer.cpp
   training/epoch.cpp
+  training/model_choice.cpp
   training/pilot_export.cpp
+  training/run.cpp
+  training/run_bench.cpp
+  training/run_data.cpp
+  training/run_training.cpp
   training/session.cpp
+  training/session_plan.cpp
   training/settings_json.cpp
   training/step_rates.cpp
-  training/train.cpp
-  training/training_progress.cpp)
+  training/training_progress.cpp
+  training/training_record.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json
   PRIVATE ZLIB::ZLIB imported::zip TBB::tbb ${CMAKE_DL_LIBS} GIF::GIF JPEG::JPEG PNG::PNG

@@ -47,6 +47,7 @@ add_tests(engine_tests
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
   cli/limits_test.cpp
+  cli/migration_test.cpp
   cli/nothing_lost_test.cpp
   cli/photos_test.cpp
   cli/precision_test.cpp
@@ -57,18 +58,23 @@ add_tests(engine_tests
   cli/tf_compatibility_test.cpp
   cli/train_test.cpp
   compatibility/release_test.cpp
+  core/element_types_test.cpp
+  core/functions_test.cpp
   core/fusion_test.cpp
   core/gradients_test.cpp
   core/graph_test.cpp
   core/memory_planner_test.cpp
   core/precision_test.cpp
   core/random_test.cpp
+  models/freezing_test.cpp
   models/imagenet_test.cpp
   models/models_test.cpp
   runtime/checkpoint_test.cpp
   runtime/data_layout_test.cpp
   runtime/data_test.cpp
   runtime/images_test.cpp
+  runtime/inference_test.cpp
+  runtime/model_json_test.cpp
   runtime/replicas_test.cpp
   runtime/resources_test.cpp
   runtime/step_rates_test.cpp

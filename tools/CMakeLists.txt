@@ -19,6 +19,7 @@ add_library(enginebench_tools STATIC
   results/child_process.cpp
   results/comparison.cpp
   results/different_work.cpp
+  results/regression_gate.cpp
   results/log_job.cpp
   results/log_line.cpp
   results/published.cpp
@@ -26,12 +27,14 @@ add_library(enginebench_tools STATIC
   results/run_groups.cpp
   results/statistics.cpp
   results/sweep.cpp
+  results/sweep_file.cpp
   results/table.cpp
   results/tf_log.cpp
   verify/block_cases.cpp
   verify/case_runner.cpp
   verify/cases.cpp
   verify/conformance.cpp
+  verify/elementwise_cases.cpp
   verify/layer_cases.cpp
   verify/tolerances.cpp
   verify/trace.cpp

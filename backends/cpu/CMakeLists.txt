@@ -21,7 +21,7 @@ add_library(enginebench_cpu STATIC
   ops/patch_grid.cpp
   ops/pointwise_conv_weights.cpp
   ops/pooling.cpp
-  ops/shared_steps.cpp
+  ops/shared_stages.cpp
   ops/update.cpp
   ops/winograd_conv.cpp
   ops/winograd_conv_weights.cpp

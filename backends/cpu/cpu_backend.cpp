@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/arena.h"
 #include "backends/cpu/openmp_scope.h"
@@ -23,29 +24,34 @@ int64_t stored_bytes(const Variable& variable) {
 
 class CpuState final : public State {
  public:
-  CpuState(const std::vector<Variable>& variables, const Kernels& kernels)
-      : kernels_(kernels), table_(variables) {
+  CpuState(const std::vector<Variable>& variables, const Target& target)
+      : kernels_(target.kernels), table_(variables) {
     int64_t bytes = 0;
     for (const Variable& variable : variables) {
       offsets_.push_back(bytes);
       bytes += stored_bytes(variable);
+      TensorType& layout = layouts_.emplace_back(variable.type);
+      if (variable.kind == Variable::Kind::constant && stores_in_panels(layout.shape, target))
+        layout.shape.resize(2);
     }
     values_.reserve(bytes);
   }
 
   void write(const std::string& variable, std::span<const float> values) override {
     const size_t index = table_.find(variable, values.size());
-    to_device_order(kernels_, table_.type(index), values.data(), floats(index));
+    to_device_order(kernels_, layouts_[index], values.data(), floats(index));
+    ++writes_;
   }
   void read(const std::string& variable, std::span<float> values) const override {
     const size_t index = table_.find(variable, values.size());
-    to_host_order(kernels_, table_.type(index), floats(index), values.data());
+    to_host_order(kernels_, layouts_[index], floats(index), values.data());
   }
 
   std::byte* storage(const Variable& variable) const {
     return values_.data() + offsets_[table_.find(variable)];
   }
   Arena& workspace() { return workspace_; }
+  int64_t writes() const { return writes_; }
 
  private:
   float* floats(size_t index) const {
@@ -55,6 +61,8 @@ class CpuState final : public State {
   Kernels kernels_;
   VariableTable table_;
   std::vector<int64_t> offsets_;
+  std::vector<TensorType> layouts_;
+  int64_t writes_ = 0;
   Arena values_;
   Arena workspace_;
 };
@@ -66,6 +74,7 @@ class CpuExecutable final : public Executable {
         target_(target),
         program_(lower(graph_, target_)),
         team_(target.threads),
+        state_(state),
         workspace_(state.workspace()) {
     for (const auto& prepare : program_.preparations) prepare();
     workspace_.reserve(program_.workspace_bytes);
@@ -90,8 +99,10 @@ class CpuExecutable final : public Executable {
       }
       bound_workspace_ = workspace_.data();
     }
+    if (std::exchange(writes_at_packing_, state_.writes()) != state_.writes())
+      team_.run(program_.packing_stages, step, {});
     ++runs_;
-    team_.run(program_.steps, step, profiling_ ? program_.timings : std::span<OpTiming>{});
+    team_.run(program_.stages, step, profiling_ ? program_.timings : std::span<OpTiming>{});
   }
 
   std::span<const float> output(int index) override {
@@ -125,6 +136,8 @@ class CpuExecutable final : public Executable {
   Target target_;
   Program program_;
   Team team_;
+  const CpuState& state_;
+  int64_t writes_at_packing_ = -1;
   Arena& workspace_;
   Arena own_;
   const std::byte* bound_workspace_ = nullptr;
@@ -149,7 +162,7 @@ class CpuBackend final : public Backend {
     return need;
   }
   std::unique_ptr<State> create_state(const std::vector<Variable>& variables) const override {
-    return std::make_unique<CpuState>(variables, target_.kernels);
+    return std::make_unique<CpuState>(variables, target_);
   }
   std::unique_ptr<Executable> compile(const Graph& graph, State& state) const override {
     const OpenMpScope scope(target_.threads);

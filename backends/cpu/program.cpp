@@ -2,7 +2,7 @@
 
 #include "backends/cpu/arena.h"
 #include "backends/cpu/ops/lowerings.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/views.h"
 #include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
@@ -24,11 +24,12 @@ void add_value_buffers(const Graph& graph, Program& program) {
   for (const Value input : graph.inputs())
     program.buffers[input] = {Buffer::Home::executable, {graph.type(input).bytes()}};
   for (Value value = 0; value < std::ssize(program.buffers); ++value) {
-    program.buffers[value].pixel_step =
+    program.buffers[value].pixel_stride =
         graph.type(value).elements() / pixel_count(graph.shape(value));
   }
   for (const Variable& variable : graph.variables()) {
     program.buffers[variable.value].home = Buffer::Home::state;
+    program.buffers[variable.value].is_constant = variable.kind == Variable::Kind::constant;
   }
 }
 
@@ -53,8 +54,8 @@ void add_output_copies(const Graph& graph, const Node& node, const Program& prog
     const Value value = graph.outputs()[i];
     const Buffer* copy = program.outputs[i];
     if (!node.makes(value) || copy == &program.buffers[value]) continue;
-    add_copy_step(lowering, pixel_count(graph.shape(value)), copy->pixel_step,
-                  &program.buffers[value], 0, copy, 0);
+    add_copy_stage(lowering, pixel_count(graph.shape(value)), copy->pixel_stride,
+                   &program.buffers[value], 0, copy, 0);
   }
 }
 
@@ -90,7 +91,7 @@ Program lower(const Graph& graph, const Target& target) {
     is_exchanging = is_one_of<op::Exchange>(node.op) ||
                     (is_exchanging && !is_one_of<op::AwaitExchanges>(node.op));
     if (is_exchanging && program.timings.back().flops > 0)
-      lowering.add_exchange_step([](Group& group) { group.advance(); });
+      lowering.add_exchange_stage([](Group& group) { group.advance(); });
   }
   program.workspace_bytes = place(program, Buffer::Home::workspace);
   program.executable_bytes = place(program, Buffer::Home::executable);

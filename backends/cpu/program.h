@@ -21,10 +21,11 @@ struct Buffer {
   // is a parent too: it has been read for the last time, and gives up its whole place.
   Buffer* parent = nullptr;
   bool has_views = false;
-  int64_t pixel_step = 0;
+  int64_t pixel_stride = 0;
+  bool is_constant = false;
 
   bool is_view() const { return home == Home::view; }
-  float* pixel(int64_t index) const { return floats() + index * pixel_step; }
+  float* pixel(int64_t index) const { return floats() + index * pixel_stride; }
   template <typename T>
   T* as() const {
     return reinterpret_cast<T*>(data);
@@ -39,7 +40,7 @@ struct Task {
 };
 
 // The work between two barriers. Its result must not depend on which thread takes which task.
-struct Step {
+struct Stage {
   enum class Runner {
     one_thread,  // too little work to pay for a barrier
     team,
@@ -55,15 +56,16 @@ struct Step {
 
 // A lowered graph with its memory planned, but none taken.
 struct Program {
-  std::deque<Buffer> buffers;  // one for each value, then scratch; steps point to them
+  std::deque<Buffer> buffers;  // one for each value, then scratch; stages point to them
   std::vector<const Buffer*> outputs;
-  std::vector<Step> steps;
+  std::vector<Stage> stages;
+  std::vector<Stage> packing_stages;  // of constant weights
   // Costly set-up, which planning alone does not need. It runs once, before the first step.
   std::vector<std::function<void()>> preparations;
   std::vector<OpTiming> timings;  // one for each node
   int64_t workspace_bytes = 0;
   int64_t executable_bytes = 0;
-  int64_t table_bytes = 0;  // held by the steps themselves
+  int64_t table_bytes = 0;  // held by the stages themselves
 };
 
 // The program refers to `target`, which must outlive it.

@@ -11,18 +11,18 @@
 namespace enginebench::cpu {
 namespace {
 
-bool by_library(const Step& step) { return step.runner == Step::Runner::library; }
-bool by_team(const Step& step) { return step.runner == Step::Runner::team; }
+bool by_library(const Stage& stage) { return stage.runner == Stage::Runner::library; }
+bool by_team(const Stage& stage) { return stage.runner == Stage::Runner::team; }
 
-// Charges the time since the last step's end to each step.
+// Charges the time since the last stage's end to each stage.
 class LapTimer {
  public:
   explicit LapTimer(std::span<OpTiming> timings) : timings_(timings) {
     if (!timings.empty()) watch_.emplace();
   }
-  void finished(const Step& step) {
+  void finished(const Stage& stage) {
     if (!watch_) return;
-    timings_[step.node].seconds += watch_->seconds();
+    timings_[stage.node].seconds += watch_->seconds();
     watch_.emplace();
   }
 
@@ -33,40 +33,41 @@ class LapTimer {
 
 }  // namespace
 
-void Team::run(std::span<const Step> steps, const StepInputs& inputs, std::span<OpTiming> timings) {
+void Team::run(std::span<const Stage> stages, const StepInputs& inputs,
+               std::span<OpTiming> timings) {
   const OpenMpScope scope(threads_);
   exchange_seconds_ = 0;
-  const bool calls_library = std::ranges::any_of(steps, by_library);
+  const bool calls_library = std::ranges::any_of(stages, by_library);
   // The library's regions run on the same pool of threads, which must then stay flushed.
   const FlushDenormals flush(calls_library ? threads_ : 1);
 
-  while (!steps.empty()) {
-    const auto end = std::ranges::find_if(steps, by_library);
-    const std::span<const Step> part = steps.first(std::max<size_t>(1, end - steps.begin()));
+  while (!stages.empty()) {
+    const auto end = std::ranges::find_if(stages, by_library);
+    const std::span<const Stage> part = stages.first(std::max<size_t>(1, end - stages.begin()));
     if (std::ranges::any_of(part, by_team)) {
       run_region(part, inputs, timings);
     } else {
       LapTimer timer(timings);
-      for (const Step& step : part) {
-        run_alone(step, inputs);
-        timer.finished(step);
+      for (const Stage& stage : part) {
+        run_alone(stage, inputs);
+        timer.finished(stage);
       }
     }
-    steps = steps.subspan(part.size());
+    stages = stages.subspan(part.size());
   }
 }
 
-void Team::run_alone(const Step& step, const StepInputs& inputs) {
-  if (step.runner == Step::Runner::exchange) {
+void Team::run_alone(const Stage& stage, const StepInputs& inputs) {
+  if (stage.runner == Stage::Runner::exchange) {
     const Stopwatch watch;
-    step.run({0, 0, inputs});
+    stage.run({0, 0, inputs});
     exchange_seconds_ += watch.seconds();
     return;
   }
-  for (int64_t task = 0; task < step.tasks; ++task) step.run({task, 0, inputs});
+  for (int64_t task = 0; task < stage.tasks; ++task) stage.run({task, 0, inputs});
 }
 
-void Team::run_region(std::span<const Step> steps, const StepInputs& inputs,
+void Team::run_region(std::span<const Stage> stages, const StepInputs& inputs,
                       std::span<OpTiming> timings) {
   LapTimer timer(timings);
 #pragma omp parallel num_threads(threads_)
@@ -74,38 +75,38 @@ void Team::run_region(std::span<const Step> steps, const StepInputs& inputs,
     const FlushDenormals flush;
     const int thread = omp_get_thread_num();
     int parity = 0;
-    for (size_t i = 0; i < steps.size(); ++i) {
-      const Step& step = steps[i];
-      if (by_team(step)) {
-        take_tasks(step, inputs, parity);
+    for (size_t i = 0; i < stages.size(); ++i) {
+      const Stage& stage = stages[i];
+      if (by_team(stage)) {
+        take_tasks(stage, inputs, parity);
 #pragma omp barrier
         queues_[thread].taken[parity].store(0, std::memory_order_relaxed);
         parity = 1 - parity;
       } else {
-        if (thread == 0) run_alone(step, inputs);
-        if (i + 1 < steps.size() && by_team(steps[i + 1])) {
+        if (thread == 0) run_alone(stage, inputs);
+        if (i + 1 < stages.size() && by_team(stages[i + 1])) {
 #pragma omp barrier
         }
       }
-      if (thread == 0) timer.finished(step);
+      if (thread == 0) timer.finished(stage);
     }
   }
 }
 
-// A thread starts with the same share at every step, whose data its cache still holds. It then
+// A thread starts with the same share at every stage, whose data its cache still holds. It then
 // helps a few neighbours, since cores on a shared or hybrid host differ in speed.
-void Team::take_tasks(const Step& step, const StepInputs& inputs, int parity) {
+void Team::take_tasks(const Stage& stage, const StepInputs& inputs, int parity) {
   constexpr int kSharesVisited = 4;
   const int thread = omp_get_thread_num();
   const int size = omp_get_num_threads();
   for (int visit = 0; visit < std::min(size, kSharesVisited); ++visit) {
     const int owner = (thread + visit) % size;
-    const int64_t first = step.tasks * owner / size;
-    const int64_t count = step.tasks * (owner + 1) / size - first;
+    const int64_t first = stage.tasks * owner / size;
+    const int64_t count = stage.tasks * (owner + 1) / size - first;
     std::atomic<int64_t>& taken = queues_[owner].taken[parity];
     while (taken.load(std::memory_order_relaxed) < count) {
       const int64_t task = taken.fetch_add(1, std::memory_order_relaxed);
-      if (task < count) step.run({first + task, thread, inputs});
+      if (task < count) stage.run({first + task, thread, inputs});
     }
   }
 }

@@ -8,12 +8,13 @@ namespace enginebench::cpu {
 namespace {
 
 bool writes_with_gaps(const Node& node) {
-  if (const auto* conv = std::get_if<op::Conv>(&node.op)) return !conv->epilogue.dropout;
+  if (const auto* conv = std::get_if<op::Conv>(&node.op))
+    return !conv->epilogue.add && !conv->epilogue.relu_grad && !conv->epilogue.dropout;
   return is_one_of<op::BatchNorm, op::MaxPool, op::AveragePool>(node.op);
 }
 
 bool reads_with_gaps(const Node& node, size_t input) {
-  return is_one_of<op::ReluGrad>(node.op) ||
+  return is_one_of<op::Elementwise, op::Chain>(node.op) ||
          (input == 0 &&
           is_one_of<op::BatchNormGrad, op::MaxPoolGrad, op::AveragePoolGrad>(node.op));
 }
@@ -39,7 +40,7 @@ void place_inside(Buffer& view, Buffer& parent, int64_t channel) {
   view.parent = &parent;
   parent.has_views = true;
   view.offset = channel * size_of(DType::f32);
-  view.pixel_step = parent.pixel_step;
+  view.pixel_stride = parent.pixel_stride;
 }
 
 }  // namespace

@@ -6,9 +6,9 @@ namespace {
 // A matrix of the host's order that the device holds transposed.
 struct Block {
   int64_t host;
-  int64_t host_step;
+  int64_t host_stride;
   int64_t device;
-  int64_t device_step;
+  int64_t device_stride;
   int64_t rows;
   int64_t columns;
 };
@@ -45,8 +45,8 @@ void to_device_order(const Kernels& kernels, const TensorType& type, const float
     return;
   }
   for (const Block& block : blocks_of(kernels, type.shape)) {
-    kernels.matrix.transpose(host + block.host, block.host_step, device + block.device,
-                             block.device_step, block.rows, block.columns);
+    kernels.matrix.transpose(host + block.host, block.host_stride, device + block.device,
+                             block.device_stride, block.rows, block.columns);
   }
 }
 
@@ -57,8 +57,8 @@ void to_host_order(const Kernels& kernels, const TensorType& type, const float* 
     return;
   }
   for (const Block& block : blocks_of(kernels, type.shape)) {
-    kernels.matrix.transpose(device + block.device, block.device_step, host + block.host,
-                             block.host_step, block.columns, block.rows);
+    kernels.matrix.transpose(device + block.device, block.device_stride, host + block.host,
+                             block.host_stride, block.columns, block.rows);
   }
 }
 

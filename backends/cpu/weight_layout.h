@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "core/graph/tensor_type.h"
 
 // Weights, their gradients and their optimizer state share one order, so that an update is a plain
 // pass over memory:
 // - dense: panels of output units, each [in][width of the panel]; the last may be narrower
-// - convolution: [height][width][in][out]
+// - convolution: [height][width][in][out], from which its kernel packs them
 namespace enginebench::cpu {
 
 // The columns of a matrix, cut to the width of the product kernel's tile.
@@ -25,6 +26,13 @@ struct Panels {
   int64_t columns;
   TileShape tile;
 };
+
+// Whether constant weights of that shape are stored as a dense layer's, and so need no packed copy.
+// That holds for a 1x1 convolution, unless oneDNN has to run it.
+inline bool stores_in_panels(const Shape& weights, const CpuOptions& options) {
+  return weights.size() == 4 && weights[2] * weights[3] == 1 &&
+         options.conv_kernels != ConvKernels::onednn;
+}
 
 // Both copy other tensors as they are.
 void to_device_order(const Kernels& kernels, const TensorType& type, const float* host,

@@ -1,10 +1,12 @@
 set(kernel_sources
   kernels/batch_norm.cu
+  kernels/chain.cu
   kernels/copies.cu
+  kernels/epilogue.cu
   kernels/losses.cu
   kernels/plain_product.cu
-  kernels/pointwise.cu
   kernels/pooling.cu
+  kernels/sums.cu
   kernels/tensor_lists.cu)
 set(host_sources
   context.cpp

@@ -11,8 +11,8 @@ class CudaProbe final : public GpuProbe {
   CudaProbe() { stream_.wait(); }
 
   void launch_and_wait(int kernels) override {
-    const Cast one_value{device_.data(), Element::u8, device_.data() + DeviceMemory::kAlignment,
-                         Element::f32, 1};
+    const Cast one_value{device_.data(), DType::u8, device_.data() + DeviceMemory::kAlignment,
+                         DType::f32, 1};
     for (int i = 0; i < kernels; ++i) launch(one_value, stream_.get());
     stream_.wait();
   }

@@ -7,15 +7,15 @@ std::byte* Binding::address(Tensor tensor) const {
   return bases[static_cast<size_t>(program.place(tensor))] + program.offset(tensor);
 }
 
-Tensor Program::allocate(Place place, Element element, int64_t count) {
-  const int64_t size = round_up(count * bytes_of(element), DeviceMemory::kAlignment);
+Tensor Program::allocate(Place place, DType element, int64_t count) {
+  const int64_t size = round_up(count * size_of(element), DeviceMemory::kAlignment);
   int64_t& taken = bytes_[static_cast<size_t>(place)];
   buffers_.push_back({place, taken, {size, std::ssize(stages), std::ssize(stages)}});
   taken += size;
   return {static_cast<int>(buffers_.size()) - 1, element};
 }
 
-Tensor Program::in_state(Element element, int64_t offset) {
+Tensor Program::in_state(DType element, int64_t offset) {
   buffers_.push_back({Place::state, offset, {}});
   return {static_cast<int>(buffers_.size()) - 1, element};
 }

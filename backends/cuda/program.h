@@ -19,7 +19,7 @@ enum class Place {
 // The default one is absent, and has a null address.
 struct Tensor {
   int buffer = -1;
-  Element element = Element::f32;
+  DType element = DType::f32;
 };
 
 class HostServer;
@@ -64,8 +64,8 @@ struct Stage {
 
 class Program {
  public:
-  Tensor allocate(Place place, Element element, int64_t count);
-  Tensor in_state(Element element, int64_t offset);
+  Tensor allocate(Place place, DType element, int64_t count);
+  Tensor in_state(DType element, int64_t offset);
   // Keeps the tensor's memory up to the stage that is last now.
   void use(Tensor tensor);
   // Places the workspace's tensors, once all stages are there.

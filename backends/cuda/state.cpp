@@ -1,6 +1,7 @@
 #include "backends/cuda/state.h"
 
 #include "backends/cuda/selection.h"
+#include "core/passes/element_types.h"
 
 namespace enginebench::cuda {
 
@@ -28,8 +29,8 @@ void CudaState::write(const std::string& variable, std::span<const float> values
   const StateLayout::Offsets& offsets = layout_.offsets[index];
   stream.copy(memory() + offsets.master, values.data(), type.bytes(), cudaMemcpyHostToDevice);
   if (offsets.narrow) {
-    launch(Cast{memory() + offsets.master, Element::f32, memory() + *offsets.narrow,
-                element_of(context_->precision), type.elements()},
+    launch(Cast{memory() + offsets.master, DType::f32, memory() + *offsets.narrow,
+                activation_type(context_->precision), type.elements()},
            stream.get());
   }
   stream.zero(memory() + StateLayout::kDivergenceOffset, sizeof(float));

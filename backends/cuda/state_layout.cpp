@@ -28,7 +28,8 @@ StateLayout::StateLayout(const std::vector<Variable>& variables, Precision preci
   for (const Variable& variable : variables) {
     Offsets& place = offsets.emplace_back();
     place.master = take(variable.type.bytes());
-    if (is_16_bit(precision) && variable.kind == Variable::Kind::parameter)
+    if (is_16_bit(precision) &&
+        (variable.kind == Variable::Kind::parameter || variable.kind == Variable::Kind::constant))
       place.narrow = take(variable.type.bytes() / 2);
   }
 }

@@ -6,7 +6,6 @@ add_library(enginebench_reference STATIC
   pooling.cpp
   products.cpp
   reference_backend.cpp
-  rounding.cpp
   update.cpp)
 target_link_libraries(enginebench_reference PUBLIC enginebench_core)
 

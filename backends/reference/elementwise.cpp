@@ -1,4 +1,6 @@
-#include <cmath>
+#include <algorithm>
+#include <array>
+#include <stdexcept>
 
 #include "backends/reference/operations.h"
 #include "core/random.h"
@@ -6,10 +8,24 @@
 namespace enginebench::reference {
 namespace {
 
-template <typename Formula>
-void fill_output(const Call& call, Formula formula) {
+template <typename Element>
+void fill_output(const Call& call, Element element) {
   const std::span<float> y = call.out[0].floats();
-  for (size_t i = 0; i < y.size(); ++i) y[i] = static_cast<float>(formula(i));
+  for (size_t i = 0; i < y.size(); ++i) y[i] = static_cast<float>(element(i));
+}
+
+// Where an operand that is broadcast to `result` has that element. It shares no code with the
+// other backends' strides.
+int64_t broadcast_index(const Shape& operand, const Shape& result, int64_t index) {
+  int64_t found = 0;
+  int64_t step = 1;
+  for (size_t back = 1; back <= operand.size(); ++back) {
+    const int64_t extent = operand[operand.size() - back];
+    found += index % extent * step;
+    step *= extent;
+    index /= result[result.size() - back];
+  }
+  return found;
 }
 
 }  // namespace
@@ -21,48 +37,38 @@ void run(const op::Convert& op, const Call& call) {
   fill_output(call, [&](size_t i) { return bytes[i] / double{op.divisor} + op.offset; });
 }
 
-void run(const op::Add& /*op*/, const Call& call) {
-  const auto a = call.in[0].floats();
-  const auto b = call.in[1].floats();
-  fill_output(call, [&](size_t i) { return a[i] + b[i]; });
+void run(const op::Cast& /*op*/, const Call& call) {
+  std::ranges::copy(call.in[0].floats(), call.out[0].floats().begin());
 }
 
-void run(const op::BiasAdd& /*op*/, const Call& call) {
-  const auto x = call.in[0].floats();
-  const auto bias = call.in[1].floats();
-  fill_output(call, [&](size_t i) { return x[i] + bias[i % bias.size()]; });
-}
-
-void run(const op::BiasGrad& /*op*/, const Call& call) {
-  const auto dy = call.in[0].floats();
-  const size_t channels = call.out[0].floats().size();
-  fill_output(call, [&](size_t channel) {
-    double sum = 0;
-    for (size_t i = channel; i < dy.size(); i += channels) sum += dy[i];
-    return sum;
+void run(const op::Elementwise& op, const Call& call) {
+  const std::vector<int> places = op.function.input_places(op.formula);
+  const Tensor& result = call.out[0];
+  with_formula<DoubleMath>(op.function.row(), op.formula, [&](auto formula) {
+    fill_output(call, [&](size_t index) {
+      std::array<double, 4> at{};
+      for (size_t i = 0; i < places.size(); ++i) {
+        const Tensor& x = call.in[i];
+        const bool is_whole = x.bytes.size() == result.bytes.size();
+        at[places[i]] = x.floats()[is_whole ? index
+                                            : broadcast_index(x.shape, result.shape,
+                                                              static_cast<int64_t>(index))];
+      }
+      return formula({at[0], at[1], at[2], at[3], op.constant});
+    });
   });
 }
 
-void run(const op::Relu& /*op*/, const Call& call) {
+void run(const op::Chain& /*op*/, const Call& /*call*/) {
+  throw std::logic_error("the reference backend runs no fused node");
+}
+
+void run(const op::SumTo& op, const Call& call) {
   const auto x = call.in[0].floats();
-  fill_output(call, [&](size_t i) { return x[i] < 0 ? 0 : x[i]; });
-}
-
-void run(const op::ReluGrad& /*op*/, const Call& call) {
-  const auto dy = call.in[0].floats();
-  const auto y = call.in[1].floats();
-  fill_output(call, [&](size_t i) { return y[i] > 0 ? dy[i] : 0; });
-}
-
-void run(const op::Tanh& /*op*/, const Call& call) {
-  const auto x = call.in[0].floats();
-  fill_output(call, [&](size_t i) { return std::tanh(double{x[i]}); });
-}
-
-void run(const op::TanhGrad& /*op*/, const Call& call) {
-  const auto dy = call.in[0].floats();
-  const auto y = call.in[1].floats();
-  fill_output(call, [&](size_t i) { return dy[i] * (1 - double{y[i]} * y[i]); });
+  std::vector<double> sums(element_count(op.shape));
+  for (int64_t i = 0; i < std::ssize(x); ++i)
+    sums[broadcast_index(op.shape, call.in[0].shape, i)] += x[i];
+  std::ranges::copy(sums, call.out[0].floats().begin());
 }
 
 void run(const op::Dropout& op, const Call& call) {

@@ -28,13 +28,10 @@ struct Call {
 // elementwise.cpp
 void run(const op::Constant& op, const Call& call);
 void run(const op::Convert& op, const Call& call);
-void run(const op::Add& op, const Call& call);
-void run(const op::BiasAdd& op, const Call& call);
-void run(const op::BiasGrad& op, const Call& call);
-void run(const op::Relu& op, const Call& call);
-void run(const op::ReluGrad& op, const Call& call);
-void run(const op::Tanh& op, const Call& call);
-void run(const op::TanhGrad& op, const Call& call);
+void run(const op::Cast& op, const Call& call);
+void run(const op::Elementwise& op, const Call& call);
+void run(const op::Chain& op, const Call& call);
+void run(const op::SumTo& op, const Call& call);
 void run(const op::Dropout& op, const Call& call);
 void run(const op::Concat& op, const Call& call);
 void run(const op::Slice& op, const Call& call);

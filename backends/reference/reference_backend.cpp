@@ -3,15 +3,25 @@
 #include <algorithm>
 
 #include "backends/reference/operations.h"
-#include "backends/reference/rounding.h"
 #include "core/error.h"
 #include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
 #include "core/graph/variable_table.h"
+#include "core/passes/element_types.h"
 #include "core/stopwatch.h"
 
 namespace enginebench {
 namespace {
+
+// Every type of float is held as fp32.
+int64_t held_bytes(const TensorType& type) {
+  return type.elements() * size_of(is_float(type.dtype) ? DType::f32 : type.dtype);
+}
+
+// TF32 is no type of a tensor, but how products read their operands.
+bool rounds_operands(Precision precision, const Graph& graph, const Node& node) {
+  return precision == Precision::tf32 && multiply_accumulates(graph, node) > 0;
+}
 
 class ReferenceState final : public State {
  public:
@@ -79,26 +89,26 @@ class ReferenceExecutable final : public Executable {
   std::vector<OpTiming> timings() const override { return mean_timings(timings_, runs_); }
 
  private:
-  void round(std::span<float> values) const {
-    for (float& value : values) value = round_to(precision_, value);
+  static void round(Precision precision, const reference::Tensor& tensor) {
+    for (float& value : tensor.floats()) value = round_to(precision, value);
   }
 
   void run_node(const Node& node, reference::Call call) const {
-    std::vector<std::vector<std::byte>> copies(call.in.size());
-    for (size_t i = 0; i < call.in.size(); ++i) {
-      if (!reference::rounds_input(precision_, graph_, node, i)) continue;
+    std::vector<std::vector<std::byte>> copies(rounds_operands(precision_, graph_, node) ? 2 : 0);
+    for (size_t i = 0; i < copies.size(); ++i) {
       copies[i].assign(call.in[i].bytes.begin(), call.in[i].bytes.end());
       call.in[i].bytes = copies[i];
-      round(call.in[i].floats());
+      round(precision_, call.in[i]);
     }
     std::visit([&](const auto& op) { reference::run(op, call); }, node.op);
     for (size_t i = 0; i < call.out.size(); ++i) {
-      if (reference::rounds_output(precision_, graph_, node, i)) round(call.out[i].floats());
+      if (const DType dtype = graph_.type(node.outputs[i]).dtype; is_16_bit(dtype))
+        round(precision_of(dtype), call.out[i]);
     }
   }
 
   const reference::Tensor& allocate(Value value) {
-    owned_[value].resize(graph_.type(value).bytes());
+    owned_[value].resize(held_bytes(graph_.type(value)));
     return tensors_[value] = {graph_.shape(value), owned_[value]};
   }
 
@@ -125,17 +135,15 @@ class ReferenceBackend final : public Backend {
     for (const Value input : graph.inputs()) need.executable += graph.type(input).bytes();
     for (const Node& node : graph.nodes()) {
       int64_t copies = 0;
-      for (size_t i = 0; i < node.inputs.size(); ++i) {
-        if (reference::rounds_input(precision_, graph, node, i))
-          copies += graph.type(node.inputs[i]).bytes();
-      }
+      for (size_t i = 0; i < 2 && rounds_operands(precision_, graph, node); ++i)
+        copies += held_bytes(graph.type(node.inputs[i]));
       // A product puts its weights in another order.
       if (is_one_of<op::Dense, op::DenseGradInput, op::Conv, op::ConvGradInput>(node.op))
-        copies += graph.type(node.inputs[1]).bytes();
+        copies += held_bytes(graph.type(node.inputs[1]));
       for (const Value output : node.outputs) {
-        need.executable += graph.type(output).bytes();
+        need.executable += held_bytes(graph.type(output));
         // A product holds its sums in double.
-        need.workspace = std::max(need.workspace, copies + 2 * graph.type(output).bytes());
+        need.workspace = std::max(need.workspace, copies + 2 * held_bytes(graph.type(output)));
       }
     }
     return need;

@@ -51,8 +51,13 @@ Value Graph::apply(std::string name, Op op, std::vector<Value> inputs) {
   return add_node(std::move(name), std::move(op), std::move(inputs)).at(0);
 }
 
+const Variable* Graph::variable(Value value) const {
+  const auto found = std::ranges::lower_bound(variables_, value, {}, &Variable::value);
+  return found != variables_.end() && found->value == value ? &*found : nullptr;
+}
+
 int Graph::add_output(Value value) {
-  if (type(value).dtype != DType::f32) throw bad_input("an output must hold floats");
+  if (!is_float(type(value).dtype)) throw bad_input("an output must hold floats");
   outputs_.push_back(value);
   return static_cast<int>(outputs_.size() - 1);
 }

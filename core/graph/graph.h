@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,24 @@ using Value = int32_t;
 
 // A tensor that outlives a step. Graphs that share a state refer to it by name.
 struct Variable {
-  enum class Kind { parameter, statistic, optimizer_state, gradient_sum };
+  // No step changes a constant, so a backend may prepare it once for all of them.
+  enum class Kind { parameter, statistic, constant, optimizer_state, gradient_sum };
+
+  // Whether it is part of a model, and not of its training.
+  bool is_weight() const { return kind <= Kind::constant; }
+  bool is_trained() const { return kind == Kind::parameter && !is_frozen; }
   std::string name;
   TensorType type;
   Initializer initializer = {};
   Kind kind = Kind::parameter;
   bool decays = true;  // whether weight decay applies to a parameter
   int owner = 0;       // the replica whose value counts, if they can differ
-  Value value = -1;    // set by Graph::add_variable
+  bool is_frozen = false;
+  Value value = -1;  // set by Graph::add_variable
 };
+
+// Gives a variable's values, in the order of its shape.
+using ReadVariable = std::function<std::vector<float>(const Variable&)>;
 
 struct Node {
   std::string name;  // the layer that it belongs to
@@ -51,11 +61,15 @@ class Graph {
   const std::vector<Value>& inputs() const { return inputs_; }
   const std::vector<Value>& outputs() const { return outputs_; }
   const std::vector<Variable>& variables() const { return variables_; }
+  std::vector<Variable>& variables() { return variables_; }
+  // Null if the value is none.
+  const Variable* variable(Value value) const;
   const std::vector<Node>& nodes() const { return nodes_; }
   std::vector<Node>& nodes() { return nodes_; }
 
   // For a rewrite, whose nodes then make it.
   Value add_value(TensorType type);
+  void set_dtype(Value value, DType dtype) { types_[value].dtype = dtype; }
 
  private:
   std::vector<TensorType> types_;

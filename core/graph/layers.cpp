@@ -18,9 +18,9 @@ Value product_layer(Graph& graph, const std::string& name, Op product, Value x,
                                             parameters.weights.value_or(glorot)});
   Value y = graph.apply(name, std::move(product), {x, weights});
   if (parameters.bias) {
-    y = graph.apply(name, op::BiasAdd{}, {y, graph.add_variable({name + ".bias", {{outputs}}})});
+    y = elementwise(graph, name, "add", {y, graph.add_variable({name + ".bias", {{outputs}}})});
   }
-  return activation == Activation::relu ? graph.apply(name, op::Relu{}, {y}) : y;
+  return activation == Activation::relu ? elementwise(graph, name, "relu", {y}) : y;
 }
 
 }  // namespace
@@ -39,8 +39,8 @@ Value conv2d(Graph& graph, const std::string& name, Value x, int64_t filters, co
 
 Window square_window(int64_t size, int64_t stride) { return {{size, stride}, {size, stride}}; }
 
-Value batch_norm(Graph& graph, const std::string& name, Value x, const BatchNormSettings& settings,
-                 bool training) {
+Value batch_norm(Graph& graph, const std::string& name, Value x,
+                 const BatchNormSettings& settings) {
   const auto variable = [&](const char* suffix, double initial, Variable::Kind kind) {
     return graph.add_variable({.name = name + suffix,
                                .type = {{graph.shape(x).back()}},
@@ -48,18 +48,25 @@ Value batch_norm(Graph& graph, const std::string& name, Value x, const BatchNorm
                                .kind = kind,
                                .decays = false});
   };
-  std::vector<Value> moments{variable(".running_mean", 0, Variable::Kind::statistic),
-                             variable(".running_var", 1, Variable::Kind::statistic)};
-  if (training) {
-    const std::vector<Value> running =
-        std::exchange(moments, graph.add_node(name, op::Moments{}, {x}));
-    graph.add_node(name, op::TrackMoments{settings.decay, pixel_count(graph.shape(x))},
-                   {moments[0], moments[1], running[0], running[1]});
-  }
-  std::vector<Value> inputs{x, moments[0], moments[1],
+  std::vector<Value> inputs{x, variable(".running_mean", 0, Variable::Kind::statistic),
+                            variable(".running_var", 1, Variable::Kind::statistic),
                             variable(".bias", 0, Variable::Kind::parameter)};
   if (settings.gamma) inputs.push_back(variable(".weight", 1, Variable::Kind::parameter));
-  return graph.apply(name, op::BatchNorm{settings.epsilon, settings.gamma}, inputs);
+  return graph.apply(name, op::BatchNorm{settings.epsilon, settings.gamma, settings.decay}, inputs);
+}
+
+Value batch_norm_in_training(Graph& graph, const std::string& name, const op::BatchNorm& norm,
+                             std::vector<Value> inputs) {
+  const std::vector<Value> moments = graph.add_node(name, op::Moments{}, {inputs[0]});
+  graph.add_node(name, op::TrackMoments{norm.decay, pixel_count(graph.shape(inputs[0]))},
+                 {moments[0], moments[1], inputs[1], inputs[2]});
+  std::ranges::copy(moments, inputs.begin() + 1);
+  return graph.apply(name, norm, std::move(inputs));
+}
+
+Value elementwise(Graph& graph, const std::string& name, Function function,
+                  std::vector<Value> operands, float constant) {
+  return graph.apply(name, op::Elementwise{function, constant}, std::move(operands));
 }
 
 Value global_mean(Graph& graph, const std::string& name, Value x) {

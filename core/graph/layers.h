@@ -30,9 +30,16 @@ struct BatchNormSettings {
   bool gamma;
 };
 
-// Training uses the batch's moments and tracks them. Otherwise the tracked ones are used.
-Value batch_norm(Graph& graph, const std::string& name, Value x, const BatchNormSettings& settings,
-                 bool training);
+// Normalises by the running moments, as a model does.
+Value batch_norm(Graph& graph, const std::string& name, Value x, const BatchNormSettings& settings);
+// The training form of a batch norm with those inputs: it uses the batch's moments, and tracks
+// them.
+Value batch_norm_in_training(Graph& graph, const std::string& name, const op::BatchNorm& norm,
+                             std::vector<Value> inputs);
+
+// A function of core/graph/function_table.h.
+Value elementwise(Graph& graph, const std::string& name, Function function,
+                  std::vector<Value> operands, float constant = 0);
 
 // The mean over height and width, as [n, 1, 1, channels].
 Value global_mean(Graph& graph, const std::string& name, Value x);

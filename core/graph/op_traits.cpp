@@ -11,31 +11,61 @@ std::string fused_parts(const T& op) {
   };
   if constexpr (requires { op.epilogue; }) {
     add(op.epilogue.bias, "bias");
+    add(op.epilogue.add, "add");
     add(op.epilogue.relu, "relu");
+    add(op.epilogue.relu_grad.has_value(), "relu_grad");
     add(op.epilogue.dropout.has_value(), "dropout");
   }
-  if constexpr (requires { op.then; }) {
-    add(op.then.add, "add");
-    add(op.then.gate.has_value(), "relu_grad");
-  }
-  if constexpr (requires { op.add; }) add(op.add, "add");
   if constexpr (requires { op.relu; }) add(op.relu, "relu");
   if constexpr (requires { op.bias; }) add(op.bias, "bias");
   if constexpr (requires { op.update; }) add(op.update.has_value(), "update");
-  if constexpr (std::is_same_v<T, op::ReluGrad>) add(op.scale != 1, "dropout");
+
   return parts;
+}
+
+template <typename T>
+std::string title(const T& op) {
+  return std::string(op.kName) + fused_parts(op);
+}
+
+std::string title(const op::Elementwise& op) {
+  return std::string(op.function.name()) + (op.formula == Formula::value ? "" : "_grad");
+}
+
+std::string title(const op::Chain& op) {
+  std::string names;
+  for (const op::Chain::Link& link : op.links) names += (names.empty() ? "" : "+") + title(link.op);
+  return names;
 }
 
 }  // namespace
 
-std::string describe(const Op& op) {
-  return std::visit([](const auto& each) { return std::string(each.kName) + fused_parts(each); },
-                    op);
+bool computes(const Op& op, std::string_view function, Formula formula) {
+  const auto* elementwise = std::get_if<op::Elementwise>(&op);
+  return elementwise != nullptr && elementwise->formula == formula &&
+         elementwise->function.name() == function;
 }
 
-bool is_fused(const Op& op) {
-  return std::visit([](const auto& each) { return !fused_parts(each).empty(); }, op);
+op::Epilogue* epilogue_of(Op& op) {
+  return std::visit(
+      [](auto& each) -> op::Epilogue* {
+        if constexpr (requires { each.epilogue; }) return &each.epilogue;
+        return nullptr;
+      },
+      op);
 }
+
+EpilogueInputs::EpilogueInputs(const op::Epilogue& epilogue, size_t input_count) {
+  if (epilogue.relu_grad) relu_output = --input_count;
+  if (epilogue.add) addend = --input_count;
+  if (epilogue.bias) bias = --input_count;
+}
+
+std::string describe(const Op& op) {
+  return std::visit([](const auto& each) { return title(each); }, op);
+}
+
+bool is_fused(const Op& op) { return describe(op).find('+') != std::string::npos; }
 
 bool changes_variables(const Op& op) {
   if (const auto* product = std::get_if<op::DenseGradWeights>(&op))

@@ -11,6 +11,21 @@ bool is_one_of(const Op& op) {
   return (std::holds_alternative<Ops>(op) || ...);
 }
 
+// Whether it is that formula of the elementwise function of that name.
+bool computes(const Op& op, std::string_view function, Formula formula = Formula::value);
+
+// Null if the operation cannot have one.
+op::Epilogue* epilogue_of(Op& op);
+
+// Which of a node's inputs its epilogue reads.
+struct EpilogueInputs {
+  EpilogueInputs(const op::Epilogue& epilogue, size_t input_count);
+
+  std::optional<size_t> bias;
+  std::optional<size_t> addend;
+  std::optional<size_t> relu_output;
+};
+
 // The operation's name with what is fused into it, such as "conv+bias+relu".
 std::string describe(const Op& op);
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <variant>
+#include <vector>
 
+#include "core/graph/function.h"
 #include "core/graph/optimizer.h"
 #include "core/graph/tensor_type.h"
 #include "core/graph/window.h"
@@ -26,40 +29,38 @@ struct Convert {
   float offset = 0;
 };
 
-// a, b -> a + b
-struct Add {
-  static constexpr std::string_view kName = "add";
+// x -> x in the output's element type. Only the pass that sets element types makes it.
+struct Cast {
+  static constexpr std::string_view kName = "cast";
 };
 
-// x, bias -> x + bias along the last axis
-struct BiasAdd {
-  static constexpr std::string_view kName = "bias_add";
+// a, and b if the function is binary -> its value. The operands are broadcast against each other.
+// For a gradient: dy, then those of a, b and y that it reads -> a gradient in the shape of dy.
+struct Elementwise {
+  Function function;
+  float constant = 0;
+  Formula formula = Formula::value;
 };
 
-// dy -> its sum over all axes but the last
-struct BiasGrad {
-  static constexpr std::string_view kName = "bias_grad";
+// Fused: elementwise operations with results of one shape, which run as one pass.
+struct Chain {
+  static constexpr int kMostLinks = 8;
+  static constexpr int kMostInputs = 8;
+
+  struct Link {
+    Elementwise op;
+    // For a, b, y and dy: one of the node's inputs or, counting on, an earlier link. -1 if unread.
+    std::array<int, 4> sources;
+    DType type;  // to which the result is rounded
+    int output;  // of the node, or -1 if only later links read the result
+  };
+  std::vector<Link> links;
 };
 
-// x -> max(x, 0). A NaN stays one, so that divergence reaches the loss.
-struct Relu {
-  static constexpr std::string_view kName = "relu";
-};
-
-// dy, y -> scale * dy where y > 0, else 0
-struct ReluGrad {
-  static constexpr std::string_view kName = "relu_grad";
-  float scale = 1;  // fused
-};
-
-// x -> tanh(x)
-struct Tanh {
-  static constexpr std::string_view kName = "tanh";
-};
-
-// dy, y -> dy * (1 - y * y)
-struct TanhGrad {
-  static constexpr std::string_view kName = "tanh_grad";
+// x -> its sum over one run of neighbouring axes, in a shape that broadcasts to that of x
+struct SumTo {
+  static constexpr std::string_view kName = "sum_to";
+  Shape shape;
 };
 
 // x -> x / (1 - rate) where kept, else 0. Nodes with the same stream draw the same mask.
@@ -71,10 +72,13 @@ struct Dropout {
   float scale() const { return 1 / (1 - rate); }
 };
 
-// What follows a product, in this order. A bias is the node's last input.
+// What is done to a product's result before it is stored, in this order. Those parts that read a
+// tensor add it to the end of the node's inputs.
 struct Epilogue {
-  bool bias = false;
+  bool bias = false;  // adds a value for each channel
+  bool add = false;   // adds a tensor: a shortcut, or the gradient from other consumers
   bool relu = false;
+  std::optional<float> relu_grad = {};  // times this where a ReLU's output is positive, else 0
   std::optional<Dropout> dropout = {};
 };
 
@@ -84,17 +88,11 @@ struct Dense {
   Epilogue epilogue = {};  // fused
 };
 
-// What follows an input's gradient, in this order. Each takes one more input.
-struct GradEpilogue {
-  bool add = false;                // the gradient from the input's other consumers
-  std::optional<float> gate = {};  // a ReluGrad of this scale, with its y
-};
-
 // dy, weights -> dx
 struct DenseGradInput {
   static constexpr std::string_view kName = "dense_grad_input";
   Shape input_shape;
-  GradEpilogue then = {};  // fused
+  Epilogue epilogue = {};  // fused
 };
 
 // x, dy -> gradient of the weights and, with `bias`, of the bias
@@ -117,7 +115,7 @@ struct ConvGradInput {
   static constexpr std::string_view kName = "conv_grad_input";
   Window window;
   Shape input_shape;
-  GradEpilogue then = {};  // fused
+  Epilogue epilogue = {};  // fused
 };
 
 // As DenseGradWeights.
@@ -146,13 +144,13 @@ struct TrackMoments {
 
 // x, mean, variance, beta, gamma if there is one
 //   -> (x - mean) / sqrt(variance + epsilon) * gamma + beta
-// It has a gradient if mean and variance are the Moments of x.
+// In a model, mean and variance are the running ones. Training replaces them by the Moments of x.
 struct BatchNorm {
   static constexpr std::string_view kName = "batch_norm";
   float epsilon = 0;
   bool gamma = false;
-  bool add = false;   // fused: adds the last input
-  bool relu = false;  // fused, after that
+  float decay = 0;         // of the running moments
+  Epilogue epilogue = {};  // fused: add and relu
 };
 
 // dy, then the inputs of the BatchNorm -> dx (through the moments too), dbeta, dgamma if any
@@ -269,13 +267,12 @@ struct Update {
 
 namespace enginebench {
 
-using Op =
-    std::variant<op::Constant, op::Convert, op::Add, op::BiasAdd, op::BiasGrad, op::Relu,
-                 op::ReluGrad, op::Tanh, op::TanhGrad, op::Dropout, op::Dense, op::DenseGradInput,
-                 op::DenseGradWeights, op::Conv, op::ConvGradInput, op::ConvGradWeights,
-                 op::Moments, op::TrackMoments, op::BatchNorm, op::BatchNormGrad, op::MaxPool,
-                 op::MaxPoolGrad, op::AveragePool, op::AveragePoolGrad, op::Concat, op::Slice,
-                 op::Softmax, op::Loss, op::LossGrad, op::L2Penalty, op::Accumulate, op::Exchange,
-                 op::AwaitExchanges, op::AdjustLossScale, op::Update>;
+using Op = std::variant<op::Constant, op::Convert, op::Cast, op::Elementwise, op::Chain, op::SumTo,
+                        op::Dropout, op::Dense, op::DenseGradInput, op::DenseGradWeights, op::Conv,
+                        op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
+                        op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad,
+                        op::AveragePool, op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax,
+                        op::Loss, op::LossGrad, op::L2Penalty, op::Accumulate, op::Exchange,
+                        op::AwaitExchanges, op::AdjustLossScale, op::Update>;
 
 }  // namespace enginebench

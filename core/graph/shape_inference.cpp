@@ -1,5 +1,7 @@
 #include "core/graph/shape_inference.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/graph/op_traits.h"
 
@@ -22,26 +24,36 @@ class Inference {
     require(inputs_[0].dtype == DType::u8, "takes bytes");
     return {{inputs_[0].shape}};
   }
-  Types operator()(const op::Add& /*op*/) const { return elementwise(2); }
-  Types operator()(const op::Relu& /*op*/) const { return elementwise(1); }
-  Types operator()(const op::ReluGrad& /*op*/) const { return elementwise(2); }
-  Types operator()(const op::Tanh& /*op*/) const { return elementwise(1); }
-  Types operator()(const op::TanhGrad& /*op*/) const { return elementwise(2); }
+  Types operator()(const op::Cast& /*op*/) const { refuse("is made by a pass only"); }
+  Types operator()(const op::Chain& /*op*/) const { refuse("is made by a pass only"); }
+  Types operator()(const op::Elementwise& op) const {
+    expect_inputs(op.function.input_places(op.formula).size());
+    TensorType result;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const auto shape = broadcast_shape(result.shape, floats(i));
+      if (!shape) refuse("needs shapes that are equal, or 1, in each axis from the last");
+      result.shape = *shape;
+      if (inputs_[i].role == Role::weights) result.role = Role::weights;
+    }
+    require(result.shape.size() <= Strides::kMostAxes, "takes up to 6 axes");
+    for (const TensorType& input : inputs_) {
+      require(result.role == Role::data || input == result || input.shape.empty(),
+              "cannot broadcast weights, whose order is the backend's own");
+    }
+    return {result};
+  }
+  Types operator()(const op::SumTo& op) const {
+    expect_inputs(1);
+    require(inputs_[0].role == Role::data && broadcast_shape(floats(0), op.shape) == floats(0) &&
+                after_one_sum(floats(0), op.shape) == op.shape,
+            "sums one run of neighbouring axes");
+    return {{op.shape}};
+  }
   Types operator()(const op::Dropout& op) const {
     require(op.rate >= 0 && op.rate < 1, "needs a rate from 0 to below 1");
     expect_inputs(1);
     return {{batch(0)}};
   }
-  Types operator()(const op::BiasAdd& /*op*/) const {
-    expect_inputs(2);
-    require(floats(1) == Shape{batch(0).back()}, "needs one bias for each channel");
-    return {inputs_[0]};
-  }
-  Types operator()(const op::BiasGrad& /*op*/) const {
-    expect_inputs(1);
-    return {{{batch(0).back()}}};
-  }
-
   Types operator()(const op::Dense& /*op*/) const {
     expect_inputs(2);
     return {{dense_output(batch(0), weights(1, 2))}};
@@ -80,7 +92,8 @@ class Inference {
     return Types(2, {{batch(0).back()}});
   }
   Types operator()(const op::TrackMoments& /*op*/) const {
-    elementwise(4);
+    expect_inputs(4);
+    expect_alike(4);
     return {};
   }
   Types operator()(const op::BatchNorm& op) const {
@@ -178,7 +191,9 @@ class Inference {
   }
 
   void require(bool holds, std::string_view rule) const {
-    if (holds) return;
+    if (!holds) refuse(rule);
+  }
+  [[noreturn]] void refuse(std::string_view rule) const {
     std::string shapes;
     for (const TensorType& input : inputs_) shapes.append(" ").append(to_string(input.shape));
     throw bad_input("{}: {} {}; its inputs are{}", layer_, describe(op_), rule, shapes);
@@ -224,12 +239,6 @@ class Inference {
     floats(0);
     for (size_t i = 0; i < count; ++i) require(inputs_[i] == inputs_[0], "needs equal shapes");
   }
-  Types elementwise(size_t count) const {
-    expect_inputs(count);
-    expect_alike(count);
-    return {inputs_[0]};
-  }
-
   static Shape with_channels(Shape shape, int64_t channels) {
     shape.back() = channels;
     return shape;
@@ -246,6 +255,9 @@ class Inference {
       require(axis.stride >= 1 && axis.pad_before >= 0 && axis.pad_after >= 0 &&
                   axis.pad_before < axis.size && axis.pad_after < axis.size,
               "needs a stride of 1 or more, and less padding than its kernel is wide");
+      require(std::max(axis.pad_before, axis.pad_after) <= 4096 &&
+                  std::max(axis.size, axis.stride) <= INT32_MAX,
+              "takes a padding of up to 4096, and a kernel and stride below 2^31");
     }
     if (!window.height.fits(x[1]) || !window.width.fits(x[2])) {
       throw bad_input("{}: a {}x{} kernel does not fit its {}x{} input", layer_, window.height.size,

@@ -28,8 +28,6 @@ int64_t pixel_count(const Shape& shape) {
   return shape.empty() ? 1 : element_count(shape) / shape.back();
 }
 
-int64_t size_of(DType dtype) { return dtype == DType::u8 ? 1 : 4; }
-
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
 }  // namespace enginebench

@@ -1,163 +1,201 @@
 #include "core/passes/fusion.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/graph/op_traits.h"
+#include "core/passes/chains.h"
+#include "core/passes/element_types.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/schedule.h"
 
 namespace enginebench {
 namespace {
 
-// Calls `edit` on the operation if it is one of Ops, and says whether that succeeded.
-template <typename... Ops, typename Edit>
-bool edit_as(Op& op, Edit edit) {
-  return ((std::holds_alternative<Ops>(op) && edit(std::get<Ops>(op))) || ...);
-}
+bool is_relu_grad(const Op& op) { return computes(op, "relu", Formula::gradient_of_a); }
 
-// After relu and dropout, a positive output shows both that the unit was active and that it was
-// kept. So the gradient needs neither the mask nor the ReLU's own output.
-void fold_dropout_into_relu_grad(GraphEditor& editor, size_t index) {
-  Node node = editor.node(index);
-  if (!is_one_of<op::ReluGrad>(node.op)) return;
-  const auto backward = editor.producer_as<op::Dropout>(node.inputs[0]);
-  if (!backward) return;
-  const auto mask = std::get<op::Dropout>(editor.node(*backward).op);
-
-  for (const size_t reader : editor.readers(node.inputs[1])) {
-    const auto* forward = std::get_if<op::Dropout>(&editor.node(reader).op);
-    if (forward == nullptr || forward->stream != mask.stream || reader > index) continue;
-    node.op = op::ReluGrad{mask.scale()};
-    node.inputs = {editor.node(*backward).inputs[0], editor.node(reader).outputs[0]};
-    editor.replace(index, std::move(node));
-    return;
-  }
-}
-
-// A window's maximum is positive exactly when the cell that it came from is. So a ReLU's gradient
-// can be taken on the smaller tensor, and the ReLU's own output need not be kept.
-void move_relu_grad_before_max_pool(GraphEditor& editor, size_t index) {
-  Node gate = editor.node(index);
-  if (!is_one_of<op::ReluGrad>(gate.op) || !editor.is_read_once(gate.inputs[0])) return;
-  const auto backward = editor.producer_as<op::MaxPoolGrad>(gate.inputs[0]);
-  if (!backward) return;
-  Node spread = editor.node(*backward);
-  const auto forward = editor.producer_as<op::MaxPool>(spread.inputs[1]);
-  if (!forward || editor.node(*forward).inputs[0] != gate.inputs[1]) return;
-
-  const Value gated = editor.add_value_like(spread.inputs[0]);
-  spread.outputs = std::exchange(gate.outputs, {gated});
-  gate.inputs = {std::exchange(spread.inputs[0], gated), editor.node(*forward).outputs[0]};
-  editor.replace(*backward, std::move(gate));
-  editor.replace(index, std::move(spread));
-}
-
-// Batch norm's gradient reads x anyway, and can tell from it where the ReLU after it was active.
-void fold_relu_grad_into_batch_norm(GraphEditor& editor, size_t index) {
-  Node node = editor.node(index);
-  auto* norm_grad = std::get_if<op::BatchNormGrad>(&node.op);
-  const auto gate =
-      norm_grad != nullptr ? editor.producer_as<op::ReluGrad>(node.inputs[0]) : std::nullopt;
-  if (!gate) return;
-  // After a fold of dropout, the gate's y is no ReLU's output.
-  const auto relu = editor.producer_as<op::Relu>(editor.node(*gate).inputs[1]);
-  const auto norm =
-      relu ? editor.producer_as<op::BatchNorm>(editor.node(*relu).inputs[0]) : std::nullopt;
-  if (!norm || !std::ranges::equal(editor.node(*norm).inputs, std::span(node.inputs).subspan(1)))
-    return;
-  norm_grad->relu = true;
-  node.inputs[0] = editor.node(*gate).inputs[0];
-  editor.replace(index, std::move(node));
-}
-
-bool extend_epilogue(op::Epilogue& epilogue, const Op& next) {
+// Makes the epilogue do `next` as well, if that comes after all that it has.
+bool extend(op::Epilogue& epilogue, const Op& next, bool adds_bias) {
   if (epilogue.dropout) return false;
   if (const auto* dropout = std::get_if<op::Dropout>(&next)) {
     epilogue.dropout = *dropout;
     return true;
   }
+  if (epilogue.relu_grad) {
+    if (!computes(next, "scale")) return false;
+    *epilogue.relu_grad *= std::get<op::Elementwise>(next).constant;
+    return true;
+  }
   if (epilogue.relu) return false;
-  if (is_one_of<op::Relu>(next)) return epilogue.relu = true;
-  if (epilogue.bias || !is_one_of<op::BiasAdd>(next)) return false;
-  return epilogue.bias = true;
-}
-
-bool extend_epilogue(op::GradEpilogue& then, const Op& next) {
-  if (then.gate) return false;
-  if (const auto* relu_grad = std::get_if<op::ReluGrad>(&next)) {
-    then.gate = relu_grad->scale;
+  if (is_relu_grad(next)) {
+    epilogue.relu_grad = 1;
     return true;
   }
-  return is_one_of<op::Add>(next) && !std::exchange(then.add, true);
+  if (computes(next, "relu")) return epilogue.relu = true;
+  if (!computes(next, "add") || epilogue.add) return false;
+  return !std::exchange(adds_bias ? epilogue.bias : epilogue.add, true);
 }
 
-// Makes `op` do `next` as well, which takes its result as the first input.
-bool absorb(Op& op, const Op& next) {
-  if (auto* norm = std::get_if<op::BatchNorm>(&op)) {
-    if (norm->relu) return false;
-    if (is_one_of<op::Relu>(next)) return norm->relu = true;
-    return is_one_of<op::Add>(next) && !std::exchange(norm->add, true);
+// Each rewrite looks at one node.
+class Fuser {
+ public:
+  Fuser(Graph& graph, const Backend& backend) : editor_(graph), backend_(backend) {}
+
+  // After ReLU and dropout, a positive output shows both that the unit was active and that it was
+  // kept. So the gradient needs neither the mask nor the ReLU's own output.
+  void fold_dropout_into_relu_grad(size_t index) {
+    const Node node = editor_.node(index);
+    const Node* backward = is_relu_grad(node.op) ? made_by<op::Dropout>(node.inputs[0]) : nullptr;
+    if (backward == nullptr || editor_.use_count(node.inputs[0]) > 1) return;
+    const auto mask = std::get<op::Dropout>(backward->op);
+    const size_t earlier = editor_.index_of(*backward);
+    for (const size_t reader : editor_.readers(node.inputs[1])) {
+      const auto* forward = std::get_if<op::Dropout>(&editor_.node(reader).op);
+      if (forward == nullptr || forward->stream != mask.stream || reader >= earlier) continue;
+      const Value kept = editor_.add_value_like(node.outputs[0]);
+      editor_.replace(
+          earlier,
+          {node.name, node.op, {backward->inputs[0], editor_.node(reader).outputs[0]}, {kept}});
+      editor_.replace(index,
+                      {node.name, op::Elementwise{"scale", mask.scale()}, {kept}, node.outputs});
+      return;
+    }
   }
-  if (auto* product = std::get_if<op::DenseGradWeights>(&op)) {
-    const auto* update = std::get_if<op::Update>(&next);
-    if (product->update || update == nullptr || update->scaled) return false;
-    product->update = update->optimizer;
+
+  // A window's maximum is positive exactly when the cell that it came from is. So a ReLU's gradient
+  // can be taken on the smaller tensor, and the ReLU's own output need not be kept.
+  void move_relu_grad_before_max_pool(size_t index) {
+    Node relu_grad = editor_.node(index);
+    if (!is_relu_grad(relu_grad.op) || editor_.use_count(relu_grad.inputs[0]) > 1) return;
+    const Node* backward = made_by<op::MaxPoolGrad>(relu_grad.inputs[0]);
+    const Node* forward = backward != nullptr ? made_by<op::MaxPool>(backward->inputs[1]) : nullptr;
+    if (forward == nullptr || forward->inputs[0] != relu_grad.inputs[1]) return;
+    Node pool_grad = *backward;
+    const Value masked = editor_.add_value_like(pool_grad.inputs[0]);
+    pool_grad.outputs = std::exchange(relu_grad.outputs, {masked});
+    relu_grad.inputs = {std::exchange(pool_grad.inputs[0], masked), forward->outputs[0]};
+    editor_.replace(editor_.index_of(*backward), std::move(relu_grad));
+    editor_.replace(index, std::move(pool_grad));
+  }
+
+  // Batch norm's gradient reads x anyway, and can tell from it where the ReLU after it was active.
+  void fold_relu_grad_into_batch_norm(size_t index) {
+    Node node = editor_.node(index);
+    auto* norm_grad = std::get_if<op::BatchNormGrad>(&node.op);
+    const Node* relu_grad = norm_grad != nullptr ? editor_.producer(node.inputs[0]) : nullptr;
+    if (relu_grad == nullptr || !is_relu_grad(relu_grad->op)) return;
+    const Node* relu = editor_.producer(relu_grad->inputs[1]);
+    const Node* norm = relu != nullptr && computes(relu->op, "relu")
+                           ? made_by<op::BatchNorm>(relu->inputs[0])
+                           : nullptr;
+    if (norm == nullptr || !std::ranges::equal(norm->inputs, std::span(node.inputs).subspan(1)))
+      return;
+    norm_grad->relu = true;
+    node.inputs[0] = relu_grad->inputs[0];
+    if (backend_.supports(node)) editor_.replace(index, std::move(node));
+  }
+
+  // The weights' gradient reads all of dy anyway, so it can sum it for the bias.
+  void merge_bias_grad(size_t index) {
+    const Node& sum = editor_.node(index);
+    if (!is_one_of<op::SumTo>(sum.op) || !is_bias_for(sum.outputs[0], sum.inputs[0])) return;
+    for (const size_t reader : editor_.readers(sum.inputs[0])) {
+      Node merged = editor_.node(reader);
+      auto* dense = std::get_if<op::DenseGradWeights>(&merged.op);
+      auto* conv = std::get_if<op::ConvGradWeights>(&merged.op);
+      if ((dense == nullptr && conv == nullptr) || merged.inputs[1] != sum.inputs[0] ||
+          std::exchange(dense != nullptr ? dense->bias : conv->bias, true))
+        continue;
+      merged.outputs.push_back(sum.outputs[0]);
+      merge(reader, index, std::move(merged));
+      return;
+    }
+  }
+
+  // Merges a node with the one that makes its first input, or either term of a sum.
+  void merge_with_producer(size_t index) {
+    Node next = editor_.node(index);
+    if (next.inputs.empty() || try_to_absorb(index, next) || !computes(next.op, "add")) return;
+    std::swap(next.inputs[0], next.inputs[1]);
+    try_to_absorb(index, next);
+  }
+
+ private:
+  template <typename Kind>
+  const Node* made_by(Value value) const {
+    const Node* node = editor_.producer(value);
+    return node != nullptr && is_one_of<Kind>(node->op) ? node : nullptr;
+  }
+
+  bool is_bias_for(Value bias, Value x) const {
+    const Shape& shape = editor_.graph().shape(x);
+    return shape.size() > 1 && editor_.graph().shape(bias) == Shape{shape.back()};
+  }
+
+  // Puts `merged` in the place of node `kept`, if the order and the backend allow that.
+  bool merge(size_t kept, size_t absorbed, Node merged) {
+    if (!backend_.supports(merged) || !editor_.can_move(absorbed, kept)) return false;
+    editor_.replace(absorbed, {});
+    editor_.replace(kept, std::move(merged));
     return true;
   }
-  return edit_as<op::Dense, op::Conv>(
-             op, [&](auto& product) { return extend_epilogue(product.epilogue, next); }) ||
-         edit_as<op::DenseGradInput, op::ConvGradInput>(
-             op, [&](auto& product) { return extend_epilogue(product.then, next); });
-}
 
-// Merges a node with the one that makes its first input, if nothing else reads that input.
-void merge_with_producer(GraphEditor& editor, size_t index) {
-  const Node& next = editor.node(index);
-  if (next.inputs.empty() || !editor.is_read_once(next.inputs[0])) return;
-  const auto producer = editor.producer(next.inputs[0]);
-  if (!producer) return;
-
-  Node merged = editor.node(*producer);
-  if (merged.outputs[0] != next.inputs[0] || !absorb(merged.op, next.op)) return;
-  merged.inputs.insert(merged.inputs.end(), next.inputs.begin() + 1, next.inputs.end());
-  merged.outputs.erase(merged.outputs.begin());
-  merged.outputs.insert(merged.outputs.begin(), next.outputs.begin(), next.outputs.end());
-  editor.merge(*producer, index, std::move(merged));
-}
-
-// The weights' gradient reads all of dy anyway, so it can sum it for the bias.
-void merge_bias_grad(GraphEditor& editor, size_t index) {
-  const Node& sum = editor.node(index);
-  if (!is_one_of<op::BiasGrad>(sum.op)) return;
-  for (const size_t reader : editor.readers(sum.inputs[0])) {
-    Node merged = editor.node(reader);
-    const auto add_bias = [&](auto& product) {
-      return merged.inputs[1] == sum.inputs[0] && !std::exchange(product.bias, true);
-    };
-    if (!edit_as<op::DenseGradWeights, op::ConvGradWeights>(merged.op, add_bias)) continue;
-    merged.outputs.push_back(sum.outputs[0]);
-    editor.merge(reader, index, std::move(merged));
-    return;
+  // Makes `op` do `next` as well, which takes its result as the first input.
+  bool absorb(Op& op, const Node& next) const {
+    if (auto* product = std::get_if<op::DenseGradWeights>(&op)) {
+      const auto* update = std::get_if<op::Update>(&next.op);
+      if (product->update || update == nullptr || update->scaled) return false;
+      product->update = update->optimizer;
+      return true;
+    }
+    op::Epilogue* epilogue = epilogue_of(op);
+    const Graph& graph = editor_.graph();
+    const bool adds_bias =
+        is_one_of<op::Dense, op::Conv>(op) && is_bias_for(next.inputs.back(), next.inputs[0]);
+    if (epilogue == nullptr ||
+        (!adds_bias && graph.type(next.inputs.back()) != graph.type(next.inputs[0])) ||
+        !extend(*epilogue, next.op, adds_bias))
+      return false;
+    return !is_one_of<op::BatchNorm>(op) || !(epilogue->relu_grad || epilogue->dropout);
   }
-}
+
+  bool try_to_absorb(size_t index, const Node& next) {
+    const Node* producer = editor_.producer(next.inputs[0]);
+    if (producer == nullptr || editor_.use_count(next.inputs[0]) > 1) return false;
+    Node merged = *producer;
+    if (merged.outputs[0] != next.inputs[0] || !absorb(merged.op, next)) return false;
+    merged.inputs.insert(merged.inputs.end(), next.inputs.begin() + 1, next.inputs.end());
+    merged.outputs.erase(merged.outputs.begin());
+    merged.outputs.insert(merged.outputs.begin(), next.outputs.begin(), next.outputs.end());
+    return merge(editor_.index_of(*producer), index, std::move(merged));
+  }
+
+  GraphEditor editor_;
+  const Backend& backend_;
+};
 
 }  // namespace
 
 Graph fuse(Graph graph, const Backend& backend) {
-  const auto rewrite_all = [&](auto rewrite) {
-    GraphEditor editor(graph, backend);
-    for (size_t index = 0; index < graph.nodes().size(); ++index) rewrite(editor, index);
+  const auto rewrite_all = [&](void (Fuser::*rewrite)(size_t)) {
+    Fuser fuser(graph, backend);
+    for (size_t index = 0; index < graph.nodes().size(); ++index) (fuser.*rewrite)(index);
     remove_unused_nodes(graph);
   };
   remove_unused_nodes(graph);
-  rewrite_all(move_relu_grad_before_max_pool);
-  rewrite_all(fold_dropout_into_relu_grad);
-  rewrite_all(fold_relu_grad_into_batch_norm);
-  rewrite_all(merge_bias_grad);
+  rewrite_all(&Fuser::move_relu_grad_before_max_pool);
+  rewrite_all(&Fuser::fold_dropout_into_relu_grad);
+  rewrite_all(&Fuser::fold_relu_grad_into_batch_norm);
+  rewrite_all(&Fuser::merge_bias_grad);
   hoist_updates(graph);
-  rewrite_all(merge_with_producer);
+  rewrite_all(&Fuser::merge_with_producer);
+  fuse_chains(graph, backend);
   return graph;
+}
+
+Graph optimize(Graph graph, const Backend& backend) {
+  return fuse(with_element_types(std::move(graph), backend.describe().precision), backend);
 }
 
 }  // namespace enginebench

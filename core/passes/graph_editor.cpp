@@ -6,35 +6,39 @@
 
 namespace enginebench {
 
-std::optional<size_t> GraphEditor::producer(Value value) const {
-  for (size_t index = 0; index < graph_.nodes().size(); ++index) {
-    if (node(index).makes(value)) return index;
-  }
-  return std::nullopt;
+GraphEditor::GraphEditor(Graph& graph)
+    : graph_(graph), producers_(graph.value_count()), readers_(graph.value_count()) {
+  for (size_t index = 0; index < graph.nodes().size(); ++index) record(index);
 }
 
-std::vector<size_t> GraphEditor::readers(Value value) const {
-  std::vector<size_t> found;
-  for (size_t index = 0; index < graph_.nodes().size(); ++index) {
-    if (node(index).reads(value)) found.push_back(index);
-  }
-  return found;
+void GraphEditor::record(size_t index) {
+  producers_.resize(graph_.value_count());
+  readers_.resize(graph_.value_count());
+  for (const Value input : node(index).inputs) readers_[input].push_back(index);
+  for (const Value output : node(index).outputs) producers_[output] = index;
 }
 
-bool GraphEditor::is_read_once(Value value) const {
-  auto uses = std::ranges::count(graph_.outputs(), value);
-  for (const Node& each : graph_.nodes()) uses += std::ranges::count(each.inputs, value);
-  return uses == 1;
+const Node* GraphEditor::producer(Value value) const {
+  return producers_[value] ? &node(*producers_[value]) : nullptr;
+}
+
+size_t GraphEditor::use_count(Value value) const {
+  return readers_[value].size() + std::ranges::count(graph_.outputs(), value);
+}
+
+Value GraphEditor::add_value_like(Value other) { return graph_.add_value(graph_.type(other)); }
+
+Value GraphEditor::add_variable(Variable variable) {
+  return graph_.add_variable(std::move(variable));
 }
 
 void GraphEditor::replace(size_t index, Node replacement) {
-  if (backend_.supports(replacement)) graph_.nodes()[index] = std::move(replacement);
-}
-
-void GraphEditor::merge(size_t kept, size_t absorbed, Node merged) {
-  if (!can_move(absorbed, kept) || !backend_.supports(merged)) return;
-  graph_.nodes()[kept] = std::move(merged);
-  graph_.nodes()[absorbed] = {};
+  for (const Value input : node(index).inputs) std::erase(readers_[input], index);
+  for (const Value output : node(index).outputs) {
+    if (producers_[output] == index) producers_[output].reset();
+  }
+  graph_.nodes()[index] = std::move(replacement);
+  record(index);
 }
 
 bool GraphEditor::can_move(size_t from, size_t to) const {
@@ -44,7 +48,7 @@ bool GraphEditor::can_move(size_t from, size_t to) const {
     const bool either_writes = changes_variables(moved.op) || changes_variables(passed.op);
     const auto conflicts = [&](Value input) {
       return passed.makes(input) ||
-             (either_writes && passed.reads(input) && producer(input) == std::nullopt);
+             (either_writes && passed.reads(input) && producer(input) == nullptr);
     };
     if (std::ranges::any_of(moved.inputs, conflicts) ||
         std::ranges::any_of(moved.outputs, [&](Value output) { return passed.reads(output); })) {

@@ -1,8 +1,10 @@
 #include "core/training/gradients.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/error.h"
+#include "core/graph/layers.h"
 #include "core/graph/op_traits.h"
 
 namespace enginebench {
@@ -36,16 +38,25 @@ class Differentiator {
   Value gradient(Value value) const { return gradient_[value]; }
 
  private:
-  void rule(const op::Add& /*op*/, Value dy) {
-    pass(0, dy);
-    pass(1, dy);
+  void rule(const op::Elementwise& op, Value dy) {
+    const std::array operands{input(0), node_.inputs.back(), node_.outputs[0], dy};
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      if (!wanted_[input(i)]) continue;
+      const Formula formula = i == 0 ? Formula::gradient_of_a : Formula::gradient_of_b;
+      std::vector<Value> inputs;
+      for (const int place : op.function.input_places(formula)) inputs.push_back(operands[place]);
+      Value part = op.function.passes_gradient(i)
+                       ? dy
+                       : graph_.apply(node_.name,
+                                      op::Elementwise{op.function, op.constant, formula}, inputs);
+      // An operand that was repeated gets the sum over its repeats.
+      while (graph_.shape(part) != graph_.shape(input(i))) {
+        const op::SumTo sum{after_one_sum(graph_.shape(part), graph_.shape(input(i)))};
+        part = graph_.apply(node_.name, sum, {part});
+      }
+      pass(i, part);
+    }
   }
-  void rule(const op::BiasAdd& /*op*/, Value dy) {
-    pass(0, dy);
-    derive(1, op::BiasGrad{}, {dy});
-  }
-  void rule(const op::Relu& /*op*/, Value dy) { derive(0, op::ReluGrad{}, {dy, node_.outputs[0]}); }
-  void rule(const op::Tanh& /*op*/, Value dy) { derive(0, op::TanhGrad{}, {dy, node_.outputs[0]}); }
   void rule(const op::Dropout& op, Value dy) { derive(0, op, {dy}); }
   // The input's gradient comes first: it reads the weights, which are then free to be updated.
   void rule(const op::Dense& /*op*/, Value dy) {
@@ -61,16 +72,26 @@ class Differentiator {
       return is_one_of<op::Moments>(node.op) && node.reads(input(0)) &&
              node.outputs == std::vector{input(1), input(2)};
     };
-    if (std::ranges::none_of(graph_.nodes(), gives_its_moments)) {
-      throw bad_input("{}: batch_norm has a gradient only with its batch's own moments",
-                      node_.name);
-    }
+    if (std::ranges::none_of(graph_.nodes(), gives_its_moments)) return frozen_rule(op, dy);
     std::vector<Value> inputs{dy};
     for (const Value each : node_.inputs) inputs.push_back(each);
     const auto parts = graph_.add_node(node_.name, op::BatchNormGrad{op.epsilon, op.gamma}, inputs);
     pass(0, parts[0]);
     pass(3, parts[1]);
     if (op.gamma) pass(4, parts[2]);
+  }
+  // With fixed moments, a batch norm only scales each channel.
+  void frozen_rule(const op::BatchNorm& op, Value dy) {
+    if (std::any_of(node_.inputs.begin() + 1, node_.inputs.end(),
+                    [&](Value each) { return wanted_[each]; })) {
+      throw bad_input("{}: batch_norm trains only with its batch's own moments", node_.name);
+    }
+    const auto constant = [&](float value) {
+      return graph_.apply(node_.name, op::Constant{value}, {});
+    };
+    const Value deviation = apply("sqrt", {apply("add", {input(2), constant(op.epsilon)})});
+    pass(0,
+         apply("multiply", {dy, apply("divide", {op.gamma ? input(4) : constant(1), deviation})}));
   }
   void rule(const op::MaxPool& op, Value dy) {
     derive(0, op::MaxPoolGrad{op.window, graph_.shape(input(0))}, {dy, node_.outputs[1]});
@@ -98,6 +119,10 @@ class Differentiator {
 
   Value input(size_t index) const { return node_.inputs[index]; }
 
+  Value apply(Function function, std::vector<Value> operands) {
+    return elementwise(graph_, node_.name, function, std::move(operands));
+  }
+
   void derive(size_t index, Op op, std::vector<Value> inputs) {
     if (wanted_[input(index)]) {
       pass(index, graph_.apply(node_.name, std::move(op), std::move(inputs)));
@@ -109,7 +134,7 @@ class Differentiator {
   void pass(size_t index, Value part) {
     if (!wanted_[input(index)]) return;
     Value& total = gradient_[input(index)];
-    total = total == kNone ? part : graph_.apply(node_.name, op::Add{}, {part, total});
+    total = total == kNone ? part : apply("add", {part, total});
   }
 
   Graph& graph_;
@@ -129,9 +154,9 @@ std::vector<Value> add_gradients(Graph& graph, Value y, Value dy,
   for (const Value source : sources) {
     gradients.push_back(differentiator.gradient(source));
     if (gradients.back() != kNone) continue;
-    const auto variable = std::ranges::find(graph.variables(), source, &Variable::value);
+    const Variable* variable = graph.variable(source);
     throw bad_input("{} does not affect the loss; connect it or remove it",
-                    variable == graph.variables().end() ? "an input" : variable->name);
+                    variable == nullptr ? "an input" : variable->name);
   }
   return gradients;
 }

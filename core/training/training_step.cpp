@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "core/error.h"
+#include "core/graph/layers.h"
 #include "core/training/buckets.h"
 #include "core/training/gradients.h"
 
@@ -74,18 +76,21 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
   std::vector<Value> values;
   std::vector<Value> decaying;
   for (const Variable& variable : graph.variables()) {
-    if (variable.kind != Variable::Kind::parameter) continue;
+    if (!variable.is_trained()) continue;
     parameters.push_back(variable);
     values.push_back(variable.value);
     if (variable.decays) decaying.push_back(variable.value);
   }
 
+  if (parameters.empty())
+    throw bad_input("the model has no parameter that is not frozen, so there is nothing to train");
+
   // The term is only reported here: its gradient is part of each update, which saves a pass.
   Value total = loss;
-  if (optimizer.weight_decay != 0 && place.is_last &&
+  if (optimizer.weight_decay != 0 && !decaying.empty() && place.is_last &&
       (replication.rank == 0 || !replication.exchanges())) {
     const Value term = graph.apply("weight_decay", op::L2Penalty{optimizer.weight_decay}, decaying);
-    total = graph.apply("weight_decay", op::Add{}, {loss, term});
+    total = elementwise(graph, "weight_decay", "add", {loss, term});
   }
 
   const Value scale = scaling.dynamic ? add_counter(graph, kLossScaleVariable, scaling.scale)

@@ -16,9 +16,10 @@ struct SlicePlace {
   auto operator<=>(const SlicePlace&) const = default;
 };
 
-// Appends the gradients of `loss` and an update of every parameter, with the optimizer's state as
-// new variables. Returns the loss that the step minimises: `loss` plus the weight-decay term.
-// Replicas that exchange gradients sum them, so their losses have to add up to the batch's.
+// Appends the gradients of `loss` and an update of every parameter that is not frozen, with the
+// optimizer's state as new variables. Returns the loss that the step minimises: `loss` plus the
+// weight-decay term. Replicas that exchange gradients sum them, so their losses have to add up to
+// the batch's.
 Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
                         const LossScaling& scaling = {}, SlicePlace place = {},
                         const Replication& replication = {});

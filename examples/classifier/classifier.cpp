@@ -27,9 +27,8 @@ int main(int argc, char** argv) try {
   }
   trainer.save("classifier.safetensors");
 
-  Trainer loaded(net, options);
-  loaded.load_weights("classifier.safetensors");
-  const std::vector<float> probabilities = loaded.predict(test);
+  Predictor predictor("classifier.safetensors", {.device = options.device});
+  const std::vector<float> probabilities = predictor.predict(test);
   const auto best = std::max_element(probabilities.begin(), probabilities.begin() + 10);
   std::printf("the first test image is of class %td (%.2f)\n", best - probabilities.begin(), *best);
 } catch (const enginebench::Error& error) {

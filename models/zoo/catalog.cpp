@@ -1,5 +1,6 @@
 #include "models/zoo/catalog.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/error.h"
@@ -13,17 +14,17 @@ namespace {
 
 struct Entry {
   std::string_view name;
-  Model (*make)(const ModelOptions&);
+  ModelSpec (*make)(const ZooOptions&);
 };
 
 template <int kLayers>
-Model vgg(const ModelOptions& options) {
+ModelSpec vgg(const ZooOptions& options) {
   return imagenet::vgg(kLayers, options);
 }
 
 using enum imagenet::ResnetVersion;
 template <int kLayers, imagenet::ResnetVersion kVersion>
-Model resnet(const ModelOptions& options) {
+ModelSpec resnet(const ZooOptions& options) {
   return imagenet::resnet(kLayers, kVersion, options);
 }
 
@@ -49,15 +50,24 @@ constexpr std::array kCatalog = {
     Entry{"resnet152_v2", resnet<152, v2>},
 };
 
-// Why the layers do not fit an input of that shape, if they do not.
-std::optional<std::string> misfit(const Model& model, Shape shape) {
-  shape.insert(shape.begin(), 1);
+int64_t smallest_image_side(const Entry& entry) {
+  for (int64_t side = 1;; ++side) {
+    try {
+      entry.make({ImageSize{side, side}});
+      return side;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+}
+
+ModelSpec build(const Entry& entry, const ZooOptions& options) {
   try {
-    Graph graph;
-    model.layers(graph, graph.add_input({shape}), false);
-    return std::nullopt;
+    return entry.make(options);
   } catch (const Error& error) {
-    return error.what();
+    if (!options.image_size || error.code() != ExitCode::bad_input) throw;
+    throw bad_input("{0}; {1} needs images of at least {2}x{2}", error.what(), entry.name,
+                    smallest_image_side(entry));
   }
 }
 
@@ -70,36 +80,26 @@ std::vector<std::string_view> model_names() {
   return names;
 }
 
-Model make_model(std::string_view name, const ModelOptions& options) {
+ModelSpec make_model(std::string_view name, const ZooOptions& options) {
   const Entry& entry = kCatalog[choose("model", name, model_names())];
-  Model model = entry.make(options);
-  model.name = entry.name;
-
-  if (options.image_size && !model.options.image_size) {
+  // The builders' own errors are then all about the image's size.
+  if (!(options.dropout.value_or(0) >= 0 && options.dropout.value_or(0) < 1))
+    throw bad_input("the dropout rate must be from 0 to below 1");
+  ModelSpec spec = build(entry, options);
+  spec.model.name = entry.name;
+  const ZooOptions& used = spec.model.zoo_options.value();
+  if (options.image_size && !used.image_size)
     throw bad_input("{} has no convolutions, so its input is fixed; leave out --image_size",
-                    model.name);
-  }
-  if (options.dropout.value_or(0) > 0 && !model.options.dropout) {
-    throw bad_input("{} has no dropout layers; leave out --dropout", model.name);
-  }
-  if (options.throttle_range && !model.options.throttle_range) {
-    throw bad_input("{} has no throttle bins; leave out --throttle_range", model.name);
-  }
-  if (const auto& crop = model.options.crop = options.crop) {
-    if (!model.drives) throw bad_input("{} is no Donkey Car model; leave out --crop", model.name);
-    if (crop->top + crop->bottom >= model.input_shape[0] ||
-        crop->left + crop->right >= model.input_shape[1]) {
-      throw bad_input("--crop leaves nothing of an image of {}x{}; crop less", model.input_shape[0],
-                      model.input_shape[1]);
-    }
-  }
-  model.options.centred_pixels = options.centred_pixels;
-  if (const auto cause = options.image_size ? misfit(model, model.input_shape) : std::nullopt) {
-    int64_t side = 1;
-    while (misfit(model, {side, side, model.input_shape[2]})) ++side;
-    throw bad_input("{0}; {1} needs images of at least {2}x{2}", *cause, model.name, side);
-  }
-  return model;
+                    entry.name);
+  if (options.dropout.value_or(0) > 0 && !used.dropout)
+    throw bad_input("{} has no dropout layers; leave out --dropout", entry.name);
+  if (options.throttle_range && !used.throttle_range)
+    throw bad_input("{} has no throttle bins; leave out --throttle_range", entry.name);
+  return spec;
+}
+
+bool is_in_zoo(std::string_view name) {
+  return std::ranges::count(kCatalog, name, &Entry::name) > 0;
 }
 
 }  // namespace enginebench

@@ -2,13 +2,15 @@
 
 #include <string_view>
 
-#include "models/model.h"
+#include "models/recipe.h"
 
 namespace enginebench {
 
 std::vector<std::string_view> model_names();
 
+bool is_in_zoo(std::string_view name);
+
 // Throws if the name is unknown, or an option does not suit the model.
-Model make_model(std::string_view name, const ModelOptions& options = {});
+ModelSpec make_model(std::string_view name, const ZooOptions& options = {});
 
 }  // namespace enginebench

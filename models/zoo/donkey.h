@@ -1,11 +1,11 @@
 #pragma once
 
-#include "models/model.h"
+#include "models/recipe.h"
 
 namespace enginebench {
 
 // The two pilots of Donkey Car 5, with its layer names.
-Model donkey_linear(const ModelOptions& options);
-Model donkey_categorical(const ModelOptions& options);
+ModelSpec donkey_linear(const ZooOptions& options);
+ModelSpec donkey_categorical(const ZooOptions& options);
 
 }  // namespace enginebench

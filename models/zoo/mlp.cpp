@@ -5,42 +5,41 @@
 namespace enginebench {
 namespace {
 
-Model mlp(int64_t inputs, const std::vector<int64_t>& hidden, const Head& head,
-          const ModelOptions& options) {
+// The last of the layers is the output.
+ModelSpec mlp(int64_t inputs, const std::vector<int64_t>& layers, op::LossKind loss,
+              const ZooOptions& options) {
   const float rate = options.dropout.value_or(0);
   Model model;
-  model.options.dropout = rate;
-  model.input_shape = {inputs};
-  model.heads = {head};
-  model.layers = [=](Graph& graph, Value x, bool training) {
-    for (size_t i = 0; i < hidden.size(); ++i) {
-      const std::string name = "dense_" + std::to_string(i + 1);
-      x = dense(graph, name, x, hidden[i], Activation::relu);
-      x = dropout(graph, name, x, training ? rate : 0);
+  model.zoo_options = {.dropout = rate};
+  Value x = model.add_input("input", {inputs});
+  for (size_t i = 1; i <= layers.size(); ++i) {
+    const std::string name = "dense_" + std::to_string(i);
+    if (i == layers.size()) {
+      model.add_output(name, dense(model.graph, name, x, layers[i - 1], Activation::none));
+    } else {
+      x = dropout(model.graph, name, dense(model.graph, name, x, layers[i - 1], Activation::relu),
+                  rate);
     }
-    return std::vector{dense(graph, head.name, x, head.width, Activation::none)};
-  };
-  model.optimizer.kind = OptimizerKind::rmsprop;
-  model.learning_rate = {0.001};
-  return model;
+  }
+  return {model, {.objectives = {{{loss}}}, .optimizer = {OptimizerKind::rmsprop}}};
 }
 
 }  // namespace
 
-Model mnist_mlp(const ModelOptions& options) {
-  Model model = mlp(784, {512}, {"dense_2", 10, {op::LossKind::cross_entropy}}, options);
-  model.batch_size = 128;
-  model.dataset = "mnist";
-  model.dataset_size = 60000;
-  return model;
+ModelSpec mnist_mlp(const ZooOptions& options) {
+  ModelSpec spec = mlp(784, {512, 10}, op::LossKind::cross_entropy, options);
+  spec.recipe.batch_size = 128;
+  spec.recipe.dataset = "mnist";
+  spec.recipe.dataset_size = 60000;
+  return spec;
 }
 
-Model boston_mlp(const ModelOptions& options) {
-  Model model = mlp(13, {64, 64}, {"dense_3", 1, {op::LossKind::squared_error}}, options);
-  model.batch_size = 16;
-  model.dataset = "boston_housing";
-  model.dataset_size = 404;
-  return model;
+ModelSpec boston_mlp(const ZooOptions& options) {
+  ModelSpec spec = mlp(13, {64, 64, 1}, op::LossKind::squared_error, options);
+  spec.recipe.batch_size = 16;
+  spec.recipe.dataset = "boston_housing";
+  spec.recipe.dataset_size = 404;
+  return spec;
 }
 
 }  // namespace enginebench

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "models/model.h"
+#include "models/recipe.h"
 
 namespace enginebench {
 
-Model mnist_mlp(const ModelOptions& options);
-Model boston_mlp(const ModelOptions& options);
+ModelSpec mnist_mlp(const ZooOptions& options);
+ModelSpec boston_mlp(const ZooOptions& options);
 
 }  // namespace enginebench

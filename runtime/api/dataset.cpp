@@ -18,14 +18,14 @@ Array array_of(const std::string& name, std::span<const T> values, Shape shape) 
 }
 
 template <typename T>
-LabelledArrays part_of(const Model& model, std::span<const T> x, std::span<const float> y) {
+LabelledArrays part_of(const DataSpec& model, std::span<const T> x, std::span<const float> y) {
   const int64_t each = element_count(model.input_shape);
   const int64_t count = std::ssize(x) / each;
   if (count == 0 || count * each != std::ssize(x))
     throw bad_input(
         "x has {} values, and {} takes {} for each example; give one or more whole examples",
         x.size(), model.name, each);
-  const int64_t labels = model.heads[0].label_count();
+  const int64_t labels = model.label_count();
   if (!y.empty() && std::ssize(y) != count * labels)
     throw bad_input("y has {} values, and x has {} examples; give {} for each", y.size(), count,
                     labels);
@@ -38,17 +38,20 @@ LabelledArrays part_of(const Model& model, std::span<const T> x, std::span<const
 
 }  // namespace
 
-Dataset::Impl::Impl(LabelledArrays part, const Model& model)
-    : input_shape(model.input_shape),
-      head(model.heads[0]),
+Dataset::Impl::Impl(LabelledArrays part, const DataSpec& model)
+    : made_for(model),
       has_labels(part.y.has_value()),
-      examples(encode(std::move(part), model, has_labels, MemoryBudget())),
-      fingerprint(examples.fingerprint()) {}
+      examples(encode(std::move(part), model, has_labels, MemoryBudget())) {
+  examples.fingerprint();  // it is kept from now on, before threads share the examples
+}
 
-const Examples& Dataset::Impl::examples_for(const Model& model, bool needs_labels) const {
-  const Head& wanted = model.heads[0];
-  if (input_shape != model.input_shape || head.width != wanted.width ||
-      head.loss.kind != wanted.loss.kind)
+const Examples& Dataset::Impl::examples_for(const ModelSpec& spec, bool needs_labels) const {
+  const DataSpec model = DataSpec::of(spec);
+  const auto alike = [](const Head& a, const Head& b) {
+    return a.width == b.width && a.loss.kind == b.loss.kind;
+  };
+  if (made_for.input_shape != model.input_shape ||
+      !std::ranges::equal(made_for.heads, model.heads, alike))
     throw bad_input("the Dataset is for a network with another input or output; make one for {}",
                     model.name);
   if (needs_labels && !has_labels)
@@ -57,17 +60,17 @@ const Examples& Dataset::Impl::examples_for(const Model& model, bool needs_label
 }
 
 Dataset::Dataset(const Network& network, std::span<const float> x, std::span<const float> y) {
-  const Model model = network.impl_->model();
+  const DataSpec model = DataSpec::of(network.impl_->finished());
   impl_ = std::make_shared<Impl>(part_of(model, x, y), model);
 }
 
 Dataset::Dataset(const Network& network, std::span<const uint8_t> x, std::span<const float> y) {
-  const Model model = network.impl_->model();
+  const DataSpec model = DataSpec::of(network.impl_->finished());
   impl_ = std::make_shared<Impl>(part_of(model, x, y), model);
 }
 
 Dataset::Dataset(const Network& network, const std::filesystem::path& path, Part part) {
-  const Model model = network.impl_->model();
+  const DataSpec model = DataSpec::of(network.impl_->finished());
   DataReport unheard;
   const Source source(path, model, unheard);
   if (source.kind != Source::Kind::arrays)

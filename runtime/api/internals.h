@@ -1,51 +1,54 @@
 #pragma once
 
-#include "enginebench/dataset.h"
-#include "models/model.h"
+#include <functional>
+
+#include "enginebench/trainer.h"
 #include "runtime/data/examples.h"
 #include "runtime/data/part.h"
+#include "runtime/training/run.h"
 
 namespace enginebench {
 
 struct Network::Impl {
   using Inputs = std::vector<enginebench::Value>;
-  // Each step has a graph of its own, to which the layers are added again.
-  using Build = std::function<enginebench::Value(Graph&, const std::string& name, const Inputs&,
-                                                 bool training)>;
+  using Build = std::function<enginebench::Value(Graph&, const std::string& name, const Inputs&)>;
   struct Layer {
     std::string name;
     std::vector<size_t> inputs;
-    Build build;
-    uint64_t id;  // unique in the process, so that another network's Value is known
-    Shape shape;  // of one example
+    enginebench::Value value;
+    uint64_t id;            // unique in the process, so that another network's Value is known
+    bool has_batch = true;  // unlike a constant or a parameter
   };
 
   // Throws, and changes nothing, if the layer does not fit.
-  Value add(const std::string& name, const std::vector<Value>& inputs, Build build);
+  Value add(const std::string& name, const std::vector<Value>& inputs, const Build& build,
+            bool is_elementwise = false);
   // For a layer without weights.
-  Value add_unnamed(std::string_view kind, const std::vector<Value>& inputs, Build build);
-  size_t index_of(Value value) const;
-  void set_output(Value value, op::LossKind loss);
+  std::string name_for(std::string_view kind) const;
+  Value apply(Function function, const std::vector<Value>& inputs, float constant = 0);
+  const Layer& layer_of(Value value) const;
+  void set_output(Value value, op::LossKind loss, const std::vector<std::string>& class_names = {});
   // Throws if the network is not finished.
-  Model model() const;
+  const ModelSpec& finished() const;
+  static Network finished_network(const ModelSpec& spec);
 
-  std::string name;
+  ModelSpec spec;
   std::vector<Layer> layers;  // the first is the input
-  std::optional<Head> head;
   size_t output = 0;
 };
 
 struct Dataset::Impl {
-  Impl(LabelledArrays part, const Model& model);
-
+  Impl(LabelledArrays part, const DataSpec& model);
   // Throws if it was made for another kind of input or output.
-  const Examples& examples_for(const Model& model, bool needs_labels) const;
+  const Examples& examples_for(const ModelSpec& spec, bool needs_labels) const;
 
-  Shape input_shape;
-  Head head;
+  DataSpec made_for;
   bool has_labels;
   Examples examples;
-  uint64_t fingerprint;
 };
+
+// These two translate the library's options. The first throws if one is out of range.
+RunOptions run_options_of(const TrainerOptions& options);
+Notify note_of(const TrainerOptions& options);
 
 }  // namespace enginebench

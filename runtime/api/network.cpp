@@ -1,8 +1,11 @@
 #include <atomic>
+#include <cmath>
+#include <set>
 
 #include "core/error.h"
 #include "core/graph/layers.h"
 #include "runtime/api/internals.h"
+#include "runtime/files/escaping.h"
 
 namespace enginebench {
 namespace {
@@ -14,26 +17,9 @@ uint64_t next_layer_id() {
   return ++count;
 }
 
-Shape batch_of_one(Shape shape) {
-  shape.insert(shape.begin(), 1);
-  return shape;
-}
-
 void require_size(const std::string& layer, std::string_view what, int64_t size) {
   if (size < 1 || size > INT32_MAX)
     throw bad_input("{}: {} must be from 1 to {}, not {}", layer, what, INT32_MAX, size);
-}
-
-// Names become keys of a JSON header, beside those of the optimizer's state.
-void require_name(const std::string& name) {
-  const bool is_plain =
-      std::ranges::all_of(name, [](char each) { return each > ' ' && each <= '~'; });
-  if (name.empty() || name.size() > 256 || !is_plain || name == "optimizer" ||
-      name.starts_with("optimizer."))
-    throw bad_input(
-        "'{}' cannot be a name; use 1 to 256 ASCII characters without spaces, other than "
-        "'optimizer'",
-        name);
 }
 
 const Shape& image_shape(const Graph& graph, const std::string& layer, Value x) {
@@ -56,61 +42,117 @@ struct Sliding {
   Network::Padding padding;
 };
 
-template <typename Operation>
-Value plain_layer(Graph& graph, const std::string& name, const Inputs& inputs, bool /*training*/) {
-  return graph.apply(name, Operation{}, inputs);
-}
-
 template <typename Pool>
 auto pool_layer(Sliding sliding) {
-  return [sliding](Graph& graph, const std::string& name, const Inputs& in, bool /*training*/) {
+  return [sliding](Graph& graph, const std::string& name, const Inputs& in) {
     return graph.apply(name, Pool{sliding.over(graph, name, in[0])}, in);
   };
 }
 
+void require_finite(const std::string& layer, float value) {
+  if (!std::isfinite(value)) throw bad_input("{}: {} is no finite number", layer, value);
+}
+
 }  // namespace
 
-size_t Network::Impl::index_of(Value value) const {
-  if (value.index_ < layers.size() && layers[value.index_].id == value.layer_) return value.index_;
-  throw bad_input("that value is from another network; use one that {} returned", name);
+const Network::Impl::Layer& Network::Impl::layer_of(Value value) const {
+  if (value.index_ < layers.size() && layers[value.index_].id == value.layer_)
+    return layers[value.index_];
+  throw bad_input("that value is from another network; use one that {} returned", spec.model.name);
+}
+
+std::string Network::Impl::name_for(std::string_view kind) const {
+  return fmt::format("{}#{}", kind, layers.size());
 }
 
 Network::Value Network::Impl::add(const std::string& name, const std::vector<Value>& inputs,
-                                  Build build) {
+                                  const Build& build, bool is_elementwise) {
+  Graph& graph = spec.model.graph;
   require_name(name);
   if (std::ranges::count(layers, name, &Layer::name) > 0)
     throw bad_input("two layers are called {}; give each its own name", name);
-  Layer layer{name, {}, std::move(build), next_layer_id(), {}};
-  Graph trial;
-  for (const Value input : inputs)
-    trial.add_input({batch_of_one(layers[layer.inputs.emplace_back(index_of(input))].shape)});
-  layer.shape = trial.shape(layer.build(trial, name, Inputs(trial.inputs()), true));
-  layer.shape.erase(layer.shape.begin());
+  Layer layer{name, {}, 0, next_layer_id(), false};
+  Inputs values;
+  for (const Value input : inputs) {
+    const Layer& source = layer_of(input);
+    if (!source.has_batch && !is_elementwise)
+      throw bad_input(
+          "{}: {} is the same for every example; add it to, or multiply it by, a value that is not",
+          name, source.name);
+    layer.has_batch |= source.has_batch;
+    layer.inputs.push_back(input.index_);
+    values.push_back(source.value);
+  }
+  const size_t nodes = graph.nodes().size();
+  const size_t variables = graph.variables().size();
+  try {
+    layer.value = build(graph, name, values);
+    if (std::max(graph.nodes().size(), graph.variables().size()) > Model::kMostNodes)
+      throw bad_input("{}: a network has up to {} operations; use fewer layers", name,
+                      Model::kMostNodes);
+  } catch (const std::exception&) {
+    graph.nodes().resize(nodes);
+    graph.variables().resize(variables);
+    throw;
+  }
   layers.push_back(std::move(layer));
   return {layers.size() - 1, layers.back().id};
 }
 
-Network::Value Network::Impl::add_unnamed(std::string_view kind, const std::vector<Value>& inputs,
-                                          Build build) {
-  return add(fmt::format("{}#{}", kind, layers.size()), inputs, std::move(build));
+Network::Value Network::Impl::apply(Function function, const std::vector<Value>& inputs,
+                                    float constant) {
+  const std::string name = name_for(function.name());
+  require_finite(name, constant);
+  if (inputs.size() != function.operand_count())
+    throw bad_input("{} takes two values; call Network::{}", name, function.name());
+  // The batch is an axis too, and must meet no other.
+  const auto axes = [&](const Layer& layer) {
+    return spec.model.graph.shape(layer.value).size() - (layer.has_batch ? 1 : 0);
+  };
+  const Layer& a = layer_of(inputs.front());
+  const Layer& b = layer_of(inputs.back());
+  if ((a.has_batch && axes(a) < axes(b)) || (b.has_batch && axes(b) < axes(a)))
+    throw bad_input(
+        "{}: {} has {} axes and {} has {}; give both the same number, such as 1x1xC beside HxWxC",
+        name, a.name, axes(a), b.name, axes(b));
+  return add(
+      name, inputs,
+      [&](Graph& graph, const std::string& layer, const Inputs& in) {
+        return elementwise(graph, layer, function, in, constant);
+      },
+      true);
 }
 
-void Network::Impl::set_output(Value value, op::LossKind loss) {
-  const Layer& layer = layers[index_of(value)];
-  if (head) throw bad_input("{} has its output already; call classify or regress once", name);
-  if (layer.shape.size() != 1)
+void Network::Impl::set_output(Value value, op::LossKind loss,
+                               const std::vector<std::string>& class_names) {
+  const Layer& layer = layer_of(value);
+  Shape shape = spec.model.graph.shape(layer.value);
+  if (layer.has_batch) shape.erase(shape.begin());
+  if (!spec.recipe.objectives.empty())
+    throw bad_input("{} has its output already; call classify or regress once", spec.model.name);
+  if (shape.size() != 1 || !layer.has_batch)
     throw bad_input("{} has shape {}, and an output is a row of values; end with a dense layer",
-                    layer.name, to_string(layer.shape));
-  if (loss == op::LossKind::cross_entropy && layer.shape[0] < 2)
+                    layer.name, to_string(shape));
+  if (loss == op::LossKind::cross_entropy && shape[0] < 2)
     throw bad_input(
         "{} has one unit, and a classifier needs one for each class; give it two or more",
         layer.name);
-  head = {layer.name, layer.shape[0], {loss}};
-  output = index_of(value);
+  if (!class_names.empty() &&
+      (std::ssize(class_names) != shape[0] ||
+       std::set(class_names.begin(), class_names.end()).size() < class_names.size()))
+    throw bad_input(
+        "{} has {} units, and there are {} class names; give a different name for each unit",
+        layer.name, shape[0], class_names.size());
+  spec.model.add_output(layer.name, layer.value);
+  spec.recipe.objectives = {{{loss}}};
+  for (const std::string& each : class_names) spec.recipe.classes.names.push_back(escaped(each));
+  output = value.index_;
 }
 
-Model Network::Impl::model() const {
-  if (!head) throw bad_input("{} has no output; call classify or regress first", name);
+const ModelSpec& Network::Impl::finished() const {
+  const std::string& name = spec.model.name;
+  if (spec.recipe.objectives.empty())
+    throw bad_input("{} has no output; call classify or regress first", name);
   std::vector<bool> is_used(layers.size());
   is_used[output] = true;
   for (size_t i = layers.size(); i-- > 0;) {
@@ -119,24 +161,18 @@ Model Network::Impl::model() const {
                       layers[i].name, name);
     for (const size_t input : layers[i].inputs) is_used[input] = true;
   }
-  Model model;
-  model.name = name;
-  model.input_shape = layers[0].shape;
-  model.heads = {*head};
-  model.layers = [layers = layers](Graph& graph, enginebench::Value x, bool training) {
-    Inputs values{x};
-    for (const Layer& layer : std::span(layers).subspan(1)) {
-      Inputs inputs;
-      for (const size_t input : layer.inputs) inputs.push_back(values[input]);
-      values.push_back(layer.build(graph, layer.name, inputs, training));
-    }
-    return Inputs{values.back()};
-  };
-  Graph trial;
-  model.layers(trial, trial.add_input({batch_of_one(model.input_shape)}), false);
-  if (trial.variables().empty())
+  if (spec.model.graph.variables().empty())
     throw bad_input("{} has no weights to train; add a dense or conv2d layer", name);
-  return model;
+  return spec;
+}
+
+// How it is trained is for a Trainer's options to say.
+Network Network::Impl::finished_network(const ModelSpec& spec) {
+  Network network(spec.model.name, spec.model.input_shape());
+  network.impl_->spec = {spec.model,
+                         {spec.recipe.objectives, spec.recipe.preprocessing, spec.recipe.classes}};
+  network.impl_->layers[0].value = spec.model.graph.inputs()[0];
+  return network;
 }
 
 Network::Network(const std::string& name, const std::vector<int64_t>& input_shape)
@@ -146,8 +182,17 @@ Network::Network(const std::string& name, const std::vector<int64_t>& input_shap
     throw bad_input("{}: the input's shape is {}; give {{values}} or {{height, width, channels}}",
                     name, to_string(input_shape));
   for (const int64_t extent : input_shape) require_size(name, "each axis of the input", extent);
-  impl_->name = name;
-  impl_->layers.push_back({"input", {}, {}, next_layer_id(), input_shape});
+  impl_->spec.model.name = name;
+  impl_->layers.push_back(
+      {"input", {}, impl_->spec.model.add_input("input", input_shape), next_layer_id()});
+}
+
+Network Network::load(const std::filesystem::path& checkpoint) {
+  const std::optional<ModelSpec> spec = Checkpoint(checkpoint).spec();
+  if (!spec)
+    throw bad_input("{} holds only weights; build their network, and call load_weights",
+                    checkpoint.string());
+  return Impl::finished_network(*spec);
 }
 
 Network::Network(const Network& other) : impl_(std::make_unique<Impl>(*other.impl_)) {}
@@ -162,21 +207,22 @@ Network::~Network() = default;
 Network::Value Network::input() const { return {0, impl_->layers[0].id}; }
 
 std::vector<int64_t> Network::shape(Value x) const {
-  return impl_->layers[impl_->index_of(x)].shape;
+  const Impl::Layer& layer = impl_->layer_of(x);
+  const Shape& shape = impl_->spec.model.graph.shape(layer.value);
+  return {shape.begin() + (layer.has_batch ? 1 : 0), shape.end()};
 }
 
 Network::Value Network::dense(const std::string& name, Value x, int64_t units) {
   require_size(name, "the number of units", units);
-  return impl_->add(name, {x},
-                    [units](Graph& graph, const std::string& layer, const Inputs& in, bool) {
-                      return enginebench::dense(graph, layer, in[0], units, Activation::none);
-                    });
+  return impl_->add(name, {x}, [&](Graph& graph, const std::string& layer, const Inputs& in) {
+    return enginebench::dense(graph, layer, in[0], units, Activation::none);
+  });
 }
 
 Network::Value Network::conv2d(const std::string& name, Value x, int64_t filters, int64_t size,
                                int64_t stride, Padding padding) {
   require_size(name, "the number of filters", filters);
-  return impl_->add(name, {x}, [=](Graph& graph, const std::string& layer, const Inputs& in, bool) {
+  return impl_->add(name, {x}, [&](Graph& graph, const std::string& layer, const Inputs& in) {
     const Window window = Sliding{size, stride, padding}.over(graph, layer, in[0]);
     return enginebench::conv2d(graph, layer, in[0], filters, window, Activation::none);
   });
@@ -186,55 +232,110 @@ Network::Value Network::batch_norm(const std::string& name, Value x, float decay
   if (!(decay >= 0 && decay <= 1 && epsilon > 0 && epsilon <= 1))
     throw bad_input("{}: the decay is {} and epsilon {}; use numbers such as 0.9 and 1e-5", name,
                     decay, epsilon);
-  return impl_->add(
-      name, {x}, [=](Graph& graph, const std::string& layer, const Inputs& in, bool training) {
-        return enginebench::batch_norm(graph, layer, in[0], {decay, epsilon, true}, training);
-      });
+  return impl_->add(name, {x}, [&](Graph& graph, const std::string& layer, const Inputs& in) {
+    return enginebench::batch_norm(graph, layer, in[0], {decay, epsilon, true});
+  });
 }
 
-Network::Value Network::relu(Value x) {
-  return impl_->add_unnamed("relu", {x}, plain_layer<op::Relu>);
-}
+Network::Value Network::relu(Value x) { return apply("relu", x); }
 
-Network::Value Network::tanh(Value x) {
-  return impl_->add_unnamed("tanh", {x}, plain_layer<op::Tanh>);
+Network::Value Network::tanh(Value x) { return apply("tanh", x); }
+
+Network::Value Network::apply(const std::string& function, Value x, std::optional<float> constant) {
+  const Function chosen{std::string_view(function)};
+  return impl_->apply(chosen, {x},
+                      constant.value_or(chosen.name() == "leaky_relu" ? 0.01F
+                                        : chosen.name() == "scale"    ? 1
+                                                                      : 0));
 }
 
 Network::Value Network::dropout(Value x, float rate) {
-  return impl_->add_unnamed(
-      "dropout", {x},
-      [rate](Graph& graph, const std::string& layer, const Inputs& in, bool training) {
-        return enginebench::dropout(graph, layer, in[0], training ? rate : 0);
-      });
+  return impl_->add(impl_->name_for("dropout"), {x},
+                    [&](Graph& graph, const std::string& layer, const Inputs& in) {
+                      return enginebench::dropout(graph, layer, in[0], rate);
+                    });
 }
 
 Network::Value Network::max_pool(Value x, int64_t size, int64_t stride, Padding padding) {
-  return impl_->add_unnamed("max_pool", {x}, pool_layer<op::MaxPool>({size, stride, padding}));
+  return impl_->add(impl_->name_for("max_pool"), {x},
+                    pool_layer<op::MaxPool>({size, stride, padding}));
 }
 
 Network::Value Network::average_pool(Value x, int64_t size, int64_t stride, Padding padding) {
-  return impl_->add_unnamed("average_pool", {x},
-                            pool_layer<op::AveragePool>({size, stride, padding}));
+  return impl_->add(impl_->name_for("average_pool"), {x},
+                    pool_layer<op::AveragePool>({size, stride, padding}));
 }
 
 Network::Value Network::global_mean(Value x) {
-  return impl_->add_unnamed("global_mean", {x},
-                            [](Graph& graph, const std::string& layer, const Inputs& in, bool) {
-                              image_shape(graph, layer, in[0]);
-                              return enginebench::global_mean(graph, layer, in[0]);
-                            });
+  return impl_->add(impl_->name_for("global_mean"), {x},
+                    [](Graph& graph, const std::string& layer, const Inputs& in) {
+                      image_shape(graph, layer, in[0]);
+                      return enginebench::global_mean(graph, layer, in[0]);
+                    });
 }
 
-Network::Value Network::add(Value a, Value b) {
-  return impl_->add_unnamed("add", {a, b}, plain_layer<op::Add>);
+Network::Value Network::add(Value a, Value b) { return impl_->apply("add", {a, b}); }
+
+Network::Value Network::subtract(Value a, Value b) { return impl_->apply("subtract", {a, b}); }
+
+Network::Value Network::multiply(Value a, Value b) { return impl_->apply("multiply", {a, b}); }
+
+Network::Value Network::divide(Value a, Value b) { return impl_->apply("divide", {a, b}); }
+
+Network::Value Network::constant(float value) {
+  return impl_->add(impl_->name_for("constant"), {},
+                    [&](Graph& graph, const std::string& layer, const Inputs& /*none*/) {
+                      require_finite(layer, value);
+                      return graph.apply(layer, op::Constant{value}, {});
+                    });
+}
+
+Network::Value Network::parameter(const std::string& name, const std::vector<int64_t>& shape,
+                                  float initial) {
+  require_finite(name, initial);
+  if (shape.size() > 3)
+    throw bad_input("{}: its shape is {}; give up to three axes", name, to_string(shape));
+  for (const int64_t extent : shape) require_size(name, "each axis", extent);
+  return impl_->add(name, {}, [&](Graph& graph, const std::string& layer, const Inputs& /*none*/) {
+    return graph.add_variable({layer, {shape}, Initializer::constant(initial)});
+  });
 }
 
 Network::Value Network::concat(const std::vector<Value>& parts) {
-  return impl_->add_unnamed("concat", parts, plain_layer<op::Concat>);
+  return impl_->add(impl_->name_for("concat"), parts,
+                    [](Graph& graph, const std::string& layer, const Inputs& in) {
+                      return graph.apply(layer, op::Concat{}, in);
+                    });
+}
+
+void Network::freeze(const std::string& layer) {
+  impl_->spec.model.freeze(layer);
+  impl_->spec.model.zoo_options.reset();  // the zoo would no longer build the same
+}
+
+void Network::share_weights(const std::string& layer, const std::string& owner) {
+  const Graph& graph = impl_->spec.model.graph;
+  for (const Impl::Layer& each : impl_->layers) {
+    if (each.name == layer && graph.variable(each.value) != nullptr)
+      throw bad_input("{} is a parameter; to share one, use its value twice", layer);
+  }
+  impl_->spec.model.share_variables(layer, owner);
+  impl_->spec.model.zoo_options.reset();
 }
 
 void Network::classify(Value logits) { impl_->set_output(logits, op::LossKind::cross_entropy); }
 
+void Network::classify(Value logits, const std::vector<std::string>& class_names) {
+  impl_->set_output(logits, op::LossKind::cross_entropy, class_names);
+}
+
 void Network::regress(Value values) { impl_->set_output(values, op::LossKind::squared_error); }
+
+std::vector<std::string> Network::class_names() const {
+  const ClassNames& classes = impl_->spec.recipe.classes;
+  std::vector<std::string> names(classes.names.empty() ? 0 : impl_->spec.model.output_width(0));
+  if (!names.empty()) std::ranges::copy(classes.names, names.begin() + classes.first);
+  return names;
+}
 
 }  // namespace enginebench

@@ -98,7 +98,8 @@ void add_photos(const PhotoGroup& group, const Listing& listing, ImageList& list
         name = folder.path.lexically_relative(group.folder->path).begin()->string();
       index = name ? find_class(*name, listing.report.class_names) : std::nullopt;
     }
-    if (index) return list.add_file(folder.path / file, {static_cast<double>(*index + 1)});
+    if (index)
+      return list.add_file(folder.path / file, {static_cast<double>(*index + listing.first_class)});
     listing.report.skip(name ? "class that the model does not know" : "image in no class's folder",
                         (folder.path / file).string());
   });

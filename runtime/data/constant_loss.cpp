@@ -27,7 +27,7 @@ double total_cross_entropy(const std::vector<int32_t>& known, const std::vector<
 
 }  // namespace
 
-double constant_loss(const Model& model, const TrainingData& data) {
+double constant_loss(const DataSpec& model, const TrainingData& data) {
   const Examples& known = data.train;
   const Examples& asked = data.validation;
   double loss = 0;

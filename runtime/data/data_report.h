@@ -49,7 +49,7 @@ class DataReport {
   std::string take_news_as_lines();
 
   std::vector<PartRead> parts;
-  std::vector<std::string> class_names;  // of classes 1, 2, ..., if folders have named them
+  std::vector<std::string> class_names;  // the model's, or else the folders'
   std::vector<Class> classes;            // those that have examples, in the first part
 
  private:

@@ -19,7 +19,7 @@ Shape shape_of_example(Shape shape) {
   return shape;
 }
 
-void check_input_shape(const Array& x, const Model& model) {
+void check_input_shape(const Array& x, const DataSpec& model) {
   if (x.shape.empty() || x.size() == 0) {
     throw bad_input("{} holds no examples: its shape is {}", x.origin, to_string(x.shape));
   }
@@ -101,14 +101,13 @@ int32_t class_from_one_hot(const Array& y, int64_t example, int64_t classes) {
                   example, y.origin);
 }
 
-std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& model) {
+std::vector<Column> encode_targets(const Array& y, const Array& x, const DataSpec& model) {
   const int64_t count = x.shape[0];
   if (y.shape.empty() || y.shape[0] != count) {
     throw bad_input("{} has {} examples, but {} has {} labels; use files that belong together",
                     x.origin, count, y.origin, y.shape.empty() ? 1 : y.shape[0]);
   }
-  int64_t wanted = 0;
-  for (const Head& head : model.heads) wanted += head.label_count();
+  const int64_t wanted = model.label_count();
   const int64_t width = y.size() / count;
   const bool one_hot =
       wanted == 1 && model.classifies() && width > 1 && width <= model.heads[0].width;
@@ -143,7 +142,7 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const Model& 
 
 }  // namespace
 
-bool takes_examples(const Model& model, const Shape& shape) {
+bool takes_examples(const DataSpec& model, const Shape& shape) {
   const Shape example = shape_of_example(shape);
   return model.takes_images() ? example == model.input_shape
                               : claimed_bytes(example, 1) == model.input_shape[0];
@@ -154,11 +153,11 @@ int32_t bin_of(double label, const Bins& bins, int64_t bin_count) {
   return static_cast<int32_t>(std::clamp(bin, 0.0, static_cast<double>(bin_count - 1)));
 }
 
-std::vector<Column> encode_labels(const Array& y, const Model& model) {
+std::vector<Column> encode_labels(const Array& y, const DataSpec& model) {
   return encode_targets(y, y, model);
 }
 
-ExampleTable encode(LabelledArrays part, const Model& model, bool with_targets,
+ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_targets,
                     const MemoryBudget& budget) {
   check_input_shape(part.x, model);
   ExampleTable table{part.x.shape[0], part.x.type.is_byte() ? DType::u8 : DType::f32, {}};
@@ -166,7 +165,7 @@ ExampleTable encode(LabelledArrays part, const Model& model, bool with_targets,
     table.columns = encode_targets(part.y.value(), part.x, model);
   }
   table.columns.insert(table.columns.begin(), encode_inputs(std::move(part.x), budget));
-  if (const auto& crop = model.options.crop) {
+  if (const auto& crop = model.preprocessing.crop) {
     Column& images = table.columns[0];
     for (int64_t n = 0; n < table.count; ++n) {
       black_out_margins(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "runtime/data/data_spec.h"
 #include "runtime/data/examples.h"
 #include "runtime/data/part.h"
 
@@ -8,14 +8,14 @@ namespace enginebench {
 
 // Checks arrays against a model, and converts them to what its steps take. An error names the array
 // and the first example that is wrong.
-ExampleTable encode(LabelledArrays part, const Model& model, bool with_targets,
+ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_targets,
                     const MemoryBudget& budget);
 
 // The same for labels alone: `y` has a row for each example, with a number for each head.
-std::vector<ExampleTable::Column> encode_labels(const Array& y, const Model& model);
+std::vector<ExampleTable::Column> encode_labels(const Array& y, const DataSpec& model);
 
 // Whether an array of that shape holds examples for the model.
-bool takes_examples(const Model& model, const Shape& shape);
+bool takes_examples(const DataSpec& model, const Shape& shape);
 
 // Ties go to the even bin, as in Donkey Car.
 int32_t bin_of(double label, const Bins& bins, int64_t bin_count);

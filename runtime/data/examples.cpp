@@ -23,6 +23,7 @@ Examples::Examples(ExampleTable table, std::shared_ptr<ImageSet> images,
 // Not std::shuffle, whose order differs between standard libraries.
 Examples Examples::shuffled(uint64_t key) const {
   Examples result = *this;
+  result.fingerprint_.reset();
   for (int64_t i = count() - 1; i > 0; --i) {
     std::swap(result.rows_[i], result.rows_[random_below(key, i, i + 1)]);
   }
@@ -120,6 +121,7 @@ uint64_t Examples::labels_fingerprint() const {
 }
 
 uint64_t Examples::fingerprint() const {
+  if (fingerprint_) return *fingerprint_;
   uint64_t hash = labels_fingerprint();
   for (const int64_t row : rows_) {
     const ExampleTable::Column& inputs = shared_->table->columns[0];
@@ -130,7 +132,7 @@ uint64_t Examples::fingerprint() const {
             : crc32_z(0, reinterpret_cast<const Bytef*>(&inputs.bytes[row * inputs.example_bytes]),
                       inputs.example_bytes));
   }
-  return hash;
+  return fingerprint_.emplace(hash);
 }
 
 uint64_t TrainingData::labels_fingerprint() const {

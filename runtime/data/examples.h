@@ -8,6 +8,12 @@
 
 namespace enginebench {
 
+// All that the steps of a pass over some examples depend on.
+struct DataSize {
+  int64_t count = 0;
+  DType input_type = DType::f32;
+};
+
 // Some rows of a table, in some order. Copies share the table.
 class Examples {
  public:
@@ -19,7 +25,8 @@ class Examples {
            std::shared_ptr<DataReport> report);
 
   int64_t count() const { return std::ssize(rows_); }
-  DType input_type() const { return shared_->table->input_type; }
+  DType input_type() const { return shared_ ? shared_->table->input_type : DType::f32; }
+  DataSize size() const { return {count(), input_type()}; }
   // Null for arrays.
   ImageSet* images() const { return shared_ ? shared_->images.get() : nullptr; }
 
@@ -65,6 +72,7 @@ class Examples {
   std::shared_ptr<Shared> shared_;
   std::vector<int64_t> rows_;
   std::optional<uint64_t> augmentation_key_;
+  mutable std::optional<uint64_t> fingerprint_;
 };
 
 struct TrainingData {

@@ -26,15 +26,15 @@ void fill_like_imagenet(std::span<std::byte> bytes, uint64_t seed, int rank) {
 
 class SyntheticFeed final : public Feed {
  public:
-  SyntheticFeed(const Model& model, const StepKind& kind, Executable& step, uint64_t seed)
-      : heads_(model.heads),
+  SyntheticFeed(const ModelSpec& spec, const StepKind& kind, Executable& step, int rank)
+      : heads_(DataSpec::of(spec).heads),
         kind_(kind),
-        rank_(model.replication.rank),
-        key_(root_key(seed, RandomUse::synthetic)),
-        like_imagenet_(model.heritage == Heritage::tf_cnn_benchmarks),
-        labels_(model.classifies() ? heads_.size() : 0, std::vector<int32_t>(kind.batch)) {
+        rank_(rank),
+        key_(root_key(spec.recipe.seed, RandomUse::synthetic)),
+        like_imagenet_(spec.recipe.dataset == "imagenet"),
+        labels_(spec.recipe.classifies() ? heads_.size() : 0, std::vector<int32_t>(kind.batch)) {
     if (like_imagenet_) {
-      fill_like_imagenet(step.input(0), seed, rank_);
+      fill_like_imagenet(step.input(0), spec.recipe.seed, rank_);
     } else {
       fill_uniform(step.input(0), derive_key(key_, draws_++), 0, 1, rank_);
     }
@@ -56,7 +56,7 @@ class SyntheticFeed final : public Feed {
         if (has_targets) fill_uniform(step.input(1 + head), key, -1, 1, rank_);
         continue;
       }
-      const int64_t classes = heads_[head].width - (like_imagenet_ ? 1 : 0);
+      const int64_t classes = std::max<int64_t>(heads_[head].width - (like_imagenet_ ? 1 : 0), 1);
       std::vector<int32_t>& labels = labels_[head];
       for (int64_t n = 0; n < kind_.batch; ++n) {
         labels[n] = static_cast<int32_t>(random_below(key, rank_ * kind_.batch + n, classes));
@@ -102,9 +102,9 @@ class CyclingFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& kind,
-                                          Executable& step, uint64_t seed) {
-  return std::make_unique<SyntheticFeed>(model, kind, step, seed);
+std::unique_ptr<Feed> make_synthetic_feed(const ModelSpec& spec, const StepKind& kind,
+                                          Executable& step, int rank) {
+  return std::make_unique<SyntheticFeed>(spec, kind, step, rank);
 }
 
 std::unique_ptr<Feed> make_cycling_feed(const Examples& examples, const StepKind& kind,

@@ -15,10 +15,10 @@ class Feed {
   virtual std::vector<std::vector<int32_t>> labels() const = 0;
 };
 
-// One random batch, scaled like real data, which stays on the device. The models of
-// tf_cnn_benchmarks get new labels at every step, as they do there.
-std::unique_ptr<Feed> make_synthetic_feed(const Model& model, const StepKind& kind,
-                                          Executable& step, uint64_t seed);
+// One random batch, scaled like real data, which stays on the device. ImageNet's gets new labels at
+// every step, as in tf_cnn_benchmarks.
+std::unique_ptr<Feed> make_synthetic_feed(const ModelSpec& spec, const StepKind& kind,
+                                          Executable& step, int rank = 0);
 
 // Goes round the examples in one shuffled order.
 std::unique_ptr<Feed> make_cycling_feed(const Examples& examples, const StepKind& kind,

@@ -41,12 +41,12 @@ struct ImageSet::Workers {
   tbb::task_arena arena;
 };
 
-ImageSet::ImageSet(ImageList list, const Model& model, int64_t classes, Augmentations augmentations,
-                   int threads)
+ImageSet::ImageSet(ImageList list, const DataSpec& model, int64_t classes,
+                   Augmentations augmentations, int threads)
     : list_(std::move(list)),
       size_{model.input_shape[0], model.input_shape[1]},
-      crop_(model.options.crop),
-      holds_photos_(!model.drives),
+      crop_(model.preprocessing.crop),
+      holds_photos_(!model.takes_tubs()),
       classes_(classes),
       augmentations_(augmentations),
       workers_(std::make_unique<Workers>(threads)) {}

@@ -5,16 +5,10 @@
 #include <optional>
 #include <span>
 
+#include "runtime/data/data_spec.h"
 #include "runtime/data/image_list.h"
 
 namespace enginebench {
-
-// What training may do to an image at random, beyond the crop and mirror that every photo gets.
-struct Augmentations {
-  bool brightness = false;  // these two are for tubs
-  bool blur = false;
-  bool distortions = false;  // and this is for photos
-};
 
 // Turns image files into a model's inputs, on several threads. What comes out depends neither on
 // their number nor on what is cached.
@@ -26,7 +20,7 @@ class ImageSet {
   };
 
   // `classes` bounds a photo's label, and is 0 if none is needed.
-  ImageSet(ImageList list, const Model& model, int64_t classes, Augmentations augmentations,
+  ImageSet(ImageList list, const DataSpec& model, int64_t classes, Augmentations augmentations,
            int threads);
   ~ImageSet();
 

@@ -9,8 +9,8 @@
 
 namespace enginebench {
 
-void inspect_classes(const Examples& examples, const Model& model, DataReport& report) {
-  if (!model.classifies() || model.drives) return;
+void inspect_classes(const Examples& examples, const DataSpec& model, DataReport& report) {
+  if (!model.classifies() || model.takes_tubs()) return;
   const std::vector<std::string>& names = report.class_names;
   const auto labels = examples.labels(0, examples.count());
   std::map<int32_t, int64_t> counts;
@@ -18,8 +18,9 @@ void inspect_classes(const Examples& examples, const Model& model, DataReport& r
 
   std::set<std::string> lowered;
   for (const auto& [label, count] : counts) {
-    const bool is_named = label >= 1 && label <= std::ssize(names);
-    const std::string name = is_named ? names[label - 1] : std::to_string(label);
+    const int64_t index = label - model.classes.first;
+    const std::string name =
+        index >= 0 && index < std::ssize(names) ? names[index] : std::to_string(label);
     report.classes.push_back({name, count});
     if (subset_named(name)) {
       report.warn(
@@ -36,7 +37,7 @@ void inspect_classes(const Examples& examples, const Model& model, DataReport& r
   }
 }
 
-void inspect_scale(const Array& x, const Model& model, DataReport& report) {
+void inspect_scale(const Array& x, const DataSpec& model, DataReport& report) {
   constexpr int64_t kMostSampled = 100000;
   if ((!model.classifies() && !model.takes_images()) || x.type.kind == ScalarType::Kind::boolean)
     return;

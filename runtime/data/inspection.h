@@ -7,8 +7,8 @@
 namespace enginebench {
 
 // Also counts the examples of each class, for the report.
-void inspect_classes(const Examples& examples, const Model& model, DataReport& report);
+void inspect_classes(const Examples& examples, const DataSpec& model, DataReport& report);
 
-void inspect_scale(const Array& x, const Model& model, DataReport& report);
+void inspect_scale(const Array& x, const DataSpec& model, DataReport& report);
 
 }  // namespace enginebench

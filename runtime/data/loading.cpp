@@ -18,7 +18,9 @@ using ChosenParts = std::vector<ChosenPart>;
 class Loader {
  public:
   Loader(const DataRequest& request, bool with_targets)
-      : request_(request), report_(*request.report), listing_{report_, with_targets} {
+      : request_(request),
+        report_(*request.report),
+        listing_{report_, with_targets, request.model.classes.first} {
     for (const std::filesystem::path& path : request.paths) {
       const Source& source = sources_.emplace_back(path, request.model, report_);
       const bool holds_arrays = source.kind == Source::Kind::arrays;
@@ -26,7 +28,7 @@ class Loader {
       throw bad_input("{} holds {}, unlike {}; check the path, or leave it out", path.string(),
                       holds_arrays ? "arrays" : "image files", sources_[0].path.string());
     }
-    report_.class_names = request.model.class_names;
+    report_.class_names = request.model.classes.names;
     if (with_targets && report_.class_names.empty()) name_classes();
   }
 
@@ -119,15 +121,16 @@ class Loader {
   }
 
   void name_classes() {
-    const Model& model = request_.model;
+    const DataSpec& model = request_.model;
     std::set<std::string> names;
     for (const Source& source : sources_) {
       const Part& first = source.found.parts.begin()->second;
       names.insert(first.class_names.begin(), first.class_names.end());
     }
-    if (!names.empty() && std::ssize(names) >= model.heads[0].width) {
+    const int64_t room = model.heads[0].width - model.classes.first;
+    if (model.classifies() && std::ssize(names) > room) {
       throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
-                      names.size(), model.name, model.heads[0].width - 1);
+                      names.size(), model.name, room);
     }
     for (const std::string& name : names) report_.class_names.push_back(escaped(name));
   }

@@ -15,8 +15,9 @@ struct LabelledArrays {
 
 // What the listings of one run's images share.
 struct Listing {
-  DataReport& report;  // whose class_names[i] gets label i + 1, as ImageNet's does in TFRecords
+  DataReport& report;  // whose class_names[i] gets label first_class + i
   bool needs_labels;
+  int64_t first_class;
   std::set<std::filesystem::path> tubs_read = {};
 };
 

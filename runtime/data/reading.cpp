@@ -28,7 +28,7 @@ ExampleTable joined(std::vector<ExampleTable> pieces, const MemoryBudget& budget
   return table;
 }
 
-ExampleTable table_of(const ImageSet& images, const Model& model, bool with_targets) {
+ExampleTable table_of(const ImageSet& images, const DataSpec& model, bool with_targets) {
   const std::vector<ImageList::Entry>& entries = images.list().entries;
   ExampleTable table{std::ssize(entries), DType::u8, {}};
   if (with_targets) {
@@ -73,17 +73,24 @@ Examples read_array_parts(const std::vector<ChosenPart>& chosen, const DataReque
 
 Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,
                           Listing& listing) {
-  const Model& model = request.model;
+  const DataSpec& model = request.model;
   DataReport& report = *request.report;
-  const int64_t classes = listing.needs_labels && !model.drives ? model.heads[0].width : 0;
+  if (listing.needs_labels && !model.takes_tubs() &&
+      (!model.classifies() || model.heads.size() > 1))
+    throw bad_input(
+        "a photo's label is its class, and {} is no classifier with one output; give the examples "
+        "and targets as arrays",
+        model.name);
+  const int64_t classes = listing.needs_labels && !model.takes_tubs() ? model.heads[0].width : 0;
   std::shared_ptr<ImageSet> all;
   for (const ChosenPart& each : chosen) {
     if (listing.needs_labels) require_labels(each.part());
     const size_t tubs_before = listing.tubs_read.size();
     const auto images = std::make_shared<ImageSet>(each.part().list_images(listing), model, classes,
                                                    request.augmentations, request.threads);
-    if (model.drives && all && listing.tubs_read.size() == tubs_before) continue;
-    if (request.checks_photos || model.drives) images->drop_unusable(report, request.progress);
+    if (model.takes_tubs() && all && listing.tubs_read.size() == tubs_before) continue;
+    if (request.checks_photos || model.takes_tubs())
+      images->drop_unusable(report, request.progress);
     if (images->list().entries.empty()) {
       throw bad_input("{} has no usable record{}{}", each.part().origin,
                       report.skipped() == 0

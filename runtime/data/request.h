@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "runtime/data/data_spec.h"
 #include "runtime/data/image_set.h"
 #include "runtime/host/memory_budget.h"
 
@@ -8,7 +8,7 @@ namespace enginebench {
 
 struct DataRequest {
   std::vector<std::filesystem::path> paths;
-  const Model& model;
+  DataSpec model;
   MemoryBudget budget;
 
   // The rest is for image files.

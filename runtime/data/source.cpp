@@ -20,21 +20,22 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, unreadable);
 }
 
-void require_takes_photos(const fs::path& path, const Model& model) {
-  if (model.drives) {
+void require_takes_photos(const fs::path& path, const DataSpec& model) {
+  if (model.takes_tubs()) {
     throw bad_input(
         "{} holds images but no tub's records (manifest.json with catalogs, or record_N.json); "
         "name the tub's own folder, or check --model",
         path.string());
   }
-  if (!model.takes_images())
-    throw bad_input("{} holds photos, which {} does not take; use a model such as resnet50",
-                    path.string(), model.name);
+  if (!model.takes_photos())
+    throw bad_input(
+        "{} holds photos, which {} does not take; use a model of colour images, such as resnet50",
+        path.string(), model.name);
 }
 
 }  // namespace
 
-Source::Source(const fs::path& path, const Model& model, DataReport& report) : path(path) {
+Source::Source(const fs::path& path, const DataSpec& model, DataReport& report) : path(path) {
   if (is_folder(path)) {
     tree_ = std::make_unique<Folder>(read_folder_tree(path, report));
     search_folder(model);
@@ -54,7 +55,7 @@ Source::Source(const fs::path& path, const Model& model, DataReport& report) : p
   report.merge(found.report);
 }
 
-void Source::search_folder(const Model& model) {
+void Source::search_folder(const DataSpec& model) {
   const Folder& top = *tree_;
   const auto take = [&](Kind its_kind, const Findings& findings) {
     kind = its_kind;
@@ -73,7 +74,7 @@ void Source::search_folder(const Model& model) {
   if (arrays_fit && (arrays.depth == 0 || !model.takes_images())) return take(Kind::arrays, arrays);
 
   const TubFindings tubs = find_tubs(top);
-  if (model.drives && !tubs.parts.empty()) return take(Kind::tubs, tubs);
+  if (model.takes_tubs() && !tubs.parts.empty()) return take(Kind::tubs, tubs);
   if (tubs.records > 0 && 2 * tubs.records >= top.images && !arrays_fit) {
     throw bad_input(
         "{} holds a Donkey Car's recordings, which {} cannot learn; use --model=donkey_linear or "
@@ -83,10 +84,10 @@ void Source::search_folder(const Model& model) {
 
   const ShardFindings shards = find_shards(top);
   if (shards.hold_photos && shards.depth == 0) return take(Kind::shards, shards);
-  const Findings photos = find_photos(top, model.class_names);
+  const Findings photos = find_photos(top, model.classes.names);
   const bool has_classes = std::ranges::any_of(
       photos.parts, [](const auto& part) { return part.second.class_names.size() > 1; });
-  const bool takes_photos = model.takes_images() && !model.drives;
+  const bool takes_photos = model.takes_photos();
   if (has_classes && takes_photos) return take(Kind::photos, photos);
   if (arrays_fit) return take(Kind::arrays, arrays);
   if (shards.hold_photos) return take(Kind::shards, shards);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "runtime/data/data_spec.h"
 #include "runtime/data/part.h"
 
 namespace enginebench {
@@ -12,14 +13,14 @@ struct Source {
   enum class Kind { arrays, tubs, shards, photos };
 
   // Reports the files that belong to no part. Throws if there is nothing that the model can take.
-  Source(const std::filesystem::path& path, const Model& model, DataReport& report);
+  Source(const std::filesystem::path& path, const DataSpec& model, DataReport& report);
 
   std::filesystem::path path;
   Kind kind = Kind::arrays;
   Findings found;
 
  private:
-  void search_folder(const Model& model);
+  void search_folder(const DataSpec& model);
 
   std::unique_ptr<Folder> tree_;  // which the parts point into
 };

@@ -8,52 +8,51 @@
 namespace enginebench {
 namespace {
 
-Device open_gpu(const DeviceOptions& options) {
-  Device device{load_gpu_plugin().open(options.gpu, options.precision), {}};
+Device open_gpu(const DeviceOptions& options, const Notify& note) {
+  Device device{load_gpu_plugin().open(options.gpu, options.precision)};
   if (options.kind == DeviceKind::automatic) {
     const GpuInfo gpu = device.backend->describe().gpu.value();
-    device.notes.push_back(fmt::format("using GPU {}: {}", gpu.index, gpu.name));
+    note(fmt::format("using GPU {}: {}", gpu.index, gpu.name));
   }
   if (options.isa || options.threads || options.conv_kernels != ConvKernels::automatic) {
-    device.notes.emplace_back(
-        "--isa, --threads and --conv_kernels have no effect on a GPU; --device=cpu uses them");
+    note("--isa, --threads and --conv_kernels have no effect on a GPU; --device=cpu uses them");
   }
   return device;
 }
 
-Device open_cpu(const DeviceOptions& options, const std::optional<std::string>& why_no_gpu) {
+Device open_cpu(const DeviceOptions& options, const Notify& note,
+                const std::optional<std::string>& why_no_gpu) {
   require_cpu_precision(options.precision, why_no_gpu);
   const int threads = options.cpu_threads();
   Device device{
-      make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels, options.winograd}),
-      {}};
+      make_cpu_backend({choose_isa(options.isa), threads, options.conv_kernels, options.winograd})};
   device.why_no_gpu = why_no_gpu.value_or("");
-  if (why_no_gpu) device.notes.push_back("using the CPU, as no GPU is usable: " + *why_no_gpu);
+  if (why_no_gpu) note("using the CPU, as no GPU is usable: " + *why_no_gpu);
 
   const char* from_environment = std::getenv("OMP_NUM_THREADS");
   if (!options.threads && from_environment != nullptr &&
       std::to_string(threads) != from_environment) {
-    device.notes.push_back(fmt::format(
-        "OMP_NUM_THREADS has no effect; using {} threads, which --threads changes", threads));
+    note(fmt::format("OMP_NUM_THREADS has no effect; using {} threads, which --threads changes",
+                     threads));
   }
   if (!options.gpu.cuda_graph || options.gpu.index != options.default_gpu) {
-    device.notes.emplace_back("--nocuda_graph and --gpu_indices have no effect on the CPU");
+    note("--nocuda_graph and --gpu_indices have no effect on the CPU");
   }
   return device;
 }
 
-Device open_gpu_or_fall_back(const DeviceOptions& options) {
+Device open_gpu_or_fall_back(const DeviceOptions& options, const Notify& note) {
   const bool may_fall_back = options.kind == DeviceKind::automatic;
   // NVIDIA's libraries take time and memory to load, which a host without a driver is spared.
   std::optional<std::string> cause = may_fall_back ? why_no_gpu_can_run() : std::nullopt;
   try {
-    if (!cause) return open_gpu(options);
+    if (!cause) return open_gpu(options, note);
   } catch (const Error& error) {
     if (!may_fall_back)
       throw unavailable("no GPU is usable: {}. Or use --device=cpu", error.what());
     cause = error.what();
   }
-  return open_cpu(options, cause);
+  return open_cpu(options, note, cause);
 }
 
 }  // namespace
@@ -74,18 +73,19 @@ void require_cpu_precision(Precision precision, const std::optional<std::string>
                     why_no_gpu ? "a GPU, of which none is usable: " + *why_no_gpu : "--device=gpu");
 }
 
-Device open_device(const DeviceOptions& options) {
+Device open_device(DeviceOptions options, const Notify& note) {
+  options.gpu.warn = note;
   choose_isa(options.isa);  // one that this CPU lacks is an error on any device
   switch (options.kind) {
     case DeviceKind::reference:
-      return {make_reference_backend(options.precision), {}};
+      return {make_reference_backend(options.precision)};
     case DeviceKind::cpu:
-      return open_cpu(options, std::nullopt);
+      return open_cpu(options, note, std::nullopt);
     case DeviceKind::gpu:
     case DeviceKind::automatic:
       break;
   }
-  return open_gpu_or_fall_back(options);
+  return open_gpu_or_fall_back(options, note);
 }
 
 }  // namespace enginebench

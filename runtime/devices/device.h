@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/plugin.h"
 #include "core/backend.h"
+#include "core/error.h"
 
 namespace enginebench {
 
@@ -34,13 +35,13 @@ struct DeviceOptions {
 
 struct Device {
   std::unique_ptr<Backend> backend;
-  std::vector<std::string> notes;  // what the user should know about the choice
-  std::string why_no_gpu = {};     // if `automatic` chose the CPU
+
+  std::string why_no_gpu = {};  // if `automatic` chose the CPU
 };
 
 void require_cpu_precision(Precision precision, const std::optional<std::string>& why_no_gpu);
 
 // Throws if what was asked for is not to be had. Only `automatic` chooses, and says what and why.
-Device open_device(const DeviceOptions& options);
+Device open_device(DeviceOptions options, const Notify& note);
 
 }  // namespace enginebench

@@ -100,9 +100,18 @@ void SafetensorsFile::fail(std::string_view cause) const {
                   path_, cause);
 }
 
+bool is_safetensors(const std::filesystem::path& path) {
+  try {
+    const SafetensorsFile file(path);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
                        const std::map<std::string, Shape>& shapes,
-                       const std::function<void(const std::string&, std::span<float>)>& fetch) {
+                       const std::function<std::vector<float>(const std::string&)>& fetch) {
   SortedJson header = {{kMetadataKey, metadata}};
   int64_t end = 0;
   for (const auto& [name, shape] : shapes) {
@@ -112,13 +121,17 @@ void write_safetensors(const std::filesystem::path& path, const Metadata& metada
   std::string text = header.dump();
   text.resize(round_up(std::ssize(text), kHeaderSizeBytes), ' ');
   const uint64_t header_bytes = text.size();
+  if (header_bytes > kMostHeaderBytes)
+    throw bad_input(
+        "{} would have a header of over 16 MiB, and could not be read; use fewer layers or shorter "
+        "names",
+        path.string());
 
   AtomicFile file(path);
   file.write(std::as_bytes(std::span(&header_bytes, 1)));
   file.write(text);
   for (const auto& [name, shape] : shapes) {
-    std::vector<float> values(element_count(shape));
-    fetch(name, values);
+    const std::vector<float> values = fetch(name);
     file.write(std::as_bytes(std::span(values)));
   }
   file.commit();

@@ -35,9 +35,11 @@ class SafetensorsFile {
   std::map<std::string, Entry> entries_;
 };
 
+bool is_safetensors(const std::filesystem::path& path);
+
 // Writes fp32 tensors, whole or not at all. `fetch` supplies them one at a time.
 void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
                        const std::map<std::string, Shape>& shapes,
-                       const std::function<void(const std::string&, std::span<float>)>& fetch);
+                       const std::function<std::vector<float>(const std::string&)>& fetch);
 
 }  // namespace enginebench

@@ -11,8 +11,7 @@ uint64_t checksum_of_parameters(const Session& session) {
   uint64_t checksum = 0;
   for (const Variable& variable : session.variables()) {
     if (variable.kind != Variable::Kind::parameter) continue;
-    std::vector<float> values(variable.type.elements());
-    session.state().read(variable.name, values);
+    const std::vector<float> values = session.read(variable);
     checksum =
         crc32_z(checksum, reinterpret_cast<const Bytef*>(values.data()), variable.type.bytes());
   }
@@ -38,7 +37,7 @@ bool check_replicas_identical(const Session& session) {
       session.replicas().gather(checksum_of_parameters(session));
   const auto other =
       std::ranges::find_if(checksums, [&](uint64_t each) { return each != checksums[0]; });
-  if (other == checksums.end() || !session.model().replication.exchanges())
+  if (other == checksums.end() || !session.replication().exchanges())
     return other == checksums.end();
   throw unavailable(
       "the weights of rank {} have drifted from rank 0's, so this run cannot be trusted; run "

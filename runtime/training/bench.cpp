@@ -7,12 +7,12 @@
 
 namespace enginebench {
 
-BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
-                      const BenchOptions& options, BenchObserver& observer) {
+BenchResult time_steps(Session& session, const StepKind& kind, Feed& feed,
+                       const TimingOptions& options, BenchObserver& observer) {
   constexpr int64_t kFewestSteps = 3;
   const CompiledStep& step = session.step(kind);
   const bool trains = kind.mode == Mode::train;
-  const bool scores = session.model().classifies() && !step.prediction_outputs.empty();
+  const bool scores = session.recipe().classifies() && !step.prediction_outputs.empty();
   Replicas& replicas = session.replicas();
   const int64_t batch = kind.batch * replicas.size();
   std::vector<std::vector<int32_t>> labels;
@@ -38,6 +38,7 @@ BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
   };
 
   BenchResult result;
+  result.planned_steps = options.steps;
   for (int64_t done = 1; done <= options.warmup_steps; ++done) {
     run_step(false);
     result.warmup_steps = done;

@@ -5,7 +5,7 @@
 
 namespace enginebench {
 
-struct BenchOptions {
+struct TimingOptions {
   int64_t steps = 100;
   int64_t warmup_steps = 10;
   int64_t display_every = 10;
@@ -15,7 +15,16 @@ struct BenchOptions {
   double forgetting = 0;  // see StepRates
 };
 
+struct BenchOptions {
+  TimingOptions timing;  // its steps count only if neither of the next two is set
+  std::optional<int64_t> batches;
+  std::optional<double> epochs;
+  bool forward_only = false;
+  bool scores_training = false;
+};
+
 struct BenchResult {
+  int64_t planned_steps = 0;
   std::vector<double> step_seconds;
   std::vector<float> losses;  // none for a forward-only run
   double top_1_sum = 0;       // over the steps that were scored
@@ -38,6 +47,7 @@ struct StepLine {
 class BenchObserver {
  public:
   virtual ~BenchObserver() = default;
+  virtual void started(int64_t /*timed_steps*/) {}
   // After every step, warm-up included, with the time that the whole run is likely to take.
   virtual void progressed(int64_t steps_done, double seconds, double expected_seconds) = 0;
   virtual void warmed_up() = 0;
@@ -46,7 +56,7 @@ class BenchObserver {
 
 // A step's time covers the update, feeding the next step, and waiting for the loss. A stop signal
 // ends the run early with the steps so far.
-BenchResult run_bench(Session& session, const StepKind& kind, Feed& feed,
-                      const BenchOptions& options, BenchObserver& observer);
+BenchResult time_steps(Session& session, const StepKind& kind, Feed& feed,
+                       const TimingOptions& options, BenchObserver& observer);
 
 }  // namespace enginebench

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "runtime/files/json.h"
 #include "runtime/formats/safetensors.h"
 #include "runtime/training/session.h"
@@ -7,18 +9,17 @@
 // docs/files.md describes the format.
 namespace enginebench {
 
-inline constexpr int kCheckpointFormatVersion = 1;
+inline constexpr int kCheckpointFormatVersion = 2;
 
 // A copy of a model's parameters and statistics, by name.
 using Weights = std::map<std::string, std::vector<float>>;
-void copy_weights(const Session& session, Weights& to);
+void copy_weights(const std::vector<Variable>& variables, const ReadVariable& from, Weights& to);
 
 // With `best`, those are the file's weights, and the session's are kept beside the optimizer's
 // state. Throws, and leaves an older file in place, if a value is not finite. All replicas call it,
 // and the first writes.
 void save_checkpoint(const Session& session, const std::filesystem::path& path, Metadata more = {},
                      const Weights& best = {});
-
 // Within a few kilobytes.
 int64_t checkpoint_bytes(const Session& session, bool with_best);
 
@@ -29,46 +30,35 @@ inline constexpr const char* kSyntheticData = "synthetic";
 inline constexpr const char* kSeveralDataSets = "several";
 std::string fingerprint_text(uint64_t fingerprint);
 
-// A checkpoint, or a safetensors file that holds only weights.
+// A checkpoint of any format so far, or a safetensors file that holds only weights.
 class Checkpoint {
  public:
-  // `way_to_start_anew` is named to a run that cannot resume it; by default, --init_from.
-  explicit Checkpoint(const std::filesystem::path& path, std::string way_to_start_anew = "");
-  // Nothing, if no such file is there.
-  static std::optional<Checkpoint> open_if_one(const std::filesystem::path& path);
+  explicit Checkpoint(const std::filesystem::path& path);
 
-  const std::string& path() const { return file_.path(); }
+  const std::string& path() const { return file_->path(); }
+  // As format 2 has it.
   std::optional<std::string> metadata(const std::string& key) const;
-  // Unset for a file that holds only weights.
-  const std::optional<std::string>& model_name() const { return model_name_; }
-  const ModelOptions& model_options() const { return model_options_; }
-
-  const std::vector<std::string>& class_names() const { return class_names_; }
-  std::optional<int64_t> batch_size() const { return batch_size_; }
-
+  // With the recipe that it was trained by. Unset for a file that holds only weights.
+  std::optional<ModelSpec> spec() const;
   // Version 0.1.0 did not always record it, and then this is false.
   bool was_trained_on_data() const;
 
-  // These throw unless a run with those settings, or on that data, is the one that was saved.
-  void require_same_settings(const Session& session) const;
-  void require_same(const Json& stored, const Json& now) const;
-  void require_same_data(uint64_t fingerprint) const;
-
-  // Sets every parameter of the session. Returns the file's weights that the model has no use for.
-  std::vector<std::string> load_weights(Session& session) const;
-
+  // Reads the tensors for a model of that name, and throws for one that is missing or does not fit.
+  // With `latest`, they are those of the last step even if the file's own are the best epoch's.
+  ReadVariable reader(const std::string& model, bool latest = false) const;
+  // The file's weights that the model has no use for.
+  std::vector<std::string> unused_tensors(const Model& model) const;
+  // These two change nothing if they throw.
+  void load_weights(Session& session) const;
   // Sets all that the saved session held: its latest weights, optimizer state and step.
   void restore(Session& session) const;
 
  private:
-  void load(const std::string& tensor, const Variable& variable, Session& session) const;
+  std::vector<float> read(const std::string& tensor, const Variable& variable,
+                          const std::string& model) const;
 
-  SafetensorsFile file_;
-  std::string way_to_start_anew_;
-  std::optional<std::string> model_name_;
-  ModelOptions model_options_;
-  std::vector<std::string> class_names_;
-  std::optional<int64_t> batch_size_;
+  std::shared_ptr<const SafetensorsFile> file_;
+  Metadata metadata_;
 };
 
 }  // namespace enginebench

@@ -13,8 +13,7 @@ CheckpointWriter::CheckpointWriter(fs::path path, int rank) : path_(std::move(pa
 }
 
 void CheckpointWriter::refuse_to_replace_trained_weights() const {
-  const std::optional<Checkpoint> present = lock_ ? Checkpoint::open_if_one(path_) : std::nullopt;
-  if (!present || !present->was_trained_on_data()) return;
+  if (!lock_ || !is_safetensors(path_) || !Checkpoint(path_).was_trained_on_data()) return;
   throw bad_input(
       "{0} was trained on data, and this run would replace it with weights trained on synthetic "
       "noise; give --data_dir, save somewhere else, or time its weights without saving, "

@@ -16,8 +16,8 @@ std::pair<int64_t, int64_t> part_of(int64_t examples, const Replication& replica
   return {start, ceil_div(examples * (replication.rank + 1), replication.size) - start};
 }
 
-// One step of a pass.
-struct Cut {
+// The examples of one step: a batch, or a slice of one.
+struct MicroBatch {
   StepKind kind;
   int64_t first;  // example
   int64_t batch_start;
@@ -25,12 +25,12 @@ struct Cut {
 };
 
 // A global batch is divided among the replicas, and a replica's part into slices.
-struct Cuts {
-  std::optional<Cut> at(int64_t batch_start, int64_t within = 0) const {
-    if (batch_start >= examples.count()) return std::nullopt;
-    const int64_t whole = std::min(batch * replication.size, examples.count() - batch_start);
+struct Batching {
+  std::optional<MicroBatch> at(int64_t batch_start, int64_t within = 0) const {
+    if (batch_start >= data.count) return std::nullopt;
+    const int64_t whole = std::min(batch * replication.size, data.count - batch_start);
     const auto [start, count] = part_of(whole, replication);
-    StepKind kind{mode, std::clamp<int64_t>(count - within, 1, slice), examples.input_type()};
+    StepKind kind{mode, std::clamp<int64_t>(count - within, 1, slice), data.input_type};
     if (mode == Mode::train) {
       const int64_t summed = replication.exchanges() ? whole : count;
       kind.whole_batch = kind.batch < summed || replication.exchanges() ? summed : 0;
@@ -38,58 +38,61 @@ struct Cuts {
       kind.counts = count > 0;
     }
     const bool ends_batch = within + kind.batch >= count;
-    return Cut{kind, batch_start + (count > 0 ? start + within : 0), batch_start,
-               ends_batch ? batch_start + whole : batch_start};
+    return MicroBatch{kind, batch_start + (count > 0 ? start + within : 0), batch_start,
+                      ends_batch ? batch_start + whole : batch_start};
   }
 
-  std::optional<Cut> after(const Cut& cut) const {
-    if (cut.done > cut.batch_start) return at(cut.done);
-    return at(cut.batch_start, cut.first + cut.kind.batch - at(cut.batch_start).value().first);
+  std::optional<MicroBatch> after(const MicroBatch& piece) const {
+    if (piece.done > piece.batch_start) return at(piece.done);
+    return at(piece.batch_start,
+              piece.first + piece.kind.batch - at(piece.batch_start).value().first);
   }
 
   Mode mode;
-  const Examples& examples;
+  DataSize data;
   int64_t batch;
   int64_t slice;
   Replication replication = {};
 };
 
-// Calls start(step, cut) and then finish(step, cut) for each step. The
+// Calls start(step, piece) and then finish(step, piece) for each step. The
 // next is fed in between, while a GPU is busy. Returns the seconds in which feeding kept the device
 // idle.
 template <typename Start, typename Finish>
-double for_each_step(const Session& session, const Cuts& cuts, int64_t first,
-                     const Progress& progress, Start start, Finish finish) {
+double for_each_step(const Session& session, const Examples& examples, const Batching& batching,
+                     int64_t first, const Progress& progress, Start start, Finish finish) {
   double waited = 0;
   // How long a step goes on once it has been started, to judge by the first, which is left alone.
   std::optional<double> busy;
-  const auto feed = [&](const std::optional<Cut>& cut, double hidden) {
-    if (!cut) return;
+  const auto feed = [&](const std::optional<MicroBatch>& piece, double hidden) {
+    if (!piece) return;
     const Stopwatch watch;
-    cuts.examples.fill(*session.step(cut->kind).executable, cut->first, cut->kind.batch,
-                       cuts.mode != Mode::predict);
+    examples.fill(*session.step(piece->kind).executable, piece->first, piece->kind.batch,
+                  batching.mode != Mode::predict);
     waited += std::max(watch.seconds() - hidden, 0.0);
   };
-  std::optional<Cut> next = cuts.at(first);
+  std::optional<MicroBatch> next = batching.at(first);
   feed(next, 0);
   while (next && !(next->kind.place.is_first && stop_requested())) {
-    const Cut cut = *next;
-    next = cuts.after(cut);
-    const CompiledStep& step = session.step(cut.kind);
-    start(step, cut);
+    const MicroBatch piece = *next;
+    next = batching.after(piece);
+    const CompiledStep& step = session.step(piece.kind);
+    start(step, piece);
     if (busy) feed(next, *busy);
     const Stopwatch watch;
-    finish(step, cut);
+    finish(step, piece);
     if (!busy) {
       busy = watch.seconds();
       feed(next, 0);
     }
-    if (progress) progress(cut.done);
+    if (progress) progress(piece.done);
   }
   return waited;
 }
 
-void start_inference(const CompiledStep& step, const Cut& /*cut*/) { step.executable->run({}); }
+void start_inference(const CompiledStep& step, const MicroBatch& /*piece*/) {
+  step.executable->run({});
+}
 
 double share(int64_t count, const Examples& examples) {
   return static_cast<double>(count) / static_cast<double>(examples.count());
@@ -103,36 +106,39 @@ Examples part_to_evaluate(const Examples& examples, const Replication& replicati
   return examples.slice(start, count);
 }
 
-std::vector<StepKind> steps_of_pass(Mode mode, const Examples& examples, int64_t batch,
-                                    int64_t slice, const Replication& replication) {
-  const Cuts cuts{mode, examples, batch, slice, replication};
+std::vector<StepKind> steps_of_epoch(Mode mode, const DataSize& data, int64_t batch, int64_t slice,
+                                     const Replication& replication) {
+  const Batching batching{mode, data, batch, slice, replication};
   const int64_t global_batch = batch * replication.size;
   std::vector<StepKind> kinds;
-  for (const int64_t start : {int64_t{0}, examples.count() / global_batch * global_batch}) {
-    const int64_t whole = std::min(global_batch, examples.count() - start);
+  for (const int64_t start : {int64_t{0}, data.count / global_batch * global_batch}) {
+    const int64_t whole = std::min(global_batch, data.count - start);
     const int64_t count = std::max<int64_t>(part_of(whole, replication).second, 1);
     // The last slice comes first, as it alone uses every variable.
     for (const int64_t within : {(count - 1) / slice * slice, int64_t{0}, slice}) {
-      const std::optional<Cut> cut = within < count ? cuts.at(start, within) : std::nullopt;
-      if (cut && std::ranges::count(kinds, cut->kind) == 0) kinds.push_back(cut->kind);
+      const std::optional<MicroBatch> piece =
+          within < count ? batching.at(start, within) : std::nullopt;
+      if (piece && std::ranges::count(kinds, piece->kind) == 0) kinds.push_back(piece->kind);
     }
   }
   return kinds;
 }
 
-double train_pass(Session& session, const Examples& examples, int64_t slice, PassState& state,
-                  const Progress& progress) {
+double train_on(Session& session, const Examples& examples, int64_t slice, EpochState& state,
+                const Progress& progress) {
   session.replicas().wait_for_all();  // the first may still be saving
   session.replicas().resume_clock();
   const double waited = for_each_step(
-      session, {Mode::train, examples, session.batch(), slice, session.model().replication},
+      session, examples,
+      {Mode::train, examples.size(), session.batch(), slice, session.replication()},
       state.examples_done, progress,
-      [&](const CompiledStep& step, const Cut& cut) {
-        session.start_training(step, cut.first - cut.batch_start);
+      [&](const CompiledStep& step, const MicroBatch& piece) {
+        session.start_training(step, piece.first - piece.batch_start);
       },
-      [&](const CompiledStep& step, const Cut& cut) {
-        state.loss += session.finish_training(step) * share(cut.done - cut.batch_start, examples);
-        state.examples_done = cut.done;
+      [&](const CompiledStep& step, const MicroBatch& piece) {
+        state.loss +=
+            session.finish_training(step) * share(piece.done - piece.batch_start, examples);
+        state.examples_done = piece.done;
       });
   session.share_variables(Variable::Kind::statistic);
   return waited;
@@ -140,18 +146,19 @@ double train_pass(Session& session, const Examples& examples, int64_t slice, Pas
 
 Score evaluate(const Session& session, const Examples& examples, const Progress& progress,
                int64_t slice) {
-  const bool classifies = session.model().classifies();
+  const bool classifies = session.recipe().classifies();
   double loss = 0;
   double hits = 0;
-  const Replication& replication = session.model().replication;
+  const Replication& replication = session.replication();
   const Examples part = part_to_evaluate(examples, replication);
   const double waited = for_each_step(
-      session, {Mode::evaluate, part, session.batch(), slice}, 0, progress, start_inference,
-      [&](const CompiledStep& step, const Cut& cut) {
-        const int64_t count = cut.kind.batch;
+      session, part, {Mode::evaluate, part.size(), session.batch(), slice}, 0, progress,
+      start_inference, [&](const CompiledStep& step, const MicroBatch& piece) {
+        const int64_t count = piece.kind.batch;
         loss += step.loss() * share(count, examples);
         if (!classifies) return;
-        hits += top_k_accuracy(step, part.labels(cut.first, count), 1) * static_cast<double>(count);
+        hits +=
+            top_k_accuracy(step, part.labels(piece.first, count), 1) * static_cast<double>(count);
       });
   // Independent replicas have other weights, and only the first's are kept.
   const Replicas& replicas = session.replicas();
@@ -168,12 +175,12 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
 
 std::vector<float> predict(const Session& session, const Examples& examples,
                            const Progress& progress) {
-  const int64_t row_size = session.model().output_width();
+  const int64_t row_size = session.spec().model.total_output_width();
   std::vector<float> rows(examples.count() * row_size);
-  for_each_step(session, {Mode::predict, examples, session.batch(), INT64_MAX}, 0, progress,
-                start_inference, [&](const CompiledStep& step, const Cut& cut) {
-                  const int64_t count = cut.kind.batch;
-                  float* corner = &rows[cut.first * row_size];
+  for_each_step(session, examples, {Mode::predict, examples.size(), session.batch(), INT64_MAX}, 0,
+                progress, start_inference, [&](const CompiledStep& step, const MicroBatch& piece) {
+                  const int64_t count = piece.kind.batch;
+                  float* corner = &rows[piece.first * row_size];
                   for (const int output : step.prediction_outputs) {
                     const std::span<const float> head = step.executable->output(output);
                     const int64_t width = std::ssize(head) / count;

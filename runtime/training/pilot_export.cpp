@@ -1,9 +1,12 @@
 #include "runtime/training/pilot_export.h"
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "core/graph/op_traits.h"
+#include "runtime/files/atomic_file.h"
+#include "runtime/files/backup.h"
 #include "runtime/formats/tflite.h"
 
 namespace enginebench {
@@ -11,10 +14,15 @@ namespace {
 
 using TensorId = TfliteWriter::TensorId;
 
+bool holds_exactly(const std::filesystem::path& path, const std::string& bytes) {
+  std::ifstream file(path, std::ios::binary);
+  return std::equal(bytes.begin(), bytes.end(), std::istreambuf_iterator<char>(file), {});
+}
+
 class Translator {
  public:
   explicit Translator(const Session& session)
-      : session_(session), graph_(build_step(session.model(), {Mode::predict, 1}).graph) {}
+      : session_(session), graph_(build_step(session.spec(), {Mode::predict, 1}).graph) {}
 
   std::string translate() {
     // The car looks the input up by both of these names.
@@ -23,8 +31,8 @@ class Translator {
     for (std::span<const Node> rest = graph_.nodes(); !rest.empty();)
       rest = rest.subspan(add_layer(rest));
     std::vector<TfliteWriter::Named> outputs;
-    for (const Head& head : session_.model().heads)
-      outputs.push_back({head.name, tensors_.at(graph_.outputs()[outputs.size()])});
+    for (const std::string& name : session_.spec().model.output_names)
+      outputs.push_back({name, tensors_.at(graph_.outputs()[outputs.size()])});
     return writer_.finish({"img_in", tensors_[image]}, outputs);
   }
 
@@ -35,9 +43,8 @@ class Translator {
   }
 
   TensorId parameter(Value value) {
-    const Variable& variable = *std::ranges::find(graph_.variables(), value, &Variable::value);
-    std::vector<float> values(variable.type.elements());
-    session_.state().read(variable.name, values);
+    const Variable& variable = *graph_.variable(value);
+    const std::vector<float> values = session_.read(variable);
     const Shape& shape = variable.type.shape;
     if (shape.size() != 4) return writer_.constant(variable.name, shape, values);
     std::vector<float> channels_last(values.size());
@@ -59,10 +66,12 @@ class Translator {
       return 1;
     }
     if (!is_one_of<op::Conv, op::Dense>(first.op) || nodes.size() < 2 ||
-        !is_one_of<op::BiasAdd>(nodes[1].op)) {
-      throw std::logic_error(first.name + " has no counterpart in TensorFlow Lite");
+        !computes(nodes[1].op, "add") || graph_.variable(nodes[1].inputs[1]) == nullptr) {
+      throw bad_input(
+          "{} has no counterpart in TensorFlow Lite; export a pilot that train has saved",
+          first.name);
     }
-    const bool relu = nodes.size() > 2 && is_one_of<op::Relu>(nodes[2].op);
+    const bool relu = nodes.size() > 2 && computes(nodes[2].op, "relu");
     const auto* conv = std::get_if<op::Conv>(&first.op);
     if (conv == nullptr && graph_.shape(first.inputs[0]).size() > 2) {
       const int64_t features = graph_.type(first.inputs[0]).elements();
@@ -84,6 +93,33 @@ class Translator {
 
 }  // namespace
 
-std::string pilot_as_tflite(const Session& session) { return Translator(session).translate(); }
+int64_t export_pilot(const Session& session, const std::filesystem::path& path,
+                     const Notify& note) {
+  const std::string bytes = Translator(session).translate();
+  AtomicFile file(path);
+  file.write(bytes);
+  if (const auto backup = next_backup_of(path); backup && !holds_exactly(path, bytes)) {
+    make_backup(path, *backup);
+    note(fmt::format("the earlier {} is kept as {}", path.string(), backup->string()));
+  }
+  file.commit();
+  return std::ssize(bytes);
+}
+
+std::vector<std::string> car_settings(const ModelSpec& spec) {
+  const Shape image = spec.model.input_shape();
+  std::vector<std::string> lines{fmt::format("IMAGE_H = {}", image[0]),
+                                 fmt::format("IMAGE_W = {}", image[1]), "IMAGE_DEPTH = 3"};
+  if (const auto range = spec.model.zoo_options.value_or(ZooOptions{}).throttle_range)
+    lines.push_back(fmt::format("MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = {}", *range));
+  if (const auto& crop = spec.recipe.preprocessing.crop) {
+    lines.insert(lines.end(),
+                 {"TRANSFORMATIONS = ['CROP']", fmt::format("ROI_CROP_TOP = {}", crop->top),
+                  fmt::format("ROI_CROP_BOTTOM = {}", crop->bottom),
+                  fmt::format("ROI_CROP_LEFT = {}", crop->left),
+                  fmt::format("ROI_CROP_RIGHT = {}", crop->right)});
+  }
+  return lines;
+}
 
 }  // namespace enginebench

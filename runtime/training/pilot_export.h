@@ -1,11 +1,16 @@
 #pragma once
 
+#include <filesystem>
+
 #include "runtime/training/session.h"
 
 namespace enginebench {
 
-// A Donkey Car model with the session's weights, as the .tflite file that a car of any version
-// loads.
-std::string pilot_as_tflite(const Session& session);
+// Writes a Donkey Car model with the session's weights as the .tflite file that a car of any
+// version loads, and keeps another that was there. Returns its size.
+int64_t export_pilot(const Session& session, const std::filesystem::path& path, const Notify& note);
+
+// What the file cannot tell the car, as lines of its myconfig.py.
+std::vector<std::string> car_settings(const ModelSpec& spec);
 
 }  // namespace enginebench

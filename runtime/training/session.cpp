@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "core/error.h"
 #include "core/graph/cost.h"
@@ -16,149 +15,93 @@
 namespace enginebench {
 namespace {
 
-// Thread stacks, code that has yet to be paged in, and arenas rounded up to huge pages.
-constexpr int64_t kOverheadBytes = int64_t{8} << 20;
-
-// What any backend needs for the hungriest node.
-int64_t least_memory(const Graph& graph) {
-  int64_t most = 0;
-  for (const Node& node : graph.nodes()) {
-    std::set<Value> values(node.inputs.begin(), node.inputs.end());
-    values.insert(node.outputs.begin(), node.outputs.end());
-    int64_t bytes = 0;
-    for (const Value value : values) bytes += graph.type(value).bytes();
-    most = std::max(most, bytes);
-  }
-  return most;
-}
-
-// A variable passes through a copy on the host, on its way to or from the device.
-struct Staging {
-  explicit Staging(const std::vector<Variable>& variables) {
-    int64_t written = 0;
-    for (const Variable& variable : variables) {
-      written += variable.type.bytes();
-      largest = std::max(largest, variable.type.bytes());
-      if (variable.initializer.scale == 0) continue;
-      peak_while_initialising = std::max(peak_while_initialising, written + variable.type.bytes());
-    }
-  }
-
-  int64_t largest = 0;
-  int64_t peak_while_initialising = 0;  // memory is taken only as it is written
-};
-
-// Only a lower bound, if that is far above `room`.
-MemoryNeed device_need(const Backend& backend, const Model& model, const SessionPlan& plan,
-                       int64_t batch, int64_t room) {
-  const std::vector<StepKind> kinds = plan.kinds(batch);
-  MemoryNeed total;
-  for (const StepKind& kind : std::set(kinds.begin(), kinds.end())) {
-    // So that the search for a batch that fits can start from one whose tensors cannot be
-    // addressed.
-    const double input_bytes =
-        static_cast<double>(kind.batch) * static_cast<double>(element_count(model.input_shape));
-    if (input_bytes > 0x1p44)
-      return {.workspace = static_cast<int64_t>(std::min(input_bytes, 0x1p61))};
-    const Graph graph = fuse(build_step(model, kind).graph, backend);
-    // A backend's libraries need not be asked about absurd sizes.
-    const int64_t least = least_memory(graph);
-    if (least / 8 > std::max(room, kOverheadBytes)) return {.workspace = least};
-    const MemoryNeed need = backend.memory_need(graph);
-    total.state = std::max(total.state, need.state);
-    total.workspace = std::max(total.workspace, need.workspace);
-    total.executable += need.executable;
-    total.staging += need.staging;
-  }
-  return total;
-}
-
-int64_t host_memory(const MemoryNeed& need, const Model& model, const SessionPlan& plan,
-                    bool on_gpu) {
-  const Staging staging(build_step(model, plan.kinds(1).front()).graph.variables());
-  // Replicas also touch the buffers through which they exchange.
-  const int64_t beside = kOverheadBytes * (plan.group != nullptr ? 2 : 1) + plan.other_bytes;
-  // A GPU takes its copy in another order.
-  if (on_gpu) return beside + need.staging + 2 * staging.largest;
-  return beside + need.executable +
-         std::max({need.state + need.workspace +
-                       (plan.saves || plan.group != nullptr ? staging.largest : 0),
-                   need.state + (plan.loads ? staging.largest : 0),
-                   staging.peak_while_initialising});
+// The heap would keep the variables' copies, beyond what was predicted.
+void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace
 
-Session::Session(const Backend& backend, Model model, const SessionPlan& plan)
-    : model_(std::move(model)),
-      batch_(plan.batch),
-      seed_(plan.seed),
-      main_kind_(plan.kinds(batch_).front()),
+Session::Session(const Backend& backend, ModelSpec spec, const SessionPlan& plan)
+    : backend_(&backend),
+      spec_(std::move(spec)),
+      replication_(plan.replication),
+      main_kind_(plan.kinds(batch()).front()),
+      memory_(require_memory(backend, spec_, plan)),
       replicas_(plan.group) {
-  const std::optional<GpuInfo> gpu = backend.describe().gpu;
-  if (gpu) {
-    gpu_memory_ = require_gpu_batch(*gpu, model_.name, batch_, [&](int64_t batch, int64_t room) {
-      const MemoryNeed need = device_need(backend, model_, plan, batch, room);
-      return need.state + need.workspace + need.executable;
-    });
-  }
-  expected_peak_memory_ =
-      plan.budget.require_batch(model_.name, batch_, [&](int64_t batch, int64_t room) {
-        const MemoryNeed need =
-            device_need(backend, model_, plan, batch, gpu ? gpu->memory_bytes : room);
-        return host_memory(need, model_, plan, gpu.has_value());
-      });
+  Graph graph = build_step(spec_, main_kind_, replication_).graph;
+  variables_ = graph.variables();
+  if (!trains()) inference_.emplace(std::move(graph));
+  state_ = backend.create_state(inference_ ? inference_->graph().variables() : variables_);
 
-  for (const StepKind& kind : plan.kinds(batch_)) compile(backend, kind);
-
-  for (const Variable& variable : variables_) {
-    if (variable.initializer.scale == 0) continue;
+  const ReadVariable initial = [seed = recipe().seed](const Variable& variable) {
     std::vector<float> values(variable.type.elements());
-    variable.initializer.fill(values, seed_, variable.name);
-    state_->write(variable.name, values);
+    variable.initializer.fill(values, seed, variable.name);
+    return values;
+  };
+  // Zeros are there already, and take no memory until a step needs it.
+  for (const Variable& variable : variables_) {
+    if (!variable.is_weight() && variable.initializer.scale != 0)
+      state_->write(variable.name, initial(variable));
   }
-#ifdef __GLIBC__
-  malloc_trim(0);  // the heap would keep those copies, beyond what was predicted
-#endif
+  set_weights(plan.weights ? plan.weights : initial);
 }
 
-void Session::compile(const Backend& backend, const StepKind& kind) {
-  if (steps_.contains(kind)) return;
-  StepGraph step = build_step(model_, kind);
-  if (!state_) {
-    variables_ = step.graph.variables();
-    state_ = backend.create_state(variables_);
+std::vector<float> Session::read(const Variable& variable) const {
+  if (inference_) return unfolded_(variable);
+  std::vector<float> values(variable.type.elements());
+  state_->read(variable.name, values);
+  return values;
+}
+
+void Session::set_weights(const ReadVariable& source) {
+  for (const Variable& variable : inference_ ? inference_->graph().variables() : variables_) {
+    if (variable.is_weight())
+      state_->write(variable.name,
+                    inference_ ? inference_->values_of(variable, source) : source(variable));
   }
+  if (inference_) unfolded_ = source;
+  return_freed_memory();
+}
+
+void Session::set_optimizer_state(const ReadVariable& source) {
+  for (const Variable& variable : variables_) {
+    if (variable.kind == Variable::Kind::optimizer_state)
+      state_->write(variable.name, source(variable));
+  }
+  return_freed_memory();
+}
+
+const CompiledStep& Session::step(const StepKind& kind) const {
+  if (const auto known = steps_.find(kind); known != steps_.end()) return known->second;
+  StepGraph step = build_step(spec_, kind, replication_);
   const int64_t flops = 2 * multiply_accumulates(step.graph) / kind.batch;
-  steps_[kind] = {backend.compile(fuse(std::move(step.graph), backend), *state_), step.loss_output,
-                  step.prediction_outputs, flops, kind.place.is_last};
+  if (inference_) step.graph = InferenceGraph(std::move(step.graph)).graph();
+  auto executable = backend_->compile(optimize(std::move(step.graph), *backend_), *state_);
+  return steps_[kind] = {std::move(executable), step.loss_output, step.prediction_outputs, flops,
+                         kind.place.is_last};
 }
 
-void Session::prepare(const Backend& backend, const std::vector<StepKind>& kinds) {
+void Session::compile(const std::vector<StepKind>& kinds) {
   std::erase_if(steps_, [&](const auto& entry) {
     const StepKind& kind = entry.first;
-    return kind.mode == kinds.front().mode && kind.batch != batch_ &&
+    return kind.mode == kinds.front().mode && kind.batch != batch() &&
            std::ranges::count(kinds, kind) == 0;
   });
-  for (const StepKind& kind : kinds) compile(backend, kind);
-}
-
-bool Session::fits(const Backend& backend, const Model& model, const SessionPlan& plan) {
-  const std::optional<GpuInfo> gpu = backend.describe().gpu;
-  const int64_t room = plan.budget.sure_room();
-  const MemoryNeed need =
-      device_need(backend, model, plan, plan.batch, gpu ? gpu->usable_bytes : room);
-  return host_memory(need, model, plan, gpu.has_value()) <= room &&
-         (!gpu || need.state + need.workspace + need.executable <= gpu->usable_bytes);
+  const size_t before = steps_.size();
+  for (const StepKind& kind : kinds) step(kind);
+  if (steps_.size() > before) return_freed_memory();
 }
 
 double Session::learning_rate(int64_t step) const {
-  return model_.learning_rate.at(step, global_batch(), model_.dataset_size);
+  return recipe().learning_rate.at(step, global_batch(), recipe().dataset_size);
 }
 
 void Session::start_training(const CompiledStep& step, int64_t first_example) {
-  step.executable->run({static_cast<float>(learning_rate(steps_trained_)), steps_trained_, seed_,
-                        first_example, replicas_.group()});
+  step.executable->run({static_cast<float>(learning_rate(steps_trained_)), steps_trained_,
+                        recipe().seed, first_example, replicas_.group()});
   if (step.ends_batch) ++steps_trained_;
 }
 
@@ -179,9 +122,8 @@ float Session::finish_training(const CompiledStep& step) {
   if (!step.ends_batch) return 0;
   const Replicas::Losses losses =
       replicas_.end_step(std::exchange(loss_of_slices_, 0), step.executable->exchange_seconds());
-  if (std::isfinite(losses.sum))
-    return model_.replication.exchanges() ? losses.sum : losses.of_first;
-  const bool may_overflow = model_.loss_scaling.scale > 1 && !model_.loss_scaling.dynamic;
+  if (std::isfinite(losses.sum)) return replication_.exchanges() ? losses.sum : losses.of_first;
+  const bool may_overflow = recipe().loss_scaling.scale > 1 && !recipe().loss_scaling.dynamic;
   throw Error(ExitCode::diverged,
               fmt::format("the loss stopped being finite at step {}; try {}an --init_learning_rate "
                           "below {:.3g}, or scale the data to about 1",
@@ -190,8 +132,8 @@ float Session::finish_training(const CompiledStep& step) {
 }
 
 float Session::loss_scale() const {
-  float scale = model_.loss_scaling.scale;
-  if (model_.loss_scaling.dynamic) state_->read(kLossScaleVariable, {&scale, 1});
+  float scale = recipe().loss_scaling.scale;
+  if (recipe().loss_scaling.dynamic) state_->read(kLossScaleVariable, {&scale, 1});
   return scale;
 }
 

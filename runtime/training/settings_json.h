@@ -8,7 +8,4 @@ namespace enginebench {
 // The settings of a session, as checkpoints and results both record them.
 Json settings_json(const Session& session, bool with_optimizer);
 
-// Throws nlohmann's exceptions.
-ModelOptions model_options_from(const Json& settings);
-
 }  // namespace enginebench

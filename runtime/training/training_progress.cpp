@@ -20,8 +20,8 @@ bool TrainingProgress::record(double loss, const Stopping& stopping) {
 }
 
 Json TrainingProgress::to_json() const {
-  return {{"epochs_done", epochs_done},       {"examples_done", pass.examples_done},
-          {"loss_so_far", pass.loss},         {"has_best", has_best},
+  return {{"epochs_done", epochs_done},       {"examples_done", epoch.examples_done},
+          {"loss_so_far", epoch.loss},        {"has_best", has_best},
           {"best_epoch", best_epoch},         {"best_loss", best_loss},
           {"last_gain_loss", last_gain_loss}, {"epochs_without_gain", epochs_without_gain}};
 }

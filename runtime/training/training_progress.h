@@ -20,7 +20,7 @@ struct TrainingProgress {
   static TrainingProgress from_json(const Json& json);
 
   int64_t epochs_done = 0;
-  PassState pass;
+  EpochState epoch;  // the one under way
   bool has_best = false;
   int64_t best_epoch = 0;  // from 1; 0 for the weights that training started from
   double best_loss = 0;

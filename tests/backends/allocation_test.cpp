@@ -60,9 +60,11 @@ TEST(Allocation, AReplayedStepMakesNone) {
       const auto kinds = [](int64_t batch) {
         return std::vector{StepKind{Mode::train, batch, DType::u8}};
       };
-      ModelOptions options;
-      if (make_model(name).takes_images()) options.image_size = {80, 80};
-      Session session(*backend, make_model(name, options), {9, kinds, 1, MemoryBudget()});
+      ZooOptions options;
+      if (make_model(name).model.input_shape().size() == 3) options.image_size = {80, 80};
+      ModelSpec spec = make_model(name, options);
+      spec.recipe.batch_size = 9;
+      Session session(*backend, spec, {kinds});
       const CompiledStep& step = session.main_step();
       session.start_training(step);
       session.finish_training(step);

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "core/graph/op_traits.h"
+#include "core/passes/element_types.h"
 #include "core/passes/fusion.h"
 #include "models/zoo/catalog.h"
 
@@ -79,6 +80,8 @@ TEST(ConformanceSuite, CoversEveryOperationAndFusedFormOfTheModels) {
   std::set<size_t> operations;
   std::set<std::string> forms;
   for (const Case& test : operation_cases(1, Precision::fp16)) {
+    const Graph typed = with_element_types(test.graph, Precision::fp16);
+    for (const Node& node : typed.nodes()) operations.insert(node.op.index());
     const Graph fused = fuse(test.graph, *backend);
     for (const Node& node : fused.nodes()) {
       operations.insert(node.op.index());

@@ -71,7 +71,7 @@ TEST(Winograd, KeepsToTheToleranceAtFullDepth) {
   }
 }
 
-// Tasks of a step are about equal, so their count bounds how busy the threads can be.
+// Tasks of a stage are about equal, so their count bounds how busy the threads can be.
 TEST(ManyCores, HaveEnoughTasksInOurConvolutions) {
   constexpr int kThreads = 64;
   const Target target({choose_isa({}), kThreads});
@@ -81,19 +81,19 @@ TEST(ManyCores, HaveEnoughTasksInOurConvolutions) {
                                      {"alexnet", 64},
                                      {"donkey_linear", 128}}) {
     const Program program = lower(training_step(model, batch), target);
-    std::map<size_t, const Step*> heaviest;
-    for (const Step& step : program.steps) {
-      const Step*& known = heaviest[step.node];
-      if (known == nullptr || step.nanoseconds > known->nanoseconds) known = &step;
+    std::map<size_t, const Stage*> heaviest;
+    for (const Stage& stage : program.stages) {
+      const Stage*& known = heaviest[stage.node];
+      if (known == nullptr || stage.nanoseconds > known->nanoseconds) known = &stage;
     }
     double work = 0;
     double time = 0;
-    for (const auto& [node, step] : heaviest) {
-      if (step->runner == Step::Runner::library) continue;
+    for (const auto& [node, stage] : heaviest) {
+      if (stage->runner == Stage::Runner::library) continue;
       const auto flops = static_cast<double>(program.timings[node].flops);
       work += flops;
-      time += flops * static_cast<double>(ceil_div(step->tasks, kThreads) * kThreads) /
-              static_cast<double>(step->tasks);
+      time += flops * static_cast<double>(ceil_div(stage->tasks, kThreads) * kThreads) /
+              static_cast<double>(stage->tasks);
     }
     EXPECT_GT(work / time, 0.7) << model;
     std::cout << model << ": " << work / time << '\n';

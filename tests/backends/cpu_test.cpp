@@ -63,7 +63,7 @@ TEST(CpuBackend, AnExecutableSurvivesTheWorkspaceMovingForALargerOne) {
   const auto graph_for = [](int64_t batch) {
     Graph graph;
     const Value x = graph.add_input({{batch, 100}});
-    graph.add_output(graph.apply("b", op::Add{}, {x, graph.apply("a", op::Add{}, {x, x})}));
+    graph.add_output(elementwise(graph, "b", "add", {x, elementwise(graph, "a", "add", {x, x})}));
     return graph;
   };
   const auto state = backend->create_state({});

@@ -64,13 +64,13 @@ TEST_F(CallersOpenMp, IsUnchangedAfterEveryCallOfTheBackend) {
   EXPECT_EQ(settings(), before);
 }
 
-TEST_F(CallersOpenMp, DoesNotReachALibrarysStepAndSurvivesItsFailure) {
+TEST_F(CallersOpenMp, DoesNotReachALibrarysStageAndSurvivesItsFailure) {
   std::pair<int, int> seen;
-  const cpu::Step step{0, cpu::Step::Runner::library, 1, [&](const cpu::Task& /*task*/) {
-                         seen = {omp_get_max_threads(), omp_get_dynamic()};
-                         throw std::runtime_error("the library failed");
-                       }};
-  EXPECT_THROW(cpu::Team(3).run({&step, 1}, {}, {}), std::runtime_error);
+  const cpu::Stage stage{0, cpu::Stage::Runner::library, 1, [&](const cpu::Task& /*task*/) {
+                           seen = {omp_get_max_threads(), omp_get_dynamic()};
+                           throw std::runtime_error("the library failed");
+                         }};
+  EXPECT_THROW(cpu::Team(3).run({&stage, 1}, {}, {}), std::runtime_error);
   EXPECT_EQ(seen, std::pair(3, 0));
   EXPECT_EQ(settings(), before);
 }

@@ -82,10 +82,10 @@ TEST(ConformanceSuite, CatchesOnePercentInADeepWeightGradientOnTheCpu) {
     const auto product = std::ranges::find_if(graph.nodes(), [](const Node& node) {
       return node.name == kDeepLayer && is_one_of<op::ConvGradWeights>(node.op);
     });
-    // The layer's input comes from a ReLU, so this only scales it.
+
     const Value x = product->inputs[0];
     const Value scaled = product->inputs[0] = graph.add_value(graph.type(x));
-    graph.nodes().insert(product, {"fault", op::ReluGrad{1.01F}, {x, x}, {scaled}});
+    graph.nodes().insert(product, {"fault", op::Elementwise{"scale", 1.01F}, {x}, {scaled}});
   };
   expect_to_find_one_percent(FaultyBackend(make_cpu_backend({choose_isa({}), 2}), plant),
                              std::string(kDeepLayer) + " conv_grad_weights");
@@ -104,7 +104,7 @@ TEST(ConformanceSuite, CatchesOnePercentInADeepInputGradientInBf16) {
 // The reference takes over the device's masks, and must not take over a wrong one unseen.
 TEST(ConformanceSuite, CatchesOneUnitThatIsWronglyInactive) {
   const auto plant = [](const Node& node, const std::function<std::span<float>(Value)>& tensor) {
-    if (!is_one_of<op::Relu>(node.op)) return;
+    if (!computes(node.op, "relu")) return;
     *std::ranges::find_if(tensor(node.outputs[0]), [](float value) { return value > 0.01F; }) = 0;
   };
   const Verdict verdict =

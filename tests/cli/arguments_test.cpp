@@ -10,27 +10,27 @@ namespace {
 Options parse(const std::vector<std::string_view>& words) { return parse_arguments(words); }
 
 TEST(Arguments, TakeEverySpellingOfAValue) {
-  EXPECT_EQ(parse({"--batch_size=64"}).batch_size, 64);
-  EXPECT_EQ(parse({"--batch_size", "64"}).batch_size, 64);
-  EXPECT_EQ(parse({"-batch-size=64"}).batch_size, 64);
-  EXPECT_EQ(parse({"--batch_size=1", "--batch_size=64"}).batch_size, 64);
-  EXPECT_EQ(parse({"--device=CPU"}).device.kind, DeviceKind::cpu);
-  EXPECT_EQ(parse({"--isa=avx", "--isa=Auto"}).device.isa, std::nullopt);
+  EXPECT_EQ(parse({"--batch_size=64"}).run.recipe.batch_size, 64);
+  EXPECT_EQ(parse({"--batch_size", "64"}).run.recipe.batch_size, 64);
+  EXPECT_EQ(parse({"-batch-size=64"}).run.recipe.batch_size, 64);
+  EXPECT_EQ(parse({"--batch_size=1", "--batch_size=64"}).run.recipe.batch_size, 64);
+  EXPECT_EQ(parse({"--device=CPU"}).run.device.kind, DeviceKind::cpu);
+  EXPECT_EQ(parse({"--isa=avx", "--isa=Auto"}).run.device.isa, std::nullopt);
   EXPECT_EQ(parse({"--json", "-"}).json, "-");
-  EXPECT_EQ(parse({"--memory_limit=512M"}).memory_limit, 512 << 20);
-  EXPECT_EQ(parse({"--memory_limit=1.5GiB"}).memory_limit, 1536 << 20);
-  EXPECT_EQ(parse({"--memory_limit=4096"}).memory_limit, 4096);
-  EXPECT_EQ(parse({"--image_size=120x160"}).model_options.image_size, (ImageSize{120, 160}));
+  EXPECT_EQ(parse({"--memory_limit=512M"}).run.memory_limit, 512 << 20);
+  EXPECT_EQ(parse({"--memory_limit=1.5GiB"}).run.memory_limit, 1536 << 20);
+  EXPECT_EQ(parse({"--memory_limit=4096"}).run.memory_limit, 4096);
+  EXPECT_EQ(parse({"--image_size=120x160"}).run.model.options.image_size, (ImageSize{120, 160}));
   EXPECT_EQ(parse({"--data_dir=a", "train", "--tub", "b"}).data.size(), 2U);
-  EXPECT_EQ(parse({"--num_batches=5", "--num_batches=0"}).num_batches, std::nullopt);
+  EXPECT_EQ(parse({"--num_batches=5", "--num_batches=0"}).bench.batches, std::nullopt);
 }
 
 TEST(Arguments, TakeEverySpellingOfASwitch) {
-  EXPECT_TRUE(parse({"--forward_only"}).forward_only);
-  EXPECT_TRUE(parse({"--forward_only=T"}).forward_only);
-  EXPECT_FALSE(parse({"--forward_only", "--noforward_only"}).forward_only);
-  EXPECT_FALSE(parse({"--forward_only=False"}).forward_only);
-  EXPECT_FALSE(parse({"train", "--no-shuffle"}).train.shuffle);
+  EXPECT_TRUE(parse({"--forward_only"}).bench.forward_only);
+  EXPECT_TRUE(parse({"--forward_only=T"}).bench.forward_only);
+  EXPECT_FALSE(parse({"--forward_only", "--noforward_only"}).bench.forward_only);
+  EXPECT_FALSE(parse({"--forward_only=False"}).bench.forward_only);
+  EXPECT_EQ(parse({"train", "--no-shuffle"}).run.recipe.shuffle, false);
 }
 
 TEST(Arguments, ErrorsSayWhatToWrite) {
@@ -62,16 +62,16 @@ TEST(Arguments, FlagFilesNestAndSurviveOtherEditors) {
       folder.write("outer", "\xEF\xBB\xBF--profile\r\n# a comment\r\n\r\n  --flagfile=" + inner +
                                 " \r\n// another\r\n");
   const Options options = parse({"--seed=1", "--flagfile", outer, "--batch_size=2"});
-  EXPECT_TRUE(options.profile);
-  EXPECT_EQ(options.seed, 3U);
-  EXPECT_EQ(options.batch_size, 2);
+  EXPECT_TRUE(options.run.profile);
+  EXPECT_EQ(options.run.recipe.seed, 3U);
+  EXPECT_EQ(options.run.recipe.batch_size, 2);
   const std::string loop =
       "--flagfile=" + folder.write("loop", "--flagfile=" + folder.path("loop"));
   EXPECT_THAT([&] { parse({loop}); }, test::fails_with("includes itself"));
 }
 
 TEST(Arguments, UndefokExcusesOnlyTheFlagsThatItNames) {
-  EXPECT_EQ(parse({"--zap=1", "--nozip", "--undefok=zip,zap", "--seed=2"}).seed, 2U);
+  EXPECT_EQ(parse({"--zap=1", "--nozip", "--undefok=zip,zap", "--seed=2"}).run.recipe.seed, 2U);
   EXPECT_THAT([] { parse({"--undefok=zip", "--zap=1"}); }, test::fails_with("unknown flag --zap"));
 }
 

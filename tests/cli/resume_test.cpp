@@ -60,6 +60,12 @@ TEST_F(Resume, AfterSignalsItReachesTheBitsOfAnUnbrokenRun) {
   EXPECT_TRUE(resumed == checkpoint_after(epochs));
 }
 
+TEST_F(Resume, ItCountsOnlyTheStepsThatItTimed) {
+  run_json(pilot(1));
+  EXPECT_THAT(run(pilot(2)).out, HasSubstr("Trained 11 steps in"));
+  EXPECT_EQ(SafetensorsFile(saved).metadata().at("step"), "22");
+}
+
 TEST_F(Resume, FiftyKillsEachLeaveACheckpointThatLoadsOrNoneYet) {
   for (int round = 0; round < 50; ++round) {
     const Process process(command_line(pilot(100000)));

@@ -116,7 +116,7 @@ TEST(Sweep, MistakesAreFoundBeforeAnyRun) {
 
 TEST(Sweep, FlagsChangeASuite) {
   const auto plan = [](const std::vector<std::string_view>& words) {
-    return cli::plan_sweep(cli::parse_arguments(words));
+    return cli::plan_sweep(cli::parse_arguments(words).sweep);
   };
   for (const std::string_view suite : cli::kSuiteNames)
     EXPECT_GE(plan({"sweep", "--suite", suite}).size(), 2U);

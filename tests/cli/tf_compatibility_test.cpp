@@ -37,7 +37,7 @@ TEST(TfFlags, EachDoesWhatItsRowSays) {
                                    : flag.default_value == "true"     ? "false"
                                                                       : "true";
     if (flag.support == TfFlag::Support::no_effect) {
-      EXPECT_THAT(set_to(other).flags_without_effect, testing::ElementsAre(flag.name));
+      EXPECT_THAT(set_to(other).tf.without_effect, testing::ElementsAre(flag.name));
     } else if (flag.support == TfFlag::Support::refused) {
       EXPECT_THAT([&] { set_to(other); }, fails_with(std::string(flag.reason)));
     }
@@ -54,9 +54,9 @@ TEST(TfFlags, TheManualsPageIsTheTable) {
 }
 
 TEST(TfFlags, OtherNamesAndMistakes) {
-  EXPECT_EQ(parse("--num_intra_threads=3").device.threads, 3);
-  EXPECT_EQ(parse("--num_intra_threads=0").device.threads, std::nullopt);
-  EXPECT_EQ(parse("--tf_random_seed 7").seed, 7U);
+  EXPECT_EQ(parse("--num_intra_threads=3").run.device.threads, 3);
+  EXPECT_EQ(parse("--num_intra_threads=0").run.device.threads, std::nullopt);
+  EXPECT_EQ(parse("--tf_random_seed 7").run.recipe.seed, 7U);
   EXPECT_THAT([] { parse("--use_nccl=True"); }, fails_with("--all_reduce_spec=nccl"));
   EXPECT_THAT([] { parse("--nouse_nccl"); }, fails_with("removed --use_nccl"));
   EXPECT_THAT([] { parse("--learning_rate=0.1"); }, fails_with("use --init_learning_rate"));

@@ -6,6 +6,7 @@
 #include "backends/reference/reference_backend.h"
 #include "core/graph/layers.h"
 #include "core/graph/op_traits.h"
+#include "core/passes/inference.h"
 #include "core/training/training_step.h"
 #include "models/step_graph.h"
 #include "models/zoo/catalog.h"
@@ -41,6 +42,28 @@ TEST(Fusion, LeavesResnetNoLooseReluAndNoAddButTheLosses) {
   EXPECT_EQ(std::ranges::count(ops, "add"), 1);
 }
 
+TEST(Fusion, LeavesResnetsInferenceOnlyConvolutionsThatTakeInTheShortcuts) {
+  const InferenceGraph folded(build_step(make_model("resnet50"), {Mode::predict, 1}).graph);
+  const auto ops = fused_ops(folded.graph());
+  EXPECT_EQ(std::ranges::count(ops, "conv+bias+add+relu"), 16);
+  EXPECT_EQ(std::ranges::count(ops, "conv+bias+relu"), 33);
+  EXPECT_EQ(std::ranges::count(ops, "conv+bias"), 4);
+  EXPECT_EQ(ops.size(), 53U + 4) << "with two pools, the dense layer and softmax";
+}
+
+TEST(Fusion, RunsAChainOfFunctionsAsOnePassThatStoresOnlyItsResult) {
+  Graph graph;
+  const Value x = graph.add_input({{2, 3, 3, 5}});
+  const Value gains = elementwise(graph, "gains", "sigmoid", {x});
+  const Value y =
+      elementwise(graph, "y", "multiply", {elementwise(graph, "gelu", "gelu", {x}), gains});
+  graph.add_output(elementwise(graph, "y", "divide", {y, graph.add_input({{2, 1, 1, 5}})}));
+  const Graph fused = fuse(graph, *make_cpu_backend({}));
+  ASSERT_EQ(fused.nodes().size(), 1U);
+  EXPECT_EQ(std::get<op::Chain>(fused.nodes()[0].op).links.size(), 4U);
+  EXPECT_EQ(fused.nodes()[0].outputs, graph.outputs());
+}
+
 TEST(Fusion, MakesNothingThatTheBackendRefuses) {
   const Graph graph = build_step(make_model("donkey_linear"), {Mode::train, 1}).graph;
   EXPECT_THAT(fused_ops(graph, *make_reference_backend()),
@@ -51,7 +74,7 @@ TEST(Fusion, KeepsAValueThatIsAnOutputAndDropsOneThatIsUnused) {
   Graph graph;
   const Value y = dense(graph, "layer", graph.add_input({{2, 3}}), 4, Activation::none);
   graph.add_output(y);
-  graph.add_output(graph.apply("layer", op::Relu{}, {y}));
+  graph.add_output(elementwise(graph, "layer", "relu", {y}));
   graph.apply("unused", op::Softmax{}, {y});
   EXPECT_THAT(fused_ops(graph), ElementsAre("dense+bias", "relu"));
 }
@@ -65,7 +88,7 @@ TEST(Fusion, UpdatesSharedWeightsOnlyAfterTheirLastUse) {
   const Value bias = graph.add_variable({"b", {{5}}});
   Value y = dense(graph, "first", x, 5, Activation::relu);
   for (int use = 0; use < 2; ++use) {
-    y = graph.apply("shared", op::BiasAdd{},
+    y = elementwise(graph, "shared", "add",
                     {graph.apply("shared", op::Dense{}, {y, weights}), bias});
   }
   const Value loss = graph.apply("loss", op::Loss{op::LossKind::squared_error}, {y, x});

@@ -25,7 +25,7 @@ TEST(Graph, AnErrorNamesTheLayerTheRuleAndTheShapes) {
   const Value b = graph.add_input({{2, 4}});
   EXPECT_THAT(
       [&] {
-        graph.apply("sum", op::Add{}, {a, b});
+        elementwise(graph, "sum", "add", {a, b});
       },
       fails_with("sum: add needs equal shapes; its inputs are [2, 3] [2, 4]"));
   EXPECT_THAT([&] { graph.apply("head", op::Loss{}, {a, b}); }, fails_with("one integer label"));

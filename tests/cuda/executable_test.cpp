@@ -18,7 +18,8 @@ Graph sums(int64_t rows) {
   Graph graph;
   const Value a = graph.add_input({{rows, 3}});
   const Value b = graph.add_input({{rows, 3}});
-  graph.add_output(graph.apply("second", op::Add{}, {graph.apply("first", op::Add{}, {a, b}), b}));
+  graph.add_output(
+      elementwise(graph, "second", "add", {elementwise(graph, "first", "add", {a, b}), b}));
   return graph;
 }
 

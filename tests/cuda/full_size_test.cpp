@@ -25,7 +25,7 @@ void condition_batch_norms(const Graph& graph, CaseData& data) {
   for (const Node& node : graph.nodes()) {
     if (!is_one_of<op::BatchNorm>(node.op)) continue;
     const bool ends_branch = std::ranges::any_of(graph.nodes(), [&](const Node& reader) {
-      return is_one_of<op::Add>(reader.op) && reader.inputs[0] == node.outputs[0];
+      return computes(reader.op, "add") && reader.inputs[0] == node.outputs[0];
     });
     const float gamma = ends_branch ? 0.25F : 1;
     std::ranges::fill(data[node.inputs[4]], gamma);
@@ -40,14 +40,15 @@ struct StepNumbers {
 };
 
 Case resnet50_case(Precision precision, int64_t batch, int64_t side) {
-  Model model = make_model("resnet50", {ImageSize{side, side}});
+  ModelSpec spec = make_model("resnet50", {ImageSize{side, side}});
   // Momentum's state after a step from zero is the gradient itself.
-  model.optimizer = {.kind = OptimizerKind::momentum};
+  spec.recipe.optimizer = {.kind = OptimizerKind::momentum};
   // The benchmark's scale, and at a smaller batch one that leaves as much to underflow.
-  if (is_16_bit(precision)) model.loss_scaling.scale = 128 * static_cast<float>(batch) / kFullBatch;
-  Case test{"resnet50", "", 1, build_step(model, {Mode::train, batch, DType::u8}).graph,
+  if (is_16_bit(precision))
+    spec.recipe.loss_scaling.scale = 128 * static_cast<float>(batch) / kFullBatch;
+  Case test{"resnet50", "", 1, build_step(spec, {Mode::train, batch, DType::u8}).graph,
             Case::Values::initial};
-  test.classes = model.heads[0].width;
+  test.classes = spec.model.output_width(0);
   return test;
 }
 
@@ -55,7 +56,7 @@ StepNumbers numbers_of(const Case& test, const Backend& backend) {
   CaseData data = draw_data(test, 0);
   condition_batch_norms(test.graph, data);
 
-  const auto results = CaseRunner(fuse(test.graph, backend), backend).run(data, 0);
+  const auto results = CaseRunner(optimize(test.graph, backend), backend).run(data, 0);
   StepNumbers numbers{results[0].values[0], {}};
   constexpr std::string_view kPrefix = "optimizer.";
   for (const auto& [name, values] : results) {
@@ -110,7 +111,7 @@ TEST_F(FullSize, Resnet50InFp16AgreesWithTf32) {
   open_or_skip(Precision::tf32);
   if (IsSkipped() || HasFatalFailure()) return;
   const Case wide = resnet50_case(Precision::tf32, kFullBatch, 224);
-  const MemoryNeed need = gpu->memory_need(fuse(wide.graph, *gpu));
+  const MemoryNeed need = gpu->memory_need(optimize(wide.graph, *gpu));
   const int64_t bytes = need.state + need.workspace + need.executable;
   if (bytes > gpu->describe().gpu->usable_bytes)
     GTEST_SKIP() << "it needs " << (bytes >> 30) + 1 << " GiB of GPU memory";

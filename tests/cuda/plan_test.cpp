@@ -61,8 +61,8 @@ class CudnnPlans : public testing::TestWithParam<Precision> {
 TEST_P(CudnnPlans, ForEveryConvolutionOfEveryModel) {
   size_t convolutions = 0;
   for (const std::string_view name : model_names()) {
-    const Model model = make_model(std::string(name));
-    convolutions = expect_plans(build_step(model, {Mode::train, model.batch_size}).graph);
+    const ModelSpec spec = make_model(name);
+    convolutions = expect_plans(build_step(spec, {Mode::train, spec.recipe.batch_size}).graph);
   }
   EXPECT_GT(convolutions, 140U);
   EXPECT_GT(expect_plans(build_step(make_model("resnet50"), {Mode::train, 256}).graph),

@@ -1,56 +1,34 @@
 #include <cstring>
 
-#include "backends/reference/reference_backend.h"
 #include "core/graph/layers.h"
-#include "models/zoo/catalog.h"
-#include "runtime/training/checkpoint.h"
-#include "runtime/training/train.h"
+#include "runtime/training/run.h"
 #include "tests/fuzz/parsers.h"
 
 namespace enginebench::test {
 namespace {
 
 // So small that its checkpoint is nearly all header.
-class TinyTraining final : public TrainObserver {
- public:
-  TinyTraining()
-      : session_(*backend_, model(),
-                 {2, [this](int64_t batch) { return steps_of_training(data_, batch, batch); }, 1,
-                  MemoryBudget()}) {}
+ModelSpec tiny_model() {
+  ModelSpec spec{{"tiny"}, {.objectives = {{{op::LossKind::squared_error}}}, .batch_size = 2}};
+  Graph& graph = spec.model.graph;
+  Value y = conv2d(graph, "conv", spec.model.add_input("x", {1, 1, 1}), 1, {}, Activation::none);
+  y = elementwise(graph, "gelu", "gelu", {batch_norm(graph, "norm", y, {0.9F, 0.1F, false})});
+  spec.model.add_output("y", dense(graph, "dense", y, 1, Activation::none));
+  spec.recipe.stopping = {.epochs = 2, .keeps_best = true};
+  return spec;
+}
 
-  void save(const std::string& path) {
-    TrainingProgress progress;
-    CheckpointWriter writer(path);
-    run_training(session_, data_, {}, progress, *this, &writer);
-  }
-
-  void resume(const Checkpoint& checkpoint) {
-    checkpoint.load_weights(session_);
-    stored_slice(checkpoint);
-    TrainingProgress progress = resume_training(checkpoint, session_, data_, {});
-    run_training(session_, data_, {}, progress, *this);
-  }
-
- private:
-  static Model model() {
-    Model model = make_model("boston_mlp");
-    model.input_shape = {1};
-    model.layers = [](Graph& graph, Value x, bool /*training*/) {
-      return std::vector{dense(graph, "dense", x, 1, Activation::none)};
-    };
-    model.class_names = {"cat"};
-    model.stopping = {.epochs = 2, .keeps_best = true};
-    return model;
-  }
-
-  void progressed(int64_t /*epochs_done*/, int64_t /*examples_done*/) override {}
-  void epoch_done(const EpochResult& /*result*/) override {}
-
-  std::unique_ptr<Backend> backend_ = make_reference_backend();
-  Examples examples_{{3, DType::f32, {2, {4, std::vector<std::byte>(12)}}}};
-  TrainingData data_{examples_, examples_};
-  Session session_;
-};
+// Goes on from the file, if it is there.
+void train_tiny_model(const std::string& path) {
+  const RunOptions options{.model = {.own = tiny_model()},
+                           .device = {.kind = DeviceKind::reference},
+                           .checkpoint = {.save = path, .resume = true}};
+  Run run(options, Run::Purpose::training, [](const std::string&) {});
+  const Examples examples{{3, DType::f32, {2, {4, std::vector<std::byte>(12)}}}};
+  TrainObserver silent;
+  run.prepare_training(examples.size(), examples.size());
+  run.train({examples, examples}, silent);
+}
 
 // An input of a header, a line end and data gets the right length in front.
 void read_checkpoint(const std::string& input, const TemporaryFolder& folder) {
@@ -60,18 +38,16 @@ void read_checkpoint(const std::string& input, const TemporaryFolder& folder) {
   const std::string path = folder.write("checkpoint", content);
   const SafetensorsFile file(path);
   for (const auto& [name, entry] : file.entries()) file.read(name);
-  const Checkpoint checkpoint(path);
-  if (checkpoint.model_name()) {
-    build_step(make_model(*checkpoint.model_name(), checkpoint.model_options()),
-               {Mode::predict, checkpoint.batch_size().value_or(1)});
-  }
-  static TinyTraining training;
-  if (checkpoint.model_name() == "boston_mlp") training.resume(checkpoint);
+  const std::optional<ModelSpec> spec = Checkpoint(path).spec();
+  if (!spec) return;
+  build_step(*spec, {Mode::train, spec->recipe.batch_size});
+  InferenceGraph(build_step(*spec, {Mode::predict, 1}).graph);
+  if (spec->model.name == "tiny") train_tiny_model(path);
 }
 
 std::vector<std::string> checkpoint_examples() {
   const TemporaryFolder folder;
-  TinyTraining().save(folder.path("checkpoint"));
+  train_tiny_model(folder.path("checkpoint"));
   const std::string file = read_file(folder.path("checkpoint"));
   uint64_t header_bytes = 0;
   std::memcpy(&header_bytes, file.data(), sizeof header_bytes);

@@ -17,9 +17,7 @@ using Inputs = std::vector<std::string>;
 
 // As examples, and as their labels.
 void encode_as_data(const Array& array) {
-  Model model;
-  model.input_shape = {3};
-  model.heads = {{"sum", 3, {op::LossKind::squared_error}}};
+  DataSpec model{"sum", {3}, {{{{op::LossKind::squared_error}}, 3}}};
   encode({array, array}, model, true, MemoryBudget());
   model.heads[0].loss.kind = op::LossKind::cross_entropy;
   encode_labels(array, model);
@@ -60,7 +58,8 @@ constexpr const char* kTubFiles[] = {"manifest.json", "catalog_0.catalog", "cata
 
 void read_as_tub(const std::string& input, const TemporaryFolder& folder) {
   constexpr ImageSize kSize{77, 77};
-  static const Model model = make_model("donkey_categorical", {.image_size = kSize});
+  static const DataSpec model =
+      DataSpec::of(make_model("donkey_categorical", {.image_size = kSize}));
   static const std::string frame = jpeg(road(kSize, 0));
   for (const char* name : {"tub/0.jpg", "tub/images/0.jpg", "tub/images/1.jpg"}) {
     if (!std::filesystem::exists(folder.path(name))) folder.write(name, frame);
@@ -86,7 +85,8 @@ Inputs tub_examples() {
 
 // An input that starts as a tf.train.Example gets the right checksums, which no fuzzer would find.
 void read_as_tfrecord(const std::string& input, const TemporaryFolder& folder) {
-  static const Model model = make_model("trivial", {.image_size = ImageSize{8, 8}});
+  static const DataSpec model =
+      DataSpec::of(make_model("trivial", {.image_size = ImageSize{8, 8}}));
   folder.write("shards/train-00000-of-00001",
                input.starts_with('\n') ? framed_as_tfrecord(input) : input);
   const Examples examples = load_examples({.paths = {folder.path("shards")},

@@ -1,11 +1,9 @@
 #include <fmt/ranges.h>
 
 #include "core/names.h"
-#include "models/zoo/catalog.h"
 #include "tests/fuzz/parsers.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/sweep_plan.h"
-#include "tools/cli/training_flags.h"
 
 namespace enginebench::test {
 namespace {
@@ -20,11 +18,11 @@ void read_flags(const std::string& input, const TemporaryFolder& folder) {
     arguments.emplace_back(flag_file);
   }
   const cli::Options options = cli::parse_arguments(arguments);
-  if (options.command == cli::Command::sweep) cli::plan_sweep(options);
-  Model model = make_model(options.model.value_or("mnist_mlp"), options.model_options);
-  cli::Console console(true);
-  cli::apply_training_flags(options.training, options.device.precision, model, console);
-  model.learning_rate.at(1000, options.batch_size.value_or(1), model.dataset_size);
+  if (options.command == cli::Command::sweep) cli::plan_sweep(options.sweep);
+  Recipe recipe = choose_model(options.run.model, nullptr, CheckpointUse::training).recipe;
+  apply_options(options.run.recipe, options.run.device.precision, recipe,
+                [](const std::string&) {});
+  recipe.learning_rate.at(1000, recipe.batch_size, recipe.dataset_size);
 }
 
 std::string lines(const std::vector<std::string_view>& words) {

@@ -29,8 +29,10 @@ void compare_with_itself(const Json& result) {
 }
 
 void resume_sweep(const Json& result) {
-  static const auto rows = cli::plan_sweep(cli::parse_arguments(
-      std::vector<std::string_view>(sweep_arguments().begin(), sweep_arguments().end())));
+  static const auto rows =
+      cli::plan_sweep(cli::parse_arguments(std::vector<std::string_view>(sweep_arguments().begin(),
+                                                                         sweep_arguments().end()))
+                          .sweep);
   Sweep sweep(rows, 2);
   reading("it", [&] { sweep.adopt(result, "it"); });
   as_markdown(sweep_table(sweep.rows_json()));

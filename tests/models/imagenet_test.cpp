@@ -40,10 +40,10 @@ TEST(ImageNetModels, HaveThePublishedSizesAndInitialisers) {
   constexpr double kVarianceAfterCut = 0.77374;
   for (const Published& published : kPublished) {
     SCOPED_TRACE(published.name);
-    const Model model = make_model(published.name);
-    EXPECT_EQ(model.input_shape, (Shape{published.side, published.side, 3}));
-    EXPECT_EQ(model.batch_size, published.batch);
-    const Graph graph = build_step(model, {Mode::predict, 1}).graph;
+    const ModelSpec spec = make_model(published.name);
+    EXPECT_EQ(spec.model.input_shape(), (Shape{published.side, published.side, 3}));
+    EXPECT_EQ(spec.recipe.batch_size, published.batch);
+    const Graph graph = build_step(spec, {Mode::predict, 1}).graph;
     EXPECT_EQ(parameter_count(graph.variables()), published.parameters);
     EXPECT_EQ(multiply_accumulates(graph), published.macs);
 
@@ -56,14 +56,15 @@ TEST(ImageNetModels, HaveThePublishedSizesAndInitialisers) {
       squares += static_cast<double>(variable.type.elements()) * sigma * sigma * kVarianceAfterCut;
     }
     EXPECT_EQ(tensors, published.tensors);
-    EXPECT_NEAR(model.optimizer.weight_decay * squares / 2, published.weight_decay_term, 0.0005);
+    EXPECT_NEAR(spec.recipe.optimizer.weight_decay * squares / 2, published.weight_decay_term,
+                0.0005);
   }
 }
 
 TEST(LearningRate, ResnetWarmsUpFromZeroThenFallsInTenths) {
-  const Model model = make_model("resnet50");
+  const Recipe recipe = make_model("resnet50").recipe;
   const auto at = [&](int64_t step) {
-    return model.learning_rate.at(step, 64, model.dataset_size);
+    return recipe.learning_rate.at(step, 64, recipe.dataset_size);
   };
   EXPECT_EQ(at(0), 0);
   EXPECT_DOUBLE_EQ(at(109), 0.032 * 109 / 100091);

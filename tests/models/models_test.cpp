@@ -44,12 +44,13 @@ TEST(Models, ATooSmallImageNamesTheLayerAndTheSmallestThatFits) {
       fails_with("conv2d_3: a 5x5 kernel does not fit its 2x16 input; donkey_linear needs "
                  "images of at least 61x61"));
   EXPECT_THAT([] { make_model("donkey_categorical", {ImageSize{76, 99}}); }, fails_with("77x77"));
-  EXPECT_EQ(make_model("donkey_linear", {ImageSize{61, 61}}).input_shape, (Shape{61, 61, 3}));
+  EXPECT_EQ(make_model("donkey_linear", {ImageSize{61, 61}}).model.input_shape(),
+            (Shape{61, 61, 3}));
   EXPECT_THAT([] { make_model("mnist_mlp", {ImageSize{32, 32}}); }, fails_with("no convolutions"));
 }
 
 TEST(Models, DonkeyBinsClampAndRoundTiesToEven) {
-  const Model model = make_model("donkey_categorical", {.throttle_range = 5});
+  const auto model = DataSpec::of(make_model("donkey_categorical", {.throttle_range = 5}));
   const auto bin = [&](size_t head, double label) {
     return bin_of(label, *model.heads[head].bins, model.heads[head].width);
   };

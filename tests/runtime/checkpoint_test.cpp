@@ -13,9 +13,17 @@ namespace {
 
 class Checkpoints : public testing::Test {
  protected:
-  static Session open(const Backend& backend, const Model& model, uint64_t seed = 1) {
-    const auto kinds = [](int64_t batch) { return std::vector{StepKind{Mode::train, batch}}; };
-    return {backend, model, {1, kinds, seed, MemoryBudget()}};
+  static Session open(const Backend& backend, ModelSpec spec, uint64_t seed = 1) {
+    spec.recipe.seed = seed;
+    const auto kinds = [](int64_t /*batch*/) { return std::vector{StepKind{Mode::train, 1}}; };
+    return {backend, spec, {kinds}};
+  }
+  static std::vector<float> read(const Session& session, const std::string& name) {
+    return session.read(*std::ranges::find(session.variables(), name, &Variable::name));
+  }
+  static ReadVariable all(float value) {
+    return
+        [value](const Variable& variable) { return std::vector(variable.type.elements(), value); };
   }
   std::string write_raw(const std::string& header, const std::string& data = "") const {
     return folder.write("raw", bytes_of<uint64_t>({header.size()}) + header + data);
@@ -31,7 +39,7 @@ class Checkpoints : public testing::Test {
 };
 
 TEST_F(Checkpoints, AreTheSameFileFromEveryBackend) {
-  const Model model = make_model("donkey_categorical", {ImageSize{80, 90}, 0.1F, 0.5});
+  const ModelSpec model = make_model("donkey_categorical", {ImageSize{80, 90}, 0.1F, 0.5});
   save_checkpoint(open(*make_reference_backend(), model), path);
   const std::string expected = read_file(path);
   for (const Isa isa : usable_isas()) {
@@ -40,33 +48,30 @@ TEST_F(Checkpoints, AreTheSameFileFromEveryBackend) {
   }
 
   const SafetensorsFile file(path);
-  EXPECT_EQ(file.metadata().at("format_version"), "1");
+  EXPECT_EQ(file.metadata().at("format_version"), "2");
   EXPECT_EQ(file.entries().at("conv2d_2.weight").shape, (Shape{32, 24, 5, 5}));
   EXPECT_EQ(file.entries().at("optimizer.angle_out.weight.mean").shape, (Shape{15, 50}));
-  const Checkpoint checkpoint(path);
-  EXPECT_EQ(checkpoint.model_name(), "donkey_categorical");
-  EXPECT_EQ(checkpoint.model_options().image_size, (ImageSize{80, 90}));
-  EXPECT_EQ(checkpoint.model_options().throttle_range, 0.5);
+  const Model stored = Checkpoint(path).spec().value().model;
+  EXPECT_EQ(stored.name, "donkey_categorical");
+  EXPECT_EQ(stored.zoo_options, model.model.zoo_options);
 }
 
 TEST_F(Checkpoints, LoadingSetsTheWeightsAlone) {
-  Session other = open(*cpu, boston.model(), 2);
-  other.state().write("optimizer.dense_3.bias.mean_square", std::vector{5.0F});
+  Session other = open(*cpu, boston.spec(), 2);
+  other.set_optimizer_state(all(5));
   save_checkpoint(other, path);
-  EXPECT_TRUE(Checkpoint(path).load_weights(boston).empty());
-
-  std::vector<float> weights(64 * 13);
-  boston.state().read("dense_1.weight", weights);
-  EXPECT_EQ(weights, SafetensorsFile(path).read("dense_1.weight"));
-  std::vector<float> slot(1);
-  boston.state().read("optimizer.dense_3.bias.mean_square", slot);
-  EXPECT_EQ(slot[0], 0);
+  Checkpoint(path).load_weights(boston);
+  EXPECT_THAT(Checkpoint(path).unused_tensors(boston.spec().model), testing::IsEmpty());
+  EXPECT_EQ(read(boston, "dense_1.weight"), SafetensorsFile(path).read("dense_1.weight"));
+  EXPECT_EQ(read(boston, "optimizer.dense_3.bias.mean_square"), std::vector{0.0F});
 }
 
 TEST_F(Checkpoints, DivergedWeightsDoNotReplaceAGoodFile) {
   save_checkpoint(boston, path);
   const std::string good = read_file(path);
-  boston.state().write("dense_3.bias", std::vector{NAN});
+  boston.set_weights([](const Variable& variable) {
+    return all(variable.name == "dense_3.bias" ? NAN : 0)(variable);
+  });
   EXPECT_THAT([&] { save_checkpoint(boston, path); },
               fails_with("dense_3.bias", ExitCode::diverged));
   EXPECT_TRUE(read_file(path) == good);
@@ -98,7 +103,7 @@ TEST_F(Checkpoints, BadFilesAreRefusedWithTheCause) {
   EXPECT_THAT(with_weights(std::string(100000, '[') + std::string(100000, ']')),
               fails_with("levels of nesting"));
   EXPECT_THAT(
-      loading(write_raw(R"({"__metadata__":{"format":"enginebench","format_version":"2"}})")),
+      loading(write_raw(R"({"__metadata__":{"format":"enginebench","format_version":"3"}})")),
       fails_with("upgrade"));
   EXPECT_THAT(loading(folder.write("pickle", "PK\3\4 a PyTorch file")),
               fails_with("not a safetensors"));

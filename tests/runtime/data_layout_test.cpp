@@ -63,7 +63,7 @@ class DataLayout : public testing::Test {
   std::string news() const { return report->take_news_as_lines(); }
 
   TemporaryFolder folder;
-  Model model = make_model("lenet");
+  DataSpec model = DataSpec::of(make_model("lenet"));
   std::string photo = png(plain_image({4, 4}, {1, 2, 3}));
   std::shared_ptr<DataReport> report;
 };
@@ -138,7 +138,7 @@ TEST_F(DataLayout, AKnownClassIsNoWrapperAndItsNameNeedNotBeUtf8) {
   write_photos("d/caf\xE9/monday", 1);
   write_photos("d/caf\xE9/tuesday", 1);
   for (const char* stored : {"caf\\xe9", "caf\xEF\xBF\xBD"}) {
-    model.class_names = {"bar", stored};
+    model.classes.names = {"bar", stored};
     EXPECT_THAT(load_examples(request("d"), Wanted::train, true).labels(0, 2)[0],
                 ElementsAre(2, 2));
   }
@@ -192,7 +192,7 @@ TEST_F(DataLayout, EveryEmptyDamagedOrMissingShardIsNamed) {
 }
 
 TEST_F(DataLayout, ArraysAreFoundUnderTheirUsualNames) {
-  model = make_model("mnist_mlp");
+  model = DataSpec::of(make_model("mnist_mlp"));
   for (const auto& names : std::vector<std::array<std::string, 4>>{
            {"X_train", "Y_train", "X_test", "Y_test"},
            {"trainX", "trainY", "valX", "valY"},
@@ -222,7 +222,7 @@ TEST_F(DataLayout, ArraysAreFoundUnderTheirUsualNames) {
 }
 
 TEST_F(DataLayout, BooleansAreBlackAndWhiteAndFewClassesFitAnyModel) {
-  model = make_model("mnist_mlp");
+  model = DataSpec::of(make_model("mnist_mlp"));
   const auto fingerprint = [&](const std::string& type, uint8_t white, const std::string& y) {
     std::vector<uint8_t> pixels = random_bytes(2 * 784, 2);
     for (uint8_t& pixel : pixels) pixel *= white;
@@ -238,7 +238,7 @@ TEST_F(DataLayout, BooleansAreBlackAndWhiteAndFewClassesFitAnyModel) {
 }
 
 TEST_F(DataLayout, TubsAreDividedOnlyIfSomeAreForTraining) {
-  model = make_model("donkey_linear", {kFrame});
+  model = DataSpec::of(make_model("donkey_linear", {kFrame}));
   write_tub(folder, "d/lap", 3);
   write_tub(folder, "d/test_drive", 2);
   EXPECT_THAT(load("d"), Pair(5, 0));
@@ -247,7 +247,7 @@ TEST_F(DataLayout, TubsAreDividedOnlyIfSomeAreForTraining) {
 }
 
 TEST_F(DataLayout, ATubsDeletionsHoldInAnySpellingAndItsStraysAreReported) {
-  model = make_model("donkey_linear", {kFrame});
+  model = DataSpec::of(make_model("donkey_linear", {kFrame}));
   write_tub(folder, "tub", 6);
   folder.write("tub/manifest.json", manifest(R"("catalog_0.catalog")", R"(1, 2.0, "3")"));
   EXPECT_THAT(load("tub"), Pair(3, 0));

@@ -40,7 +40,7 @@ class Data : public testing::Test {
   }
 
   TemporaryFolder folder;
-  Model model = make_model("mnist_mlp");
+  DataSpec model = DataSpec::of(make_model("mnist_mlp"));
   std::vector<uint8_t> pixels = random_bytes(3 * 784);
   std::string three_images = npy("|u1", {3, 28, 28}, pixels);
   std::string images = idx({3, 28, 28}, pixels);

@@ -61,10 +61,10 @@ TEST(Buckets, LeaveDuringTheBackwardPassInOneOrderAndSpreadTheirOwners) {
   constexpr int kRanks = 4;
   std::vector<std::vector<std::pair<int, std::vector<Value>>>> orders(kRanks);
   for (int rank = 0; rank < kRanks; ++rank) {
-    Model model = make_model("resnet50");
-    model.replication = {Replication::Mode::parameter_server, rank, kRanks};
+    const Replication replication{Replication::Mode::parameter_server, rank, kRanks};
     const Graph graph =
-        fuse(build_step(model, {Mode::train, 1 + rank}).graph, *make_cpu_backend({}));
+        fuse(build_step(make_model("resnet50"), {Mode::train, 1 + rank}, replication).graph,
+             *make_cpu_backend({}));
     int64_t owned = 0;
     int64_t early = 0;
     for (const Node& node : graph.nodes()) {

@@ -36,7 +36,7 @@ class Tubs : public testing::Test {
   }
 
   TemporaryFolder folder;
-  Model model = make_model("donkey_linear", {kFrame});
+  DataSpec model = DataSpec::of(make_model("donkey_linear", {kFrame}));
   std::shared_ptr<DataReport> report;
 };
 
@@ -137,7 +137,7 @@ TEST_F(Tubs, WhatCannotBeTrainedOnSaysWhy) {
   EXPECT_THAT([&] { steering_in({tub}); }, fails_with("skipped 2 records: missing image"));
   folder.write("tub/manifest.json", manifest(R"("catalog_0.catalog")", "0, 1"));
   EXPECT_THAT([&] { steering_in({tub}); }, fails_with("all are deleted"));
-  model = make_model("mnist_mlp");
+  model = DataSpec::of(make_model("mnist_mlp"));
   EXPECT_THAT([&] { steering_in({tub}); }, fails_with("--model=donkey_linear"));
 }
 

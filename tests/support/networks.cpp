@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <array>
 #include <random>
 
 #include "tests/support/files.h"
@@ -44,7 +45,19 @@ class RandomLayers {
   Value same_size(const std::vector<Value>& values) {
     const Value x = values.back();
     const Value other = values[draw(std::ssize(values))];
-    switch (draw(10)) {
+    constexpr std::array kFunctions{"sigmoid",    "silu",  "gelu",      "gelu_tanh",
+                                    "hard_swish", "relu6", "leaky_relu"};
+    switch (draw(14)) {
+      case 10:
+      case 11:
+        return net_.apply(kFunctions[draw(std::ssize(kFunctions))], x);
+      case 12:
+        return net_.multiply(
+            x, net_.apply("sigmoid",
+                          net_.global_mean(draw(2) == 0 ? x : convolved(other, net_.shape(x)[2]))));
+      case 13:
+        return net_.divide(net_.subtract(x, net_.parameter(name(), {net_.shape(x)[2]}, 0.1F)),
+                           net_.apply("exp", net_.tanh(convolved(other, 1))));
       case 0:
         return net_.relu(x);
       case 1:

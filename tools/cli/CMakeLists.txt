@@ -12,20 +12,18 @@ add_library(enginebench_cli STATIC
   flag_value.cpp
   flags.cpp
   help.cpp
-  invocation.cpp
   models_command.cpp
   output_paths.cpp
-  replica_setup.cpp
   replica_summary.cpp
   report_command.cpp
   result_document.cpp
+  run_summary.cpp
   scoring_commands.cpp
   sweep_command.cpp
   sweep_plan.cpp
   tf_flags.cpp
   train_command.cpp
   train_printer.cpp
-  training_flags.cpp
   verify_command.cpp)
 target_link_libraries(enginebench_cli PUBLIC enginebench_tools)
 

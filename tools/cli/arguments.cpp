@@ -57,7 +57,7 @@ class Scanner {
     while (!rest_.empty()) {
       const std::string_view word = take();
       if (word == "--" && options_.command == Command::compare) {
-        options_.passed_on.assign(rest_.begin(), rest_.end());
+        options_.compare.turns.flags.assign(rest_.begin(), rest_.end());
         break;
       }
       if (word.size() > 1 && word.starts_with('-')) {
@@ -161,7 +161,7 @@ void apply(const Setting& setting, Options& options) {
   const Flag* own = find_flag(setting.name);
   if (options.command == Command::sweep &&
       (own == nullptr || (own->commands & only(Command::sweep)) == 0))
-    return options.bench_settings.push_back(setting);
+    return options.sweep.bench_settings.push_back(setting);
   if (own != nullptr) {
     check_applies(*own, options.command);
     return own->apply(options, value);
@@ -169,7 +169,7 @@ void apply(const Setting& setting, Options& options) {
   const TfFlag& flag = *find_tf_flag(setting.name);
   const bool at_default = is_default(flag, value);
   if (flag.support == TfFlag::Support::no_effect) {
-    options.flags_without_effect.push_back(flag.name);
+    options.tf.without_effect.push_back(flag.name);
   } else if (!at_default) {
     throw bad_input("--{}={} is not supported. {}", flag.name, setting.value, flag.reason);
   }

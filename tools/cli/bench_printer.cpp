@@ -3,47 +3,51 @@
 #include <fmt/format.h>
 
 #include "runtime/host/resources.h"
+#include "runtime/host/stop_signal.h"
 #include "tools/cli/data_summary.h"
-#include "tools/cli/invocation.h"
+#include "tools/cli/run_summary.h"
 
 namespace enginebench::cli {
 
-const char* loss_title(const Model& model) {
-  return model.reports_weight_decay ? "total_loss" : "base_loss";
+const char* loss_title(const Recipe& recipe) {
+  return recipe.reports_weight_decay ? "total_loss" : "base_loss";
 }
 
-void BenchPrinter::header(const Backend& backend, const DataReport& report, int64_t steps) {
-  const Model& model = session_.model();
-  const double epochs = static_cast<double>(steps) * static_cast<double>(session_.global_batch()) /
-                        static_cast<double>(model.dataset_size);
+void BenchPrinter::started(int64_t steps) {
+  catch_stop_signals();
+  const Backend& backend = run_.backend();
+  const auto& [model, recipe] = run_.spec();
+  const double epochs = static_cast<double>(steps) *
+                        static_cast<double>(run_.session().global_batch()) /
+                        static_cast<double>(recipe.dataset_size);
   console_.field("TensorFlow", "none (enginebench " ENGINEBENCH_VERSION ")");
-  console_.field("Model", model.header_name.empty() ? model.name : model.header_name);
+  console_.field("Model", model.zoo_options && model.name == "lenet" ? "lenet5" : model.name);
   console_.field("Dataset", options_.data.empty()
-                                ? model.dataset + " (synthetic)"
-                                : fmt::format("{} examples from --data_dir", model.dataset_size));
-  console_.field("Mode", options_.eval           ? "evaluation"
-                         : options_.forward_only ? "forward only"
-                                                 : "training");
+                                ? recipe.dataset + " (synthetic)"
+                                : fmt::format("{} examples from --data_dir", recipe.dataset_size));
+  console_.field("Mode", options_.tf.eval              ? "evaluation"
+                         : options_.bench.forward_only ? "forward only"
+                                                       : "training");
   console_.field("SingleSess", "False");
-  console_.field("Batch size", fmt::format("{} global", session_.global_batch()));
-  console_.line("{:13}{} per device", "", session_.batch());
+  console_.field("Batch size", fmt::format("{} global", run_.session().global_batch()));
+  console_.line("{:13}{} per device", "", run_.session().batch());
   console_.field("Num batches", std::to_string(steps));
   console_.field("Num epochs", fmt::format("{:.2f}", epochs));
-  const bool uses_mpi = options_.variable_update == VariableUpdate::horovod;
+  const bool uses_mpi = options_.run.replicas.update == VariableUpdate::horovod;
   const std::string device = backend.describe().device == "gpu" ? "gpu" : "cpu";
-  std::vector<std::string> devices(session_.replicas().size());
+  std::vector<std::string> devices(run_.session().replicas().size());
   for (size_t rank = 0; rank < devices.size(); ++rank)
     devices[rank] = fmt::format("'{}/{}:{}'", uses_mpi ? "horovod" : "", device, rank);
   console_.field("Devices", fmt::format("[{}]", fmt::join(devices, ", ")));
   console_.field("NUMA bind", "False");
-  console_.field("Data format", options_.data_format);
-  console_.field("Optimizer", name_of(model.optimizer.kind));
-  console_.field("Variables", name_of(options_.variable_update));
-  if (options_.variable_update == VariableUpdate::replicated)
+  console_.field("Data format", options_.tf.data_format);
+  console_.field("Optimizer", enginebench::name_of(recipe.optimizer.kind));
+  console_.field("Variables", enginebench::name_of(options_.run.replicas.update));
+  if (options_.run.replicas.update == VariableUpdate::replicated)
     console_.field("AllReduce", device == "gpu" && devices.size() > 1 ? "nccl" : "None");
   if (uses_mpi) console_.field("Horovod on", device);
-  show_data(report, console_);
-  show_device(backend, options_, console_);
+  show_data(run_.report(), console_);
+  show_device(backend, options_.run, devices.size() > 1, console_);
   console_.line("==========\nGenerating training model\nInitializing graph\nRunning warm up");
 }
 
@@ -52,26 +56,26 @@ void BenchPrinter::progressed(int64_t steps_done, double seconds, double expecte
   constexpr double kTellingStep = 0.05;
   constexpr double kLongRun = 10;
   if (steps_done == 1 && seconds >= kTellingStep && expected_seconds >= kLongRun) {
-    console_.note(
-        fmt::format("the first step took {:.2f} s, so this run will take about {}; {} shorten it",
-                    seconds, format_duration(expected_seconds),
-                    options_.bench.max_seconds ? "a lower --max_seconds and --num_warmup_batches"
-                                               : "--max_seconds=S and --num_warmup_batches=N"));
+    console_.note(fmt::format(
+        "the first step took {:.2f} s, so this run will take about {}; {} shorten it", seconds,
+        format_duration(expected_seconds),
+        options_.bench.timing.max_seconds ? "a lower --max_seconds and --num_warmup_batches"
+                                          : "--max_seconds=S and --num_warmup_batches=N"));
   }
   console_.progress(seconds / expected_seconds);
 }
 
 void BenchPrinter::warmed_up() {
-  if (options_.profile) session_.main_step().executable->start_profiling();
-  if (options_.eval) return;
+  if (options_.run.profile) run_.session().main_step().executable->start_profiling();
+  if (options_.tf.eval) return;
   const bool accuracies =
-      session_.model().classifies() && !session_.main_step().prediction_outputs.empty();
-  console_.line("Done warm up\nStep\tImg/sec\t{}{}", loss_title(session_.model()),
+      run_.spec().recipe.classifies() && !run_.session().main_step().prediction_outputs.empty();
+  console_.line("Done warm up\nStep\tImg/sec\t{}{}", loss_title(run_.spec().recipe),
                 accuracies ? "\ttop_1_accuracy\ttop_5_accuracy" : "");
 }
 
 void BenchPrinter::step_done(const StepLine& line) {
-  if (options_.eval)
+  if (options_.tf.eval)
     return console_.line("{}\t{:.1f} examples/sec", line.step, line.images_per_sec);
   const auto& accuracy = line.top_1_and_5;
   console_.line("{}\timages/sec: {:.1f} +/- {:.1f} (jitter = {:.1f})\t{:.3f}{}", line.step,
@@ -80,18 +84,18 @@ void BenchPrinter::step_done(const StepLine& line) {
 }
 
 void BenchPrinter::total(const BenchResult& result, const ReplicaSummary& summary) {
-  if (options_.eval) {
+  if (options_.tf.eval) {
     const auto steps = static_cast<double>(result.step_seconds.size());
     console_.line("Accuracy @ 1 = {:.4f} Accuracy @ 5 = {:.4f} [{} examples]",
                   result.top_1_sum / steps, result.top_5_sum / steps,
-                  std::ssize(result.step_seconds) * session_.global_batch());
+                  std::ssize(result.step_seconds) * run_.session().global_batch());
   }
-  const auto flops = static_cast<double>(session_.main_step().flops_per_example);
+  const auto flops = static_cast<double>(run_.session().main_step().flops_per_example);
   console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
   console_.field("GFLOP/s", fmt::format("{:.1f}", result.images_per_sec * flops / 1e9));
   summary.print(console_);
-  if (session_.gpu_memory() > 0) {
-    console_.field("GPU memory", format_bytes(session_.gpu_memory()));
+  if (run_.session().memory().gpu > 0) {
+    console_.field("GPU memory", format_bytes(run_.session().memory().gpu));
     console_.field("Peak memory", format_bytes(summary.peak_memory) + " on the host");
     return;
   }

@@ -9,10 +9,10 @@ namespace enginebench::cli {
 // Scripts written for tf_cnn_benchmarks parse these lines, so their text is fixed.
 class BenchPrinter final : public BenchObserver {
  public:
-  BenchPrinter(const Options& options, const Session& session, Console& console)
-      : options_(options), session_(session), console_(console) {}
+  BenchPrinter(const Options& options, const Run& run, Console& console)
+      : options_(options), run_(run), console_(console) {}
 
-  void header(const Backend& backend, const DataReport& report, int64_t steps);
+  void started(int64_t steps) override;
   void progressed(int64_t steps_done, double seconds, double expected_seconds) override;
   void warmed_up() override;
   void step_done(const StepLine& line) override;
@@ -20,10 +20,10 @@ class BenchPrinter final : public BenchObserver {
 
  private:
   const Options& options_;
-  const Session& session_;
+  const Run& run_;
   Console& console_;
 };
 
-const char* loss_title(const Model& model);
+const char* loss_title(const Recipe& recipe);
 
 }  // namespace enginebench::cli

@@ -6,8 +6,10 @@
 
 namespace enginebench::cli {
 
-ExitCode bench_command(const Options& options, Console& console);
-ExitCode train_command(const Options& options, Console& console);
+// `group` is null for one replica.
+ExitCode bench_command(const Options& options, Group* group, Console& console);
+ExitCode train_command(const Options& options, Group* group, Console& console);
+
 ExitCode eval_command(const Options& options, Console& console);
 ExitCode predict_command(const Options& options, Console& console);
 ExitCode export_command(const Options& options, Console& console);

@@ -5,7 +5,6 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/flag_value.h"
 #include "tools/cli/result_document.h"
-#include "tools/results/child_process.h"
 #include "tools/results/published.h"
 
 namespace enginebench::cli {
@@ -23,57 +22,14 @@ Side read_side(const std::filesystem::path& files, bool may_have_no_run = false)
   return side;
 }
 
-Json run_once(const std::string& command, const char* flag, const std::vector<std::string>& flags) {
-  std::vector<std::string> words{"/bin/sh", "-c", command + " \"$@\"", "sh"};
-  words.insert(words.end(), flags.begin(), flags.end());
-  // That tool has no such flag, and its log is read instead.
-  if (command.find("tf_cnn_benchmarks") == std::string::npos) words.emplace_back("--json=-");
-  const ChildResult child = run_child(words);
-  if (stop_requested()) return {};
-  if (child.exit_code != 0)
-    throw Error(child.failure_code(), fmt::format("{} failed: {}", flag, child.failure()));
-  return parse_result(child.out, fmt::format("the output of {}", flag));
-}
-
-// A, B, B, A and so on, which cancels a steady drift. A stop signal ends it with the pairs so far.
-std::array<Side, 2> run_in_turns(const Options& options, Console& console) {
-  constexpr const char* kFlags[] = {"--a", "--b"};
-  const int64_t repeats = options.repeats.value_or(10);
-  std::array<Side, 2> sides;
-  catch_stop_signals();
-  console.progress(0);
-  for (int64_t repeat = 0; repeat < repeats; ++repeat) {
-    Json results[2];
-    for (const int64_t side : {repeat % 2, 1 - repeat % 2}) {
-      if (!stop_requested())
-        results[side] = run_once(options.commands[side], kFlags[side], options.passed_on);
-    }
-    if (const auto stop = stop_requested()) {
-      if (repeat == 0) throw Error(*stop, "stopped before both commands had run");
-      break;
-    }
-    for (const int side : {0, 1}) {
-      add_runs(results[side], fmt::format("the output of {}", kFlags[side]), sides[side]);
-      // The next turn is a job of its own, whichever ranks it shows.
-      for (RunGroup& group : sides[side].list) group.jobs_with_ranks = 0;
-      if (sides[side].list.size() != 1 || std::ssize(sides[side].list[0].rates) != repeat + 1)
-        throw bad_input(
-            "{} does not make one run with the same settings each time; give a bench command with "
-            "a fixed --device",
-            kFlags[side]);
-    }
-    console.progress(static_cast<double>(repeat + 1) / static_cast<double>(repeats));
-  }
-  return sides;
-}
-
 void explain(const Json& comparisons, const Options& options, Console& console) {
   console.line("{}", as_text(comparison_table(comparisons)));
   const Table differences = difference_table(comparisons);
   console.line("\n{}", differences.rows.empty()
                            ? "The settings and hosts that both sides name are the same."
                            : as_text(differences));
-  console.line("\n'same' means that the interval lies within {:g}%.", options.margin_percent);
+  console.line("\n'same' means that the interval lies within {:g}%.",
+               options.compare.margin_percent);
   const auto any = [&](const char* key, const Json& value) {
     return std::any_of(comparisons.begin(), comparisons.end(),
                        [&](const Json& each) { return each[key] == value; });
@@ -87,48 +43,11 @@ void explain(const Json& comparisons, const Options& options, Console& console) 
   }
 }
 
-// Each once, as every turn of a command brings the same ones.
-std::vector<std::string> notes_on(const Side& a, const Side& b) {
-  std::vector<std::string> notes;
-  std::set<std::string> said;
-  for (const Side* side : {&a, &b}) {
-    for (const std::string& note : side->notes) {
-      if (said.insert(note).second) notes.push_back(note);
-    }
-    const auto is_nameless = [](const RunGroup& group) {
-      return !group.settings.contains("model");
-    };
-    if (std::ranges::any_of(side->list, is_nameless)) {
-      notes.push_back(fmt::format(
-          "a log of {} has no header, so nothing shows that both sides ran the same model",
-          side == &a ? "A" : "B"));
-    }
-  }
-  return notes;
-}
-
-ExitCode check_slowdown(const Json& comparisons, double percent, Console& console) {
-  ExitCode code = ExitCode::done;
-  for (const Json& each : comparisons) {
-    if (each["ci_high"].is_null())
-      throw bad_input(
-          "--fail_if_slower cannot judge a single run; give each side two or more, with --repeats");
-    const double loss = 100 * (1 - each["ratio"].get<double>());
-    if (loss <= percent) continue;
-    const bool is_sure = each["ci_high"] < 1;
-    console.note(printable(fmt::format(
-        "{} is {:.1f}% slower in B, {}", text_of(each["label"]), loss,
-        is_sure ? "which is more than --fail_if_slower allows" : "but that is within the noise")));
-    if (is_sure) code = ExitCode::check_failed;
-  }
-  return code;
-}
-
 }  // namespace
 
 ExitCode compare_command(const Options& options, Console& console) {
   ResultDocument document(options);
-  if (options.published) {
+  if (options.compare.published) {
     const Side ours = read_side(options.files.front());
     for (const std::string& note : ours.notes) console.note(printable(note));
     document["comparisons"] = Json::array();
@@ -145,11 +64,14 @@ ExitCode compare_command(const Options& options, Console& console) {
 
   const bool takes_turns = options.files.empty();
   // To the gate, a B in which nothing ran or matches is no bad input, but the worst of failures.
-  const bool is_gate = options.fail_if_slower.has_value();
+  const bool is_gate = options.compare.fail_if_slower.has_value();
+  if (takes_turns) catch_stop_signals();
   const auto [a, b] =
-      takes_turns ? run_in_turns(options, console)
+      takes_turns ? run_in_turns(options.compare.turns, options.repeats.value_or(10),
+                                 [&](double share) { console.progress(share); })
                   : std::array{read_side(options.files[0]), read_side(options.files[1], is_gate)};
-  const Comparisons result = compare_groups(a, b, takes_turns, options.margin_percent / 100);
+  const Comparisons result =
+      compare_groups(a, b, takes_turns, options.compare.margin_percent / 100);
   if (result.list.empty() && !is_gate) {
     throw bad_input("no run of A agrees with one of B in {}; run both with the same lists",
                     fmt::join(result.matched_by, ", "));
@@ -161,8 +83,9 @@ ExitCode compare_command(const Options& options, Console& console) {
   if (!result.list.empty()) explain(result.list, options, console);
   for (const std::string& mismatch : result.mismatches) console.note(printable(mismatch));
   document["alternated"] = takes_turns;
-  document["margin_percent"] = options.margin_percent;
-  document["fail_if_slower"] = options.fail_if_slower ? Json(*options.fail_if_slower) : Json();
+  document["margin_percent"] = options.compare.margin_percent;
+  document["fail_if_slower"] =
+      options.compare.fail_if_slower ? Json(*options.compare.fail_if_slower) : Json();
   document["comparisons"] = result.list;
   document["unmatched"] = result.unmatched;
   document["mismatches"] = result.mismatches;
@@ -171,7 +94,7 @@ ExitCode compare_command(const Options& options, Console& console) {
   if (const auto stop = stop_requested()) return *stop;
   if (!is_gate) return ExitCode::done;
   if (result.mismatches.empty())
-    return check_slowdown(result.list, *options.fail_if_slower, console);
+    return check_slowdown(result.list, *options.compare.fail_if_slower, console.notifier());
   console.note(
       "--fail_if_slower passes only if B ran all of A's work; run both sides to their end with the "
       "same flags");

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/backend.h"
+#include "core/error.h"
 #include "core/stopwatch.h"
 
 namespace enginebench::cli {
@@ -27,12 +28,17 @@ class Console {
     line("{:<12} {}", fmt::format("{}:", name), value);
   }
   void note(std::string_view text) { write(stderr, fmt::format("enginebench: {}", text)); }
+  Notify notifier() {
+    return [this](const std::string& text) { note(text); };
+  }
   void json(std::string_view document) { write(stdout, document); }
   // A run that has something to save goes on to that if stdout fails. This throws afterwards,
   // unless the reader has just gone away.
   void require_written() const;
   // For replicas other than the first.
   void mute() { is_mute_ = true, on_terminal_ = false; }
+  bool is_mute() const { return is_mute_; }
+
   void profile(const std::vector<OpTiming>& timings);
 
   // A bar with the time left, on a terminal only. The clock starts at the first call.

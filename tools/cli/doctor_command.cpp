@@ -5,39 +5,24 @@
 #include "tools/doctor/tables.h"
 
 namespace enginebench::cli {
-namespace {
 
 using doctor::Finding;
 using doctor::Severity;
-
-std::string verdict_on(const std::vector<Finding>& findings) {
-  const auto count = [&](Severity severity, std::string_view word) {
-    const auto number = std::ranges::count(findings, severity, &Finding::severity);
-    return fmt::format("{} {}{}", number, word, number == 1 ? "" : "s");
-  };
-  if (findings.empty() || findings.front().severity == Severity::info)
-    return "Healthy: nothing that was checked slows training on this host.";
-  if (findings.front().severity == Severity::warning)
-    return fmt::format("No problem, but {}.", count(Severity::warning, "warning"));
-  return fmt::format("This host trains slower than it should: {} and {}.",
-                     count(Severity::problem, "problem"), count(Severity::warning, "warning"));
-}
-
-}  // namespace
 
 ExitCode doctor_command(const Options& options, Console& console) {
   const Stopwatch watch;
   std::optional<doctor::Facts> other;
   if (options.against)
     other = doctor::facts_in(read_result(*options.against), options.against->string());
-  doctor::Examination request{options.device, MemoryBudget(options.memory_limit), options.model,
-                              options.data, [&](double share) { console.progress(share); }};
-  request.device.gpu.warn = [&](const std::string& warning) { console.note(warning); };
+  doctor::Examination request{options.run.device, MemoryBudget(options.run.memory_limit),
+                              options.run.model.name, options.data,
+                              [&](double share) { console.progress(share); }};
+  request.device.gpu.warn = console.notifier();
   doctor::Facts facts = doctor::examine(request);
   console.end_progress();
   const std::vector<Finding> findings = doctor::judge(facts);
 
-  console.line("{}", verdict_on(findings));
+  console.line("{}", doctor::verdict_on(findings));
   for (const Finding& finding : findings) {
     console.line("\n{} [{}]: {}\n  cost:  {}\n  to do: {}",
                  doctor::kSeverityNames[static_cast<size_t>(finding.severity)], finding.id,
@@ -56,8 +41,8 @@ ExitCode doctor_command(const Options& options, Console& console) {
   document["device"] = facts.gpu.name.empty() ? "cpu" : "gpu";
   document["isa"] = facts.choices.isa;
   document["threads"] = facts.choices.threads;
-  document["precision"] = enginebench::name_of(options.device.precision);
-  document["verdict"] = verdict_on(findings);
+  document["precision"] = enginebench::name_of(options.run.device.precision);
+  document["verdict"] = doctor::verdict_on(findings);
   document["findings"] = doctor::findings_json(findings);
   document["measurements"] = doctor::measurements_json(facts);
   if (other) {

@@ -1,10 +1,8 @@
-#include <fstream>
 
-#include "runtime/files/atomic_file.h"
-#include "runtime/files/backup.h"
 #include "runtime/training/pilot_export.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/cli/run_summary.h"
 
 namespace enginebench::cli {
 namespace {
@@ -17,28 +15,6 @@ std::string for_a_shell(const std::string& word) {
   return quoted + "'";
 }
 
-bool holds_exactly(const std::filesystem::path& path, const std::string& bytes) {
-  std::ifstream file(path, std::ios::binary);
-  return std::equal(bytes.begin(), bytes.end(), std::istreambuf_iterator<char>(file), {});
-}
-
-// What the file cannot tell the car.
-std::vector<std::string> car_settings(const Model& model) {
-  std::vector<std::string> lines{fmt::format("IMAGE_H = {}", model.input_shape[0]),
-                                 fmt::format("IMAGE_W = {}", model.input_shape[1]),
-                                 "IMAGE_DEPTH = 3"};
-  if (const auto& range = model.options.throttle_range)
-    lines.push_back(fmt::format("MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = {}", *range));
-  if (const auto& crop = model.options.crop) {
-    lines.insert(lines.end(),
-                 {"TRANSFORMATIONS = ['CROP']", fmt::format("ROI_CROP_TOP = {}", crop->top),
-                  fmt::format("ROI_CROP_BOTTOM = {}", crop->bottom),
-                  fmt::format("ROI_CROP_LEFT = {}", crop->left),
-                  fmt::format("ROI_CROP_RIGHT = {}", crop->right)});
-  }
-  return lines;
-}
-
 }  // namespace
 
 ExitCode export_command(const Options& options, Console& console) {
@@ -46,42 +22,32 @@ ExitCode export_command(const Options& options, Console& console) {
     throw bad_input("export needs --output=FILE.tflite, as the car refuses any other ending");
   }
   // The weights are only passed on.
-  Options plain = options;
+  RunOptions plain = with_checkpoint(options);
   plain.device = {.kind = DeviceKind::reference};
-  const Invocation run(plain, console);
-  const Model& model = run.model();
-  if (!model.drives) {
+  Run run(plain, Run::Purpose::inference, console.notifier());
+  const auto& [model, recipe] = run.spec();
+  if (!recipe.preprocessing.takes_tubs) {
     throw bad_input(
         "{} is a checkpoint of {}, and only donkey_linear and donkey_categorical can be exported; "
         "PyTorch reads it as it is",
-        options.weights->string(), model.name);
+        plain.checkpoint.weights->string(), model.name);
   }
-  const std::string bytes = pilot_as_tflite(run.open_session(run.plan([](int64_t /*batch*/) {
-    return std::vector{StepKind{Mode::predict, 1}};
-  })));
-  AtomicFile file(*options.output);
-  file.write(bytes);
-  if (const auto backup = next_backup_of(*options.output);
-      backup && !holds_exactly(*options.output, bytes)) {
-    make_backup(*options.output, *backup);
-    console.note(
-        fmt::format("the earlier {} is kept as {}", options.output->string(), backup->string()));
-  }
-  file.commit();
+  run.prepare_inference(Mode::predict, {1});
+  const int64_t bytes = export_pilot(run.session(), *options.output, console.notifier());
 
-  const std::string type = model.classifies() ? "tflite_categorical" : "tflite_linear";
+  const std::string type = recipe.classifies() ? "tflite_categorical" : "tflite_linear";
   console.line("Wrote {} ({} bytes). Copy it to the car's models folder, and drive with:\n",
-               options.output->string(), with_commas(std::ssize(bytes)));
+               options.output->string(), with_commas(bytes));
   console.line("    python manage.py drive --model {} --type {}\n",
                for_a_shell("models/" + options.output->filename().string()), type);
   console.line("The car's myconfig.py has to agree with:\n");
-  for (const std::string& setting : car_settings(model)) console.line("    {}", setting);
+  for (const std::string& setting : car_settings(run.spec())) console.line("    {}", setting);
 
   ResultDocument document(options);
   document["model"] = model.name;
-  document["bytes"] = bytes.size();
+  document["bytes"] = bytes;
   document["donkey_type"] = type;
-  document["car_settings"] = car_settings(model);
+  document["car_settings"] = car_settings(run.spec());
   document.write(console);
   return ExitCode::done;
 }

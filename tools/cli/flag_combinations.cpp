@@ -5,68 +5,68 @@ namespace enginebench::cli {
 namespace {
 
 void settle_eval(Options& options) {
-  if (!options.eval) {
-    if (options.eval_batch_size) options.flags_without_effect.emplace_back("eval_batch_size");
-    if (options.num_eval_batches) options.flags_without_effect.emplace_back("num_eval_batches");
-    if (options.num_eval_epochs) options.flags_without_effect.emplace_back("num_eval_epochs");
+  if (!options.tf.eval) {
+    if (options.tf.eval_batch_size) options.tf.without_effect.emplace_back("eval_batch_size");
+    if (options.tf.num_eval_batches) options.tf.without_effect.emplace_back("num_eval_batches");
+    if (options.tf.num_eval_epochs) options.tf.without_effect.emplace_back("num_eval_epochs");
     return;
   }
-  if (options.forward_only)
+  if (options.bench.forward_only)
     throw bad_input("--eval and --forward_only exclude each other; give only one");
-  if (!options.train_dir && !options.weights)
+  if (!options.tf.train_dir && !options.run.checkpoint.weights)
     throw bad_input("--eval needs the --train_dir of an earlier run, or --init_from=FILE");
-  if (options.save) throw bad_input("--eval trains nothing; leave out --save");
-  options.forward_only = true;
-  if (options.eval_batch_size) options.batch_size = options.eval_batch_size;
-  if (options.num_eval_batches || options.num_eval_epochs) {
-    options.num_batches = options.num_eval_batches;
-    options.num_epochs = options.num_eval_epochs;
+  if (options.run.checkpoint.save) throw bad_input("--eval trains nothing; leave out --save");
+  options.bench.forward_only = options.bench.timing.scores_every_step = true;
+  if (options.tf.eval_batch_size) options.run.recipe.batch_size = options.tf.eval_batch_size;
+  if (options.tf.num_eval_batches || options.tf.num_eval_epochs) {
+    options.bench.batches = options.tf.num_eval_batches;
+    options.bench.epochs = options.tf.num_eval_epochs;
   }
 }
 
 void settle_train_dir(Options& options) {
-  const std::filesystem::path checkpoint = *options.train_dir / "checkpoint.safetensors";
+  const std::filesystem::path checkpoint = *options.tf.train_dir / "checkpoint.safetensors";
   if (options.command == Command::train ||
-      (options.command == Command::bench && !options.forward_only)) {
-    if (options.save)
+      (options.command == Command::bench && !options.bench.forward_only)) {
+    if (options.run.checkpoint.save)
       throw bad_input("--train_dir and --save both name the checkpoint; give only one");
-    options.save = checkpoint;
-    options.resume = true;
+    options.run.checkpoint.save = checkpoint;
+    options.run.checkpoint.resume = options.run.checkpoint.may_be_absent = true;
   } else {
-    if (options.weights)
+    if (options.run.checkpoint.weights)
       throw bad_input(
           "--train_dir names the weights already; leave out --checkpoint or --init_from");
-    options.weights = checkpoint;
+    options.run.checkpoint.weights = checkpoint;
   }
 }
 
 void settle_replicas(Options& options) {
-  const bool uses_mpi = options.variable_update == VariableUpdate::horovod;
-  if (uses_mpi && options.num_gpus > 1)
+  const bool uses_mpi = options.run.replicas.update == VariableUpdate::horovod;
+  if (uses_mpi && options.run.replicas.count > 1)
     throw bad_input(
         "horovod has one replica in each process; leave out --num_gpus, and use mpirun -np {}",
-        options.num_gpus);
-  const auto listed = std::ssize(options.gpu_indices);
-  if (!uses_mpi && listed > 0 && listed != options.num_gpus)
+        options.run.replicas.count);
+  const auto listed = std::ssize(options.run.replicas.gpu_indices);
+  if (!uses_mpi && listed > 0 && listed != options.run.replicas.count)
     throw bad_input(
         "--gpu_indices names {} GPUs for {} replicas; give one index for each of --num_gpus",
-        listed, options.num_gpus);
-  const bool has_servers =
-      options.num_gpus > 1 && options.variable_update == VariableUpdate::parameter_server;
-  if (options.parameters_on_host && !has_servers)
-    options.flags_without_effect.emplace_back("local_parameter_device");
-  if (options.parameters_on_host && has_servers && options.training.dynamic_loss_scale &&
-      is_16_bit(options.device.precision))
+        listed, options.run.replicas.count);
+  const bool has_servers = options.run.replicas.count > 1 &&
+                           options.run.replicas.update == VariableUpdate::parameter_server;
+  if (options.run.replicas.parameters_on_host && !has_servers)
+    options.tf.without_effect.emplace_back("local_parameter_device");
+  if (options.run.replicas.parameters_on_host && has_servers &&
+      options.run.recipe.dynamic_loss_scale == true && is_16_bit(options.run.device.precision))
     throw bad_input(
         "a dynamic loss scale is decided on the GPUs; use --local_parameter_device=gpu, or a fixed "
         "--fp16_loss_scale");
 }
 
 void check_compare(const Options& options) {
-  const auto& [a, b] = options.commands;
+  const auto& [a, b] = options.compare.turns.commands;
   const bool has_commands = !a.empty() || !b.empty();
-  if (options.published) {
-    if (options.files.size() != 1 || has_commands || options.fail_if_slower)
+  if (options.compare.published) {
+    if (options.files.size() != 1 || has_commands || options.compare.fail_if_slower)
       throw bad_input("--published goes with one result alone, as in compare A.json --published");
   } else if (has_commands ? a.empty() || b.empty() || !options.files.empty()
                           : options.files.size() != 2) {
@@ -74,7 +74,7 @@ void check_compare(const Options& options) {
         "compare takes two files, or two commands: compare A.json B.json, or compare --a=COMMAND "
         "--b=COMMAND -- FLAGS");
   }
-  if (!has_commands && (options.repeats || !options.passed_on.empty()))
+  if (!has_commands && (options.repeats || !options.compare.turns.flags.empty()))
     throw bad_input(
         "--repeats and flags after -- are for --a and --b; files get their repeats from sweep "
         "--repeats=N");
@@ -85,11 +85,11 @@ void check_compare(const Options& options) {
 void settle_combinations(Options& options) {
   if (options.help || options.help_tf_flags || options.version) return;
   settle_eval(options);
-  if (options.device.conv_kernels == ConvKernels::winograd && !options.device.winograd)
+  if (options.run.device.conv_kernels == ConvKernels::winograd && !options.run.device.winograd)
     throw bad_input("--conv_kernels=winograd contradicts --nowinograd; give one of them");
   settle_replicas(options);
-  if (options.train_dir) settle_train_dir(options);
-  if (options.num_batches && options.num_epochs) {
+  if (options.tf.train_dir) settle_train_dir(options);
+  if (options.bench.batches && options.bench.epochs) {
     throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");
   }
   if (options.command == Command::compare) check_compare(options);
@@ -99,14 +99,14 @@ void settle_combinations(Options& options) {
     if (!options.output) options.output = "report.html";
   }
   if (options.command == Command::sweep) {
-    if (options.resume && options.json.value_or("-") == "-")
+    if (options.run.checkpoint.resume && options.json.value_or("-") == "-")
       throw bad_input("--resume needs --json=FILE, the results to go on from");
     return;
   }
-  if (options.resume && !options.save)
+  if (options.run.checkpoint.resume && !options.run.checkpoint.save)
     throw bad_input("--resume needs --save=FILE, the checkpoint to go on from");
-  const Augmentations& wanted = options.train.augmentations;
-  if ((wanted.brightness || wanted.blur) && options.data.empty())
+  const RecipeOptions& wanted = options.run.recipe;
+  if ((wanted.brightness == true || wanted.blur == true) && options.data.empty())
     throw bad_input("--augmentations need a --tub; synthetic data has none");
 }
 

@@ -4,8 +4,9 @@
 #include <span>
 #include <string_view>
 
+#include "core/image_size.h"
 #include "core/names.h"
-#include "models/model.h"
+#include "models/learning_rate.h"
 
 namespace enginebench::cli {
 

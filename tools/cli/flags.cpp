@@ -29,10 +29,13 @@ void set_isa(O o, V v) {
   std::vector<std::string_view> names(kIsaNames.begin(), kIsaNames.end());
   names.emplace_back("auto");
   const auto index = v.one_of<size_t>(names);
-  o.device.isa = index < kIsaNames.size() ? std::optional(static_cast<Isa>(index)) : std::nullopt;
+  o.run.device.isa =
+      index < kIsaNames.size() ? std::optional(static_cast<Isa>(index)) : std::nullopt;
 }
 
-void set_model(O o, V v) { o.model = model_names()[choose("model", v.text(), model_names())]; }
+void set_model(O o, V v) {
+  o.run.model.name = model_names()[choose("model", v.text(), model_names())];
+}
 
 void add_data(O o, V v) { std::ranges::copy(v.paths(), std::back_inserter(o.data)); }
 
@@ -42,15 +45,15 @@ void set_crop(O o, V v) {
     margins.push_back(FlagValue(v.flag(), part).integer(0, kLargestImageSide));
   if (margins.size() > 4) v.refuse("TOP, or TOP,BOTTOM,LEFT,RIGHT");
   margins.resize(4);
-  o.model_options.crop = {margins[0], margins[1], margins[2], margins[3]};
+  o.run.recipe.crop = {margins[0], margins[1], margins[2], margins[3]};
 }
 
 void set_augmentations(O o, V v) {
   constexpr std::array<std::string_view, 3> kNames = {"brightness", "blur", "none"};
   for (const std::string_view part : split(v.text(), ',')) {
     const size_t index = choose("augmentation", part, kNames);
-    o.train.augmentations.brightness |= index == 0;
-    o.train.augmentations.blur |= index == 1;
+    o.run.recipe.brightness = o.run.recipe.brightness == true || index == 0;
+    o.run.recipe.blur = o.run.recipe.blur == true || index == 1;
   }
 }
 
@@ -60,16 +63,16 @@ void set_subset(O o, V v) {
   o.subset = kWanted[subset ? static_cast<size_t>(*subset) : v.one_of<size_t>(kSubsetNames)];
 }
 
-void set_seed(O o, V v) { o.seed = v.integer(0, INT64_MAX); }
+void set_seed(O o, V v) { o.run.recipe.seed = v.integer(0, INT64_MAX); }
 
 void set_intra_threads(O o, V v) {
   const auto threads = static_cast<int>(v.integer(0, kMostThreads));
-  o.device.threads = threads > 0 ? std::optional(threads) : std::nullopt;
+  o.run.device.threads = threads > 0 ? std::optional(threads) : std::nullopt;
 }
 
 template <float Optimizer::*kField, double (FlagValue::*kRead)() const, OptimizerKind... kOnlyFor>
 void set_constant(O o, V v) {
-  o.training.constants[std::string(v.flag())] = {
+  o.run.recipe.constants[std::string(v.flag())] = {
       kField, static_cast<float>((v.*kRead)()), {kOnlyFor...}};
 }
 
@@ -79,12 +82,12 @@ constexpr auto kNonNegative = &FlagValue::non_negative;
 
 void set_loss_type(O o, V v) {
   constexpr std::array<std::string_view, 2> kNames = {"total_loss", "base_loss"};
-  o.training.report_total_loss = v.one_of<size_t>(kNames) == 0;
+  o.run.recipe.reports_weight_decay = v.one_of<size_t>(kNames) == 0;
 }
 
 void set_data_format(O o, V v) {
   constexpr std::array<std::string_view, 2> kNames = {"nchw", "nhwc"};
-  o.data_format = v.one_of<size_t>(kNames) == 0 ? "NCHW" : "NHWC";
+  o.tf.data_format = v.one_of<size_t>(kNames) == 0 ? "NCHW" : "NHWC";
 }
 
 void set_variable_update(O o, V v) {
@@ -92,7 +95,7 @@ void set_variable_update(O o, V v) {
        {"distributed_replicated", "distributed_all_reduce", "collective_all_reduce"}) {
     if (lower_case(v.text()) == name) v.refuse("horovod, under mpirun, for several hosts");
   }
-  o.variable_update = v.one_of<VariableUpdate>(kVariableUpdateNames);
+  o.run.replicas.update = v.one_of<VariableUpdate>(kVariableUpdateNames);
 }
 
 void check_data_name(O /*o*/, V v) {
@@ -105,19 +108,20 @@ void set_gpu_indices(O o, V v) {
   if (v.text().empty()) return;
   for (const std::string_view part : split(v.text(), ',')) {
     const auto index = static_cast<int>(FlagValue(v.flag(), part).integer(0, INT32_MAX));
-    if (std::ranges::count(o.gpu_indices, index) > 0) v.refuse("a list that names each GPU once");
-    if (std::ssize(o.gpu_indices) == kMostReplicas)
+    if (std::ranges::count(o.run.replicas.gpu_indices, index) > 0)
+      v.refuse("a list that names each GPU once");
+    if (std::ssize(o.run.replicas.gpu_indices) == kMostReplicas)
       v.refuse(fmt::format("up to {} GPUs", kMostReplicas));
-    o.gpu_indices.push_back(index);
+    o.run.replicas.gpu_indices.push_back(index);
   }
-  o.device.gpu.index = o.gpu_indices[0];
+  o.run.device.gpu.index = o.run.replicas.gpu_indices[0];
 }
 
 void set_loss_scale(O o, V v) {
   if (v.positive() < op::AdjustLossScale::kLeastScale ||
       v.positive() > op::AdjustLossScale::kMostScale)
     v.refuse("a number such as 128");
-  o.training.loss_scale = static_cast<float>(v.positive());
+  o.run.recipe.loss_scale = static_cast<float>(v.positive());
 }
 
 double percent(V v) {
@@ -130,66 +134,66 @@ double percent(V v) {
 void handled_by_parser(O /*o*/, V /*v*/) {}
 
 constexpr Flag kFlags[] = {
-    {"model", "NAME", kComputing, "mnist_mlp by default; `enginebench models` lists them", set_model},
+    {"model", "NAME", kComputing, "by default that of the checkpoint, or else mnist_mlp; `enginebench models` lists them", set_model},
     {"device", "auto|cpu|gpu|reference", kComputing, "where to run; gpu never falls back",
-     [](O o, V v) { o.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
+     [](O o, V v) { o.run.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
     {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kComputing,
      "the highest instruction set for all CPU kernels, oneDNN's included", set_isa},
     {"threads", "N", kComputing, "by default the cores that affinity and container quota allow",
-     [](O o, V v) { o.device.threads = static_cast<int>(v.integer(1, kMostThreads)); }},
+     [](O o, V v) { o.run.device.threads = static_cast<int>(v.integer(1, kMostThreads)); }},
     {"precision", "fp32|tf32|fp16|bf16", kComputing, "fp32 is strict; the others need a GPU",
-     [](O o, V v) { o.device.precision = v.one_of<Precision>(kPrecisionNames); }},
+     [](O o, V v) { o.run.device.precision = v.one_of<Precision>(kPrecisionNames); }},
     {"use_fp16", "", kComputing, "the same as --precision=fp16",
      [](O o, V v) {
        if (v.boolean()) {
-         o.device.precision = Precision::fp16;
-       } else if (o.device.precision == Precision::fp16) {
-         o.device.precision = Precision::fp32;
+         o.run.device.precision = Precision::fp16;
+       } else if (o.run.device.precision == Precision::fp16) {
+         o.run.device.precision = Precision::fp32;
        }
      }},
     {"conv_kernels", "auto|direct|onednn|winograd", kComputing,
      "who runs the CPU's convolutions; auto chooses by shape",
-     [](O o, V v) { o.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
-    {"winograd", "", kComputing, "on by default; --nowinograd keeps to convolutions that round less", [](O o, V v) { o.device.winograd = o.device.gpu.winograd = v.boolean(); }},
+     [](O o, V v) { o.run.device.conv_kernels = v.one_of<ConvKernels>(kConvKernelNames); }},
+    {"winograd", "", kComputing, "on by default; --nowinograd keeps to convolutions that round less", [](O o, V v) { o.run.device.winograd = o.run.device.gpu.winograd = v.boolean(); }},
 {"gpu_indices", "I,J,...", kComputing, "which of the visible GPUs to use (from 0 on)", set_gpu_indices},
     {"cuda_graph", "", kComputing, "on by default; --nocuda_graph launches operation by operation",
-     [](O o, V v) { o.device.gpu.cuda_graph = v.boolean(); }},
+     [](O o, V v) { o.run.device.gpu.cuda_graph = v.boolean(); }},
     {"deterministic", "", kComputing,
      "makes a GPU repeat its results bit for bit, as the CPU always does",
-     [](O o, V v) { o.device.gpu.deterministic = v.boolean(); }},
-{"num_gpus", "N", kTraining, "replicas, each with a batch of its own; on the CPU, groups of cores", [](O o, V v) { o.num_gpus = static_cast<int>(v.integer(1, kMostReplicas)); }},
+     [](O o, V v) { o.run.device.gpu.deterministic = v.boolean(); }},
+{"num_gpus", "N", kTraining, "replicas, each with a batch of its own; on the CPU, groups of cores", [](O o, V v) { o.run.replicas.count = static_cast<int>(v.integer(1, kMostReplicas)); }},
 {"variable_update", "parameter_server|replicated|independent|horovod", kTraining, "how replicas exchange gradients; horovod is for mpirun", set_variable_update},
-{"local_parameter_device", "gpu|cpu", kTraining, "where the parameter servers of GPUs are", [](O o, V v) { o.parameters_on_host = v.one_of<size_t>(std::array<std::string_view, 2>{"gpu", "cpu"}) == 1; }},
-{"gradient_repacking", "N", kTraining, "the most buckets that gradients travel in; 0 chooses by size", [](O o, V v) { o.gradient_buckets = v.integer(0, INT32_MAX); }},
-{"replica_timeout", "S", kTraining, "ends the job if a rank keeps the others waiting that long (120)", [](O o, V v) { o.replica_timeout = v.positive(); }},
+{"local_parameter_device", "gpu|cpu", kTraining, "where the parameter servers of GPUs are", [](O o, V v) { o.run.replicas.parameters_on_host = v.one_of<size_t>(std::array<std::string_view, 2>{"gpu", "cpu"}) == 1; }},
+{"gradient_repacking", "N", kTraining, "the most buckets that gradients travel in; 0 chooses by size", [](O o, V v) { o.run.replicas.gradient_buckets = v.integer(0, INT32_MAX); }},
+{"replica_timeout", "S", kTraining, "ends the job if a rank keeps the others waiting that long (120)", [](O o, V v) { o.run.replicas.timeout_seconds = v.positive(); }},
     {"memory_limit", "SIZE", kComputing, "the most that the process may hold, such as 512M",
-     [](O o, V v) { o.memory_limit = v.bytes(); }},
+     [](O o, V v) { o.run.memory_limit = v.bytes(); }},
     {"seed", "N", kComputing, "for weights, shuffling, dropout and synthetic data (1234)", set_seed},
 
     {"batch_size", "N", kRunning, "examples in a step; by default the model's own",
      [](O o, V v) {
        if (v.text() == "0")
          v.refuse("a whole number of 1 or more (leave it out for the model's own batch)");
-       o.batch_size = v.integer(1, int64_t{1} << 40);
+       o.run.recipe.batch_size = v.integer(1, int64_t{1} << 40);
      }},
     {"image_size", "HxW", kRunning | kExport | only(Command::models),
      "another input size for a convolutional model",
-     [](O o, V v) { o.model_options.image_size = v.image_size(); }},
+     [](O o, V v) { o.run.model.options.image_size = v.image_size(); }},
     {"throttle_range", "R", kRunning | kExport,
      "the car's MODEL_CATEGORICAL_MAX_THROTTLE_RANGE, for donkey_categorical (0.8)",
      [](O o, V v) {
        if (v.positive() < 1e-6 || v.positive() > 1e6) v.refuse("a number such as 0.8");
-       o.model_options.throttle_range = v.positive();
+       o.run.model.options.throttle_range = v.positive();
      }},
     {"crop", "TOP[,BOTTOM,LEFT,RIGHT]", kRunning | kExport, "blacks out these margins, as a Donkey Car's CROP does", set_crop},
 {"augmentations", "brightness,blur", kTraining, "Donkey Car's, each on half of the frames", set_augmentations},
-{"distortions", "", kRunning, "varies the colours of photos in training", [](O o, V v) { o.train.augmentations.distortions = v.boolean(); }},
+{"distortions", "", kRunning, "varies the colours of photos in training", [](O o, V v) { o.run.recipe.distortions = v.boolean(); }},
 {"dropout", "RATE", kRunning, "the share of units that training drops",
-     [](O o, V v) { o.model_options.dropout = v.fraction(); }},
+     [](O o, V v) { o.run.model.options.dropout = v.fraction(); }},
     {"optimizer", "sgd|momentum|rmsprop|adam", kTraining, "by default the model's own",
-     [](O o, V v) { o.training.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
+     [](O o, V v) { o.run.recipe.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
     {"init_learning_rate", "RATE", kTraining, "by default the model's or the optimizer's own",
-     [](O o, V v) { o.training.learning_rate = v.non_negative(); }},
+     [](O o, V v) { o.run.recipe.learning_rate = v.non_negative(); }},
     {"weight_decay", "D", kTraining, "adds D/2 times the sum of squared parameters to the loss",
      set_constant<&Optimizer::weight_decay, kNonNegative>},
     {"gradient_clip", "C", kTraining, "clamps each element of the gradient to -C..C",
@@ -198,70 +202,70 @@ constexpr Flag kFlags[] = {
      "multiplies the loss in a 16-bit type (128 in fp16, 1 in bf16)", set_loss_scale},
     {"fp16_enable_auto_loss_scale", "", kTraining,
      "skips a step whose gradients overflow, and halves the scale",
-     [](O o, V v) { o.training.dynamic_loss_scale = v.boolean(); }},
+     [](O o, V v) { o.run.recipe.dynamic_loss_scale = v.boolean(); }},
     {"fp16_inc_loss_scale_every_n", "N", kTraining, "clean steps before that scale doubles (1000)",
-     [](O o, V v) { o.training.loss_scale_interval = v.integer(0, 1 << 24); }},
+     [](O o, V v) { o.run.recipe.loss_scale_interval = v.integer(0, 1 << 24); }},
     {"piecewise_learning_rate_schedule", "R0;E1;R1", kTraining,
      "rate R0, then R1 from epoch E1, and so on",
      [](O o, V v) {
-       if (!v.text().empty()) o.training.piecewise = v.piecewise_schedule();
+       if (!v.text().empty()) o.run.recipe.piecewise = v.piecewise_schedule();
      }},
 
     {"num_batches", "N", kBench, "timed steps (100, which 0 means too)",
      [](O o, V v) {
-       if (v.integer(0) > 0) o.num_batches = v.integer(0);
+       if (v.integer(0) > 0) o.bench.batches = v.integer(0);
      }},
     {"num_epochs", "E", kBench, "timed steps, as passes over the data set",
-     [](O o, V v) { o.num_epochs = v.positive(); }},
+     [](O o, V v) { o.bench.epochs = v.positive(); }},
     {"num_warmup_batches", "N", kBench, "untimed steps before them (10)",
-     [](O o, V v) { o.bench.warmup_steps = v.integer(0); }},
+     [](O o, V v) { o.bench.timing.warmup_steps = v.integer(0); }},
     {"display_every", "N", kBench, "steps between lines (10)",
-     [](O o, V v) { o.bench.display_every = v.integer(1); }},
+     [](O o, V v) { o.bench.timing.display_every = v.integer(1); }},
     {"max_seconds", "S", kBench, "ends the timed steps early, after at least three",
-     [](O o, V v) { o.bench.max_seconds = v.non_negative(); }},
-    {"max_warmup_seconds", "S", kBench, "ends the warm-up early, after at least one step", [](O o, V v) { o.bench.max_warmup_seconds = v.non_negative(); }},
-{"forward_only", "", kBench, "times inference", [](O o, V v) { o.forward_only = v.boolean(); }},
-    {"eval", "", kBench, "scores the checkpoint in --train_dir, as tf_cnn_benchmarks does", [](O o, V v) { o.eval = v.boolean(); }},
+     [](O o, V v) { o.bench.timing.max_seconds = v.non_negative(); }},
+    {"max_warmup_seconds", "S", kBench, "ends the warm-up early, after at least one step", [](O o, V v) { o.bench.timing.max_warmup_seconds = v.non_negative(); }},
+{"forward_only", "", kBench, "times inference", [](O o, V v) { o.bench.forward_only = v.boolean(); }},
+    {"eval", "", kBench, "scores the checkpoint in --train_dir, as tf_cnn_benchmarks does", [](O o, V v) { o.tf.eval = v.boolean(); }},
 {"print_training_accuracy", "", kBench, "adds top-1 and top-5 columns",
-     [](O o, V v) { o.print_accuracy = v.boolean(); }},
+     [](O o, V v) { o.bench.scores_training = v.boolean(); }},
 
     {"data_dir", "PATH", kRunning | kDoctor, "tubs, folders of classes, TFRecords, IDX or NPZ; repeatable", add_data,
      true},
     {"tub", "PATH", kRunning | kDoctor, "another name for --data_dir", add_data, true},
-    {"epochs", "N", kTrain, "the most passes over the data (15; 100 for Donkey Car)", [](O o, V v) { o.training.epochs = v.integer(1); }},
-{"patience", "N", kTrain, "stops after N epochs without a gain; 0 never does (0; 5 for Donkey Car)", [](O o, V v) { o.training.patience = v.integer(0); }},
-{"min_delta", "D", kTrain, "the fall in validation loss that is a gain (0; 0.0005 for Donkey Car)", [](O o, V v) { o.training.min_delta = v.non_negative(); }},
-{"keep_best", "", kTrain, "saves the best epoch's weights, not the last one's (on for Donkey Car)", [](O o, V v) { o.training.keep_best = v.boolean(); }},
+    {"epochs", "N", kTrain, "the most passes over the data (15; 100 for Donkey Car)", [](O o, V v) { o.run.recipe.epochs = v.integer(1); }},
+{"patience", "N", kTrain, "stops after N epochs without a gain; 0 never does (0; 5 for Donkey Car)", [](O o, V v) { o.run.recipe.patience = v.integer(0); }},
+{"min_delta", "D", kTrain, "the fall in validation loss that is a gain (0; 0.0005 for Donkey Car)", [](O o, V v) { o.run.recipe.min_delta = v.non_negative(); }},
+{"keep_best", "", kTrain, "saves the best epoch's weights, not the last one's (on for Donkey Car)", [](O o, V v) { o.run.recipe.keep_best = v.boolean(); }},
     {"shuffle", "", kTrain, "on by default; --noshuffle keeps the data's order",
-     [](O o, V v) { o.train.shuffle = v.boolean(); }},
+     [](O o, V v) { o.run.recipe.shuffle = v.boolean(); }},
     {"validation_split", "F", kTrain, "the share held out of data that has no validation or test part (0.2)",
-     [](O o, V v) { o.validation_split = v.fraction(); }},
+     [](O o, V v) { o.run.recipe.validation_split = v.fraction(); }},
     {"subset", "train|validation|test", kScoring, "by default the last of these that the data has", set_subset},
 
     {"save", "FILE", kTraining, "writes a checkpoint; train does so after each epoch",
-     [](O o, V v) { o.save = v.path(); }},
-    {"resume", "", kTrain | kSweep, "goes on from the checkpoint at --save, or a sweep from its --json", [](O o, V v) { o.resume = v.boolean(); }},
-{"train_dir", "FOLDER", kRunning | kExport, "keeps the checkpoint there, and goes on from it", [](O o, V v) { o.train_dir = v.path(); }},
+     [](O o, V v) { o.run.checkpoint.save = v.path(); }},
+    {"resume", "", kTrain | kSweep, "goes on from the checkpoint at --save, or a sweep from its --json", [](O o, V v) { o.run.checkpoint.resume = v.boolean(); }},
+{"train_dir", "FOLDER", kRunning | kExport, "keeps the checkpoint there, and goes on from it", [](O o, V v) { o.tf.train_dir = v.path(); }},
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
-     [](O o, V v) { o.weights = v.path(); }},
-    {"checkpoint", "FILE", kScoring | kExport, "the weights to use", [](O o, V v) { o.weights = v.path(); }},
+     [](O o, V v) { o.run.checkpoint.weights = v.path(); }},
+    {"checkpoint", "FILE", kScoring | kExport, "the model to use, with its weights", [](O o, V v) { o.run.checkpoint.weights = v.path(); }},
     {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.npy), export (.tflite) or report (.html) writes",
      [](O o, V v) { o.output = v.path(); }},
     
 {"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},
-{"suite", "isa|cpu_vs_gpu|precision|batch|threads|scaling", kSweep, "a ready set of lists, which flags may change", [](O o, V v) { o.suite = v.one_of<Suite>(kSuiteNames); }},
-{"format", "table|csv|markdown|json", kSweep, "of what is printed", [](O o, V v) { o.format = v.one_of<TableFormat>(kTableFormatNames); }},
+{"suite", "isa|cpu_vs_gpu|precision|batch|threads|scaling", kSweep, "a ready set of lists, which flags may change", [](O o, V v) { o.sweep.suite = v.one_of<Suite>(kSuiteNames); }},
+{"format", "table|csv|markdown|json", kSweep, "of what is printed", [](O o, V v) { o.sweep.format = v.one_of<TableFormat>(kTableFormatNames); }},
 {"repeats", "N", kSweep | kCompare, "independent runs of each row (3) or command (10)", [](O o, V v) { o.repeats = v.integer(1, 10000); }},
-{"a", "COMMAND", kCompare, "a shell command that starts enginebench or tf_cnn_benchmarks", [](O o, V v) { o.commands[0] = v.text(); }},
-{"b", "COMMAND", kCompare, "the one to judge against it", [](O o, V v) { o.commands[1] = v.text(); }},
-{"margin", "PERCENT", kCompare, "speeds that differ by less are the same (5)", [](O o, V v) { o.margin_percent = percent(v); }},
-{"fail_if_slower", "PERCENT", kCompare, "exits 1 if B is slower by more, or did not do all of A's work", [](O o, V v) { o.fail_if_slower = percent(v); }},
-{"published", "", kCompare, "shows the published results for A's model", [](O o, V v) { o.published = v.boolean(); }},
+{"a", "COMMAND", kCompare, "a shell command that starts enginebench or tf_cnn_benchmarks", [](O o, V v) { o.compare.turns.commands[0] = v.text(); }},
+{"b", "COMMAND", kCompare, "the one to judge against it", [](O o, V v) { o.compare.turns.commands[1] = v.text(); }},
+{"margin", "PERCENT", kCompare, "speeds that differ by less are the same (5)", [](O o, V v) { o.compare.margin_percent = percent(v); }},
+{"fail_if_slower", "PERCENT", kCompare, "exits 1 if B is slower by more, or did not do all of A's work", [](O o, V v) { o.compare.fail_if_slower = percent(v); }},
+{"published", "", kCompare, "shows the published results for A's model", [](O o, V v) { o.compare.published = v.boolean(); }},
 
     {"json", "FILE", kAll, "writes the result as JSON; with -, to stdout and nothing else there",
      [](O o, V v) { o.json = v.path(); }},
     {"profile", "", kRunning, "shows time, GFLOP/s and kernel for each operation",
-     [](O o, V v) { o.profile = v.boolean(); }},
+     [](O o, V v) { o.run.profile = v.boolean(); }},
     {"flagfile", "FILE", kAll, "reads more flags, one on each line", handled_by_parser},
     {"undefok", "A,B", kAll, "lets these unknown flags pass", handled_by_parser},
     {"help_tf_flags", "", kAll, "says what becomes of each flag of tf_cnn_benchmarks",
@@ -286,25 +290,25 @@ constexpr Flag kFlags[] = {
     {"adam_epsilon", "X", kTraining, "",
      set_constant<&Optimizer::adam_epsilon, kPositive, OptimizerKind::adam>},
     {"num_epochs_per_decay", "X", kTraining, "",
-     [](O o, V v) { o.training.epochs_per_decay = v.non_negative(); }},
+     [](O o, V v) { o.run.recipe.epochs_per_decay = v.non_negative(); }},
     {"learning_rate_decay_factor", "X", kTraining, "",
-     [](O o, V v) { o.training.decay_factor = v.non_negative(); }},
+     [](O o, V v) { o.run.recipe.decay_factor = v.non_negative(); }},
     {"minimum_learning_rate", "X", kTraining, "",
-     [](O o, V v) { o.training.minimum_rate = v.non_negative(); }},
+     [](O o, V v) { o.run.recipe.minimum_rate = v.non_negative(); }},
     {"num_learning_rate_warmup_epochs", "X", kTraining, "",
-     [](O o, V v) { o.training.warmup_epochs = v.non_negative(); }},
+     [](O o, V v) { o.run.recipe.warmup_epochs = v.non_negative(); }},
     {"resnet_base_lr", "X", kTraining, "",
-     [](O o, V v) { o.training.resnet_base_rate = v.non_negative(); }},
+     [](O o, V v) { o.run.recipe.resnet_base_rate = v.non_negative(); }},
     {"loss_type_to_report", "X", kTraining, "", set_loss_type},
     {"display_perf_ewma", "X", kBench, "",
-     [](O o, V v) { o.bench.forgetting = v.number() == 1 ? 1 : v.fraction(); }},
+     [](O o, V v) { o.bench.timing.forgetting = v.number() == 1 ? 1 : v.fraction(); }},
     {"tf_random_seed", "X", kComputing, "", set_seed},
     {"num_intra_threads", "X", kComputing, "", set_intra_threads},
     {"data_format", "X", kRunning, "", set_data_format},
     {"data_name", "X", kRunning, "", check_data_name},
-    {"eval_batch_size", "X", kBench, "", [](O o, V v) { if (v.integer(0) > 0) o.eval_batch_size = v.integer(0); }},
-{"num_eval_batches", "X", kBench, "", [](O o, V v) { o.num_eval_batches = v.integer(1); }},
-{"num_eval_epochs", "X", kBench, "", [](O o, V v) { o.num_eval_epochs = v.positive(); }},
+    {"eval_batch_size", "X", kBench, "", [](O o, V v) { if (v.integer(0) > 0) o.tf.eval_batch_size = v.integer(0); }},
+{"num_eval_batches", "X", kBench, "", [](O o, V v) { o.tf.num_eval_batches = v.integer(1); }},
+{"num_eval_epochs", "X", kBench, "", [](O o, V v) { o.tf.num_eval_epochs = v.positive(); }},
 };
 
 }  // namespace

@@ -7,17 +7,38 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
 #include "tools/cli/output_paths.h"
-#include "tools/cli/replica_setup.h"
 #include "tools/cli/tf_flags.h"
 
 namespace enginebench::cli {
 namespace {
 
+// The flags that every rank must have alike. What files hold is compared once they are read.
+std::map<std::string, std::string> shared_settings(const Options& options) {
+  const std::set<std::string> own = {
+      "threads", "num_intra_threads", "gpu_indices", "memory_limit", "json", "profile", "data_dir",
+      "tub",     "init_from",         "save",        "train_dir"};
+  std::map<std::string, std::string> settings = {
+      {"the command", std::string(name_of(options.command))}, {"the version", ENGINEBENCH_VERSION}};
+  for (const Setting& setting : options.settings) {
+    if (!own.contains(setting.name)) settings["--" + setting.name] = setting.value;
+  }
+  if (options.run.checkpoint.save) settings["--save"] = "a file";
+  return settings;
+}
+
+ExitCode dispatch(const Options& options, Group* group, Console& console) {
+  if (options.command == Command::bench) return bench_command(options, group, console);
+  if (options.command == Command::train) return train_command(options, group, console);
+  constexpr std::array<decltype(&eval_command), kCommandNames.size() - 2> kOthers = {
+      eval_command,    predict_command, export_command, doctor_command, sweep_command,
+      compare_command, report_command,  verify_command, models_command};
+  return kOthers[static_cast<size_t>(options.command) - 2](options, console);
+}
+
 // `group` outlives the run, so that a failure can end the other ranks.
 ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>& group) {
-  Options options = parse_arguments(arguments);
-  if (json_takes_stdout(options)) options.json = "-";
-  Console console(options.json == "-" || options.format == TableFormat::json);
+  const Options options = with_json_on_stdout(parse_arguments(arguments));
+  Console console(options.json == "-" || options.sweep.format == TableFormat::json);
   if (options.help || options.help_tf_flags) {
     fmt::print("{}", options.help ? help_text(options) : tf_flags_page());
     return ExitCode::done;
@@ -27,24 +48,22 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
                collect_host_facts().libraries.at("onednn"));
     return ExitCode::done;
   }
-  group = start_replicas(options, console);
+  group = start_replicas(options.run.replicas, console.notifier());
   if (group) {
     stop_only_by_agreement();
-    settle_rank(*group, options, console);
+    Replicas(group.get())
+        .require_same(shared_settings(options), "start all ranks with the same flags");
+    if (group->rank() > 0) console.mute();
   }
   if (!group || group->rank() == 0) {
     make_train_dir(options);
     check_output_paths(options, console);
   }
-  if (!options.flags_without_effect.empty()) {
+  if (!options.tf.without_effect.empty()) {
     console.note("these flags of tf_cnn_benchmarks have no effect here: " +
-                 join(options.flags_without_effect));
+                 join(options.tf.without_effect));
   }
-  constexpr std::array<decltype(&bench_command), kCommandNames.size()> kCommands = {
-      bench_command,  train_command,  eval_command,  predict_command,
-      export_command, doctor_command, sweep_command, compare_command,
-      report_command, verify_command, models_command};
-  const ExitCode code = kCommands[static_cast<size_t>(options.command)](options, console);
+  const ExitCode code = dispatch(options, group.get(), console);
   console.require_written();
   return code;
 }

@@ -5,8 +5,8 @@
 #include "core/error.h"
 #include "runtime/data/source.h"
 #include "runtime/files/atomic_file.h"
+#include "runtime/formats/safetensors.h"
 #include "runtime/formats/tflite.h"
-#include "runtime/training/checkpoint.h"
 #include "tools/cli/flag_value.h"
 
 namespace enginebench::cli {
@@ -22,7 +22,8 @@ struct Output {
 
 std::vector<Output> outputs_of(const Options& options) {
   std::vector<Output> outputs;
-  if (options.save) outputs.push_back({"save", *options.save, ".safetensors"});
+  if (options.run.checkpoint.save)
+    outputs.push_back({"save", *options.run.checkpoint.save, ".safetensors"});
   if (options.output) {
     outputs.push_back({"output", *options.output,
                        options.command == Command::predict  ? ".npy"
@@ -45,9 +46,9 @@ std::vector<fs::path> inputs_of(const Options& options) {
     }
   };
   for (const fs::path& list : options.files) add(list.native());
-  for (const Setting& setting : options.bench_settings) add(setting.value);
-  for (const std::string& word : options.passed_on) add(word.substr(word.find('=') + 1));
-  for (const std::string& command : options.commands) {
+  for (const Setting& setting : options.sweep.bench_settings) add(setting.value);
+  for (const std::string& word : options.compare.turns.flags) add(word.substr(word.find('=') + 1));
+  for (const std::string& command : options.compare.turns.commands) {
     for (const std::string_view word : split(command, ' ')) add(word.substr(word.find('=') + 1));
   }
   inputs.insert(inputs.end(), options.flag_files.begin(), options.flag_files.end());
@@ -93,18 +94,20 @@ void warn_of_ending(const Output& output, Console& console) {
 }  // namespace
 
 void make_train_dir(const Options& options) {
-  if (!options.train_dir || !options.save) return;
+  if (!options.tf.train_dir || !options.run.checkpoint.save) return;
   std::error_code error;
-  fs::create_directories(*options.train_dir, error);
+  fs::create_directories(*options.tf.train_dir, error);
   if (error)
     throw bad_input("cannot make the folder {}: {}; choose another --train_dir",
-                    options.train_dir->string(), error.message());
+                    options.tf.train_dir->string(), error.message());
 }
 
-bool json_takes_stdout(const Options& options) {
+Options with_json_on_stdout(Options options) {
   std::error_code absent;
-  return options.json == "-" || (options.json && options.json->extension() == ".json" &&
-                                 fs::equivalent(*options.json, "/dev/stdout", absent));
+  if (options.json && options.json->extension() == ".json" &&
+      fs::equivalent(*options.json, "/dev/stdout", absent))
+    options.json = "-";
+  return options;
 }
 
 void check_output_paths(const Options& options, Console& console) {
@@ -126,7 +129,7 @@ void check_output_paths(const Options& options, Console& console) {
     // --save and export keep the file that they replace, even if training starts from that.
     const bool exports = options.command == Command::export_model && output.flag == "output";
     if (output.flag != "save" &&
-        (Checkpoint::open_if_one(output.path) || (!exports && is_tflite(output.path))))
+        (is_safetensors(output.path) || (!exports && is_tflite(output.path))))
       refuse_output(output, "which holds a model's weights");
     if (!exports) warn_of_ending(output, console);
   }

@@ -9,8 +9,8 @@ namespace enginebench::cli {
 // Warns of one whose ending promises another format.
 void check_output_paths(const Options& options, Console& console);
 
-// Whether the JSON has stdout to itself: by --json=-, or by --json=FILE.json > FILE.json.
-bool json_takes_stdout(const Options& options);
+// Makes --json=FILE.json > FILE.json mean --json=-, with which the JSON has stdout to itself.
+Options with_json_on_stdout(Options options);
 
 // Only for a run that will save there.
 void make_train_dir(const Options& options);

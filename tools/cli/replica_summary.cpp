@@ -16,7 +16,7 @@ int64_t total(const Session& session, int64_t bytes) {
 
 ReplicaSummary::ReplicaSummary(const Session& session)
     : peak_memory(total(session, enginebench::peak_memory())),
-      expected_memory(total(session, session.expected_peak_memory())),
+      expected_memory(total(session, session.memory().host_peak)),
       costs(session.replicas().step_costs()),
       are_identical(check_replicas_identical(session)) {}
 

@@ -35,30 +35,29 @@ void ResultDocument::add_device(const Backend& backend) {
   json_["isa"] = info.isa;
   json_["threads"] = info.threads;
   json_["precision"] = enginebench::name_of(info.precision);
-  json_["conv_kernels"] = kConvKernelNames[static_cast<size_t>(options_.device.conv_kernels)];
-  json_["winograd"] = options_.device.winograd;
+  json_["conv_kernels"] = kConvKernelNames[static_cast<size_t>(options_.run.device.conv_kernels)];
+  json_["winograd"] = options_.run.device.winograd;
   if (!info.gpu) return;
   json_["gpu"] = {{"index", info.gpu->index},
                   {"name", info.gpu->name},
                   {"compute_capability", info.gpu->compute_capability},
                   {"memory_bytes", info.gpu->memory_bytes},
                   {"libraries", info.gpu->libraries}};
-  json_["cuda_graph"] = options_.device.gpu.cuda_graph && !options_.profile;
-  json_["deterministic"] = options_.device.gpu.deterministic;
+  json_["cuda_graph"] = options_.run.device.gpu.cuda_graph && !options_.run.profile;
+  json_["deterministic"] = options_.run.device.gpu.deterministic;
 }
 
 void ResultDocument::add_run(const Backend& backend, const Session& session,
                              const std::vector<OpTiming>& profile) {
   add_device(backend);
-  const bool trains = options_.command == Command::train ||
-                      (options_.command == Command::bench && !options_.forward_only);
+  const bool trains = session.trains();
   json_.update(settings_json(session, trains));
   json_["replicas"] = session.replicas().size();
   json_["parameters"] = parameter_count(session.variables());
-  json_["expected_memory_bytes"] = session.expected_peak_memory();
+  json_["expected_memory_bytes"] = session.memory().host_peak;
   json_["peak_memory_bytes"] = peak_memory();
-  if (session.gpu_memory() > 0) json_["gpu_memory_bytes"] = session.gpu_memory();
-  if (trains && session.model().loss_scaling.dynamic)
+  if (session.memory().gpu > 0) json_["gpu_memory_bytes"] = session.memory().gpu;
+  if (trains && session.recipe().loss_scaling.dynamic)
     json_["final_loss_scale"] = session.loss_scale();
   json_["interrupted"] = stop_requested().has_value();
   for (const OpTiming& timing : profile) {
@@ -71,11 +70,11 @@ void ResultDocument::add_run(const Backend& backend, const Session& session,
 }
 
 void ResultDocument::add_replicas(const ReplicaSummary& summary) {
-  if (options_.group == nullptr) return;
-  json_["variable_update"] = name_of(options_.variable_update);
-  if (json_.contains("gpu") && options_.variable_update == VariableUpdate::parameter_server)
-    json_["local_parameter_device"] = options_.parameters_on_host ? "cpu" : "gpu";
-  json_["gradient_repacking"] = options_.gradient_buckets;
+  if (summary.costs.busy_seconds.size() == 1) return;
+  json_["variable_update"] = enginebench::name_of(options_.run.replicas.update);
+  if (json_.contains("gpu") && options_.run.replicas.update == VariableUpdate::parameter_server)
+    json_["local_parameter_device"] = options_.run.replicas.parameters_on_host ? "cpu" : "gpu";
+  json_["gradient_repacking"] = options_.run.replicas.gradient_buckets;
   json_["expected_memory_bytes"] = summary.expected_memory;
   json_["peak_memory_bytes"] = summary.peak_memory;
   json_["exchange_seconds"] = summary.costs.exchange_seconds;
@@ -96,7 +95,7 @@ std::string ResultDocument::text() {
 }
 
 void ResultDocument::write(Console& console) {
-  if (!options_.json) return;
+  if (!options_.json || console.is_mute()) return;
   if (options_.json == "-") return console.json(text());
   write_file(*options_.json, text() + "\n");
 }

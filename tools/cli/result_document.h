@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/cli/invocation.h"
+#include "tools/cli/options.h"
 #include "tools/cli/replica_summary.h"
 #include "tools/results/result_file.h"
 
@@ -24,7 +24,7 @@ class ResultDocument {
   void add_data(const DataReport& report);
 
   std::string text();
-  // Does nothing without --json.
+  // Does nothing without --json, or for a replica other than the first.
   void write(Console& console);
 
  private:

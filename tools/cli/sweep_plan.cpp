@@ -40,7 +40,7 @@ Axis instruction_sets() {
 }
 
 // On the CPU a replica keeps its number of cores, so that more replicas are more hardware.
-SuitePlan plan_scaling(const Options& options) {
+SuitePlan plan_scaling(const SweepOptions& options) {
   constexpr int kMostOnCpu = 8;
   const auto wants_cpu = [](const Setting& setting) {
     return setting.name == "device" && lower_case(setting.value) == "cpu";
@@ -59,7 +59,7 @@ SuitePlan plan_scaling(const Options& options) {
   return {axes, "4"};
 }
 
-SuitePlan plan_of(Suite suite, const Options& options) {
+SuitePlan plan_of(Suite suite, const SweepOptions& options) {
   const Axis small_and_large{"model", {"mnist_mlp", kLargeModel}};
   const Axis on_cpu{"device", {"cpu"}};
   switch (suite) {
@@ -149,7 +149,7 @@ std::vector<SweepRow> combine(const std::vector<Axis>& axes) {
 
 }  // namespace
 
-std::vector<SweepRow> plan_sweep(const Options& options) {
+std::vector<SweepRow> plan_sweep(const SweepOptions& options) {
   const SuitePlan suite = options.suite ? plan_of(*options.suite, options)
                                         : SuitePlan{{{"model", {"mnist_mlp"}}}, nullptr};
   std::vector<Axis> axes = suite.axes;
@@ -164,7 +164,8 @@ std::vector<SweepRow> plan_sweep(const Options& options) {
   for (SweepRow& row : rows) {
     const Options bench =
         parse_arguments(std::vector<std::string_view>(row.arguments.begin(), row.arguments.end()));
-    if (suite.batch_of_large_model != nullptr && bench.model == kLargeModel && !bench.batch_size)
+    if (suite.batch_of_large_model != nullptr && bench.run.model.name == kLargeModel &&
+        !bench.run.recipe.batch_size)
       row.arguments.push_back(fmt::format("--batch_size={}", suite.batch_of_large_model));
   }
   return rows;

@@ -6,6 +6,6 @@
 namespace enginebench::cli {
 
 // Every combination of the lists and the suite. Throws for a flag or value that bench would refuse.
-std::vector<SweepRow> plan_sweep(const Options& options);
+std::vector<SweepRow> plan_sweep(const SweepOptions& options);
 
 }  // namespace enginebench::cli

@@ -4,37 +4,44 @@
 #include "runtime/host/resources.h"
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/data_summary.h"
-#include "tools/cli/invocation.h"
+#include "tools/cli/run_summary.h"
 
 namespace enginebench::cli {
 
-TrainPrinter::TrainPrinter(const Session& session, const TrainingData& data, Console& console)
-    : session_(session), data_(data), console_(console) {
-  if (session.model().drives && data.validation.count() > 0)
-    constant_loss_ = enginebench::constant_loss(session.model(), data);
+TrainPrinter::TrainPrinter(const RunOptions& options, const Run& run, const TrainingData& data,
+                           Console& console)
+    : options_(options), run_(run), data_(data), console_(console) {
+  if (run.spec().recipe.preprocessing.takes_tubs && data.validation.count() > 0)
+    constant_loss_ = enginebench::constant_loss(DataSpec::of(run.spec()), data);
 }
 
-void TrainPrinter::header(const Backend& backend, const Options& options, const DataReport& report,
-                          const TrainingProgress& progress) {
-  const Model& model = session_.model();
-  console_.field("Model", model.name);
-  show_data(report, console_);
+void TrainPrinter::started() {
+  catch_stop_signals();
+  const Session& session = run_.session();
+  const Recipe& recipe = session.recipe();
+  const TrainingProgress& progress = run_.progress();
+  const int replicas = session.replicas().size();
+  console_.field("Model", run_.spec().model.name);
+  show_data(run_.report(), console_);
   console_.field("Examples",
                  fmt::format("{} for training, {} for validation{}", data_.train.count(),
                              data_.validation.count(),
                              data_.validation_part == Subset::test ? " (the test part)" : ""));
-  console_.field("Batch size", std::to_string(session_.global_batch()));
-  if (options.group != nullptr)
-    console_.field("Replicas", fmt::format("{} with {} examples each, {}", options.group->size(),
-                                           session_.batch(), name_of(options.variable_update)));
-  console_.field("Optimizer",
-                 fmt::format("{}, learning rate {:g}{}", name_of(model.optimizer.kind),
-                             model.learning_rate.first_rate(session_.global_batch()),
-                             model.learning_rate.is_constant() ? "" : " on a schedule"));
-  show_device(backend, options, console_);
-  if (session_.steps_trained() > 0) {
+  console_.field("Batch size", std::to_string(session.global_batch()));
+  if (replicas > 1)
+    console_.field("Replicas",
+                   fmt::format("{} with {} examples each, {}", replicas, session.batch(),
+                               enginebench::name_of(options_.replicas.update)));
+  console_.field(
+      "Optimizer",
+      fmt::format("{}, learning rate {:g}{}", enginebench::name_of(recipe.optimizer.kind),
+                  recipe.learning_rate.first_rate(session.global_batch()),
+                  recipe.learning_rate.is_constant() ? "" : " on a schedule"));
+  show_device(run_.backend(), options_, replicas > 1, console_);
+  steps_before_ = session.steps_trained();
+  if (steps_before_ > 0) {
     console_.field("Resumed", fmt::format("after {} epochs and {} examples", progress.epochs_done,
-                                          progress.pass.examples_done));
+                                          progress.epoch.examples_done));
   }
 }
 
@@ -42,7 +49,7 @@ void TrainPrinter::progressed(int64_t epochs_done, int64_t examples_done) {
   console_.progress(
       (static_cast<double>(epochs_done) +
        static_cast<double>(examples_done) / static_cast<double>(data_.train.count())) /
-      static_cast<double>(session_.model().stopping.epochs));
+      static_cast<double>(run_.spec().recipe.stopping.epochs));
 }
 
 void TrainPrinter::epoch_done(const EpochResult& result) {
@@ -53,30 +60,30 @@ void TrainPrinter::epoch_done(const EpochResult& result) {
     if (constant_loss_) scores += fmt::format(" (constant {:.4f})", *constant_loss_);
     if (validation->accuracy) scores += fmt::format("  val_accuracy {:.4f}", *validation->accuracy);
   }
-  const int64_t epochs = session_.model().stopping.epochs;
+  const int64_t epochs = run_.spec().recipe.stopping.epochs;
   console_.line("Epoch {:>{}}/{}  {}  {:.2f} s  {:.0f} images/sec  {:.0f}% waiting for data",
                 result.number, std::to_string(epochs).size(), epochs, scores, result.seconds,
                 static_cast<double>(result.examples) / result.seconds,
                 100 * result.seconds_waited / result.seconds);
 }
 
-void TrainPrinter::ending(const Options& options, const TrainingProgress& progress, double seconds,
-                          int64_t peak_memory) {
-  const Stopping& stopping = session_.model().stopping;
+void TrainPrinter::ending(double seconds, int64_t peak_memory) {
+  const TrainingProgress& progress = run_.progress();
+  const Stopping& stopping = run_.spec().recipe.stopping;
   if (progress.has_stalled(stopping)) {
     console_.line("Stopped early, after {} epochs without a gain; --patience=0 goes on",
                   progress.epochs_without_gain);
   }
   console_.line("{} {} steps in {:.1f} s, with a peak of {}",
-                stop_requested() ? "Stopped after" : "Trained", session_.steps_trained(), seconds,
-                format_bytes(peak_memory));
+                stop_requested() ? "Stopped after" : "Trained",
+                run_.session().steps_trained() - steps_before_, seconds, format_bytes(peak_memory));
   const bool has_best = !progress.best_weights.empty();
-  if (options.save) {
+  if (options_.checkpoint.save) {
     const std::string weights = progress.best_epoch > 0
                                     ? fmt::format("of epoch {}", progress.best_epoch)
                                     : "that it started from, which no epoch has beaten";
     const std::string saved = fmt::format(
-        "Saved {}{}{}", options.save->string(),
+        "Saved {}{}{}", options_.checkpoint.save->string(),
         has_best
             ? fmt::format(", with the weights {} (val_loss {:.4f})", weights, progress.best_loss)
             : "",

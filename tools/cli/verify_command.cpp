@@ -1,22 +1,26 @@
 #include "models/zoo/catalog.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
+#include "tools/cli/run_summary.h"
 #include "tools/verify/conformance.h"
 
 namespace enginebench::cli {
 
 ExitCode verify_command(const Options& options, Console& console) {
-  const auto backend = open_noted_device(options, console).backend;
-  std::vector<Case> cases = operation_cases(options.seed, options.device.precision);
+  const auto backend = open_device(options.run.device, console.notifier()).backend;
+  const uint64_t seed = options.run.recipe.seed.value_or(Recipe{}.seed);
+  std::vector<Case> cases = operation_cases(seed, options.run.device.precision);
   for (const std::string_view name : model_names()) {
-    if (options.model ? options.model != name : !is_small_model(std::string(name))) continue;
-    cases.push_back(model_case(std::string(name), options.seed, options.device.precision));
+    if (options.run.model.name ? options.run.model.name != name
+                               : !is_small_model(std::string(name)))
+      continue;
+    cases.push_back(model_case(std::string(name), seed, options.run.device.precision));
   }
 
   ResultDocument document(options);
   document.add_device(*backend);
-  document["seed"] = options.seed;
-  show_device(*backend, options, console);
+  document["seed"] = seed;
+  show_device(*backend, options.run, false, console);
   console.line("\n{:<20}{:>6}{:>8}{:>15}{:>11}", "group", "cases", "failed", "largest error",
                "tolerance");
   int64_t all_failed = 0;

@@ -11,19 +11,19 @@ namespace enginebench::doctor {
 namespace {
 
 struct Input {
-  std::unique_ptr<Model> model;
+  ModelSpec spec;
   Examples examples;
 };
 
 Input load_input(const Examination& request, const std::string& name, int threads) {
-  auto model = std::make_unique<Model>(make_model(name));
+  ModelSpec spec = make_model(name);
   const DataRequest wanted{.paths = request.data,
-                           .model = *model,
+                           .model = DataSpec::of(spec),
                            .budget = request.budget,
                            .threads = threads,
                            .checks_photos = false};
   Examples examples = load_examples(wanted, Wanted::train, true);
-  return {std::move(model), std::move(examples)};
+  return {std::move(spec), std::move(examples)};
 }
 
 // For --model, or else for the first of the usual models that takes the data.
@@ -44,11 +44,11 @@ Input load_input(const Examination& request, int threads) {
 InputFacts measure_input(const Examination& request, const Input& input, const Backend& backend,
                          double ceiling_gflops) {
   // Halved, as two sessions hold memory and take time at once.
-  const int64_t batch = affordable_batch(*input.model, ceiling_gflops / 2);
-  Workload synthetic(backend, *input.model, batch, request.budget);
-  Workload real(backend, *input.model, batch, request.budget, &input.examples);
+  const int64_t batch = affordable_batch(input.spec, ceiling_gflops / 2);
+  Workload synthetic(backend, input.spec, batch, request.budget);
+  Workload real(backend, input.spec, batch, request.budget, &input.examples);
   const auto [synthetic_rate, real_rate] = time_in_turns(synthetic, real);
-  return {input.model->name, synthetic_rate, real_rate};
+  return {input.spec.model.name, synthetic_rate, real_rate};
 }
 
 }  // namespace

@@ -100,4 +100,17 @@ std::vector<Finding> warnings_for_a_run(const Facts& facts, bool on_gpu) {
   return findings;
 }
 
+std::string verdict_on(const std::vector<Finding>& findings) {
+  const auto count = [&](Severity severity, std::string_view word) {
+    const auto number = std::ranges::count(findings, severity, &Finding::severity);
+    return fmt::format("{} {}{}", number, word, number == 1 ? "" : "s");
+  };
+  if (findings.empty() || findings.front().severity == Severity::info)
+    return "Healthy: nothing that was checked slows training on this host.";
+  if (findings.front().severity == Severity::warning)
+    return fmt::format("No problem, but {}.", count(Severity::warning, "warning"));
+  return fmt::format("This host trains slower than it should: {} and {}.",
+                     count(Severity::problem, "problem"), count(Severity::warning, "warning"));
+}
+
 }  // namespace enginebench::doctor

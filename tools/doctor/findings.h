@@ -23,6 +23,9 @@ struct Finding {
 // The worst first.
 std::vector<Finding> judge(const Facts& facts);
 
+// One sentence on all that `judge` has found.
+std::string verdict_on(const std::vector<Finding>& findings);
+
 // Those worth a line before a run, which on a GPU the CPU's arithmetic is not.
 std::vector<Finding> warnings_for_a_run(const Facts& facts, bool on_gpu);
 

@@ -82,7 +82,7 @@ class LoadWatch {
 // With a model that never calls oneDNN, whose cap cannot change within a process.
 double slowdown(const CpuOptions& healthy, const CpuOptions& suspect, const Examination& request,
                 double ceiling_gflops) {
-  const Model model = make_model("mnist_mlp");
+  const ModelSpec model = make_model("mnist_mlp");
   const int64_t batch = affordable_batch(model, ceiling_gflops / 10);
   const auto healthy_cpu = make_cpu_backend(healthy);
   const auto suspect_cpu = make_cpu_backend(suspect);

@@ -105,7 +105,7 @@ void measure_peers(GpuFacts& facts) {
 }
 
 void measure_small_model(const Examination& request, GpuFacts& facts) {
-  const Model model = make_model("mnist_mlp");
+  const ModelSpec model = make_model("mnist_mlp");
   const int64_t batch = affordable_batch(model, facts.matrix_gflops / 10);
   const auto open = [&](bool cuda_graph) {
     GpuOptions options = request.device.gpu;

@@ -10,8 +10,8 @@ namespace enginebench::doctor {
 class Workload {
  public:
   // Without examples, it trains on synthetic data.
-  Workload(const Backend& backend, const Model& model, int64_t batch, const MemoryBudget& budget,
-           const Examples* examples = nullptr);
+  Workload(const Backend& backend, const ModelSpec& model, int64_t batch,
+           const MemoryBudget& budget, const Examples* examples = nullptr);
 
   // At least three steps, after a short warm-up.
   TrainingRate run(double seconds);
@@ -24,7 +24,7 @@ class Workload {
 
 // The model's own batch, halved until a step takes about half a second at most on a device with
 // that ceiling.
-int64_t affordable_batch(const Model& model, double ceiling_gflops);
+int64_t affordable_batch(const ModelSpec& model, double ceiling_gflops);
 
 // A model that does not fit the memory, or is too slow for the time, says so in `why_skipped`.
 TrainingRate time_training(const Backend& backend, const std::string& model, double ceiling_gflops,

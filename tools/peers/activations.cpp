@@ -5,7 +5,6 @@
 #include "core/graph/op_traits.h"
 #include "core/passes/fusion.h"
 #include "tools/cli/arguments.h"
-#include "tools/cli/invocation.h"
 #include "tools/verify/trace.h"
 
 namespace enginebench::cli {
@@ -16,23 +15,25 @@ std::map<std::string, Value> activations_of(const Graph& unfused) {
   int relus = 0;
   int pools = 0;
   for (const Node& node : unfused.nodes()) {
-    if (is_one_of<op::Relu>(node.op)) values[fmt::format("relu_{}", ++relus)] = node.outputs[0];
+    if (computes(node.op, "relu")) values[fmt::format("relu_{}", ++relus)] = node.outputs[0];
     if (is_one_of<op::MaxPool>(node.op)) values[fmt::format("pool_{}", ++pools)] = node.inputs[0];
   }
   return values;
 }
 
 void save_activations(const Options& options) {
-  if (!options.weights || !options.save) throw bad_input("give --init_from and --save");
-  Console console(false);
-  Invocation run(options, console);
-  const Examples examples = run.adopt(load_examples(run.data_request(), options.subset, true));
+  const CheckpointOptions& files = options.run.checkpoint;
+  if (!files.weights || !files.save) throw bad_input("give --init_from and --save");
+  Run run(options.run, Run::Purpose::training,
+          [](const std::string& note) { fmt::print(stderr, "{}\n", note); });
+  const Examples examples = run.load_examples({options.data}, options.subset, Mode::train);
   const Graph unfused =
-      build_step(run.model(), {Mode::train, examples.count(), examples.input_type()}).graph;
-  const Graph traced = with_trace(fuse(unfused, run.backend()));
+      build_step(run.spec(), {Mode::train, examples.count(), examples.input_type()}).graph;
+  const Graph traced = with_trace(optimize(unfused, run.backend()));
+
   const auto state = run.backend().create_state(traced.variables());
   const auto step = run.backend().compile(traced, *state);
-  const SafetensorsFile weights(*options.weights);
+  const SafetensorsFile weights(*files.weights);
   for (const Variable& variable : traced.variables()) {
     if (variable.kind == Variable::Kind::parameter)
       state->write(variable.name, weights.read(variable.name));
@@ -43,12 +44,12 @@ void save_activations(const Options& options) {
   const std::map<std::string, Value> values = activations_of(unfused);
   std::map<std::string, Shape> shapes;
   for (const auto& [name, value] : values) shapes[name] = traced.shape(value);
-  write_safetensors(*options.save, {}, shapes, [&](const std::string& name, auto to) {
+  write_safetensors(*files.save, {}, shapes, [&](const std::string& name) {
     const auto output = std::ranges::find(traced.outputs(), values.at(name));
     if (output == traced.outputs().end())
       throw bad_input("{} is fused with its dropout; use --dropout=0", name);
-    std::ranges::copy(step->output(static_cast<int>(output - traced.outputs().begin())),
-                      to.begin());
+    const std::span tensor = step->output(static_cast<int>(output - traced.outputs().begin()));
+    return std::vector(tensor.begin(), tensor.end());
   });
 }
 

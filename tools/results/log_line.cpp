@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/names.h"
-#include "models/zoo/catalog.h"
 #include "runtime/files/text.h"
 
 namespace enginebench {
@@ -81,16 +80,7 @@ std::optional<int64_t> rank_in_tag(std::string_view line) {
 }
 
 std::string model_named(const std::string& header_name) {
-  // Once, as making a model is slow beside reading a line.
-  static const auto names = [] {
-    std::map<std::string, std::string> by_header;
-    for (const std::string_view name : model_names()) by_header.emplace(name, name);
-    for (const std::string_view name : model_names())
-      by_header.emplace(make_model(name).header_name, name);
-    return by_header;
-  }();
-  const auto found = names.find(header_name);
-  return found == names.end() ? header_name : found->second;
+  return header_name == "lenet5" ? "lenet" : header_name;
 }
 
 // The branches print "forward-only", "forward only" or "BenchmarkMode.FORWARD_ONLY", and so on. Any

@@ -45,7 +45,7 @@ class DefaultSizes {
   const std::string& of(const std::string& model) {
     std::string& size = sizes_[model];
     if (!size.empty()) return size;
-    const Shape shape = make_model(model).input_shape;
+    const Shape shape = make_model(model).model.input_shape();
     return size = fmt::format("[{},{}]", shape[0], shape[1]);
   }
 

@@ -56,7 +56,7 @@ std::string default_image_size(const std::string& model) {
   static const auto sizes = [] {
     std::map<std::string, std::string> by_model;
     for (const std::string_view name : model_names()) {
-      if (const auto size = make_model(name).options.image_size)
+      if (const auto size = make_model(name).model.zoo_options.value().image_size)
         by_model.emplace(name, fmt::format("[{},{}]", size->height, size->width));
     }
     return by_model;

@@ -15,10 +15,14 @@ Shape norm_shape(Maker& m) {
 
 Value norm(Maker& m, Value x, bool gamma, bool training = true) {
   const std::string name = fmt::format("bn{}", m.graph.variables().size());
-  return batch_norm(m.graph, name, x, {0.75F, gamma ? 1e-5F : 0.1F, gamma}, training);
+  const Value y = batch_norm(m.graph, name, x, {0.75F, gamma ? 1e-5F : 0.1F, gamma});
+  if (!training) return y;
+  const Node norm = m.graph.nodes().back();
+  m.graph.nodes().pop_back();
+  return batch_norm_in_training(m.graph, name, std::get<op::BatchNorm>(norm.op), norm.inputs);
 }
 
-Value relu(Maker& m, Value x) { return m.apply(op::Relu{}, {x}); }
+Value relu(Maker& m, Value x) { return m.function("relu", {x}); }
 
 Value same_conv(Maker& m, Value x, int64_t side, int64_t filters, Activation activation) {
   const WindowAxis axis{side, 1, side / 2, side / 2};
@@ -33,9 +37,16 @@ void batch_norm_forms(Maker& m) {
   const bool training = !m.index_bit(3);
   const Value x = m.input(shape);
   Value y = norm(m, x, m.index_bit(0), training);
-  if (m.index_bit(1)) y = m.apply(op::Add{}, {y, m.input(shape)});
+  if (m.index_bit(1)) y = m.function("add", {y, m.input(shape)});
   if (m.index_bit(2)) y = relu(m, y);
   training ? m.differentiate(y) : m.output(y);
+}
+
+// Its statistics are fixed, and the gradient only passes through.
+void frozen_batch_norm(Maker& m) {
+  const Value y = norm(m, m.input(norm_shape(m)), m.index_bit(0), false);
+  for (Variable& variable : m.graph.variables()) variable.is_frozen = true;
+  m.differentiate(m.index_bit(1) ? relu(m, y) : y);
 }
 
 // A mean this far from zero cancels every digit of a variance taken from the plain sum of squares.
@@ -97,7 +108,7 @@ void shortcut(Maker& m) {
   if (m.index_bit(1)) x = relu(m, x);
   const Value y = convolves ? same_conv(m, x, m.one_of({1, 3}), shape.back(), Activation::none)
                             : dense(m.graph, "dense", x, shape.back(), Activation::none);
-  m.differentiate(m.apply(op::Add{}, {y, x}));
+  m.differentiate(m.function("add", {y, x}));
 }
 
 // The same within a graph, where the product may write over the gradient that it adds.
@@ -108,7 +119,7 @@ void inner_shortcut(Maker& m) {
   Value x = copy(m.input({m.batch(3), m.between(4, 13), m.between(5, 13), channels}));
   if (m.index_bit(0)) x = relu(m, x);
   const Value y = copy(same_conv(m, x, m.index_bit(1) ? 3 : 1, channels, Activation::none));
-  m.differentiate(copy(m.apply(op::Add{}, {y, x})));
+  m.differentiate(copy(m.function("add", {y, x})));
 }
 
 // A whole step, in which weight decay must leave batch norm's parameters alone.
@@ -118,7 +129,7 @@ void residual_step(Maker& m) {
   Value y =
       relu(m, norm(m, same_conv(m, x, 1, m.one_of({5, 16}), Activation::none), m.index_bit(0)));
   y = norm(m, same_conv(m, y, 3, channels, Activation::none), true);
-  y = dense(m.graph, "dense", global_mean(m.graph, "mean", relu(m, m.apply(op::Add{}, {y, x}))), 7,
+  y = dense(m.graph, "dense", global_mean(m.graph, "mean", relu(m, m.function("add", {y, x}))), 7,
             Activation::none);
   m.made.classes = 7;
   const Value labels = m.graph.add_input({{m.graph.shape(x)[0]}, DType::i32});
@@ -130,6 +141,7 @@ void residual_step(Maker& m) {
 std::vector<CaseGroup> block_cases() {
   return {{"moments", 6, moments},
           {"batch_norm", 32, batch_norm_forms},
+          {"frozen_batch_norm", 4, frozen_batch_norm},
           {"max_pool", 24, max_pool},
           {"average_pool", 16, average_pool},
           {"concat", 6, concat},

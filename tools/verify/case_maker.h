@@ -56,11 +56,15 @@ class Maker {
   Value apply(Op op, std::vector<Value> inputs) {
     return graph.apply(made.group, std::move(op), std::move(inputs));
   }
+  Value function(Function function, std::vector<Value> operands, float constant = 0) {
+    return apply(op::Elementwise{function, constant}, std::move(operands));
+  }
+
   void note(const std::string& text) { made.detail += (made.detail.empty() ? "" : " ") + text; }
 
   void differentiate(Value y) {
     for (const Variable& variable : graph.variables()) {
-      if (variable.kind == Variable::Kind::parameter) made.sources.push_back(variable.value);
+      if (variable.is_trained()) made.sources.push_back(variable.value);
     }
     const Value dy = graph.add_input(graph.type(y));
     graph.add_output(y);
@@ -81,13 +85,14 @@ class Maker {
 };
 
 struct CaseGroup {
-  const char* name;
+  std::string name;
   int cases;
-  void (*make)(Maker&);
+  std::function<void(Maker&)> make;
   bool needs_16_bits = false;
 };
 
 // Each has a source file of its name.
+std::vector<CaseGroup> elementwise_cases();
 std::vector<CaseGroup> layer_cases();
 std::vector<CaseGroup> block_cases();
 std::vector<CaseGroup> winograd_cases();

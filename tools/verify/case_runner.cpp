@@ -48,7 +48,8 @@ CaseData draw_data(const Case& test, int round) {
       continue;
     }
     draw(variable.value);
-    if (variable.kind == Variable::Kind::parameter) continue;
+    if (variable.kind == Variable::Kind::parameter || variable.kind == Variable::Kind::constant)
+      continue;
     for (float& value : values) value = std::abs(value) + 0.125F;  // some are squares
   }
   return data;

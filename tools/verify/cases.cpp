@@ -9,7 +9,8 @@ namespace enginebench {
 
 std::vector<Case> operation_cases(uint64_t seed, Precision precision) {
   std::vector<Case> cases;
-  for (const std::vector<CaseGroup>& groups : {layer_cases(), block_cases(), winograd_cases()}) {
+  for (const std::vector<CaseGroup>& groups :
+       {elementwise_cases(), layer_cases(), block_cases(), winograd_cases()}) {
     for (const CaseGroup& group : groups) {
       if (group.needs_16_bits && !is_16_bit(precision)) continue;
       // By name, so that a new group leaves the others' cases as they are.
@@ -26,24 +27,23 @@ std::vector<Case> operation_cases(uint64_t seed, Precision precision) {
 }
 
 bool is_small_model(const std::string& model) {
-  const Graph graph = build_step(make_model(model), {Mode::predict, 1}).graph;
-  return multiply_accumulates(graph) < 100'000'000;
+  return multiply_accumulates(make_model(model).model.graph) < 100'000'000;
 }
 
 // Momentum's state after a step from zero is the gradient itself, so that gets compared too.
 Case model_case(const std::string& model_name, uint64_t seed, Precision precision,
                 std::optional<int64_t> image_side) {
-  Model model = make_model(model_name);
+  ModelSpec spec = make_model(model_name);
   if (!is_small_model(model_name)) {
-    const int64_t side = image_side.value_or(model.input_shape[0] * 3 / 8);
-    model = make_model(model_name, {ImageSize{side, side}});
+    const int64_t side = image_side.value_or(spec.model.input_shape()[0] * 3 / 8);
+    spec = make_model(model_name, {ImageSize{side, side}});
   }
-  model.optimizer.kind = OptimizerKind::momentum;
-  if (is_16_bit(precision)) model.loss_scaling.scale = 128;
-  Case made{model.name, "batch 3 of " + to_string(model.input_shape),
+  spec.recipe.optimizer.kind = OptimizerKind::momentum;
+  if (is_16_bit(precision)) spec.recipe.loss_scaling.scale = 128;
+  Case made{model_name, "batch 3 of " + to_string(spec.model.input_shape()),
             root_key(seed, RandomUse::verify),
-            build_step(model, {Mode::train, 3, DType::u8, true}).graph, Case::Values::initial};
-  made.classes = model.heads[0].width;
+            build_step(spec, {Mode::train, 3, DType::u8, true}).graph, Case::Values::initial};
+  made.classes = spec.model.output_width(0);
   return made;
 }
 

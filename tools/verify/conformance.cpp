@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "backends/reference/reference_backend.h"
-#include "backends/reference/rounding.h"
 #include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
+#include "core/passes/element_types.h"
 #include "core/passes/fusion.h"
 #include "tools/verify/case_runner.h"
 #include "tools/verify/tolerances.h"
@@ -24,10 +24,11 @@ double size_of_sums(const Graph& graph, const Node& node, size_t output, const T
     const auto sums = static_cast<double>(graph.type(node.outputs[0]).elements());
     return size(0) * size(1) * std::sqrt(terms / sums);
   }
+  if (is_one_of<op::SumTo>(node.op))
+    return size(0) *
+           std::sqrt(SummedAxes(graph.shape(node.inputs[0]), graph.shape(node.outputs[0])).count);
   const bool is_mean = is_one_of<op::Moments>(node.op) && output == 0;
-  const bool is_total =
-      is_one_of<op::BiasGrad>(node.op) || (is_one_of<op::BatchNormGrad>(node.op) && output > 0);
-  if (!is_mean && !is_total) return 0;
+  if (!is_mean && !(is_one_of<op::BatchNormGrad>(node.op) && output > 0)) return 0;
   const auto pixels = static_cast<double>(pixel_count(graph.shape(node.inputs[0])));
   return size(0) * std::sqrt(is_mean ? 1 / pixels : pixels);
 }
@@ -68,17 +69,16 @@ class TraceFollower {
   bool is_fused_relu(Value value) const {
     return on_device_[value].empty() &&
            std::ranges::any_of(test_.graph.nodes(), [&](const Node& node) {
-             return is_one_of<op::Relu>(node.op) && node.makes(value);
+             return computes(node.op, "relu") && node.makes(value);
            });
   }
 
   Allowance allowance_for(const Node& node, size_t output, const TensorOf& tensor) const {
     const Graph& graph = test_.graph;
     // A bias's gradient may come from the tensor cores too.
-    const bool rounds =
-        precision_ == Precision::tf32
-            ? multiply_accumulates(graph, node) > 0 || is_one_of<op::BiasGrad>(node.op)
-            : reference::rounds_output(precision_, graph, node, output);
+    const bool rounds = precision_ == Precision::tf32
+                            ? multiply_accumulates(graph, node) > 0 || is_one_of<op::SumTo>(node.op)
+                            : is_16_bit(graph.type(node.outputs[output]).dtype);
     // A sum that cancels cannot be held to its own tiny size.
     Allowance allowance{rounds ? precision_ : Precision::fp32,
                         size_of_sums(graph, node, output, tensor) / 4, true};
@@ -98,8 +98,9 @@ class TraceFollower {
 
 }  // namespace
 
-Verdict check_case(const Case& test, const Backend& backend) {
+Verdict check_case(Case test, const Backend& backend) {
   const Precision precision = backend.describe().precision;
+  test.graph = with_element_types(std::move(test.graph), precision);
   const Graph traced = with_trace(fuse(test.graph, backend));
   CaseRunner device(traced, backend);
   Verdict worst;

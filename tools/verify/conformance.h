@@ -19,6 +19,6 @@ Verdict worse(const Verdict& a, const Verdict& b);
 // Runs the case fused on the backend, and as it is on the reference, in the backend's precision.
 // The reference checks each tensor that the backend made and then goes on from it, so both have the
 // same ReLU masks and pooling choices, and no error adds up with depth.
-Verdict check_case(const Case& test, const Backend& backend);
+Verdict check_case(Case test, const Backend& backend);
 
 }  // namespace enginebench

@@ -1,4 +1,4 @@
-// Elementwise operations, products, losses and optimizers.
+// Products, losses and optimizers.
 #include <array>
 #include <cmath>
 
@@ -8,45 +8,6 @@
 
 namespace enginebench {
 namespace {
-
-void convert(Maker& m) {
-  const Value bytes = m.graph.add_input({{m.batch(40), m.between(1, 2000)}, DType::u8});
-  m.output(m.apply(m.index % 2 == 0 ? op::Convert{} : op::Convert{127.5F, -1}, {bytes}));
-}
-
-Shape elementwise_shape(Maker& m) { return {m.batch(60), m.between(1, 70), m.channels()}; }
-
-void add(Maker& m) {
-  const Shape shape = elementwise_shape(m);
-  const Value a = m.input(shape);
-  const Value sum = m.apply(op::Add{}, {a, m.input(shape)});
-  m.differentiate(m.apply(op::Add{}, {sum, a}));
-}
-
-void bias(Maker& m) {
-  m.made.values = Case::Values::exact;
-  const Shape shape = elementwise_shape(m);
-  const Value x = m.input(shape);
-  m.differentiate(m.apply(op::BiasAdd{}, {x, m.weights({shape.back()}, Role::data)}));
-}
-
-void relu(Maker& m) { m.differentiate(m.apply(op::Relu{}, {m.input(elementwise_shape(m))})); }
-
-// From where it is nearly a line to where it is flat.
-void hyperbolic_tangent(Maker& m) {
-  m.made.magnitude = std::array{0.2F, 2.0F, 60.0F}[m.index / 2];
-  m.differentiate(m.apply(op::Tanh{}, {m.input(elementwise_shape(m))}));
-}
-
-void dropout_alone(Maker& m) {
-  const float rate = static_cast<float>(m.between(1, 9)) / 10;
-  m.differentiate(m.apply(op::Dropout{rate, m.index}, {m.input(elementwise_shape(m))}));
-}
-
-void relu_dropout(Maker& m) {
-  const Value y = m.apply(op::Relu{}, {m.input(elementwise_shape(m))});
-  m.differentiate(dropout(m.graph, "dropout", y, 0.3F));
-}
 
 void dense_product(Maker& m) {
   const int64_t inputs = m.between(1, 150);
@@ -59,7 +20,7 @@ void dense_blocks(Maker& m) {
   std::array<int64_t, 3> sizes = {m.between(9, 30), m.between(9, 30), m.between(9, 30)};
   sizes[m.index % 3] = m.between(1100, 2200);
   m.made.values = Case::Values::exact;
-  Value x = m.apply(op::Relu{}, {m.input({sizes[0], sizes[1]})});
+  Value x = m.function("relu", {m.input({sizes[0], sizes[1]})});
   m.differentiate(dense(m.graph, "dense", x, sizes[2], Activation::relu));
 }
 
@@ -80,7 +41,7 @@ void conv_blocks(Maker& m) {
   const int64_t stride = m.between(1, 2);
   const int64_t filters = shape[3] > 64 ? m.one_of({80, 128, 133}) : m.channels();
   m.made.values = Case::Values::exact;
-  const Value x = m.apply(op::Relu{}, {m.input(shape)});
+  const Value x = m.function("relu", {m.input(shape)});
   const Window window{{3, stride, 1, 1}, {3, stride, 0, 1}};
   const Value y = conv2d(m.graph, "conv", x, filters, window, Activation::relu);
   m.differentiate(dropout(m.graph, "conv", y, 0.5F));
@@ -93,7 +54,7 @@ void conv_pointwise(Maker& m) {
                                        Shape{2, m.between(5, 9), 9, 19}};
   const std::array<int64_t, 3> filters = {m.one_of({5, 24}), m.channels(), 601};
   m.made.values = Case::Values::exact;
-  const Value x = m.apply(op::Relu{}, {m.input(shapes[m.index % 3])});
+  const Value x = m.function("relu", {m.input(shapes[m.index % 3])});
   m.differentiate(conv2d(m.graph, "conv", x, filters[m.index % 3],
                          square_window(1, 1 + m.index / 3), Activation::relu));
 }
@@ -102,11 +63,11 @@ void conv_pointwise(Maker& m) {
 void fused_layer(Maker& m, const Shape& x_shape, Op product, const Shape& weight_shape) {
   m.made.values = Case::Values::exact;
   Value x = m.input(x_shape);
-  if (m.index_bit(3)) x = m.apply(op::Relu{}, {x});
+  if (m.index_bit(3)) x = m.function("relu", {x});
   if (m.index_bit(2)) x = dropout(m.graph, "before", x, 0.5F);
   Value y = m.apply(std::move(product), {x, m.weights(weight_shape)});
-  if (m.index_bit(0)) y = m.apply(op::BiasAdd{}, {y, m.weights({weight_shape[0]}, Role::data)});
-  if (m.index_bit(1)) y = m.apply(op::Relu{}, {y});
+  if (m.index_bit(0)) y = m.function("add", {y, m.weights({weight_shape[0]}, Role::data)});
+  if (m.index_bit(1)) y = m.function("relu", {y});
   m.differentiate(m.index_bit(2) ? dropout(m.graph, "after", y, 0.2F) : y);
 }
 
@@ -119,6 +80,29 @@ void fused_conv(Maker& m) {
   const Window window = m.window();
   const Shape x = m.image(window);
   fused_layer(m, x, op::Conv{window}, {m.channels(), x[3], window.height.size, window.width.size});
+}
+
+// A product that takes in a shortcut, forward. The index's bits choose the ReLU, the order of the
+// terms, a convolution, that the weights are constant as in inference, and that it is a 1x1 one.
+void forward_shortcut(Maker& m) {
+  m.made.values = Case::Values::exact;
+  const int64_t side = m.index_bit(4) ? 1 : 3;
+  const WindowAxis axis{side, 1, side / 2, side / 2};
+  const int64_t channels = m.index % 3 == 0 ? m.channels() : m.one_of({8, 24, 72, 136});
+  const Value x = m.input(
+      m.index_bit(2) ? Shape{m.batch(3), m.between(2, 13), m.between(3, 13), m.one_of({8, 16, 40})}
+                     : Shape{m.batch(40), m.one_of({5, 67, 1100})});
+  Shape shape = m.graph.shape(x);
+  shape.back() = channels;
+  const Value shortcut = m.function("relu", {m.input(shape)});
+  Value y = m.index_bit(2) ? conv2d(m.graph, "conv", x, channels, {axis, axis}, Activation::none)
+                           : dense(m.graph, "dense", x, channels, Activation::none);
+  y = m.function("add", m.index_bit(1) ? std::vector{shortcut, y} : std::vector{y, shortcut});
+  if (m.index_bit(0)) y = m.function("relu", {y});
+  m.output(m.function("scale", {y}, 2));
+  for (Variable& variable : m.graph.variables()) {
+    if (m.index_bit(3)) variable.kind = Variable::Kind::constant;
+  }
 }
 
 Shape logits_shape(Maker& m) {
@@ -213,13 +197,6 @@ void loss_scale(Maker& m) {
 
 std::vector<CaseGroup> layer_cases() {
   return {
-      {"convert", 6, convert},
-      {"add", 6, add},
-      {"bias", 6, bias},
-      {"relu", 6, relu},
-      {"tanh", 6, hyperbolic_tangent},
-      {"dropout", 6, dropout_alone},
-      {"relu_dropout", 6, relu_dropout},
       {"dense", 30, dense_product},
       {"dense_blocks", 6, dense_blocks},
       {"dense_fused", 32, fused_dense},
@@ -227,6 +204,7 @@ std::vector<CaseGroup> layer_cases() {
       {"conv_blocks", 6, conv_blocks},
       {"conv_pointwise", 6, conv_pointwise},
       {"conv_fused", 32, fused_conv},
+      {"forward_shortcut", 32, forward_shortcut},
       {"softmax", 12, softmax},
       {"cross_entropy", 12, cross_entropy},
       {"squared_error", 6, squared_error},

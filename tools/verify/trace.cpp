@@ -5,7 +5,7 @@ namespace enginebench {
 Graph with_trace(Graph fused) {
   std::vector<bool> wanted(fused.value_count());
   for (const Node& node : fused.nodes()) {
-    for (const Value input : node.inputs) wanted[input] = fused.type(input).dtype == DType::f32;
+    for (const Value input : node.inputs) wanted[input] = is_float(fused.type(input).dtype);
   }
   for (const Value output : fused.outputs()) wanted[output] = false;
   for (const Node& node : fused.nodes()) {

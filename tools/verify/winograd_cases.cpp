@@ -45,9 +45,9 @@ void blocks(Maker& m) {
   const Shape& shape = shapes[m.index % shapes.size()];
   constexpr WindowAxis kSame{3, 1, 1, 1};
   m.made.values = Case::Values::exact;
-  const Value x = m.apply(op::Relu{}, {m.input(shape)});
+  const Value x = m.function("relu", {m.input(shape)});
   const Value y = conv2d(m.graph, "conv", x, shape[3], {kSame, kSame}, Activation::relu);
-  m.differentiate(m.apply(op::Add{}, {y, x}));
+  m.differentiate(m.function("add", {y, x}));
 }
 
 }  // namespace

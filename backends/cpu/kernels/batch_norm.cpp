@@ -23,7 +23,7 @@ struct Pixel {
   float deviation(int64_t c) const { return x[c] - mean[c]; }
   float normalized(int64_t c) const { return deviation(c) * scale[c] + beta[c]; }
   template <bool kRelu>
-  float gated(int64_t c, float dy) const {
+  float masked(int64_t c, float dy) const {
     if constexpr (kRelu) return normalized(c) > 0 ? dy : 0;
     return dy;
   }
@@ -48,7 +48,7 @@ void sum_deviations(const NormRows& in, float* sums) {
   }
 }
 
-void normalize(const NormRows& in, const float* addend, float* y, int64_t y_step) {
+void normalize(const NormRows& in, const float* addend, float* y, int64_t y_stride) {
   const int64_t channels = in.channels;
   const float lowest = in.relu ? 0 : -__builtin_inff();
   with_flag(addend != nullptr, [&](auto adds) {
@@ -58,13 +58,13 @@ void normalize(const NormRows& in, const float* addend, float* y, int64_t y_step
       for (int64_t c = 0; c < channels; ++c) {
         float value = pixel.normalized(c);
         if constexpr (adds.kOn) value += addend[row * channels + c];
-        y[row * y_step + c] = value < lowest ? lowest : value;
+        y[row * y_stride + c] = value < lowest ? lowest : value;
       }
     }
   });
 }
 
-void sum_gradients(const NormRows& in, const float* dy, int64_t dy_step, float* sums) {
+void sum_gradients(const NormRows& in, const float* dy, int64_t dy_stride, float* sums) {
   const int64_t channels = in.channels;
   __builtin_memset(sums, 0, 2 * channels * sizeof(float));
   with_flag(in.relu, [&](auto relu) {
@@ -73,7 +73,7 @@ void sum_gradients(const NormRows& in, const float* dy, int64_t dy_step, float* 
 #pragma omp simd
       for (int64_t c = 0; c < channels; ++c) {
         const float deviation = pixel.deviation(c);
-        const float g = pixel.gated<relu.kOn>(c, dy[row * dy_step + c]);
+        const float g = pixel.masked<relu.kOn>(c, dy[row * dy_stride + c]);
         sums[c] += g;
         sums[channels + c] += g * deviation;
       }
@@ -81,7 +81,7 @@ void sum_gradients(const NormRows& in, const float* dy, int64_t dy_step, float* 
   });
 }
 
-void input_gradient(const NormRows& in, const float* dy, int64_t dy_step, const float* terms,
+void input_gradient(const NormRows& in, const float* dy, int64_t dy_stride, const float* terms,
                     float* dx) {
   const int64_t channels = in.channels;
   with_flag(in.relu, [&](auto relu) {
@@ -89,7 +89,7 @@ void input_gradient(const NormRows& in, const float* dy, int64_t dy_step, const 
       const Pixel pixel(in, row);
 #pragma omp simd
       for (int64_t c = 0; c < channels; ++c) {
-        const float g = pixel.gated<relu.kOn>(c, dy[row * dy_step + c]);
+        const float g = pixel.masked<relu.kOn>(c, dy[row * dy_stride + c]);
         dx[row * channels + c] =
             pixel.scale[c] * (g - terms[c] - pixel.deviation(c) * terms[channels + c]);
       }

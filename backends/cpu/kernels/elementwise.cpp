@@ -15,34 +15,56 @@ void add(const float* a, const float* b, float* y, int64_t count) {
   for (int64_t i = 0; i < count; ++i) y[i] = a[i] + b[i];
 }
 
-void relu(const float* x, float* y, int64_t count) {
-#pragma omp simd
-  for (int64_t i = 0; i < count; ++i) y[i] = x[i] < 0 ? 0 : x[i];
-}
+// Without calls or branches, so that loops over them vectorise.
+struct SimdMath {
+  using Real = float;
 
-void relu_grad(const float* dy, const float* y, float* dx, int64_t count, float scale) {
-#pragma omp simd
-  for (int64_t i = 0; i < count; ++i) {
-    const float passed = dy[i] * scale;
-    dx[i] = y[i] > 0 ? passed : 0;
+  // Squaring overflows where e^x does.
+  INLINE static float exp(float x) {
+    const float root = bounded_exp((x > 90 ? 90 : x) / 2);
+    return root * root;
   }
-}
-
-void tanh(const float* x, float* y, int64_t count) {
-#pragma omp simd
-  for (int64_t i = 0; i < count; ++i) {
-    const float size = __builtin_fabsf(x[i]);
+  INLINE static float tanh(float x) {
+    const float size = __builtin_fabsf(x);
     const float square = size * size;
-    const float e = exp_nonpositive(-2 * size);
+    const float e = bounded_exp(-2 * size);
     // Near zero, 1 - e would lose its digits.
     const float series = size - size * square * (1.0F / 3 - square * (2.0F / 15));
-    y[i] = __builtin_copysignf(size < 0.1F ? series : (1 - e) / (1 + e), x[i]);
+    return __builtin_copysignf(size < 0.1F ? series : (1 - e) / (1 + e), x);
   }
+  // Formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7.
+  INLINE static float erfc(float x) {
+    const float t = 1 / (1 + 0.3275911F * __builtin_fabsf(x));
+    const float series =
+        (((1.061405429F * t - 1.453152027F) * t + 1.421413741F) * t - 0.284496736F) * t +
+        0.254829592F;
+    const float tail = series * t * bounded_exp(-x * x);
+    return x < 0 ? 2 - tail : tail;
+  }
+  INLINE static float sqrt(float x) { return __builtin_sqrtf(x); }
+};
+
+// Apart from its loop, in which OpenMP would make an array of any struct, and then not vectorise.
+template <typename Compute>
+INLINE inline float at(Compute compute, const Operands<const float*>& from, int64_t i,
+                       float constant) {
+  return compute({from.a[i], from.b[i], from.y[i], from.dy[i], constant});
 }
 
-void tanh_grad(const float* dy, const float* y, float* dx, int64_t count) {
+[[gnu::flatten]] void apply_formula(int row, Formula formula, const float* const* in,
+                                    float constant, float* y, int64_t count) {
+  with_formula<SimdMath>(row, formula, [=](auto compute) {
+    const Operands<const float*> from{in[0], in[1], in[2], in[3], nullptr};
 #pragma omp simd
-  for (int64_t i = 0; i < count; ++i) dx[i] = dy[i] * (1 - y[i] * y[i]);
+    for (int64_t i = 0; i < count; ++i) y[i] = at(compute, from, i, constant);
+  });
+}
+
+void apply_epilogue(const Epilogue& epilogue, float* y, int64_t count) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes)
+    store(y + i, finished(epilogue, load<Floats>(y + i), i, 0));
+  for (; i < count; ++i) y[i] = finished(epilogue, y[i], i, 0);
 }
 
 void dropout(const float* x, float* y, int64_t count, uint64_t key, int64_t first, float rate) {
@@ -58,7 +80,7 @@ void dropout(const float* x, float* y, int64_t count, uint64_t key, int64_t firs
 }  // namespace
 
 ElementwiseKernels elementwise_kernels() {
-  return {convert, add, relu, relu_grad, tanh, tanh_grad, dropout};
+  return {convert, add, apply_formula, apply_epilogue, dropout};
 }
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

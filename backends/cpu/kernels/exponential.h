@@ -4,8 +4,8 @@
 
 namespace enginebench::cpu::KERNEL_TARGET {
 
-// e^x for x <= 0, without a call, so that loops over it vectorise. A NaN stays one.
-[[gnu::always_inline]] inline float exp_nonpositive(float x) {
+// e^x for x <= 88, without a call, so that loops over it vectorise. A NaN stays one.
+[[gnu::always_inline]] inline float bounded_exp(float x) {
   constexpr float kLowest = -87;
   constexpr float kRounder = 0x1.8p23F;  // adding it leaves a rounded integer in the low bits
   const float bounded = x < kLowest ? kLowest : x;

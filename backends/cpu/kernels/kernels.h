@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/winograd.h"
+#include "core/graph/function_table.h"
 #include "core/graph/optimizer.h"
 
 // The sources in this folder are compiled once for each instruction set, each time into a namespace
@@ -22,10 +23,11 @@ struct UpdateRange {
 struct ElementwiseKernels {
   void (*convert)(const uint8_t* x, float* y, int64_t count, float divisor, float offset);
   void (*add)(const float* a, const float* b, float* y, int64_t count);
-  void (*relu)(const float* x, float* y, int64_t count);
-  void (*relu_grad)(const float* dy, const float* y, float* dx, int64_t count, float scale);
-  void (*tanh)(const float* x, float* y, int64_t count);
-  void (*tanh_grad)(const float* dy, const float* y, float* dx, int64_t count);
+  // A formula of core/graph/function_table.h. All four of a, b, y and dy must be readable.
+  void (*formula)(int row, Formula formula, const float* const* in, float constant, float* y,
+                  int64_t count);
+  // Without its bias.
+  void (*epilogue)(const Epilogue& epilogue, float* y, int64_t count);
   // `first` is the place of x[0] within its example.
   void (*dropout)(const float* x, float* y, int64_t count, uint64_t key, int64_t first, float rate);
 };
@@ -34,12 +36,12 @@ struct MatrixKernels {
   TileShape (*tile_shape)(int64_t columns);
   void (*multiply)(const Product& product);
   // y[column][row] = x[row][column]
-  void (*transpose)(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows,
+  void (*transpose)(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
                     int64_t columns);
-  void (*copy)(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows,
+  void (*copy)(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
                int64_t columns);
   // Adds the sum of the rows to `sums`, or replaces it.
-  void (*sum_rows)(const float* x, int64_t x_step, int64_t rows, int64_t columns, float* sums,
+  void (*sum_rows)(const float* x, int64_t x_stride, int64_t rows, int64_t columns, float* sums,
                    bool accumulate);
 };
 
@@ -71,19 +73,19 @@ struct NormRows {
 struct NormKernels {
   // The sums of x - mean and of its square. Any value near the mean will do for it.
   void (*sum_deviations)(const NormRows& in, float* sums);
-  void (*normalize)(const NormRows& in, const float* addend, float* y, int64_t y_step);
+  void (*normalize)(const NormRows& in, const float* addend, float* y, int64_t y_stride);
   // The sums of g and of g * (x - mean), where g is dy behind the ReLU, if there is one.
-  void (*sum_gradients)(const NormRows& in, const float* dy, int64_t dy_step, float* sums);
+  void (*sum_gradients)(const NormRows& in, const float* dy, int64_t dy_stride, float* sums);
   // dx = scale * (g - terms[0][channel] - (x - mean) * terms[1][channel])
-  void (*input_gradient)(const NormRows& in, const float* dy, int64_t dy_step, const float* terms,
+  void (*input_gradient)(const NormRows& in, const float* dy, int64_t dy_stride, const float* terms,
                          float* dx);
 };
 
 struct PoolAxis {
   int64_t count;
-  int64_t step;       // between the source's cells
+  int64_t stride;     // between the source's cells
   int64_t first_tap;  // a cell's tap is the sum over both axes
-  int64_t tap_step;
+  int64_t tap_stride;
   const float* weights;  // a cell's weight is the product over both axes
 };
 
@@ -97,8 +99,9 @@ struct PoolCells {
 
 struct PoolKernels {
   void (*maximum)(const PoolCells& cells, float* y, uint8_t* taps);
-  // Sums the cells whose recorded tap is their own. `taps` has no gaps, and steps of its own.
-  void (*sum_chosen)(const PoolCells& cells, const uint8_t* taps, int64_t taps_row_step, float* y);
+  // Sums the cells whose recorded tap is their own. `taps` has no gaps, and strides of its own.
+  void (*sum_chosen)(const PoolCells& cells, const uint8_t* taps, int64_t taps_row_stride,
+                     float* y);
   void (*weighted_sum)(const PoolCells& cells, float scale, float* y);
 };
 

@@ -13,7 +13,7 @@ float largest_of(const float* x, int64_t count) {
 
 void exponentiate(float* x, int64_t count) {
 #pragma omp simd
-  for (int64_t i = 0; i < count; ++i) x[i] = exp_nonpositive(x[i]);
+  for (int64_t i = 0; i < count; ++i) x[i] = bounded_exp(x[i]);
 }
 
 void softmax(const float* logits, float* y, int64_t rows, int64_t classes) {

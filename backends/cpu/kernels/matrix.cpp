@@ -3,38 +3,39 @@
 namespace enginebench::cpu::KERNEL_TARGET {
 namespace {
 
-void transpose_4x4(const float* x, int64_t x_step, float* y, int64_t y_step) {
+void transpose_4x4(const float* x, int64_t x_stride, float* y, int64_t y_stride) {
   Floats4 low[2];
   Floats4 high[2];
   for (int64_t pair = 0; pair < 2; ++pair) {
-    const auto first = load<Floats4>(x + 2 * pair * x_step);
-    const auto second = load<Floats4>(x + (2 * pair + 1) * x_step);
+    const auto first = load<Floats4>(x + 2 * pair * x_stride);
+    const auto second = load<Floats4>(x + (2 * pair + 1) * x_stride);
     low[pair] = __builtin_shufflevector(first, second, 0, 4, 1, 5);
     high[pair] = __builtin_shufflevector(first, second, 2, 6, 3, 7);
   }
   store(y, __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5));
-  store(y + y_step, __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7));
-  store(y + 2 * y_step, __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5));
-  store(y + 3 * y_step, __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7));
+  store(y + y_stride, __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7));
+  store(y + 2 * y_stride, __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5));
+  store(y + 3 * y_stride, __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7));
 }
 
-void transpose(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows,
+void transpose(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
                int64_t columns) {
   for (int64_t row = 0; row < rows; row += 4) {
     int64_t column = 0;
     for (; row + 4 <= rows && column + 4 <= columns; column += 4) {
-      transpose_4x4(x + row * x_step + column, x_step, y + column * y_step + row, y_step);
+      transpose_4x4(x + row * x_stride + column, x_stride, y + column * y_stride + row, y_stride);
     }
     for (; column < columns; ++column) {
       for (int64_t r = row; r < smaller(row + 4, rows); ++r) {
-        y[column * y_step + r] = x[r * x_step + column];
+        y[column * y_stride + r] = x[r * x_stride + column];
       }
     }
   }
 }
 
-void copy(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row, x += x_step, y += y_step) {
+void copy(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
+          int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row, x += x_stride, y += y_stride) {
     int64_t column = 0;
     for (; column + kLanes <= columns; column += kLanes)
       store(y + column, load<Floats>(x + column));
@@ -44,27 +45,27 @@ void copy(const float* x, int64_t x_step, float* y, int64_t y_step, int64_t rows
 
 // Sums as many columns as fill whole vectors, from `column` on, and returns the next one.
 template <typename Vector>
-int64_t sum_columns(const float* x, int64_t x_step, int64_t rows, int64_t column, int64_t columns,
+int64_t sum_columns(const float* x, int64_t x_stride, int64_t rows, int64_t column, int64_t columns,
                     float* sums, bool accumulate) {
   constexpr int64_t kWidth = sizeof(Vector) / 4;
   for (; column + kWidth <= columns; column += kWidth) {
     Vector chains[4] = {};
     int64_t row = 0;
     for (; row + 4 <= rows; row += 4) {
-      for (int i = 0; i < 4; ++i) chains[i] += load<Vector>(x + (row + i) * x_step + column);
+      for (int i = 0; i < 4; ++i) chains[i] += load<Vector>(x + (row + i) * x_stride + column);
     }
-    for (; row < rows; ++row) chains[0] += load<Vector>(x + row * x_step + column);
+    for (; row < rows; ++row) chains[0] += load<Vector>(x + row * x_stride + column);
     const Vector sum = (chains[0] + chains[1]) + (chains[2] + chains[3]);
     store(sums + column, accumulate ? load<Vector>(sums + column) + sum : sum);
   }
   return column;
 }
 
-void sum_rows(const float* x, int64_t x_step, int64_t rows, int64_t columns, float* sums,
+void sum_rows(const float* x, int64_t x_stride, int64_t rows, int64_t columns, float* sums,
               bool accumulate) {
-  int64_t column = sum_columns<Floats>(x, x_step, rows, 0, columns, sums, accumulate);
-  column = sum_columns<Floats4>(x, x_step, rows, column, columns, sums, accumulate);
-  sum_columns<float>(x, x_step, rows, column, columns, sums, accumulate);
+  int64_t column = sum_columns<Floats>(x, x_stride, rows, 0, columns, sums, accumulate);
+  column = sum_columns<Floats4>(x, x_stride, rows, column, columns, sums, accumulate);
+  sum_columns<float>(x, x_stride, rows, column, columns, sums, accumulate);
 }
 
 }  // namespace

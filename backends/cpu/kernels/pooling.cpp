@@ -11,8 +11,8 @@ template <typename Body>
   for (int64_t r = 0; r < rows.count; ++r) {
     for (int64_t c = 0; c < columns.count; ++c) {
       const int64_t tap =
-          rows.first_tap + r * rows.tap_step + columns.first_tap + c * columns.tap_step;
-      body(r, c, cells.source + r * rows.step + c * columns.step, static_cast<int32_t>(tap));
+          rows.first_tap + r * rows.tap_stride + columns.first_tap + c * columns.tap_stride;
+      body(r, c, cells.source + r * rows.stride + c * columns.stride, static_cast<int32_t>(tap));
     }
   }
 }
@@ -46,11 +46,11 @@ void maximum(const PoolCells& cells, float* y, uint8_t* taps) {
   }
 }
 
-void sum_chosen(const PoolCells& cells, const uint8_t* taps, int64_t taps_row_step, float* y) {
+void sum_chosen(const PoolCells& cells, const uint8_t* taps, int64_t taps_row_stride, float* y) {
   const int64_t channels = cells.channels;
   __builtin_memset(y, 0, channels * sizeof(float));
   for_each_cell(cells, [&](int64_t r, int64_t c, const float* cell, int32_t tap) {
-    const uint8_t* chosen = taps + r * taps_row_step + c * channels;
+    const uint8_t* chosen = taps + r * taps_row_stride + c * channels;
 #pragma omp simd
     for (int64_t i = 0; i < channels; ++i) {
       const float value = cell[i];

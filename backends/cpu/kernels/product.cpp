@@ -44,13 +44,13 @@ struct Row {
 
 template <typename Vector>
 INLINE inline void finish(const Product& p, Vector sum, int64_t row_offset, int64_t column) {
-  store(p.c + row_offset + column, finished(p, sum, row_offset + column, column));
+  store(p.c + row_offset + column, finished(p.epilogue, sum, row_offset + column, column));
 }
 
 [[gnu::noinline]] void finish_ragged(const Product& p, const Tile& tile, const float* sums,
-                                     int64_t sums_step) {
-  for (int r = 0; r < tile.rows; ++r, sums += sums_step) {
-    const int64_t offset = tile.c[r] * p.c_step;
+                                     int64_t sums_stride) {
+  for (int r = 0; r < tile.rows; ++r, sums += sums_stride) {
+    const int64_t offset = tile.c[r] * p.c_stride;
     int64_t column = 0;
     for (; column + 4 <= p.columns; column += 4) {
       finish(p, load<Floats4>(sums + column), offset, column);
@@ -62,40 +62,41 @@ INLINE inline void finish(const Product& p, Vector sum, int64_t row_offset, int6
 // Memory to fetch while a tile is summed, a little at each step of its depth.
 struct Fetch {
   const char* next;
-  int64_t step;
+  int64_t stride;
 };
 
 // Each part of the epilogue passes over all sums, so that a tile tests for it once.
 template <int kRows, int kColumns>
 INLINE inline void finish_tile(const Product& p, const Tile& tile, Row<kColumns> (&sums)[kRows]) {
-  const auto each_in = [&](auto* matrix, int64_t row_step, auto body) INLINE {
+  const auto each_in = [&](auto* matrix, int64_t row_stride, auto body) INLINE {
     unrolled<kRows>([&](int r) INLINE {
-      auto* row = matrix + tile.c[r] * row_step;
+      auto* row = matrix + tile.c[r] * row_stride;
       sums[r].each([&](auto& sum, int column) INLINE { body(sum, row + column); });
     });
   };
   const auto add = [](auto& sum, const float* from) INLINE { sum += load<decltype(+sum)>(from); };
-  const int64_t c_step = p.c_step;
-  if (p.addend != nullptr) each_in(p.addend, c_step, add);
-  if (p.bias != nullptr) each_in(p.bias, 0, add);
-  if (p.relu) {
+  const int64_t c_stride = p.c_stride;
+  if (p.epilogue.addend != nullptr) each_in(p.epilogue.addend, c_stride, add);
+  if (p.epilogue.bias != nullptr) each_in(p.epilogue.bias, 0, add);
+  if (p.epilogue.relu) {
     each_in(p.c, 0,
             [](auto& sum, float* /*unused*/) INLINE { sum = sum < 0 ? decltype(+sum){} : sum; });
   }
-  if (p.gate != nullptr) {
-    each_in(p.gate, c_step, [scale = p.gate_scale](auto& sum, const float* gate) INLINE {
-      sum = load<decltype(+sum)>(gate) > 0 ? sum * scale : decltype(+sum){};
-    });
+  if (p.epilogue.relu_output != nullptr) {
+    each_in(p.epilogue.relu_output, c_stride,
+            [scale = p.epilogue.relu_grad_scale](auto& sum, const float* relu_output) INLINE {
+              sum = load<decltype(+sum)>(relu_output) > 0 ? sum * scale : decltype(+sum){};
+            });
   }
-  each_in(p.c, c_step, [](auto sum, float* to) INLINE { store(to, sum); });
+  each_in(p.c, c_stride, [](auto sum, float* to) INLINE { store(to, sum); });
 }
 
 template <int kRows, int kColumns>
-INLINE inline void fetch_rows(const float* matrix, int64_t row_step, const Tile& tile) {
+INLINE inline void fetch_rows(const float* matrix, int64_t row_stride, const Tile& tile) {
   if (matrix == nullptr) return;
   unrolled<kRows>([&](int r) INLINE {
     unrolled<(kColumns + kLineFloats - 1) / kLineFloats>([&](int line) INLINE {
-      __builtin_prefetch(matrix + tile.c[r] * row_step + line * kLineFloats);
+      __builtin_prefetch(matrix + tile.c[r] * row_stride + line * kLineFloats);
     });
   });
 }
@@ -106,23 +107,23 @@ INLINE inline void multiply_tile(const Product& product, const Tile& tile, Fetch
   const float* a[kRows];
   unrolled<kRows>([&](int r) INLINE {
     sums[r].each([](auto& sum, int /*column*/) INLINE { sum = decltype(+sum){}; });
-    a[r] = product.a + tile.a[r] * product.a_row_step;
+    a[r] = product.a + tile.a[r] * product.a_row_stride;
   });
   // The sums take long enough to hide a trip to memory.
   if (!product.c_is_cached) {
-    fetch_rows<kRows, kColumns>(product.c, product.c_step, tile);
-    fetch_rows<kRows, kColumns>(product.gate, product.c_step, tile);
-    if (product.addend != product.c)
-      fetch_rows<kRows, kColumns>(product.addend, product.c_step, tile);
+    fetch_rows<kRows, kColumns>(product.c, product.c_stride, tile);
+    fetch_rows<kRows, kColumns>(product.epilogue.relu_output, product.c_stride, tile);
+    if (product.epilogue.addend != product.c)
+      fetch_rows<kRows, kColumns>(product.epilogue.addend, product.c_stride, tile);
   }
 
   const SegmentRange range = product.ranges[tile.range];
   const Segment* const end = product.segments + range.first + range.count;
   for (const Segment* segment = end - range.count; segment != end; ++segment) {
-    const int64_t a_step = product.a_depth_step;
-    const int64_t b_step = product.b_step;
-    const float* b = product.b + segment->b * b_step;
-    const float* const b_end = b + segment->length * b_step;
+    const int64_t a_stride = product.a_depth_stride;
+    const int64_t b_stride = product.b_stride;
+    const float* b = product.b + segment->b * b_stride;
+    const float* const b_end = b + segment->length * b_stride;
     int64_t k = segment->a;
     const auto add_one = [&]() INLINE {
       // Keeps the compiler from giving each row a pointer of its own to advance.
@@ -130,14 +131,14 @@ INLINE inline void multiply_tile(const Product& product, const Tile& tile, Fetch
       Row<kColumns> b_row;
       b_row.each([&](auto& part, int column) INLINE { part = load<decltype(+part)>(b + column); });
       unrolled<kRows>([&](int r) INLINE { sums[r].add_multiple(a[r][k], b_row); });
-      k += a_step;
-      b += b_step;
+      k += a_stride;
+      b += b_stride;
     };
     if (segment->length % 2 != 0) add_one();
     while (b != b_end) {
       unrolled<2>([&](int /*half*/) INLINE {
         __builtin_prefetch(fetch.next, 0, 2);
-        fetch.next += fetch.step;
+        fetch.next += fetch.stride;
         add_one();
       });
     }
@@ -173,8 +174,9 @@ template <int kRows, int kColumns>
   Fetch fetch{reinterpret_cast<const char*>(product.b), 0};
   const int64_t depth = product.upcoming.floats > 0 ? usual_depth(product) : 0;
   if (depth > 0) {
-    const int64_t step = (4 * product.upcoming.floats - 1) / (product.tile_count * depth) + 1;
-    fetch = {reinterpret_cast<const char*>(product.upcoming.data), smaller(step, 4 * kLineFloats)};
+    const int64_t stride = (4 * product.upcoming.floats - 1) / (product.tile_count * depth) + 1;
+    fetch = {reinterpret_cast<const char*>(product.upcoming.data),
+             smaller(stride, 4 * kLineFloats)};
   }
   for (const Tile* tile = product.tiles; tile != product.tiles + product.tile_count; ++tile) {
     if (tile->rows > kRows / 2) {
@@ -182,7 +184,7 @@ template <int kRows, int kColumns>
     } else {
       multiply_short_tile<kRows / 2, kColumns>(product, *tile, fetch);
     }
-    fetch.next += fetch.step * depth;
+    fetch.next += fetch.stride * depth;
   }
 }
 

@@ -46,15 +46,24 @@ struct Upcoming {
   int64_t floats = 0;
 };
 
-// Steps are in floats.
+// Applied to the sums in this order. The tensors are laid out as the result.
+struct Epilogue {
+  const float* addend = nullptr;  // may be the result itself
+  const float* bias = nullptr;
+  bool relu = false;
+  const float* relu_output = nullptr;  // where it is not positive, the result is 0
+  float relu_grad_scale = 1;
+};
+
+// Strides are in floats.
 struct Product {
   const float* a = nullptr;
-  int64_t a_row_step = 1;
-  int64_t a_depth_step = 1;
+  int64_t a_row_stride = 1;
+  int64_t a_depth_stride = 1;
   const float* b = nullptr;
-  int64_t b_step = 0;
+  int64_t b_stride = 0;
   float* c = nullptr;
-  int64_t c_step = 0;
+  int64_t c_stride = 0;
   int64_t columns = 0;  // at most the tile shape's
   int tile_rows = 0;    // the tile shape's
 
@@ -63,12 +72,7 @@ struct Product {
   const SegmentRange* ranges = nullptr;
   const Segment* segments = nullptr;
 
-  // Applied to the sums in this order.
-  const float* addend = nullptr;  // laid out as C, and may be C
-  const float* bias = nullptr;
-  bool relu = false;
-  const float* gate = nullptr;  // laid out as C; where it is not positive, the result is 0
-  float gate_scale = 1;
+  Epilogue epilogue = {};
 
   // Hints. What a later product needs is fetched meanwhile, up to a line at each step of the depth.
   bool c_is_cached = false;

@@ -41,14 +41,16 @@ template <typename Vector>
 }
 
 // Applies an epilogue to a vector, or a single float, whose place in the result is `offset`.
-template <typename Epilogue, typename Vector>
-INLINE inline Vector finished(const Epilogue& then, Vector sum, int64_t offset, int64_t column) {
+template <typename Vector>
+INLINE inline Vector finished(const Epilogue& epilogue, Vector sum, int64_t offset,
+                              int64_t column) {
   const Vector zero{};
-  if (then.addend != nullptr) sum += load<Vector>(then.addend + offset);
-  if (then.bias != nullptr) sum += load<Vector>(then.bias + column);
-  if (then.relu) sum = sum < zero ? zero : sum;
-  if (then.gate != nullptr)
-    sum = load<Vector>(then.gate + offset) > zero ? sum * then.gate_scale : zero;
+  if (epilogue.addend != nullptr) sum += load<Vector>(epilogue.addend + offset);
+  if (epilogue.bias != nullptr) sum += load<Vector>(epilogue.bias + column);
+  if (epilogue.relu) sum = sum < zero ? zero : sum;
+  if (epilogue.relu_output != nullptr)
+    sum =
+        load<Vector>(epilogue.relu_output + offset) > zero ? sum * epilogue.relu_grad_scale : zero;
   return sum;
 }
 

@@ -91,11 +91,11 @@ INLINE inline void apply_to_patch(Get get, Put put) {
 // Calls body(a zero of the vector's type, patch, channel, the values at its first point).
 template <typename Body>
 INLINE inline void for_each_vector(const Patches& patches, const Points& points, Body body) {
-  const int64_t start = points.first_column / points.run * points.run_step;
+  const int64_t start = points.first_column / points.run * points.run_stride;
   const int64_t first_in_run = points.first_column % points.run;
   for (int64_t index = 0; index < patches.count; ++index) {
     const Patch patch = patches.patches[index];
-    float* run = points.data + index * points.patch_step + start;
+    float* run = points.data + index * points.patch_stride + start;
     int64_t in_run = first_in_run;
     for (int64_t channel = 0; channel < patches.channels;) {
       int64_t width = kLanes;
@@ -108,7 +108,7 @@ INLINE inline void for_each_vector(const Patches& patches, const Points& points,
       }
       channel += width;
       in_run += width;
-      if (in_run == points.run) in_run = 0, run += points.run_step;
+      if (in_run == points.run) in_run = 0, run += points.run_stride;
     }
   }
 }
@@ -119,9 +119,9 @@ INLINE inline bool has(const Patch& patch, int cell) {
 }
 
 // Keeps the compiler from working out, and spilling, an address for each point ahead of the loop.
-INLINE inline int64_t opaque(int64_t step) {
-  asm volatile("" : "+r"(step));
-  return step;
+INLINE inline int64_t opaque(int64_t stride) {
+  asm volatile("" : "+r"(stride));
+  return stride;
 }
 
 template <typename Map, int kAxes, bool kSums>
@@ -129,7 +129,7 @@ void to_points(const float* cells, const Patches patches, const Points to, float
   for_each_vector(
       patches, to,
       [&]<typename Vector>(Vector zero, const Patch& patch, int64_t channel, float* values) INLINE {
-        const int64_t step = opaque(to.point_step);
+        const int64_t stride = opaque(to.point_stride);
         Vector total = kNothing<Vector>;
         apply_to_patch<Map, kAxes, Vector>(
             [&](int cell) INLINE {
@@ -139,7 +139,7 @@ void to_points(const float* cells, const Patches patches, const Points to, float
               if constexpr (kSums) total += value;
               return value;
             },
-            [&](int point, Vector value) INLINE { store(values + point * step, value); });
+            [&](int point, Vector value) INLINE { store(values + point * stride, value); });
         if (kSums && sums != nullptr) store(sums + channel, load<Vector>(sums + channel) + total);
       });
 }
@@ -150,9 +150,9 @@ INLINE inline void to_cells(const Points from, const Patches patches, Finish fin
   for_each_vector(patches, from,
                   [&]<typename Vector>(Vector /*zero*/, const Patch& patch, int64_t channel,
                                        const float* values) INLINE {
-                    const int64_t step = opaque(from.point_step);
+                    const int64_t stride = opaque(from.point_stride);
                     apply_to_patch<Map, kAxes, Vector>(
-                        [&](int point) INLINE { return load<Vector>(values + point * step); },
+                        [&](int point) INLINE { return load<Vector>(values + point * stride); },
                         [&](int cell, Vector value) INLINE {
                           if (has(patch, cell))
                             finish(value, patch.offset + channel + patches.cell_offsets[cell],
@@ -180,10 +180,10 @@ struct Form {
     to_points<Expand<kOutputs>, kForm.axes, true>(cells, patches, to, sums);
   }
   static void to_outputs(const Points& from, const Patches& patches, float* cells,
-                         const CellEpilogue& then) {
+                         const Epilogue& epilogue) {
     to_cells<Contract<kOutputs>, kForm.axes>(
-        from, patches, [cells, then](auto value, int64_t offset, int64_t channel) INLINE {
-          store(cells + offset, finished(then, value, offset, channel));
+        from, patches, [cells, epilogue](auto value, int64_t offset, int64_t channel) INLINE {
+          store(cells + offset, finished(epilogue, value, offset, channel));
         });
   }
   static void to_taps(const Points& from, const Patches& patches, float* cells, bool accumulate) {

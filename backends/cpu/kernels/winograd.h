@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "backends/cpu/kernels/product.h"
+
 // Winograd's transforms. A patch of cells (pixels or taps) becomes values at a few points, where a
 // convolution is one multiplication for each point, and the products become a patch again.
 namespace enginebench::cpu {
@@ -34,24 +36,15 @@ struct Patches {
 };
 
 // Transformed patches. The value of a column is at
-//   point * point_step + patch * patch_step + column / run * run_step + column % run,
+//   point * point_stride + patch * patch_stride + column / run * run_stride + column % run,
 // where `run` is a multiple of the vector's width.
 struct Points {
   float* data;
-  int64_t point_step;
-  int64_t patch_step;
+  int64_t point_stride;
+  int64_t patch_stride;
   int64_t run;
-  int64_t run_step;
+  int64_t run_stride;
   int64_t first_column = 0;  // that the patches' first channel has
-};
-
-// Applied in this order, as in a Product. `addend` and `gate` are laid out as the cells.
-struct CellEpilogue {
-  const float* addend = nullptr;
-  const float* bias = nullptr;
-  bool relu = false;
-  const float* gate = nullptr;
-  float gate_scale = 1;
 };
 
 // The weight gradient is the adjoint of the forward pass, with the same points.
@@ -61,7 +54,7 @@ struct WinogradKernels {
   // Also adds the sum of all cells to `sums`, unless that is null.
   void (*from_outputs)(const float* cells, const Patches& patches, const Points& to, float* sums);
   void (*to_outputs)(const Points& from, const Patches& patches, float* cells,
-                     const CellEpilogue& then);
+                     const Epilogue& epilogue);
   void (*to_taps)(const Points& from, const Patches& patches, float* cells, bool accumulate);
 };
 

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/onednn/compat.h"
 #include "backends/cpu/onednn/library.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 
 namespace enginebench::cpu {
 namespace {
@@ -41,9 +41,9 @@ struct Problem {
   // The node's weights in the layout that a primitive chose.
   const Buffer* weights_as(const Layout& layout, NodeLowering& node) const {
     if (layout == stored_weights) return node.in(1);
-    const Buffer* reordered = node.scratch_bytes(static_cast<int64_t>(layout.get_size()));
-    add_reorder_step(node, stored_weights, node.in(1), layout, reordered);
-    return reordered;
+    return node.pack_weights(static_cast<int64_t>(layout.get_size()), [&](const Buffer* reordered) {
+      add_reorder_stage(node, stored_weights, node.in(1), layout, reordered);
+    });
   }
 
   const dnnl::engine& engine;
@@ -57,6 +57,21 @@ struct Problem {
   dnnl::memory::dims after;
 };
 
+// The parts of an epilogue after the bias, as passes over the node's output.
+void add_epilogue_stages(NodeLowering& node, const op::Epilogue& parts, bool relu_is_done) {
+  BoundEpilogue rest(parts, node);
+  rest.bias_values = nullptr;
+  if (rest.add || (rest.relu && !relu_is_done) || rest.relu_grad) {
+    node.add_range_stage(
+        element_count(node.out_shape(0)), 1,
+        [rest, kernels = node.kernels(), y = node.out(0)](Range range, const Task&) {
+          kernels->elementwise.epilogue(rest.at(range.first, 0), y->floats() + range.first,
+                                        range.count);
+        });
+  }
+  if (rest.dropout) add_dropout_stage(node, *rest.dropout, node.out(0));
+}
+
 bool is_fallback(const dnnl::primitive_desc& descriptor) {
   const std::string_view name = descriptor.impl_info_str();
   return name.starts_with("ref") || name.find("gemm:") != std::string_view::npos;
@@ -68,7 +83,8 @@ bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node
                   bool only_if_tuned) {
   const Problem problem(shape, op.epilogue.bias, node);
   dnnl::primitive_attr attributes = plain_attributes();
-  if (op.epilogue.relu) {
+  const bool does_relu = op.epilogue.relu && !op.epilogue.add;
+  if (does_relu) {
     dnnl::post_ops post_ops;
     append_relu(post_ops);
     attributes.set_post_ops(post_ops);
@@ -84,9 +100,9 @@ bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node
                                   {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
                                   {DNNL_ARG_DST, problem.y, y}};
   if (op.epilogue.bias) arguments.push_back({DNNL_ARG_BIAS, problem.bias, node.in(2)});
-  add_primitive_step(node, descriptor, arguments);
-  if (copies) add_copy_step(node, pixel_count(shape.y), shape.outputs(), y, 0, node.out(0), 0);
-  if (op.epilogue.dropout) add_dropout_step(node, *op.epilogue.dropout, node.out(0));
+  add_primitive_stage(node, descriptor, arguments);
+  if (copies) add_copy_stage(node, pixel_count(shape.y), shape.outputs(), y, 0, node.out(0), 0);
+  add_epilogue_stages(node, op.epilogue, does_relu);
   return true;
 }
 
@@ -99,11 +115,11 @@ bool lower_onednn(const op::ConvGradInput& op, const ConvShape& shape, NodeLower
   if (only_if_tuned && is_fallback(descriptor)) return false;
 
   const Layout weights = descriptor.weights_desc();
-  add_primitive_step(node, descriptor,
-                     {{DNNL_ARG_DIFF_DST, problem.y, node.in(0)},
-                      {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
-                      {DNNL_ARG_DIFF_SRC, problem.x, node.out(0)}});
-  add_grad_epilogue_step(node, {op.then, node});
+  add_primitive_stage(node, descriptor,
+                      {{DNNL_ARG_DIFF_DST, problem.y, node.in(0)},
+                       {DNNL_ARG_WEIGHTS, weights, problem.weights_as(weights, node)},
+                       {DNNL_ARG_DIFF_SRC, problem.x, node.out(0)}});
+  add_epilogue_stages(node, op.epilogue, false);
   return true;
 }
 
@@ -123,8 +139,8 @@ bool lower_onednn(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
                                   {DNNL_ARG_DIFF_DST, problem.y, node.in(1)},
                                   {DNNL_ARG_DIFF_WEIGHTS, layout, gradient}};
   if (op.bias) arguments.push_back({DNNL_ARG_DIFF_BIAS, problem.bias, node.out(1)});
-  add_primitive_step(node, descriptor, arguments);
-  if (reorders) add_reorder_step(node, layout, gradient, problem.stored_weights, node.out(0));
+  add_primitive_stage(node, descriptor, arguments);
+  if (reorders) add_reorder_stage(node, layout, gradient, problem.stored_weights, node.out(0));
   return true;
 }
 

@@ -72,7 +72,7 @@ void add_call(NodeLowering& node, const dnnl::primitive_desc_base& descriptor,
     arguments.push_back({DNNL_ARG_SCRATCHPAD, scratch, node.scratch_bytes(bytes)});
   }
   const auto call = std::make_shared<std::optional<Call>>();
-  node.add_library_step(
+  node.add_library_stage(
       [=, &engine = engine_for(node.target())] { call->emplace(engine, descriptor, arguments); },
       [call](const Task& task) { (**call)(task); });
 }
@@ -95,14 +95,14 @@ dnnl::primitive_attr plain_attributes() {
   return attributes;
 }
 
-void add_primitive_step(NodeLowering& node, const dnnl::primitive_desc& descriptor,
-                        std::vector<Argument> arguments) {
+void add_primitive_stage(NodeLowering& node, const dnnl::primitive_desc& descriptor,
+                         std::vector<Argument> arguments) {
   node.name_kernel(fmt::format("onednn:{}", descriptor.impl_info_str()));
   add_call(node, descriptor, std::move(arguments));
 }
 
-void add_reorder_step(NodeLowering& node, const dnnl::memory::desc& from_layout, const Buffer* from,
-                      const dnnl::memory::desc& to_layout, const Buffer* to) {
+void add_reorder_stage(NodeLowering& node, const dnnl::memory::desc& from_layout,
+                       const Buffer* from, const dnnl::memory::desc& to_layout, const Buffer* to) {
   const dnnl::engine& engine = engine_for(node.target());
   add_call(
       node,

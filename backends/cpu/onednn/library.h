@@ -19,10 +19,10 @@ struct Argument {
   const Buffer* buffer;
 };
 
-void add_primitive_step(NodeLowering& node, const dnnl::primitive_desc& descriptor,
-                        std::vector<Argument> arguments);
+void add_primitive_stage(NodeLowering& node, const dnnl::primitive_desc& descriptor,
+                         std::vector<Argument> arguments);
 
-void add_reorder_step(NodeLowering& node, const dnnl::memory::desc& from_layout, const Buffer* from,
-                      const dnnl::memory::desc& to_layout, const Buffer* to);
+void add_reorder_stage(NodeLowering& node, const dnnl::memory::desc& from_layout,
+                       const Buffer* from, const dnnl::memory::desc& to_layout, const Buffer* to);
 
 }  // namespace enginebench::cpu::onednn

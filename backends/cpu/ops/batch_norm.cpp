@@ -10,7 +10,7 @@ namespace {
 // sum_block(pixels, sums) makes a block's, and finish(channel, first sum, second sum) takes the
 // totals.
 template <typename SumBlock, typename Finish>
-void add_channel_sum_steps(NodeLowering& node, const Shape& x, SumBlock sum_block, Finish finish) {
+void add_channel_sum_stages(NodeLowering& node, const Shape& x, SumBlock sum_block, Finish finish) {
   constexpr int64_t kMostPixels = 256;
   const int64_t channels = x.back();
   const int64_t pixels = pixel_count(x);
@@ -18,13 +18,13 @@ void add_channel_sum_steps(NodeLowering& node, const Shape& x, SumBlock sum_bloc
   const int64_t stride = round_up(2 * channels, kLineFloats);
   const Buffer* sums = node.scratch(blocks.count() * stride);
 
-  node.add_range_step(blocks.count(), blocks.size * channels, [=](Range range, const Task&) {
+  node.add_range_stage(blocks.count(), blocks.size * channels, [=](Range range, const Task&) {
     for (int64_t block = range.first; block < range.end(); ++block) {
       sum_block(blocks[block], sums->floats() + block * stride);
     }
   });
   const Blocks lines{channels, kLineFloats};
-  node.add_step(lines.count(), Work::elements(4 * blocks.count() * stride), [=](const Task& task) {
+  node.add_stage(lines.count(), Work::elements(4 * blocks.count() * stride), [=](const Task& task) {
     const Range line = lines[task.index];
     std::array<std::array<double, kLineFloats>, 2> totals{};
     for (int64_t block = 0; block < blocks.count(); ++block) {
@@ -41,7 +41,7 @@ void add_channel_sum_steps(NodeLowering& node, const Shape& x, SumBlock sum_bloc
 // The inputs of a batch norm, whose x is the node's input `first`.
 struct NormOperands {
   template <typename NormOp>
-  NormOperands(const NormOp& op, NodeLowering& node, size_t first)
+  NormOperands(const NormOp& op, bool relu, NodeLowering& node, size_t first)
       : x(node.in(first)),
         mean(node.in(first + 1)),
         variance(node.in(first + 2)),
@@ -49,9 +49,9 @@ struct NormOperands {
         channels(node.in_shape(first).back()),
         scale(node.scratch(channels)),
         epsilon(op.epsilon),
-        relu(op.relu) {
+        relu(relu) {
     const Buffer* gamma = op.gamma ? node.in(first + 4) : nullptr;
-    node.add_step(1, {}, [*this, gamma](const Task&) {
+    node.add_stage(1, {}, [*this, gamma](const Task&) {
       for (int64_t c = 0; c < channels; ++c) {
         scale->floats()[c] = (gamma != nullptr ? gamma->floats()[c] : 1) / deviation(c);
       }
@@ -89,13 +89,13 @@ void lower(const op::Moments& /*op*/, NodeLowering& node) {
   const Buffer* variance = node.out(1);
 
   const int64_t samples = std::min<int64_t>(pixels, 16);
-  node.add_step(1, {}, [=](const Task&) {
+  node.add_stage(1, {}, [=](const Task&) {
     const int64_t spacing = pixels / samples;
     kernels->matrix.sum_rows(x->pixel(spacing / 3), spacing * channels, samples, channels,
                              mean->floats(), false);
     for (int64_t c = 0; c < channels; ++c) mean->floats()[c] /= static_cast<float>(samples);
   });
-  add_channel_sum_steps(
+  add_channel_sum_stages(
       node, node.in_shape(0),
       [=](Range range, float* sums) {
         kernels->norm.sum_deviations(
@@ -114,29 +114,30 @@ void lower(const op::TrackMoments& op, NodeLowering& node) {
   const int64_t channels = element_count(node.in_shape(0));
   for (size_t moment = 0; moment < 2; ++moment) {
     const auto weight = static_cast<float>((1.0 - op.decay) * (moment == 1 ? op.unbiasing() : 1));
-    node.add_step(1, {}, [=, sample = node.in(moment), running = node.in(2 + moment)](const Task&) {
-      for (int64_t c = 0; c < channels; ++c) {
-        running->floats()[c] = op.decay * running->floats()[c] + weight * sample->floats()[c];
-      }
-    });
+    node.add_stage(
+        1, {}, [=, sample = node.in(moment), running = node.in(2 + moment)](const Task&) {
+          for (int64_t c = 0; c < channels; ++c) {
+            running->floats()[c] = op.decay * running->floats()[c] + weight * sample->floats()[c];
+          }
+        });
   }
 }
 
 void lower(const op::BatchNorm& op, NodeLowering& node) {
-  const NormOperands in(op, node, 0);
+  const NormOperands in(op, op.epilogue.relu, node, 0);
   const Kernels* kernels = node.kernels();
-  const Buffer* addend = op.add ? node.in(node.input_count() - 1) : nullptr;
+  const Buffer* addend = op.epilogue.add ? node.in(node.input_count() - 1) : nullptr;
   const Buffer* y = node.out(0);
-  node.add_range_step(pixel_count(node.in_shape(0)), in.channels, [=](Range range, const Task&) {
+  node.add_range_stage(pixel_count(node.in_shape(0)), in.channels, [=](Range range, const Task&) {
     kernels->norm.normalize(in.rows(range),
                             addend != nullptr ? addend->pixel(range.first) : nullptr,
-                            y->pixel(range.first), y->pixel_step);
+                            y->pixel(range.first), y->pixel_stride);
   });
 }
 
 void lower(const op::BatchNormGrad& op, NodeLowering& node) {
   if (!node.overwrite_input(0)) node.overwrite_input(1);
-  const NormOperands in(op, node, 1);
+  const NormOperands in(op, op.relu, node, 1);
   const int64_t pixels = pixel_count(node.in_shape(0));
   const Kernels* kernels = node.kernels();
   const Buffer* dy = node.in(0);
@@ -145,10 +146,10 @@ void lower(const op::BatchNormGrad& op, NodeLowering& node) {
   const Buffer* dgamma = op.gamma ? node.out(2) : nullptr;
   const Buffer* terms = node.scratch(2 * in.channels);
 
-  add_channel_sum_steps(
+  add_channel_sum_stages(
       node, node.in_shape(0),
       [=](Range range, float* sums) {
-        kernels->norm.sum_gradients(in.rows(range), dy->pixel(range.first), dy->pixel_step, sums);
+        kernels->norm.sum_gradients(in.rows(range), dy->pixel(range.first), dy->pixel_stride, sums);
       },
       [=](int64_t channel, double sum, double products) {
         const double deviation = in.deviation(channel);
@@ -159,8 +160,8 @@ void lower(const op::BatchNormGrad& op, NodeLowering& node) {
         terms->floats()[in.channels + channel] =
             static_cast<float>(products / (deviation * deviation * count));
       });
-  node.add_range_step(pixels, in.channels, [=](Range range, const Task&) {
-    kernels->norm.input_gradient(in.rows(range), dy->pixel(range.first), dy->pixel_step,
+  node.add_range_stage(pixels, in.channels, [=](Range range, const Task&) {
+    kernels->norm.input_gradient(in.rows(range), dy->pixel(range.first), dy->pixel_stride,
                                  terms->floats(), dx->pixel(range.first));
   });
 }

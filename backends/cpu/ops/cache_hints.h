@@ -8,8 +8,8 @@
 
 namespace enginebench::cpu {
 
-// A step between rows of at least that many floats. As an odd number of cache lines, it spreads the
-// rows over all sets of a cache.
+// A stride between rows of at least that many floats. As an odd number of cache lines, it spreads
+// the rows over all sets of a cache.
 inline int64_t odd_lines(int64_t floats) {
   return (ceil_div(floats, kLineFloats) / 2 * 2 + 1) * kLineFloats;
 }

@@ -1,5 +1,5 @@
 #include "backends/cpu/ops/lowerings.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 
 namespace enginebench::cpu {
 
@@ -10,7 +10,7 @@ void lower(const op::Concat& /*op*/, NodeLowering& node) {
     const Shape& part = node.in_shape(i);
     if (!node.in(i)->is_view()) {
       node.name_kernel("copy");
-      add_copy_step(node, pixel_count(part), part.back(), node.in(i), 0, node.out(0), first);
+      add_copy_stage(node, pixel_count(part), part.back(), node.in(i), 0, node.out(0), first);
     }
     first += part.back();
   }
@@ -19,8 +19,8 @@ void lower(const op::Concat& /*op*/, NodeLowering& node) {
 void lower(const op::Slice& op, NodeLowering& node) {
   node.name_kernel(node.out(0)->is_view() ? "in place" : "copy");
   if (node.out(0)->is_view()) return;
-  add_copy_step(node, pixel_count(node.in_shape(0)), op.count, node.in(0), op.first, node.out(0),
-                0);
+  add_copy_stage(node, pixel_count(node.in_shape(0)), op.count, node.in(0), op.first, node.out(0),
+                 0);
 }
 
 }  // namespace enginebench::cpu

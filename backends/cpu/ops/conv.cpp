@@ -13,7 +13,8 @@ bool pays(const WinogradPlan& plan, const ConvShape& shape) {
          static_cast<double>(pixel_count(shape.y)) * static_cast<double>(shape.weight_count());
 }
 
-// Our kernels repack the weights in each step, which takes some pixels for each thread to repay.
+// Our kernels repack weights that may have changed, which takes some pixels for each thread to
+// repay.
 bool suits_onednn(ConvPass pass, const ConvShape& shape, const Target& target) {
   return can_cap_onednn(target.isa) && pass != ConvPass::weight_gradient &&
          shape.weight_count() > 65536 && pixel_count(shape.y) / target.threads < 32;
@@ -29,8 +30,8 @@ void choose_and_lower(const ConvOp& op, ConvPass pass, const ConvShape& shape, N
     node.name_kernel(plan->name() + ":" + std::string(name_of(target.isa)));
     return lower_winograd(op, shape, *plan, node);
   }
-  const bool try_onednn =
-      automatic ? suits_onednn(pass, shape, target) : target.conv_kernels == ConvKernels::onednn;
+  const bool try_onednn = automatic ? !node.in(1)->is_constant && suits_onednn(pass, shape, target)
+                                    : target.conv_kernels == ConvKernels::onednn;
   if (try_onednn && lower_onednn(op, shape, node, automatic)) return;
   node.name_kernel("direct:" + std::string(name_of(target.isa)));
   lower_direct(op, shape, node);

@@ -1,6 +1,6 @@
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/row_tiles.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/ops/update.h"
 #include "backends/cpu/weight_layout.h"
 
@@ -37,6 +37,12 @@ struct Grid {
 
 Blocks depth_blocks(int64_t depth) { return Blocks::split(depth, ceil_div(depth, kMostDepth)); }
 
+// Each block of the depth adds to the one before, and the last does the rest of the epilogue.
+Epilogue for_block(Epilogue whole, const float* c, Range block, int64_t depth) {
+  if (block.first > 0) whole.addend = c;
+  return block.end() == depth ? whole : Epilogue{whole.addend};
+}
+
 void name_kernel(NodeLowering& node) {
   node.name_kernel("gemm:" + std::string(name_of(node.target().isa)));
 }
@@ -51,33 +57,31 @@ void lower(const op::Dense& op, NodeLowering& node) {
   const Kernels* kernels = node.kernels();
   const Buffer* x = node.in(0);
   const Buffer* weights = node.in(1);
-  const Buffer* bias = op.epilogue.bias ? node.in(2) : nullptr;
+  const BoundEpilogue epilogue(op.epilogue, node);
   const Buffer* y = node.out(0);
 
   name_kernel(node);
-  node.add_step(grid.tasks(), node.product_work(), [=](const Task& task) {
+  node.add_stage(grid.tasks(), node.product_work(), [=](const Task& task) {
     const Range rows = grid.rows_of(task);
     const Range columns = grid.columns_of(task);
     for (int64_t block = 0; block < depths.count(); ++block) {
       const Range depth = depths[block];
-      const bool last = depth.end() == inputs;
-      float* c = y->floats() + rows.first * outputs + columns.first;
+      const int64_t corner = rows.first * outputs + columns.first;
+      float* c = y->floats() + corner;
       multiply_rows(*kernels,
                     {.a = x->floats() + rows.first * inputs + depth.first,
-                     .a_row_step = inputs,
+                     .a_row_stride = inputs,
                      .b = weights->floats() + columns.first * inputs + depth.first * columns.count,
-                     .b_step = columns.count,
+                     .b_stride = columns.count,
                      .c = c,
-                     .c_step = outputs,
+                     .c_stride = outputs,
                      .columns = columns.count,
                      .tile_rows = grid.panels.tile.rows,
-                     .addend = block > 0 ? c : nullptr,
-                     .bias = last && bias != nullptr ? bias->floats() + columns.first : nullptr,
-                     .relu = last && op.epilogue.relu},
+                     .epilogue = for_block(epilogue.at(corner, columns.first), c, depth, inputs)},
                     rows.count, depth.count);
     }
   });
-  if (op.epilogue.dropout) add_dropout_step(node, *op.epilogue.dropout, y);
+  if (op.epilogue.dropout) add_dropout_stage(node, *op.epilogue.dropout, y);
 }
 
 // Each task transposes the weights that it needs into its thread's scratch, a few panels at a time.
@@ -88,16 +92,16 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
   const Grid grid(node, node.in_shape(0)[0], inputs);
   const Panels stored(*node.kernels(), outputs);
   const Blocks depths{outputs, round_up(kPackedDepth, stored.tile.columns)};
-  const int64_t packed_step = grid.panels.tile.columns;
-  const ThreadScratch scratch = node.thread_scratch(depths[0].count * packed_step);
+  const int64_t packed_stride = grid.panels.tile.columns;
+  const ThreadScratch scratch = node.thread_scratch(depths[0].count * packed_stride);
   const Kernels* kernels = node.kernels();
   const Buffer* dy = node.in(0);
   const Buffer* weights = node.in(1);
-  const GradOperands then(op.then, node);
+  const BoundEpilogue epilogue(op.epilogue, node);
   const Buffer* dx = node.out(0);
 
   name_kernel(node);
-  node.add_step(grid.tasks(), node.product_work(), [=](const Task& task) {
+  node.add_stage(grid.tasks(), node.product_work(), [=](const Task& task) {
     const Range rows = grid.rows_of(task);
     const Range columns = grid.columns_of(task);
     const int64_t corner = rows.first * inputs + columns.first;
@@ -107,24 +111,24 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
       for (int64_t first = depth.first; first < depth.end(); first += stored.tile.columns) {
         const int64_t width = stored.width(first / stored.tile.columns);
         kernels->matrix.transpose(weights->floats() + first * inputs + columns.first * width, width,
-                                  packed + (first - depth.first) * packed_step, packed_step,
+                                  packed + (first - depth.first) * packed_stride, packed_stride,
                                   columns.count, width);
       }
       multiply_rows(*kernels,
                     {.a = dy->floats() + rows.first * outputs + depth.first,
-                     .a_row_step = outputs,
+                     .a_row_stride = outputs,
                      .b = packed,
-                     .b_step = packed_step,
+                     .b_stride = packed_stride,
                      .c = dx->floats() + corner,
-                     .c_step = inputs,
+                     .c_stride = inputs,
                      .columns = columns.count,
                      .tile_rows = grid.panels.tile.rows,
-                     .addend = block > 0 ? dx->floats() + corner : then.addend_at(corner),
-                     .gate = depth.end() == outputs ? then.gate_at(corner) : nullptr,
-                     .gate_scale = then.gate_scale},
+                     .epilogue = for_block(epilogue.at(corner, columns.first),
+                                           dx->floats() + corner, depth, outputs)},
                     rows.count, depth.count);
     }
   });
+  if (op.epilogue.dropout) add_dropout_stage(node, *op.epilogue.dropout, dx);
 }
 
 // With a fused update, a block of the gradient exists only in its thread's scratch.
@@ -135,8 +139,8 @@ void lower(const op::DenseGradWeights& op, NodeLowering& node) {
   const int64_t inputs = element_count(node.in_shape(0)) / batch;
   const Grid grid(node, inputs, outputs);
   const Blocks depths = Blocks::split(batch, ceil_div(batch, kPackedDepth));
-  const int64_t packed_step = grid.panels.tile.columns;
-  const ThreadScratch scratch = node.thread_scratch((depths.size + grid.rows.size) * packed_step);
+  const int64_t packed_stride = grid.panels.tile.columns;
+  const ThreadScratch scratch = node.thread_scratch((depths.size + grid.rows.size) * packed_stride);
   const Kernels* kernels = node.kernels();
   const Buffer* x = node.in(0);
   const Buffer* dy = node.in(1);
@@ -146,31 +150,31 @@ void lower(const op::DenseGradWeights& op, NodeLowering& node) {
   if (op.update) update.emplace(node, *op.update, 2);
 
   name_kernel(node);
-  node.add_step(grid.tasks(), node.product_work(), [=](const Task& task) {
+  node.add_stage(grid.tasks(), node.product_work(), [=](const Task& task) {
     const Range rows = grid.rows_of(task);
     const Range columns = grid.columns_of(task);
     const Range part{columns.first * inputs + rows.first * columns.count,
                      rows.count * columns.count};
     float* packed = scratch.of(task);
-    float* gradient = update ? packed + depths.size * packed_step : dw->floats() + part.first;
+    float* gradient = update ? packed + depths.size * packed_stride : dw->floats() + part.first;
     for (int64_t block = 0; block < depths.count(); ++block) {
       const Range depth = depths[block];
       // The rows of dy are often a power of two apart, and would share a few cache sets.
       kernels->matrix.copy(dy->floats() + depth.first * outputs + columns.first, outputs, packed,
-                           packed_step, depth.count, columns.count);
+                           packed_stride, depth.count, columns.count);
       multiply_rows(*kernels,
                     {.a = x->floats() + depth.first * inputs + rows.first,
-                     .a_depth_step = inputs,
+                     .a_depth_stride = inputs,
                      .b = packed,
-                     .b_step = packed_step,
+                     .b_stride = packed_stride,
                      .c = gradient,
-                     .c_step = columns.count,
+                     .c_stride = columns.count,
                      .columns = columns.count,
                      .tile_rows = grid.panels.tile.rows,
-                     .addend = block > 0 ? gradient : nullptr},
+                     .epilogue = {block > 0 ? gradient : nullptr}},
                     rows.count, depth.count);
       if (db != nullptr && rows.first == 0) {
-        kernels->matrix.sum_rows(packed, packed_step, depth.count, columns.count,
+        kernels->matrix.sum_rows(packed, packed_stride, depth.count, columns.count,
                                  db->floats() + columns.first, block > 0);
       }
     }

@@ -1,9 +1,10 @@
 #include <memory>
+#include <stdexcept>
 
 #include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/conv.h"
 #include "backends/cpu/ops/gather_plan.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/weight_layout.h"
 
 namespace enginebench::cpu {
@@ -14,15 +15,12 @@ struct Gather {
   GatherAxis height;
   GatherAxis width;
   bool transposes_weights;
-  const Buffer* bias = nullptr;
-  bool relu = false;
-  std::optional<op::Dropout> dropout = {};
-  GradOperands then = {};
+  BoundEpilogue epilogue;
 };
 
 // Copies the weights to [panel][height slot][width slot][source channel][column].
-const Buffer* add_packing_step(const Gather& gather, const ConvShape& shape, const Panels& panels,
-                               NodeLowering& node) {
+const Buffer* add_packing_stage(const Gather& gather, const ConvShape& shape, const Panels& panels,
+                                NodeLowering& node) {
   std::vector<int64_t> tap_in_slot;
   for (const int64_t h : gather.height.tap_in_slot) {
     for (const int64_t w : gather.width.tap_in_slot) {
@@ -33,24 +31,24 @@ const Buffer* add_packing_step(const Gather& gather, const ConvShape& shape, con
   const int64_t inputs = shape.inputs();
   const int64_t outputs = shape.outputs();
   const int64_t depth = node.in_shape(0)[3];
-  const int64_t step = panels.width(0);
+  const int64_t stride = panels.width(0);
   const bool transposes = gather.transposes_weights;
   const Kernels* kernels = node.kernels();
   const Buffer* weights = node.in(1);
-  const Buffer* packed = node.scratch(panels.count() * taps * depth * step);
-
-  node.add_step(panels.count() * taps, Work::elements(shape.weight_count()), [=](const Task& task) {
-    const int64_t first = panels.first(task.index / taps);
-    const int64_t width = panels.width(task.index / taps);
-    const float* tap = weights->floats() + tap_in_slot[task.index % taps] * inputs * outputs;
-    float* to = packed->floats() + task.index * depth * step;
-    if (transposes) {
-      kernels->matrix.transpose(tap + first * outputs, outputs, to, step, width, depth);
-      return;
-    }
-    kernels->matrix.copy(tap + first, outputs, to, step, depth, width);
+  return node.pack_weights(4 * panels.count() * taps * depth * stride, [&](const Buffer* packed) {
+    node.add_stage(
+        panels.count() * taps, Work::elements(shape.weight_count()), [=](const Task& task) {
+          const int64_t first = panels.first(task.index / taps);
+          const int64_t width = panels.width(task.index / taps);
+          const float* tap = weights->floats() + tap_in_slot[task.index % taps] * inputs * outputs;
+          float* to = packed->floats() + task.index * depth * stride;
+          if (transposes) {
+            kernels->matrix.transpose(tap + first * outputs, outputs, to, stride, width, depth);
+            return;
+          }
+          kernels->matrix.copy(tap + first, outputs, to, stride, depth, width);
+        });
   });
-  return packed;
 }
 
 void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& node) {
@@ -61,7 +59,12 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
   const int64_t source_size = element_count(node.in_shape(0)) / shape.batch();
   const int64_t result_size = element_count(node.out_shape(0)) / shape.batch();
   const Panels panels(*node.kernels(), channels);
-  const Buffer* packed = add_packing_step(gather, shape, panels, node);
+  const bool stored_in_panels =
+      node.in(1)->is_constant && stores_in_panels(node.in_shape(1), node.target());
+  if (stored_in_panels && gather.transposes_weights)
+    throw std::logic_error("a constant's product has no gradient");
+  const Buffer* packed =
+      stored_in_panels ? node.in(1) : add_packing_stage(gather, shape, panels, node);
   const int64_t panel_size = shape.window.taps() * depth * panels.width(0);
   const int64_t wanted_parts =
       std::min(node.wanted_tasks(), std::max(pixel_count(node.out_shape(0)) / kFewestPixels,
@@ -70,7 +73,7 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
                                                        depth, panels.tile.rows, wanted_parts);
   node.count_table_bytes(plan->bytes());
   const Blocks groups = Blocks::split(panels.count(), node.wanted_tasks() / plan->tasks());
-  const bool drops_in_cache = gather.dropout && groups.count() == 1;
+  const bool drops_in_cache = gather.epilogue.dropout && groups.count() == 1;
   // A chunk of tiles meets all panels. Meanwhile the next panel is fetched if the weights are
   // many, or else the next chunk's pixels if they lie in order.
   const bool fetches_weights = shape.weight_count() > 300'000;
@@ -83,15 +86,15 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
 
   const auto upcoming_pixels = [=](int64_t first, int64_t count) {
     const auto of = [&](const Buffer* buffer) {
-      return buffer != nullptr ? Upcoming{buffer->pixel(first), count * buffer->pixel_step}
+      return buffer != nullptr ? Upcoming{buffer->pixel(first), count * buffer->pixel_stride}
                                : Upcoming{};
     };
     return Lookahead::Stretches{
-        of(source), of(result->is_view() ? nullptr : result), of(gather.then.gate),
-        of(gather.then.addend_at(0) != result->floats() ? gather.then.addend : nullptr)};
+        of(source), of(result->is_view() ? nullptr : result), of(gather.epilogue.relu_output),
+        of(gather.epilogue.at(0, 0).addend != result->floats() ? gather.epilogue.addend : nullptr)};
   };
 
-  node.add_step(plan->tasks() * groups.count(), node.product_work(), [=](const Task& task) {
+  node.add_stage(plan->tasks() * groups.count(), node.product_work(), [=](const Task& task) {
     const GatherPlan::Part part = plan->part(task.index % plan->tasks());
     const Range group = groups[task.index / plan->tasks()];
     const int64_t start = part.first_image * result_size;
@@ -109,22 +112,18 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
         const int64_t next_panel = panel + 1 < group.end() ? panel + 1 : group.first;
         kernels->matrix.multiply(
             {.a = source->floats() + part.first_image * source_size,
-             .a_row_step = depth,
+             .a_row_stride = depth,
              .b = packed->floats() + panel * panel_size,
-             .b_step = panels.width(0),
+             .b_stride = panels.width(stored_in_panels ? panel : 0),
              .c = result->pixel(start / channels) + first,
-             .c_step = result->pixel_step,
+             .c_stride = result->pixel_stride,
              .columns = panels.width(panel),
              .tile_rows = panels.tile.rows,
              .tiles = &part.tiles[tiles.first],
              .tile_count = tiles.count,
              .ranges = plan->ranges(),
              .segments = plan->segments(),
-             .addend = gather.then.addend_at(start + first),
-             .bias = gather.bias != nullptr ? gather.bias->floats() + first : nullptr,
-             .relu = gather.relu,
-             .gate = gather.then.gate_at(start + first),
-             .gate_scale = gather.then.gate_scale,
+             .epilogue = gather.epilogue.at(start + first, first),
              .upcoming = fetches_weights
                              ? Upcoming{packed->floats() + next_panel * panel_size, panel_size}
                              : lookahead.next()});
@@ -132,31 +131,31 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
     }
     if (drops_in_cache) {
       const Range written{start + part.pixels.first * channels, part.pixels.count * channels};
-      DropoutPass{kernels, *gather.dropout, result_size}(result->floats(), result->floats(),
-                                                         written, task.step);
+      DropoutPass{kernels, *gather.epilogue.dropout, result_size}(
+          result->floats(), result->floats(), written, task.step);
     }
   });
-  if (gather.dropout && !drops_in_cache) add_dropout_step(node, *gather.dropout, result);
+  if (gather.epilogue.dropout && !drops_in_cache)
+    add_dropout_stage(node, *gather.epilogue.dropout, result);
 }
 
 }  // namespace
 
 void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node) {
+  overwrite_addend(node, op.epilogue);
   lower_gather({.height = GatherAxis::forward(op.window.height, shape.x[1]),
                 .width = GatherAxis::forward(op.window.width, shape.x[2]),
                 .transposes_weights = false,
-                .bias = op.epilogue.bias ? node.in(2) : nullptr,
-                .relu = op.epilogue.relu,
-                .dropout = op.epilogue.dropout},
+                .epilogue = {op.epilogue, node}},
                shape, node);
 }
 
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node) {
-  if (op.then.add) node.overwrite_input(2);
+  overwrite_addend(node, op.epilogue);
   lower_gather({.height = GatherAxis::backward(op.window.height, shape.x[1]),
                 .width = GatherAxis::backward(op.window.width, shape.x[2]),
                 .transposes_weights = true,
-                .then = {op.then, node}},
+                .epilogue = {op.epilogue, node}},
                shape, node);
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/cpu/ops/conv.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/ops/tile_builder.h"
 #include "backends/cpu/weight_layout.h"
 
@@ -96,13 +96,13 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
   const int64_t x_size = element_count(shape.x) / shape.batch();
   const int64_t y_size = element_count(shape.y) / shape.batch();
   const int64_t y_width = shape.y[2];
-  const int64_t pixel_step = op.window.width.stride * shape.inputs();
+  const int64_t pixel_stride = op.window.width.stride * shape.inputs();
   const Kernels* kernels = node.kernels();
   const Buffer* x = node.in(0);
   const Buffer* dy = node.in(1);
   const Buffer* sums = node.scratch(slices.count() * slice_size);
 
-  node.add_step(slices.count() * panels.count(), node.product_work(), [=](const Task& task) {
+  node.add_stage(slices.count() * panels.count(), node.product_work(), [=](const Task& task) {
     const int64_t slice = task.index / panels.count();
     const int64_t first = panels.first(task.index % panels.count());
     const int64_t columns = panels.width(task.index % panels.count());
@@ -117,22 +117,22 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
                                  accumulate);
       }
       kernels->matrix.multiply({.a = x->floats() + unit / bands * x_size,
-                                .a_depth_step = pixel_step,
+                                .a_depth_stride = pixel_stride,
                                 .b = image_dy,
-                                .b_step = outputs,
+                                .b_stride = outputs,
                                 .c = slice_sums,
-                                .c_step = outputs,
+                                .c_stride = outputs,
                                 .columns = columns,
                                 .tile_rows = panels.tile.rows,
                                 .tiles = plan->tiles.data(),
                                 .tile_count = std::ssize(plan->tiles),
                                 .ranges = &plan->ranges[unit % bands * plan->ranges_per_band],
                                 .segments = plan->segments.data(),
-                                .addend = accumulate ? slice_sums : nullptr});
+                                .epilogue = {accumulate ? slice_sums : nullptr}});
     }
   });
-  add_reduction_step(node, sums, 0, slice_size, slices.count(), 0);
-  if (op.bias) add_reduction_step(node, sums, weight_count, slice_size, slices.count(), 1);
+  add_reduction_stage(node, sums, 0, slice_size, slices.count(), 0);
+  if (op.bias) add_reduction_stage(node, sums, weight_count, slice_size, slices.count(), 1);
 }
 
 }  // namespace enginebench::cpu

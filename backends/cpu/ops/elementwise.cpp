@@ -1,91 +1,118 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
 #include "backends/cpu/ops/lowerings.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
+#include "core/error.h"
+#include "core/passes/chains.h"
 
 namespace enginebench::cpu {
+namespace {
+
+// A chain runs link by link over this many elements, which stay in the L1 cache.
+constexpr int64_t kChainPiece = 512;
+
+struct ChainInput {
+  // The operand's values for those elements of the result, copied to `room` unless they lie in a
+  // row.
+  const float* values(Range range, float* room) const {
+    if (strides.is_contiguous()) return buffer->floats() + range.first;
+    const int64_t stride = strides.of_axis[0];
+    for (int64_t done = 0; done < range.count;) {
+      const int64_t index = range.first + done;
+      const int64_t count =
+          std::min(strides.extents[0] - index % strides.extents[0], range.count - done);
+      const float* from = buffer->floats() + strides.offset(index);
+      if (stride == 1) {
+        std::copy_n(from, count, room + done);
+      } else {
+        for (int64_t i = 0; i < count; ++i) room[done + i] = from[i * stride];
+      }
+      done += count;
+    }
+    return room;
+  }
+
+  const Buffer* buffer;
+  Strides strides;
+};
+
+}  // namespace
 
 void lower(const op::Constant& op, NodeLowering& node) {
-  node.add_step(1, {}, [op, y = node.out(0)](const Task&) { *y->floats() = op.value; });
+  node.add_stage(1, {}, [op, y = node.out(0)](const Task&) { *y->floats() = op.value; });
 }
 
 void lower(const op::Convert& op, NodeLowering& node) {
-  const Buffer* x = node.in(0);
-  add_elementwise_step(node, [=](const auto& kernels, int64_t at, int64_t count, float* y) {
-    kernels.convert(x->as<uint8_t>() + at, y, count, op.divisor, op.offset);
-  });
+  node.add_range_stage(
+      element_count(node.out_shape(0)), 1,
+      [op, kernels = node.kernels(), x = node.in(0), y = node.out(0)](Range range, const Task&) {
+        kernels->elementwise.convert(x->as<uint8_t>() + range.first, y->floats() + range.first,
+                                     range.count, op.divisor, op.offset);
+      });
 }
 
-void lower(const op::Add& /*op*/, NodeLowering& node) {
-  const Buffer* a = node.in(0);
-  const Buffer* b = node.in(1);
-  add_elementwise_step(node, [=](const auto& kernels, int64_t at, int64_t count, float* y) {
-    kernels.add(a->floats() + at, b->floats() + at, y, count);
-  });
+void lower(const op::Cast& /*op*/, NodeLowering& /*node*/) {
+  throw unavailable("the CPU runs no 16-bit type; use --precision=fp32");
 }
 
-void lower(const op::Relu& /*op*/, NodeLowering& node) {
-  const Buffer* x = node.in(0);
-  add_elementwise_step(node, [=](const auto& kernels, int64_t at, int64_t count, float* y) {
-    kernels.relu(x->floats() + at, y, count);
-  });
-}
+void lower(const op::Elementwise& op, NodeLowering& node) { lower(as_chain(op, DType::f32), node); }
 
-void lower(const op::ReluGrad& op, NodeLowering& node) {
+void lower(const op::Chain& op, NodeLowering& node) {
+  std::vector<ChainInput> inputs(node.input_count());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i] = {node.in(i),
+                 Strides::of(node.in_shape(i), node.out_shape(0), node.in(i)->pixel_stride)};
+  std::array<const Buffer*, op::Chain::kMostLinks> outputs{};
+  for (const op::Chain::Link& link : op.links) {
+    if (link.output >= 0) outputs.at(link.output) = node.out(link.output);
+  }
   const Kernels* kernels = node.kernels();
-  const Buffer* dy = node.in(0);
-  const Buffer* y = node.in(1);
-  const Buffer* dx = node.out(0);
-  const int64_t channels = dx->pixel_step;
-  const bool has_gaps = dy->is_view() || y->is_view();
-  node.add_range_step(pixel_count(node.out_shape(0)), channels, [=](Range range, const Task&) {
-    const int64_t run = has_gaps ? 1 : range.count;
-    for (int64_t at = range.first; at < range.end(); at += run) {
-      kernels->elementwise.relu_grad(dy->pixel(at), y->pixel(at), dx->pixel(at), run * channels,
-                                     op.scale);
+  node.add_range_stage(element_count(node.out_shape(0)), 1, [=](Range range, const Task&) {
+    constexpr int kSources = op::Chain::kMostInputs + op::Chain::kMostLinks;
+    alignas(64) float room[kSources][kChainPiece];
+    const float* sources[kSources];
+    for (int64_t first = range.first; first < range.end(); first += kChainPiece) {
+      const Range piece{first, std::min(kChainPiece, range.end() - first)};
+      size_t next = 0;
+      for (; next < inputs.size(); ++next) sources[next] = inputs[next].values(piece, room[next]);
+      for (const op::Chain::Link& link : op.links) {
+        float* result = link.output >= 0 ? outputs[link.output]->floats() + first : room[next];
+        const float* operands[4];
+        for (int i = 0; i < 4; ++i)
+          operands[i] = link.sources[i] >= 0 ? sources[link.sources[i]] : result;
+        kernels->elementwise.formula(link.op.function.row(), link.op.formula, operands,
+                                     link.op.constant, result, piece.count);
+        sources[next++] = result;
+      }
     }
   });
 }
 
-void lower(const op::Tanh& /*op*/, NodeLowering& node) {
-  const Buffer* x = node.in(0);
-  add_elementwise_step(node, [=](const auto& kernels, int64_t at, int64_t count, float* y) {
-    kernels.tanh(x->floats() + at, y, count);
-  });
+// Blocks of rows are summed apart, which gives the threads work and keeps each float sum short.
+void lower(const op::SumTo& op, NodeLowering& node) {
+  const SummedAxes axes(node.in_shape(0), op.shape);
+  const Blocks blocks{axes.count, std::max<int64_t>(256, std::llround(std::sqrt(axes.count)))};
+  const auto add_sums = [&](const Buffer* from, Blocks rows, const Buffer* to) {
+    node.add_range_stage(
+        axes.outer * rows.count(), rows[0].count * axes.inner,
+        [=, kernels = node.kernels()](Range range, const Task&) {
+          for (int64_t i = range.first; i < range.end(); ++i) {
+            const Range some = rows[i % rows.count()];
+            kernels->matrix.sum_rows(
+                from->floats() + (i / rows.count() * rows.total + some.first) * axes.inner,
+                axes.inner, some.count, axes.inner, to->floats() + i * axes.inner, false);
+          }
+        });
+  };
+  if (blocks.count() == 1) return add_sums(node.in(0), blocks, node.out(0));
+  const Buffer* partial = node.scratch(axes.outer * blocks.count() * axes.inner);
+  add_sums(node.in(0), blocks, partial);
+  add_sums(partial, {blocks.count(), blocks.count()}, node.out(0));
 }
 
-void lower(const op::TanhGrad& /*op*/, NodeLowering& node) {
-  const Buffer* dy = node.in(0);
-  const Buffer* y = node.in(1);
-  add_elementwise_step(node, [=](const auto& kernels, int64_t at, int64_t count, float* dx) {
-    kernels.tanh_grad(dy->floats() + at, y->floats() + at, dx, count);
-  });
-}
-
-void lower(const op::Dropout& op, NodeLowering& node) { add_dropout_step(node, op, node.in(0)); }
-
-void lower(const op::BiasAdd& /*op*/, NodeLowering& node) {
-  const int64_t channels = node.in_shape(0).back();
-  const Kernels* kernels = node.kernels();
-  const Buffer* x = node.in(0);
-  const Buffer* bias = node.in(1);
-  const Buffer* y = node.out(0);
-  const int64_t rows = pixel_count(node.in_shape(0));
-  node.add_range_step(rows, channels, [=](Range range, const Task&) {
-    for (int64_t at = range.first * channels; at < range.end() * channels; at += channels) {
-      kernels->elementwise.add(x->floats() + at, bias->floats(), y->floats() + at, channels);
-    }
-  });
-}
-
-void lower(const op::BiasGrad& /*op*/, NodeLowering& node) {
-  const int64_t channels = node.in_shape(0).back();
-  const int64_t rows = pixel_count(node.in_shape(0));
-  const Kernels* kernels = node.kernels();
-  const Buffer* dy = node.in(0);
-  const Buffer* sums = node.out(0);
-  node.add_range_step(channels, rows, [=](Range range, const Task&) {
-    kernels->matrix.sum_rows(dy->floats() + range.first, channels, rows, range.count,
-                             sums->floats() + range.first, false);
-  });
-}
+void lower(const op::Dropout& op, NodeLowering& node) { add_dropout_stage(node, op, node.in(0)); }
 
 }  // namespace enginebench::cpu

@@ -12,7 +12,7 @@ void lower(const op::Exchange& op, NodeLowering& node) {
     sizes.push_back(element_count(node.in_shape(i)));
   }
   node.name_kernel("group");
-  node.add_exchange_step([=](Group& group) {
+  node.add_exchange_stage([=](Group& group) {
     for_each_stretch(
         buffers.size(), kAlignment / 4,
         [&](size_t i) { return std::span(buffers[i]->floats(), sizes[i]); },
@@ -23,7 +23,7 @@ void lower(const op::Exchange& op, NodeLowering& node) {
 
 void lower(const op::AwaitExchanges& /*op*/, NodeLowering& node) {
   node.name_kernel("group");
-  node.add_exchange_step([](Group& group) { group.finish(); });
+  node.add_exchange_stage([](Group& group) { group.finish(); });
 }
 
 }  // namespace enginebench::cpu

@@ -10,12 +10,12 @@ constexpr int64_t kExpCost = 8;
 
 // Writes `scale` times the sum of sum_part(task), added in a fixed order, to the node's output.
 template <typename SumPart>
-void add_sum_steps(NodeLowering& node, int64_t parts, Work work, double scale,
-                   const SumPart& sum_part) {
+void add_sum_stages(NodeLowering& node, int64_t parts, Work work, double scale,
+                    const SumPart& sum_part) {
   const Buffer* sums = node.scratch_bytes(parts * static_cast<int64_t>(sizeof(double)));
-  node.add_step(parts, work,
-                [=](const Task& task) { sums->as<double>()[task.index] = sum_part(task.index); });
-  node.add_step(1, {}, [=, total = node.out(0)](const Task&) {
+  node.add_stage(parts, work,
+                 [=](const Task& task) { sums->as<double>()[task.index] = sum_part(task.index); });
+  node.add_stage(1, {}, [=, total = node.out(0)](const Task&) {
     const double sum = std::accumulate(sums->as<double>(), sums->as<double>() + parts, 0.0);
     *total->floats() = static_cast<float>(scale * sum);
   });
@@ -72,7 +72,7 @@ void lower(const op::Softmax& /*op*/, NodeLowering& node) {
   const Kernels* kernels = node.kernels();
   const Buffer* logits = node.in(0);
   const Buffer* y = node.out(0);
-  node.add_range_step(node.in_shape(0)[0], classes * kExpCost, [=](Range range, const Task&) {
+  node.add_range_stage(node.in_shape(0)[0], classes * kExpCost, [=](Range range, const Task&) {
     const int64_t at = range.first * classes;
     kernels->losses.softmax(logits->floats() + at, y->floats() + at, range.count, classes);
   });
@@ -81,15 +81,15 @@ void lower(const op::Softmax& /*op*/, NodeLowering& node) {
 void lower(const op::Loss& op, NodeLowering& node) {
   const LossOperands loss(op, node);
   const Blocks blocks = node.item_blocks(loss.rows, loss.row_cost);
-  add_sum_steps(node, blocks.count(), Work::elements(loss.rows * loss.row_cost), loss.scale,
-                [=](int64_t block) { return loss.sum(blocks[block]); });
+  add_sum_stages(node, blocks.count(), Work::elements(loss.rows * loss.row_cost), loss.scale,
+                 [=](int64_t block) { return loss.sum(blocks[block]); });
 }
 
 void lower(const op::LossGrad& op, NodeLowering& node) {
   const LossOperands loss(op.loss, node);
   const Buffer* upstream = node.in(2);
   const Buffer* dx = node.out(0);
-  node.add_range_step(loss.rows, loss.row_cost, [=](Range range, const Task&) {
+  node.add_range_stage(loss.rows, loss.row_cost, [=](Range range, const Task&) {
     loss.gradient(range, *upstream->floats(), dx->floats());
   });
 }
@@ -105,11 +105,11 @@ void lower(const op::L2Penalty& op, NodeLowering& node) {
     }
     elements += blocks.total;
   }
-  add_sum_steps(node, std::ssize(parts), Work::elements(elements), op.weight / 2.0,
-                [parts, kernels = node.kernels()](int64_t part) {
-                  const auto& [tensor, range] = parts[part];
-                  return kernels->losses.sum_squares(tensor->floats() + range.first, range.count);
-                });
+  add_sum_stages(node, std::ssize(parts), Work::elements(elements), op.weight / 2.0,
+                 [parts, kernels = node.kernels()](int64_t part) {
+                   const auto& [tensor, range] = parts[part];
+                   return kernels->losses.sum_squares(tensor->floats() + range.first, range.count);
+                 });
 }
 
 }  // namespace enginebench::cpu

@@ -7,13 +7,10 @@ namespace enginebench::cpu {
 // elementwise.cpp
 void lower(const op::Constant& op, NodeLowering& node);
 void lower(const op::Convert& op, NodeLowering& node);
-void lower(const op::Add& op, NodeLowering& node);
-void lower(const op::BiasAdd& op, NodeLowering& node);
-void lower(const op::BiasGrad& op, NodeLowering& node);
-void lower(const op::Relu& op, NodeLowering& node);
-void lower(const op::ReluGrad& op, NodeLowering& node);
-void lower(const op::Tanh& op, NodeLowering& node);
-void lower(const op::TanhGrad& op, NodeLowering& node);
+void lower(const op::Cast& op, NodeLowering& node);
+void lower(const op::Elementwise& op, NodeLowering& node);
+void lower(const op::Chain& op, NodeLowering& node);
+void lower(const op::SumTo& op, NodeLowering& node);
 void lower(const op::Dropout& op, NodeLowering& node);
 
 // dense.cpp

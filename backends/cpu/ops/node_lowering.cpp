@@ -33,7 +33,7 @@ const Buffer* NodeLowering::scratch_bytes(int64_t bytes) {
 
 const Buffer* NodeLowering::scratch_like(const Shape& shape) {
   const Buffer* buffer = scratch(element_count(shape));
-  program_.buffers.back().pixel_step = shape.back();
+  program_.buffers.back().pixel_stride = shape.back();
   return buffer;
 }
 
@@ -42,28 +42,40 @@ ThreadScratch NodeLowering::thread_scratch(int64_t floats) {
   return {scratch(stride * target_.threads), stride};
 }
 
+const Buffer* NodeLowering::pack_weights(int64_t bytes,
+                                         const std::function<void(const Buffer*)>& add_stages) {
+  const bool lasts = in(1)->is_constant;
+  const Buffer* packed =
+      lasts ? &program_.buffers.emplace_back(Buffer{Buffer::Home::executable, {bytes}})
+            : scratch_bytes(bytes);
+  if (lasts) std::swap(program_.stages, program_.packing_stages);
+  add_stages(packed);
+  if (lasts) std::swap(program_.stages, program_.packing_stages);
+  return packed;
+}
+
 void NodeLowering::name_kernel(std::string_view name) { program_.timings[index_].kernel = name; }
 
-void NodeLowering::add_step(int64_t tasks, Work work, std::function<void(const Task&)> run) {
+void NodeLowering::add_stage(int64_t tasks, Work work, std::function<void(const Task&)> run) {
   constexpr double kWorthDividingNanoseconds = 6000;
   const bool divide =
       tasks > 1 && target_.threads > 1 && work.nanoseconds >= kWorthDividingNanoseconds;
-  program_.steps.push_back({index_, divide ? Step::Runner::team : Step::Runner::one_thread, tasks,
-                            std::move(run), work.nanoseconds});
+  program_.stages.push_back({index_, divide ? Stage::Runner::team : Stage::Runner::one_thread,
+                             tasks, std::move(run), work.nanoseconds});
 }
 
-void NodeLowering::add_library_step(std::function<void()> prepare,
-                                    std::function<void(const Task&)> run) {
+void NodeLowering::add_library_stage(std::function<void()> prepare,
+                                     std::function<void(const Task&)> run) {
   // As measured: the library's code that gets paged in, and what it generates for each call.
   count_table_bytes(program_.preparations.empty() ? 12 << 20 : 32 << 10);
   program_.preparations.push_back(std::move(prepare));
-  program_.steps.push_back({index_, Step::Runner::library, 1, std::move(run)});
+  program_.stages.push_back({index_, Stage::Runner::library, 1, std::move(run)});
 }
 
-void NodeLowering::add_exchange_step(const std::function<void(Group&)>& run) {
-  program_.steps.push_back({index_, Step::Runner::exchange, 1, [run](const Task& task) {
-                              if (task.step.group != nullptr) run(*task.step.group);
-                            }});
+void NodeLowering::add_exchange_stage(const std::function<void(Group&)>& run) {
+  program_.stages.push_back({index_, Stage::Runner::exchange, 1, [run](const Task& task) {
+                               if (task.step.group != nullptr) run(*task.step.group);
+                             }});
 }
 
 Blocks NodeLowering::item_blocks(int64_t count, int64_t item_size) const {

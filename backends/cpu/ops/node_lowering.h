@@ -7,7 +7,7 @@
 
 namespace enginebench::cpu {
 
-// A rough time on one core. It decides only whether a step is worth dividing.
+// A rough time on one core. It decides only whether a stage is worth dividing.
 struct Work {
   double nanoseconds;
 
@@ -46,7 +46,7 @@ struct ThreadScratch {
   float* of(const Task& task) const { return buffer->floats() + task.thread * stride; }
 };
 
-// Turns one node into steps.
+// Turns one node into stages.
 class NodeLowering {
  public:
   NodeLowering(const Graph& graph, size_t node, const Target& target, Program& program)
@@ -73,28 +73,31 @@ class NodeLowering {
   // This saves memory, and reading the lines that are written. Returns whether it did.
   bool overwrite_input(size_t index);
 
-  // Memory that lasts for this node's steps.
+  // Memory that lasts for this node's stages.
   const Buffer* scratch_bytes(int64_t bytes);
   const Buffer* scratch(int64_t floats) { return scratch_bytes(floats * 4); }
   const Buffer* scratch_like(const Shape& shape);
   ThreadScratch thread_scratch(int64_t floats);
-  // Counts memory that the steps hold themselves.
+  // Memory for another form of a product's weights, with the stages that `add_stages` adds to fill
+  // it. For constant weights it lasts, and they run only after the state has been written to.
+  const Buffer* pack_weights(int64_t bytes, const std::function<void(const Buffer*)>& add_stages);
+  // Counts memory that the stages hold themselves.
   void count_table_bytes(int64_t bytes) { program_.table_bytes += bytes; }
 
   void name_kernel(std::string_view name);
-  void add_step(int64_t tasks, Work work, std::function<void(const Task&)> run);
-  void add_library_step(std::function<void()> prepare, std::function<void(const Task&)> run);
+  void add_stage(int64_t tasks, Work work, std::function<void(const Task&)> run);
+  void add_library_stage(std::function<void()> prepare, std::function<void(const Task&)> run);
 
-  void add_exchange_step(const std::function<void(Group&)>& run);
+  void add_exchange_stage(const std::function<void(Group&)>& run);
 
   // Blocks of [0, count) that are worth a task each, for items of that many elements.
   Blocks item_blocks(int64_t count, int64_t item_size) const;
   // Calls run(range, task) over [0, count).
   template <typename Run>
-  void add_range_step(int64_t count, int64_t item_size, const Run& run) {
+  void add_range_stage(int64_t count, int64_t item_size, const Run& run) {
     const Blocks blocks = item_blocks(count, item_size);
-    add_step(blocks.count(), Work::elements(count * item_size),
-             [=](const Task& task) { run(blocks[task.index], task); });
+    add_stage(blocks.count(), Work::elements(count * item_size),
+              [=](const Task& task) { run(blocks[task.index], task); });
   }
 
  private:

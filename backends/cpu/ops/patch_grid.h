@@ -7,13 +7,13 @@
 
 namespace enginebench::cpu {
 
-// Along one axis, cell c of tile t in phase p is at origin + t * tile_step + c * cell_step + p.
+// Along one axis, cell c of tile t in phase p is at origin + t * tile_stride + c * cell_stride + p.
 struct Sampling {
   int64_t extent;
   int64_t tiles;
-  int64_t tile_step;
+  int64_t tile_stride;
   int64_t cells;
-  int64_t cell_step;
+  int64_t cell_stride;
   int64_t origin;
   int64_t phases;
 };
@@ -21,9 +21,9 @@ struct Sampling {
 // Cuts a batch of images, or the taps of each row of the weights, into patches.
 class PatchGrid {
  public:
-  // The steps, in floats, are from one cell of a row to the next, and between images.
-  PatchGrid(const std::array<Sampling, 2>& axes, int64_t channels, int64_t pixel_step,
-            int64_t image_step);
+  // The strides, in floats, are from one cell of a row to the next, and between images.
+  PatchGrid(const std::array<Sampling, 2>& axes, int64_t channels, int64_t pixel_stride,
+            int64_t image_stride);
 
   int64_t columns() const { return axes_[0].phases * axes_[1].phases * channels_; }
   int64_t phases() const { return axes_[0].phases * axes_[1].phases; }
@@ -40,7 +40,7 @@ class PatchGrid {
     for (int64_t first = tiles.first; first < tiles.end(); first += std::ssize(patches)) {
       const Range some{first, std::min(std::ssize(patches), tiles.end() - first)};
       Points place = points;
-      place.data += (first - tiles.first) * points.patch_step;
+      place.data += (first - tiles.first) * points.patch_stride;
       for (int64_t column = columns.first; column < columns.end();) {
         const int64_t channel = column % channels_;
         const int64_t count = std::min(stretch_ - column % stretch_, columns.end() - column);
@@ -58,8 +58,8 @@ class PatchGrid {
   std::array<Sampling, 2> axes_;
   int64_t channels_;
   int64_t stretch_;  // columns that one call can take
-  int64_t pixel_step_;
-  int64_t image_step_;
+  int64_t pixel_stride_;
+  int64_t image_stride_;
   std::array<int64_t, kMostWinogradPoints> cell_offsets_{};
   std::array<std::vector<uint64_t>, 2> present_;  // for each axis, [phase][tile]
 };

@@ -3,7 +3,7 @@
 #include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/conv.h"
 #include "backends/cpu/ops/row_tiles.h"
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/weight_layout.h"
 
 namespace enginebench::cpu {
@@ -74,7 +74,7 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
   const Buffer* dy = node.in(1);
   const bool x_has_gaps = pixel_count(shape.x) != pixel_count(shape.y);
 
-  node.add_step(slices * division.pieces(), node.product_work(), [=](const Task& task) {
+  node.add_stage(slices * division.pieces(), node.product_work(), [=](const Task& task) {
     const int64_t slice = task.index % slices;
     const int64_t piece = task.index / slices;
     const Range all = division.slices[slice];
@@ -102,13 +102,13 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
           float* c = sums->floats() + slice * slice_size + row * outputs + column;
           tiles.multiply(*kernels,
                          {.a = x->floats() + row,
-                          .a_depth_step = shape.window.width.stride * inputs,
+                          .a_depth_stride = shape.window.width.stride * inputs,
                           .b = dy->floats() + column,
-                          .b_step = outputs,
+                          .b_stride = outputs,
                           .c = c,
-                          .c_step = outputs,
+                          .c_stride = outputs,
                           .columns = column_blocks[panel].count,
-                          .addend = accumulate ? c : nullptr,
+                          .epilogue = {accumulate ? c : nullptr},
                           .upcoming = lookahead.next()},
                          segments);
         }
@@ -120,8 +120,8 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
       }
     }
   });
-  if (slices > 1) add_reduction_step(node, sums, 0, slice_size, slices, 0);
-  if (op.bias) add_reduction_step(node, bias_sums, 0, outputs, slices, 1);
+  if (slices > 1) add_reduction_stage(node, sums, 0, slice_size, slices, 0);
+  if (op.bias) add_reduction_stage(node, bias_sums, 0, outputs, slices, 1);
 }
 
 }  // namespace enginebench::cpu

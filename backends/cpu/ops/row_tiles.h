@@ -13,7 +13,7 @@ class RowTiles {
  public:
   static constexpr int64_t kMostRows = 192;
 
-  // a_row(row) is where a row starts in A, in the product's row steps.
+  // a_row(row) is where a row starts in A, in the product's row strides.
   template <typename Place>
   RowTiles(int tile_rows, int64_t rows, Place a_row) : tile_rows_(tile_rows) {
     for (int32_t first = 0; first < rows; first += tile_rows) {

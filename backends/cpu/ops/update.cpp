@@ -30,24 +30,24 @@ void UpdatePass::operator()(const float* gradient, Range range, const StepInputs
 void lower(const op::AdjustLossScale& /*op*/, NodeLowering& /*node*/) { refuse_loss_scaling(); }
 
 void lower(const op::Accumulate& op, NodeLowering& node) {
-  node.add_range_step(element_count(node.in_shape(0)), 1,
-                      [op, kernels = node.kernels(), gradient = node.in(0), sum = node.in(1)](
-                          Range range, const Task&) {
-                        const float* from = gradient->floats() + range.first;
-                        float* to = sum->floats() + range.first;
-                        if (op.restarts) {
-                          std::copy_n(from, range.count, to);
-                        } else {
-                          kernels->elementwise.add(from, to, to, range.count);
-                        }
-                      });
+  node.add_range_stage(element_count(node.in_shape(0)), 1,
+                       [op, kernels = node.kernels(), gradient = node.in(0), sum = node.in(1)](
+                           Range range, const Task&) {
+                         const float* from = gradient->floats() + range.first;
+                         float* to = sum->floats() + range.first;
+                         if (op.restarts) {
+                           std::copy_n(from, range.count, to);
+                         } else {
+                           kernels->elementwise.add(from, to, to, range.count);
+                         }
+                       });
 }
 
 void lower(const op::Update& op, NodeLowering& node) {
   if (op.scaled) refuse_loss_scaling();
   const UpdatePass update(node, op.optimizer, 1);
   const Buffer* gradient = node.in(0);
-  node.add_range_step(element_count(node.in_shape(0)), 1, [=](Range range, const Task& task) {
+  node.add_range_stage(element_count(node.in_shape(0)), 1, [=](Range range, const Task& task) {
     update(gradient->floats() + range.first, range, task.step);
   });
 }

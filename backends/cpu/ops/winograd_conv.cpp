@@ -3,7 +3,7 @@
 // transformed whole, and the larger never leaves the cache.
 #include <memory>
 
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/ops/winograd_plan.h"
 #include "backends/cpu/ops/winograd_products.h"
 
@@ -13,26 +13,20 @@ namespace {
 // Rows of the weights are transposed this many at a time.
 constexpr int64_t kTransposedRows = 64;
 
-struct Operands {
-  const Buffer* bias = nullptr;
-  bool relu = false;
-  GradOperands then = {};
-};
-
 PatchGrid grid_over(const std::array<Sampling, 2>& axes, const Shape& shape, const Buffer* buffer) {
-  return {axes, shape[3], buffer->pixel_step, shape[1] * shape[2] * buffer->pixel_step};
+  return {axes, shape[3], buffer->pixel_stride, shape[1] * shape[2] * buffer->pixel_stride};
 }
 
 class Convolution {
  public:
   Convolution(const WinogradPlan& plan, const ConvShape& shape, bool is_gradient,
-              const Operands& operands, const NodeLowering& node)
+              const op::Epilogue& epilogue, const NodeLowering& node)
       : kernels_(node.kernels()),
         transforms_(kernels_->winograd(plan.form)),
         shape_(shape),
         points_(plan.points),
         is_gradient_(is_gradient),
-        operands_(operands),
+        epilogue_(epilogue, node),
         source_(node.in(0)),
         weights_(node.in(1)),
         result_(node.out(0)),
@@ -41,7 +35,7 @@ class Convolution {
         panels_(*kernels_, outputs_.columns()),
         groups_(column_groups(panels_)),
         taps_(is_gradient
-                  ? PatchGrid(plan.taps, shape.inputs(), transposed_tap_step(), group_width())
+                  ? PatchGrid(plan.taps, shape.inputs(), transposed_tap_stride(), group_width())
                   : PatchGrid(plan.taps, shape.outputs(), shape.inputs() * shape.outputs(),
                               shape.outputs())) {}
 
@@ -51,20 +45,20 @@ class Convolution {
 
   // Sizes in floats.
   int64_t inputs_size(int64_t tiles) const {
-    return points_ * inputs_at(nullptr, tiles).point_step;
+    return points_ * inputs_at(nullptr, tiles).point_stride;
   }
-  int64_t taps_size() const { return points_ * taps_at(nullptr).point_step; }
+  int64_t taps_size() const { return points_ * taps_at(nullptr).point_stride; }
   int64_t products_size(int64_t tiles) const {
-    return points_ * products_at(nullptr, tiles).point_step;
+    return points_ * products_at(nullptr, tiles).point_stride;
   }
   int64_t transposed_size() const {
-    return is_gradient_ ? shape_.window.taps() * transposed_tap_step() : 0;
+    return is_gradient_ ? shape_.window.taps() * transposed_tap_stride() : 0;
   }
 
   // Of `some` of a block's tiles.
   void transform_inputs(Range block, Range some, float* to) const {
     Points place = inputs_at(to, block.count);
-    place.data += some.first * place.patch_step;
+    place.data += some.first * place.patch_stride;
     inputs_.visit({block.first + some.first, some.count}, {0, depth()}, place,
                   [&](const Patches& patches, int64_t, const Points& points) {
                     transforms_.from_inputs(source_->floats(), patches, points);
@@ -76,7 +70,7 @@ class Convolution {
     if (is_gradient_) return transform_transposed_taps(columns, channels, to, transposed);
     for (int64_t phase = 0; phase < inputs_.phases(); ++phase) {
       Points place = taps_at(to);
-      place.data += (phase * inputs_.channels() + channels.first) * place.patch_step;
+      place.data += (phase * inputs_.channels() + channels.first) * place.patch_stride;
       taps_.visit(channels, {phase * taps_.channels() + columns.first, columns.count}, place,
                   [&](const Patches& patches, int64_t, const Points& points) {
                     transforms_.from_taps(weights_->floats(), patches, points);
@@ -86,7 +80,7 @@ class Convolution {
 
   Lookahead lookahead(Range tiles) const {
     return {{inputs_.after(tiles, source_->floats()), outputs_.after(tiles, result_->floats()),
-             outputs_.after(tiles, operands_.then.gate_at(0))},
+             outputs_.after(tiles, epilogue_.at(0, 0).relu_output)},
             points_ * panels_.count()};
   }
 
@@ -100,19 +94,13 @@ class Convolution {
                                                        lookahead);
     outputs_.visit(
         tiles, columns, c, [&](const Patches& patches, int64_t channel, const Points& points) {
-          transforms_.to_outputs(
-              points, patches, result_->floats(),
-              {.addend = operands_.then.addend_at(0),
-               .bias = operands_.bias != nullptr ? operands_.bias->floats() + channel : nullptr,
-               .relu = operands_.relu,
-               .gate = operands_.then.gate_at(0),
-               .gate_scale = operands_.then.gate_scale});
+          transforms_.to_outputs(points, patches, result_->floats(), epilogue_.at(0, channel));
         });
   }
 
  private:
   int64_t group_width() const { return round_up(groups_[0].count, kLineFloats); }
-  int64_t transposed_tap_step() const { return odd_lines(kTransposedRows * group_width()); }
+  int64_t transposed_tap_stride() const { return odd_lines(kTransposedRows * group_width()); }
 
   Points inputs_at(float* data, int64_t tiles) const {
     return {data, odd_lines(tiles * odd_lines(depth())), odd_lines(depth()), INT32_MAX, 0};
@@ -132,14 +120,14 @@ class Convolution {
     for (int64_t row = rows.first; row < rows.end(); row += kTransposedRows) {
       const Range some{0, std::min(kTransposedRows, rows.end() - row)};
       Points place = taps_at(to);
-      place.data += row * place.patch_step;
+      place.data += row * place.patch_stride;
       taps_.visit(some, columns, place,
                   [&](const Patches& patches, int64_t input, const Points& points) {
                     for (int64_t tap = 0; tap < shape_.window.taps(); ++tap) {
                       kernels_->matrix.transpose(
                           weights_->floats() + (tap * inputs + input) * outputs + row, outputs,
-                          transposed + tap * transposed_tap_step(), group_width(), patches.channels,
-                          some.count);
+                          transposed + tap * transposed_tap_stride(), group_width(),
+                          patches.channels, some.count);
                     }
                     transforms_.from_taps(transposed - input, patches, points);
                   });
@@ -151,7 +139,7 @@ class Convolution {
   ConvShape shape_;
   int64_t points_;
   bool is_gradient_;
-  Operands operands_;
+  BoundEpilogue epilogue_;
   const Buffer* source_;
   const Buffer* weights_;
   const Buffer* result_;
@@ -183,37 +171,40 @@ struct WinogradDivision {
   Blocks blocks{};
 };
 
-const Buffer* add_inputs_step(const Shared& conv, const Blocks& blocks, NodeLowering& node) {
+const Buffer* add_inputs_stage(const Shared& conv, const Blocks& blocks, NodeLowering& node) {
   const int64_t size = conv->inputs_size(blocks.size);
   const Buffer* inputs = node.scratch(blocks.count() * size);
   const int64_t parts = std::min(ceil_div(node.wanted_tasks(), blocks.count()), blocks.size);
-  node.add_step(blocks.count() * parts, Work::elements(blocks.count() * size),
-                [=](const Task& task) {
-                  const Range block = blocks[task.index / parts];
-                  const int64_t first = block.count * (task.index % parts) / parts;
-                  const int64_t end = block.count * (task.index % parts + 1) / parts;
-                  conv->transform_inputs(block, {first, end - first},
-                                         inputs->floats() + task.index / parts * size);
-                });
+  node.add_stage(blocks.count() * parts, Work::elements(blocks.count() * size),
+                 [=](const Task& task) {
+                   const Range block = blocks[task.index / parts];
+                   const int64_t first = block.count * (task.index % parts) / parts;
+                   const int64_t end = block.count * (task.index % parts + 1) / parts;
+                   conv->transform_inputs(block, {first, end - first},
+                                          inputs->floats() + task.index / parts * size);
+                 });
   return inputs;
 }
 
-const Buffer* add_taps_step(const Shared& conv, ThreadScratch transposed, NodeLowering& node) {
+const Buffer* add_taps_stage(const Shared& conv, ThreadScratch transposed, NodeLowering& node) {
   const Blocks groups = conv->groups();
   const int64_t size = conv->taps_size();
-  const Buffer* taps = node.scratch(groups.count() * size);
   const Blocks channels =
       Blocks::split(node.in_shape(0)[3], ceil_div(node.wanted_tasks(), groups.count()), 16);
-  node.add_step(groups.count() * channels.count(), Work::elements(groups.count() * size),
-                [=](const Task& task) {
-                  const int64_t group = task.index % groups.count();
-                  conv->transform_taps(groups[group], channels[task.index / groups.count()],
-                                       taps->floats() + group * size, transposed.of(task));
-                });
-  return taps;
+  return node.pack_weights(4 * groups.count() * size, [&](const Buffer* taps) {
+    node.add_stage(groups.count() * channels.count(), Work::elements(groups.count() * size),
+                   [=](const Task& task) {
+                     const int64_t group = task.index % groups.count();
+                     conv->transform_taps(groups[group], channels[task.index / groups.count()],
+                                          taps->floats() + group * size, transposed.of(task));
+                   });
+  });
 }
 
-void lower_convolution(const WinogradPlan& plan, const Shared& conv, NodeLowering& node) {
+void lower_convolution(const WinogradPlan& plan, const ConvShape& shape, bool is_gradient,
+                       const op::Epilogue& epilogue, NodeLowering& node) {
+  overwrite_addend(node, epilogue);
+  const auto conv = std::make_shared<const Convolution>(plan, shape, is_gradient, epilogue, node);
   const WinogradDivision division(*conv, plan.tiles, node.target().threads);
   const Blocks blocks = division.blocks;
   const Blocks groups = conv->groups();
@@ -221,8 +212,9 @@ void lower_convolution(const WinogradPlan& plan, const Shared& conv, NodeLowerin
   const int64_t taps_size = conv->taps_size();
   const Range channels{0, node.in_shape(0)[3]};
   const ThreadScratch transposed = node.thread_scratch(conv->transposed_size());
-  const Buffer* all_inputs = division.shares_inputs ? add_inputs_step(conv, blocks, node) : nullptr;
-  const Buffer* all_taps = division.shares_taps ? add_taps_step(conv, transposed, node) : nullptr;
+  const Buffer* all_inputs =
+      division.shares_inputs ? add_inputs_stage(conv, blocks, node) : nullptr;
+  const Buffer* all_taps = division.shares_taps ? add_taps_stage(conv, transposed, node) : nullptr;
   const ThreadScratch own = node.thread_scratch(all_inputs == nullptr ? inputs_size
                                                 : all_taps == nullptr ? taps_size
                                                                       : 0);
@@ -231,7 +223,7 @@ void lower_convolution(const WinogradPlan& plan, const Shared& conv, NodeLowerin
   const Blocks block_runs{blocks.count(), all_taps == nullptr ? blocks.count() : 1};
   const Blocks group_runs{groups.count(), all_inputs == nullptr ? groups.count() : 1};
 
-  node.add_step(
+  node.add_stage(
       block_runs.count() * group_runs.count(), Work::multiply_adds(plan.cost),
       [=](const Task& task) {
         const Range block_run = block_runs[task.index % block_runs.count()];
@@ -253,24 +245,19 @@ void lower_convolution(const WinogradPlan& plan, const Shared& conv, NodeLowerin
           }
         }
       });
+  if (epilogue.dropout) add_dropout_stage(node, *epilogue.dropout, node.out(0));
 }
 
 }  // namespace
 
 void lower_winograd(const op::Conv& op, const ConvShape& shape, const WinogradPlan& plan,
                     NodeLowering& node) {
-  const Operands operands{op.epilogue.bias ? node.in(2) : nullptr, op.epilogue.relu};
-  lower_convolution(plan, std::make_shared<const Convolution>(plan, shape, false, operands, node),
-                    node);
-  if (op.epilogue.dropout) add_dropout_step(node, *op.epilogue.dropout, node.out(0));
+  lower_convolution(plan, shape, false, op.epilogue, node);
 }
 
 void lower_winograd(const op::ConvGradInput& op, const ConvShape& shape, const WinogradPlan& plan,
                     NodeLowering& node) {
-  if (op.then.add) node.overwrite_input(2);
-  const Operands operands{.then = {op.then, node}};
-  lower_convolution(plan, std::make_shared<const Convolution>(plan, shape, true, operands, node),
-                    node);
+  lower_convolution(plan, shape, true, op.epilogue, node);
 }
 
 }  // namespace enginebench::cpu

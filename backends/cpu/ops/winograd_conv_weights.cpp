@@ -3,7 +3,7 @@
 // at once, so the gradient is never held at the points, where it is four times as large.
 #include <memory>
 
-#include "backends/cpu/ops/shared_steps.h"
+#include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/ops/winograd_plan.h"
 #include "backends/cpu/ops/winograd_products.h"
 
@@ -42,16 +42,16 @@ class Gradient {
 
   // Sizes in floats.
   int64_t transformed_size() const {
-    return points_ * (inputs_at(nullptr).point_step + outputs_at(nullptr).point_step);
+    return points_ * (inputs_at(nullptr).point_stride + outputs_at(nullptr).point_stride);
   }
-  int64_t products_size() const { return points_ * products_at(nullptr).point_step; }
+  int64_t products_size() const { return points_ * products_at(nullptr).point_stride; }
 
   // `tiles` start at `place` in their block. `dy_sums` gets their share of the bias's gradient.
   void transform(Range tiles, int64_t place, float* transformed, float* dy_sums) const {
     Points inputs = inputs_at(transformed);
-    Points outputs = outputs_at(transformed + points_ * inputs.point_step);
-    inputs.data += place * inputs.patch_step;
-    outputs.data += place * outputs.patch_step;
+    Points outputs = outputs_at(transformed + points_ * inputs.point_stride);
+    inputs.data += place * inputs.patch_stride;
+    outputs.data += place * outputs.patch_stride;
     inputs_.visit(tiles, {0, inputs_.columns()}, inputs,
                   [&](const Patches& patches, int64_t, const Points& to) {
                     transforms_.from_inputs(x_->floats(), patches, to);
@@ -72,10 +72,10 @@ class Gradient {
     const Range rows = rows_[piece % rows_.count()];
     const Range columns = groups_[piece / rows_.count()];
     const Points a = inputs_at(transformed);
-    const Points b = outputs_at(transformed + points_ * a.point_step);
+    const Points b = outputs_at(transformed + points_ * a.point_stride);
     const Points c = products_at(products);
     const RowTiles row_tiles(panels_.tile.rows, rows.count, [&](int64_t row) {
-      return (rows.first + row) / kInputRun * a.run_step + (rows.first + row) % kInputRun;
+      return (rows.first + row) / kInputRun * a.run_stride + (rows.first + row) % kInputRun;
     });
     PointProducts{a, b, c, points_, tiles, false}.run(*kernels_, row_tiles, columns, lookahead);
     for (int64_t row = rows.first; row < rows.end();) {
@@ -83,7 +83,7 @@ class Gradient {
       const int64_t channel = row % inputs_.channels();
       const Range channels{channel, std::min(inputs_.channels() - channel, rows.end() - row)};
       Points place = c;
-      place.data += (row - rows.first) * c.patch_step;
+      place.data += (row - rows.first) * c.patch_stride;
       taps_.visit(channels, {phase * taps_.channels() + columns.first, columns.count}, place,
                   [&](const Patches& patches, int64_t, const Points& from) {
                     transforms_.to_taps(from, patches, dw, accumulate);
@@ -94,8 +94,8 @@ class Gradient {
 
  private:
   Points in_runs(float* data, int64_t columns, int64_t run) const {
-    const int64_t run_step = odd_lines(block_tiles_ * run);
-    return {data, odd_lines(ceil_div(columns, run) * run_step), run, run, run_step};
+    const int64_t run_stride = odd_lines(block_tiles_ * run);
+    return {data, odd_lines(ceil_div(columns, run) * run_stride), run, run, run_stride};
   }
   Points inputs_at(float* data) const { return in_runs(data, inputs_.columns(), kInputRun); }
   Points outputs_at(float* data) const {
@@ -132,7 +132,7 @@ void lower_in_slices(bool has_bias, const ConvShape& shape, const WinogradPlan& 
   const ThreadScratch transformed = node.thread_scratch(gradient->transformed_size());
   const ThreadScratch products = node.thread_scratch(gradient->products_size());
 
-  node.add_step(slices.count(), Work::multiply_adds(plan.cost), [=](const Task& task) {
+  node.add_stage(slices.count(), Work::multiply_adds(plan.cost), [=](const Task& task) {
     const Range slice = slices[task.index];
     float* dw = sums->floats() + task.index * slice_size;
     std::fill_n(dw + weight_count, outputs, 0.0F);
@@ -145,8 +145,8 @@ void lower_in_slices(bool has_bias, const ConvShape& shape, const WinogradPlan& 
                             first > slice.first, lookahead);
     }
   });
-  add_reduction_step(node, sums, 0, slice_size, slices.count(), 0);
-  if (has_bias) add_reduction_step(node, sums, weight_count, slice_size, slices.count(), 1);
+  add_reduction_stage(node, sums, 0, slice_size, slices.count(), 0);
+  if (has_bias) add_reduction_stage(node, sums, weight_count, slice_size, slices.count(), 1);
 }
 
 // For many: all threads transform a block of tiles, and then each takes pieces of the gradient.
@@ -165,23 +165,23 @@ void lower_in_pieces(bool has_bias, const ConvShape& shape, const WinogradPlan& 
   for (int64_t block = 0; block < blocks.count(); ++block) {
     const Range tiles = blocks[block];
     const Blocks own_parts{tiles.count, parts.size};
-    node.add_step(own_parts.count(), Work::elements(gradient->transformed_size()),
-                  [=](const Task& task) {
-                    const Range part = own_parts[task.index];
-                    float* sums = has_bias ? dy_sums->floats() + task.index * outputs : nullptr;
-                    if (has_bias && block == 0) std::fill_n(sums, outputs, 0.0F);
-                    gradient->transform({tiles.first + part.first, part.count}, part.first,
-                                        transformed->floats(), sums);
-                  });
-    node.add_step(gradient->pieces(),
-                  Work::multiply_adds(plan.cost / static_cast<double>(blocks.count())),
-                  [=](const Task& task) {
-                    Lookahead none;
-                    gradient->add_piece(task.index, tiles.count, transformed->floats(),
-                                        products.of(task), dw->floats(), block > 0, none);
-                  });
+    node.add_stage(own_parts.count(), Work::elements(gradient->transformed_size()),
+                   [=](const Task& task) {
+                     const Range part = own_parts[task.index];
+                     float* sums = has_bias ? dy_sums->floats() + task.index * outputs : nullptr;
+                     if (has_bias && block == 0) std::fill_n(sums, outputs, 0.0F);
+                     gradient->transform({tiles.first + part.first, part.count}, part.first,
+                                         transformed->floats(), sums);
+                   });
+    node.add_stage(gradient->pieces(),
+                   Work::multiply_adds(plan.cost / static_cast<double>(blocks.count())),
+                   [=](const Task& task) {
+                     Lookahead none;
+                     gradient->add_piece(task.index, tiles.count, transformed->floats(),
+                                         products.of(task), dw->floats(), block > 0, none);
+                   });
   }
-  if (has_bias) add_reduction_step(node, dy_sums, 0, outputs, parts.count(), 1);
+  if (has_bias) add_reduction_stage(node, dy_sums, 0, outputs, parts.count(), 1);
 }
 
 }  // namespace

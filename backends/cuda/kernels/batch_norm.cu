@@ -56,7 +56,7 @@ struct Channels {
   __device__ float output(int v, float x) const {
     return F::round(fmaf(x - mean[v], gain[v], beta[v]));
   }
-  __device__ float gated(bool relu, int v, float x, float dy) const {
+  __device__ float masked(bool relu, int v, float x, float dy) const {
     return !relu || output(v, x) > 0 ? dy : 0;
   }
 
@@ -88,7 +88,7 @@ struct GradientSums : BatchNormGrad {
     for_each_row<F>(norm.shape, norm.x, dy,
                     [&](const auto& x, const auto& slopes, int64_t /*index*/) {
                       for (int v = 0; v < F::kWidth; ++v) {
-                        const float slope = channels.gated(norm.relu, v, x[v], slopes[v]);
+                        const float slope = channels.masked(norm.relu, v, x[v], slopes[v]);
                         sum[v] += slope;
                         along_x[v] += slope * (x[v] - channels.mean[v]);
                       }
@@ -118,7 +118,7 @@ ENGINEBENCH_KERNEL batch_norm_grad(const BatchNormGrad args) {
       norm.shape, norm.x, args.dy, [&](const auto& x, const auto& slopes, int64_t index) {
         typename F::Floats dx;
         for (int v = 0; v < F::kWidth; ++v) {
-          const float slope = channels.gated(norm.relu, v, x[v], slopes[v]);
+          const float slope = channels.masked(norm.relu, v, x[v], slopes[v]);
           dx[v] = (slope - mean_slope[v] - trend[v] * (x[v] - channels.mean[v])) * channels.gain[v];
         }
         F::store(args.dx, index, dx);

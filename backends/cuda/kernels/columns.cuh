@@ -122,7 +122,7 @@ void launch_column_sums(const Sums& sums, const Columns& shape, float* scratch,
 
     using Second = SumsOfPartials<typename F::Single, Sums>;
     constexpr int kChannels = 8;  // one sector of memory; more would leave too few blocks
-    const Columns partials{Element::f32, first.grid.y, shape.channels};
+    const Columns partials{DType::f32, first.grid.y, shape.channels};
     launch_grid(sum_columns<Form<float, 1>, Second>, ceil_div(shape.channels, kChannels),
                 {kChannels, kThreads / kChannels}, stream,
                 {{sums, partials, scratch}, partials, nullptr});

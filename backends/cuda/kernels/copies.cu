@@ -41,10 +41,10 @@ ENGINEBENCH_KERNEL copy_rows(const CopyRows args) {
 }  // namespace
 
 void launch(const Cast& args, cudaStream_t stream) {
-  const bool widens = args.from_type == Element::f16 || args.from_type == Element::bf16;
+  const bool widens = args.from_type == DType::f16 || args.from_type == DType::bf16;
   with_float_type(widens ? args.from_type : args.to_type, [&](auto zero) {
     using T = decltype(zero);
-    if (args.from_type == Element::u8) return launch_cast<uint8_t, T>(args, stream);
+    if (args.from_type == DType::u8) return launch_cast<uint8_t, T>(args, stream);
     widens ? launch_cast<T, float>(args, stream) : launch_cast<float, T>(args, stream);
   });
 }

@@ -4,18 +4,14 @@
 
 #include <cstdint>
 
+#include "core/graph/broadcast.h"
+#include "core/graph/dtype.h"
+#include "core/graph/function_table.h"
 #include "core/graph/optimizer.h"
 
 // Our own kernels: each is a struct of arguments and a `launch`. Pointers are the device's, and
 // aligned to 16 bytes unless they say otherwise. This header is also compiled by nvcc, as C++17.
 namespace enginebench::cuda {
-
-enum class Element { f32, f16, bf16, u8, i32 };
-
-constexpr int64_t bytes_of(Element element) {
-  if (element == Element::u8) return 1;
-  return element == Element::f16 || element == Element::bf16 ? 2 : 4;
-}
 
 // It lives in device memory, because a graph freezes a kernel's arguments.
 struct StepValues {
@@ -28,9 +24,9 @@ struct StepValues {
 // To or from f32, or from u8, which becomes from / divisor + offset.
 struct Cast {
   const void* from;
-  Element from_type;
+  DType from_type;
   void* to;
-  Element to_type;
+  DType to_type;
   int64_t count;
   float divisor = 1;
   float offset = 0;
@@ -51,47 +47,75 @@ void launch(const CopyRows& args, cudaStream_t stream);
 
 // A tensor as a matrix with a column for each channel.
 struct Columns {
-  Element element;
+  DType element;
   int64_t rows;
   int64_t channels;
 };
 
-// Those of bias, addend, ReLU, dropout and gate that are set, in this order. y may be x.
-struct Pointwise {
+// Those of bias, addend, ReLU, its gradient and dropout that are set, in this order. y may be x.
+struct Epilogue {
   Columns shape;
   const void* x = nullptr;
   void* y = nullptr;
   const float* bias = nullptr;
   const void* addend = nullptr;
   bool relu = false;
+  const void* relu_output = nullptr;
+  float relu_grad_scale = 1;
   float dropout_rate = 0;
   int64_t dropout_stream = 0;
   int64_t example_size = 1;
   const StepValues* step = nullptr;
-  const void* gate = nullptr;
-  float gate_scale = 1;
 };
-void launch(const Pointwise& args, cudaStream_t stream);
+void launch(const Epilogue& args, cudaStream_t stream);
 
-// y = tanh(x). With dy, x is such a result, and y = dy * (1 - x * x).
-struct Tanh {
-  Columns shape;
-  const void* x;
-  void* y;
-  const void* dy = nullptr;
+// As op::Chain. An output may be one of the inputs.
+struct Chain {
+  static constexpr int kMost = 8;
+
+  struct Input {
+    const void* values;
+    DType type;
+    Strides strides;
+  };
+  struct Link {
+    int row;
+    Formula formula;
+    float constant;
+    int sources[4];
+    DType type;
+    void* output;  // may be null
+  };
+
+  int64_t count;
+  int input_count;
+  int link_count;
+  Input inputs[kMost];
+  Link links[kMost];
 };
-void launch(const Tanh& args, cudaStream_t stream);
+void launch(const Chain& args, cudaStream_t stream);
+
+// Over the middle axis of x [outer, count, inner].
+struct MiddleSums {
+  DType element;
+  int64_t outer;
+  int64_t count;
+  int64_t inner;
+  const void* x;
+  float* sums;
+};
+void launch(const MiddleSums& args, cudaStream_t stream);
 
 // The scratch memory that a sum over each column needs.
 int64_t column_scratch_bytes(const Columns& shape);
 
-struct BiasGrad {
+struct ChannelSums {
   Columns shape;
-  const void* dy;
-  float* dbias;
+  const void* x;
+  float* sums;
   float* scratch;
 };
-void launch(const BiasGrad& args, cudaStream_t stream);
+void launch(const ChannelSums& args, cudaStream_t stream);
 
 struct Moments {
   Columns shape;
@@ -152,7 +176,7 @@ struct SlidingAxis {
 
 // A window that slides over x [batch, height, width, channels].
 struct Sliding {
-  Element element;
+  DType element;
   int64_t batch;
   int64_t channels;
   SlidingAxis height;
@@ -232,7 +256,7 @@ struct ListedTensor {
   int64_t count;
   int64_t first_chunk;
   const void* values;  // the gradient, for an update
-  Element element;
+  DType element;
 
   // The rest is for an update.
   Optimizer optimizer = {};
@@ -253,7 +277,7 @@ struct TensorList {
 
 struct Update {
   TensorList list;
-  Element narrow;
+  DType narrow;
   const StepValues* step;
   // Becomes NaN with any weight. cuBLASLt's ReLU may turn NaN into 0, and so hide it from the loss.
   float* divergence;

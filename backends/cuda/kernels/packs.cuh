@@ -47,15 +47,15 @@ struct Form {
 };
 
 template <typename Visit>
-void with_float_type(Element element, Visit visit) {
-  if (element == Element::f16) return visit(__half{});
-  if (element == Element::bf16) return visit(__nv_bfloat16{});
+void with_float_type(DType element, Visit visit) {
+  if (element == DType::f16) return visit(__half{});
+  if (element == DType::bf16) return visit(__nv_bfloat16{});
   visit(float{});
 }
 
 // Calls visit(form), with whole packs if they divide `extent`.
 template <typename Visit>
-void with_form(Element element, int64_t extent, Visit visit) {
+void with_form(DType element, int64_t extent, Visit visit) {
   with_float_type(element, [&](auto zero) {
     using T = decltype(zero);
     constexpr int kWidth = kPackBytes / sizeof(T);

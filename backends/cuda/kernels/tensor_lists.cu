@@ -18,8 +18,8 @@ __device__ void visit_chunk(const TensorList& list, int64_t chunk, Visit visit) 
 
 template <typename F>
 __device__ typename F::Floats values_of(const ListedTensor& tensor, int64_t index) {
-  if (tensor.element == Element::f16) return Form<__half, F::kWidth>::load(tensor.values, index);
-  if (tensor.element == Element::bf16)
+  if (tensor.element == DType::f16) return Form<__half, F::kWidth>::load(tensor.values, index);
+  if (tensor.element == DType::bf16)
     return Form<__nv_bfloat16, F::kWidth>::load(tensor.values, index);
   return F::load(tensor.values, index);
 }

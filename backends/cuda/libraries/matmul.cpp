@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "core/passes/element_types.h"
+
 namespace enginebench::cuda {
 namespace {
 
@@ -15,7 +17,7 @@ class Matmul {
       : swaps_operands_(product.direction != Direction::grad_weights),
         operands_(operands),
         scratch_bytes_(product.scratch_bytes()) {
-    const Element element = element_of(product.precision);
+    const DType element = activation_type(product.precision);
     const auto x = [&] { return layout(element, product.x[3], product.x[0]); };
     const auto y = [&] { return layout(element, product.y[3], product.y[0]); };
     const auto weights = [&] { return layout(element, product.x[3], product.y[3]); };
@@ -78,10 +80,10 @@ class Matmul {
   }
 
  private:
-  static Layout layout(Element element, int64_t rows, int64_t columns) {
-    const cudaDataType type = element == Element::f16    ? CUDA_R_16F
-                              : element == Element::bf16 ? CUDA_R_16BF
-                                                         : CUDA_R_32F;
+  static Layout layout(DType element, int64_t rows, int64_t columns) {
+    const cudaDataType type = element == DType::f16    ? CUDA_R_16F
+                              : element == DType::bf16 ? CUDA_R_16BF
+                                                       : CUDA_R_32F;
     cublasLtMatrixLayout_t made = nullptr;
     check(cublasLtMatrixLayoutCreate(&made, type, rows, columns, rows), "describing a matrix");
     return Layout(made);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/graph/op_traits.h"
+#include "core/passes/element_types.h"
 
 namespace enginebench::cuda {
 namespace {
@@ -37,12 +38,7 @@ Shape as_pixels(const Shape& shape) { return {shape[0], 1, 1, element_count(shap
 
 }  // namespace
 
-Element element_of(Precision precision) {
-  if (precision == Precision::fp16) return Element::f16;
-  return precision == Precision::bf16 ? Element::bf16 : Element::f32;
-}
-
-Sliding sliding_of(Element element, const Shape& x, const Window& window) {
+Sliding sliding_of(DType element, const Shape& x, const Window& window) {
   return {element, x[0], x[3], axis_of(x[1], window.height), axis_of(x[2], window.width)};
 }
 
@@ -76,13 +72,13 @@ Product::Product(const Graph& graph, const Node& node, Precision precision)
   }
 }
 
-Sliding Product::sliding() const { return sliding_of(element_of(precision), x, window); }
+Sliding Product::sliding() const { return sliding_of(activation_type(precision), x, window); }
 
 int64_t Product::multiply_accumulates() const { return element_count(y) * window.taps() * x[3]; }
 
 int64_t Product::scratch_bytes() const {
   constexpr int64_t kMiB = 1 << 20;
-  const int64_t operands = bytes_of(element_of(precision)) *
+  const int64_t operands = size_of(activation_type(precision)) *
                            (element_count(x) + element_count(y) + y[3] * window.taps() * x[3]);
   const int64_t for_split_sums = std::min(256 * operands, 32 * kMiB);
   // Some engines pad or transpose their operands.

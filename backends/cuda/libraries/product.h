@@ -8,9 +8,6 @@
 
 namespace enginebench::cuda {
 
-// The type of activations and weights in use.
-Element element_of(Precision precision);
-
 // One direction of a convolution. A dense layer is one of 1x1 over images of one pixel.
 struct Product {
   // The node is a Dense or a Conv, or a gradient of one.
@@ -35,6 +32,6 @@ struct Product {
   int64_t left = 0;
 };
 
-Sliding sliding_of(Element element, const Shape& x, const Window& window);
+Sliding sliding_of(DType element, const Shape& x, const Window& window);
 
 }  // namespace enginebench::cuda

@@ -1,13 +1,42 @@
 #include "backends/cuda/ops/elementwise.h"
 
 #include "backends/cuda/ops/lowerings.h"
+#include "core/graph/op_traits.h"
+#include "core/passes/chains.h"
 
 namespace enginebench::cuda {
 namespace {
 
-void add_pointwise(Lowering& to, const Steps& steps) {
-  const Tensor x = to.in(0);
-  to.add_kernel("pointwise", pointwise(to, x, steps, to.out(0)));
+static_assert(Chain::kMost == op::Chain::kMostInputs && Chain::kMost == op::Chain::kMostLinks);
+
+// It reads the node's first `input_count` inputs.
+void add_chain(Lowering& to, const op::Chain& op, size_t input_count, const Shape& shape,
+               const std::vector<Tensor>& outputs) {
+  Chain args{element_count(shape),
+             static_cast<int>(input_count),
+             static_cast<int>(op.links.size()),
+             {},
+             {}};
+  std::vector<Tensor> inputs(input_count);
+  for (size_t i = 0; i < input_count; ++i) {
+    inputs[i] = to.in(i);
+    args.inputs[i] = {nullptr, inputs[i].element,
+                      Strides::of(to.graph().shape(to.input(i)), shape)};
+  }
+  to.add_kernel("chain", [=](const Binding& b) {
+    Chain bound = args;
+    for (size_t i = 0; i < input_count; ++i) bound.inputs[i].values = b.at(inputs[i]);
+    for (size_t i = 0; i < op.links.size(); ++i) {
+      const auto& [link, from, type, output] = op.links[i];
+      bound.links[i] = {link.function.row(),
+                        link.formula,
+                        link.constant,
+                        {from[0], from[1], from[2], from[3]},
+                        type,
+                        output >= 0 ? b.at(outputs[output]) : nullptr};
+    }
+    return bound;
+  });
 }
 
 // A range of a tensor's channels.
@@ -17,9 +46,9 @@ struct Band {
   int64_t first = 0;
 
   std::byte* start(const Binding& b) const {
-    return b.address(tensor) + first * bytes_of(shape.element);
+    return b.address(tensor) + first * size_of(shape.element);
   }
-  int64_t stride() const { return shape.channels * bytes_of(shape.element); }
+  int64_t stride() const { return shape.channels * size_of(shape.element); }
 };
 
 void add_copy(Lowering& lowering, const Band& from, const Band& to) {
@@ -31,37 +60,38 @@ void add_copy(Lowering& lowering, const Band& from, const Band& to) {
 
 }  // namespace
 
-Unbound<Pointwise> pointwise(const Lowering& to, Tensor x, const Steps& steps, Tensor y) {
+Unbound<Epilogue> epilogue_kernel(Lowering& to, const op::Epilogue& parts, Tensor x, Tensor y) {
   const Shape& shape = to.graph().shape(to.node().outputs[0]);
-  const op::Dropout dropout = steps.dropout.value_or(op::Dropout{});
-  const int64_t example_size = steps.dropout ? element_count(shape) / shape[0] : 1;
-  return
-      [=, columns = to.columns(to.node().outputs[0]), step = to.step_values()](const Binding& b) {
-        return Pointwise{.shape = columns,
-                         .x = b.at(x),
-                         .y = b.at(y),
-                         .bias = b.floats(steps.bias),
-                         .addend = b.at(steps.addend),
-                         .relu = steps.relu,
-                         .dropout_rate = dropout.rate,
-                         .dropout_stream = dropout.stream,
-                         .example_size = example_size,
-                         .step = b.at<StepValues>(step),
-                         .gate = b.at(steps.gate),
-                         .gate_scale = steps.gate_scale};
-      };
+  const EpilogueInputs inputs(parts, to.node().inputs.size());
+  const auto in = [&](std::optional<size_t> index) { return index ? to.in(*index) : Tensor{}; };
+  const op::Dropout dropout = parts.dropout.value_or(op::Dropout{});
+  const int64_t example_size = parts.dropout ? element_count(shape) / shape[0] : 1;
+  return [=, columns = to.columns(to.node().outputs[0]), bias = in(inputs.bias),
+          addend = in(inputs.addend), relu_output = in(inputs.relu_output),
+          step = to.step_values()](const Binding& b) {
+    return Epilogue{.shape = columns,
+                    .x = b.at(x),
+                    .y = b.at(y),
+                    .bias = b.floats(bias),
+                    .addend = b.at(addend),
+                    .relu = parts.relu,
+                    .relu_output = b.at(relu_output),
+                    .relu_grad_scale = parts.relu_grad.value_or(1),
+                    .dropout_rate = dropout.rate,
+                    .dropout_stream = dropout.stream,
+                    .example_size = example_size,
+                    .step = b.at<StepValues>(step)};
+  };
 }
 
-Unbound<BiasGrad> bias_grad(Lowering& to, size_t dy_input, Tensor dbias) {
-  const Columns shape = to.columns(to.input(dy_input));
-  return [=, dy = to.in(dy_input),
-          scratch = to.scratch(column_scratch_bytes(shape))](const Binding& b) {
-    return BiasGrad{shape, b.at(dy), b.floats(dbias), b.floats(scratch)};
+Unbound<ChannelSums> channel_sums(Lowering& to, const Columns& shape, Tensor x, Tensor sums) {
+  return [=, scratch = to.scratch(column_scratch_bytes(shape))](const Binding& b) {
+    return ChannelSums{shape, b.at(x), b.floats(sums), b.floats(scratch)};
   };
 }
 
 void lower(const op::Constant& op, Lowering& to) {
-  to.add([op, result = to.out(0, Element::f32, Place::own)](const Binding& b) {
+  to.add([op, result = to.out(0, Place::own)](const Binding& b) {
     b.upload(result, std::vector{op.value});
     return Kernel{};
   });
@@ -70,51 +100,47 @@ void lower(const op::Constant& op, Lowering& to) {
 void lower(const op::Convert& op, Lowering& to) {
   const int64_t count = to.graph().type(to.input(0)).elements();
   to.add_kernel("cast", [=, bytes = to.in(0), y = to.out(0)](const Binding& b) {
-    return Cast{b.at(bytes), Element::u8, b.at(y), y.element, count, op.divisor, op.offset};
+    return Cast{b.at(bytes), DType::u8, b.at(y), y.element, count, op.divisor, op.offset};
   });
 }
 
-void lower(const op::Add& /*op*/, Lowering& to) { add_pointwise(to, {.addend = to.in(1)}); }
-
-void lower(const op::BiasAdd& /*op*/, Lowering& to) {
-  add_pointwise(to, {.bias = to.in_floats(1)});
+// A parameter's copy is at hand. It changes with the parameter, whose update follows the last use.
+void lower(const op::Cast& /*op*/, Lowering& to) {
+  const Tensor copy = to.narrow_copy(to.input(0));
+  if (copy.buffer >= 0) return to.set_out(0, copy);
+  to.add_cast(to.in(0), to.out(0), to.graph().type(to.input(0)).elements());
 }
 
-void lower(const op::BiasGrad& /*op*/, Lowering& to) {
-  to.add_kernel("sum_columns", bias_grad(to, 0, to.out(0)));
+void lower(const op::Elementwise& op, Lowering& to) {
+  lower(as_chain(op, to.graph().type(to.node().outputs[0]).dtype), to);
 }
 
-void lower(const op::Relu& /*op*/, Lowering& to) { add_pointwise(to, {.relu = true}); }
-
-void lower(const op::ReluGrad& op, Lowering& to) {
-  add_pointwise(to, {.gate = to.in(1), .gate_scale = op.scale});
+void lower(const op::Chain& op, Lowering& to) {
+  std::vector<Tensor> outputs(to.node().outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = to.out(i);
+  add_chain(to, op, to.node().inputs.size(), to.graph().shape(to.node().outputs[0]), outputs);
 }
 
-void lower(const op::Tanh& /*op*/, Lowering& to) {
-  to.add_kernel("tanh",
-                [shape = to.columns(to.input(0)), x = to.in(0), y = to.out(0)](const Binding& b) {
-                  return Tanh{shape, b.at(x), b.at(y)};
-                });
-}
-
-void lower(const op::TanhGrad& /*op*/, Lowering& to) {
-  to.add_kernel("tanh", [shape = to.columns(to.input(0)), dy = to.in(0), y = to.in(1),
-                         dx = to.out(0)](const Binding& b) {
-    return Tanh{shape, b.at(y), b.at(dx), b.at(dy)};
+void lower(const op::SumTo& op, Lowering& to) {
+  const SummedAxes axes(to.graph().shape(to.input(0)), op.shape);
+  const Tensor x = to.in(0);
+  const Tensor sums = to.out(0);
+  if (axes.outer == 1)
+    return to.add_kernel("sum_columns",
+                         channel_sums(to, {x.element, axes.count, axes.inner}, x, sums));
+  to.add_kernel("middle_sums", [=](const Binding& b) {
+    return MiddleSums{x.element, axes.outer, axes.count, axes.inner, b.at(x), b.floats(sums)};
   });
 }
 
-void lower(const op::Dropout& op, Lowering& to) { add_pointwise(to, {.dropout = op}); }
+void lower(const op::Dropout& op, Lowering& to) {
+  to.add_kernel("epilogue", epilogue_kernel(to, {.dropout = op}, to.in(0), to.out(0)));
+}
 
 void lower(const op::Accumulate& op, Lowering& to) {
-  const Columns shape{Element::f32, 1, to.graph().type(to.input(0)).elements()};
-  to.add_kernel("pointwise",
-                [=, gradient = to.in_floats(0), sum = to.held(to.input(1))](const Binding& b) {
-                  return Pointwise{.shape = shape,
-                                   .x = b.at(gradient),
-                                   .y = b.at(sum),
-                                   .addend = op.restarts ? nullptr : b.at(sum)};
-                });
+  const Shape& shape = to.graph().shape(to.input(0));
+  if (op.restarts) return to.add_cast(to.in(0), to.in(1), element_count(shape));
+  add_chain(to, as_chain({"add"}, DType::f32), 2, shape, {to.in(1)});
 }
 
 void lower(const op::Concat& /*op*/, Lowering& to) {

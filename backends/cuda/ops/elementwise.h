@@ -8,19 +8,8 @@ namespace enginebench::cuda {
 template <typename Args>
 using Unbound = std::function<Args(const Binding&)>;
 
-// What a Pointwise kernel does between x and y.
-struct Steps {
-  Tensor bias = {};
-  Tensor addend = {};
-  bool relu = false;
-  std::optional<op::Dropout> dropout = {};
-  Tensor gate = {};
-  float gate_scale = 1;
-};
-
-// y holds the node's first output.
-Unbound<Pointwise> pointwise(const Lowering& to, Tensor x, const Steps& steps, Tensor y);
-
-Unbound<BiasGrad> bias_grad(Lowering& to, size_t dy_input, Tensor dbias);
+// From x to y, which holds the node's first output.
+Unbound<Epilogue> epilogue_kernel(Lowering& to, const op::Epilogue& parts, Tensor x, Tensor y);
+Unbound<ChannelSums> channel_sums(Lowering& to, const Columns& shape, Tensor x, Tensor sums);
 
 }  // namespace enginebench::cuda

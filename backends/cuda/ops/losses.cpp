@@ -9,7 +9,7 @@ auto loss_terms(const op::Loss& loss, Lowering& to) {
   const float weight =
       loss.weight / static_cast<float>(shape.rows * (has_labels ? 1 : shape.channels));
   return [=, prediction = to.in(0), labels = has_labels ? to.in(1) : Tensor{},
-          target = has_labels ? Tensor{} : to.in_floats(1)](const Binding& b) {
+          target = has_labels ? Tensor{} : to.in(1)](const Binding& b) {
     return LossTerms{shape, b.at(prediction), b.at<int32_t>(labels), b.floats(target), weight};
   };
 }
@@ -18,7 +18,7 @@ auto loss_terms(const op::Loss& loss, Lowering& to) {
 
 void lower(const op::Softmax& /*op*/, Lowering& to) {
   to.add_kernel("softmax", [shape = to.columns(to.input(0)), logits = to.in(0),
-                            y = to.out(0, Element::f32)](const Binding& b) {
+                            y = to.out(0)](const Binding& b) {
     return Softmax{shape, b.at(logits), b.floats(y)};
   });
 }

@@ -5,16 +5,9 @@
 #include "backends/cuda/ops/lowerings.h"
 #include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
+#include "core/passes/element_types.h"
 
 namespace enginebench::cuda {
-namespace {
-
-Element element_of(DType dtype) {
-  if (dtype == DType::u8) return Element::u8;
-  return dtype == DType::i32 ? Element::i32 : Element::f32;
-}
-
-}  // namespace
 
 Program lower(const Graph& graph, const StateLayout& layout, Precision precision) {
   return Lowering(graph, layout, precision).lower_all();
@@ -25,8 +18,9 @@ Lowering::Lowering(const Graph& graph, const StateLayout& layout, Precision prec
       precision_(precision),
       updates_on_host_(layout.is_served_by_host),
       held_(graph.value_count()),
+      narrow_copies_(graph.value_count()),
       step_values_(table(sizeof(StepValues))),
-      divergence_(program_.in_state(Element::f32, StateLayout::kDivergenceOffset)),
+      divergence_(program_.in_state(DType::f32, StateLayout::kDivergenceOffset)),
       arrivals_(table(sizeof(unsigned))) {
   add_inputs_and_variables(layout);
 }
@@ -34,21 +28,20 @@ Lowering::Lowering(const Graph& graph, const StateLayout& layout, Precision prec
 void Lowering::add_inputs_and_variables(const StateLayout& layout) {
   for (const Value input : graph_.inputs()) {
     const TensorType& type = graph_.type(input);
-    held_[input] = program_.allocate(Place::own, element_of(type.dtype), type.elements());
+    held_[input] = program_.allocate(Place::own, type.dtype, type.elements());
     program_.inputs.push_back(held_[input]);
   }
-  const Element narrow = element_of(precision_);
+  const DType narrow = activation_type(precision_);
   for (const Variable& variable : graph_.variables()) {
     const StateLayout::Offsets& offsets = layout.offsets[layout.table.find(variable)];
-    held_[variable.value] = program_.in_state(Element::f32, offsets.master);
-    if (offsets.narrow)
-      copies_[{variable.value, narrow}] = program_.in_state(narrow, *offsets.narrow);
+    held_[variable.value] = program_.in_state(DType::f32, offsets.master);
+    if (offsets.narrow) narrow_copies_[variable.value] = program_.in_state(narrow, *offsets.narrow);
   }
 }
 
 Program Lowering::lower_all() && {
   begin_stage({"step", "read_step", ""});
-  program_.step_values = program_.allocate(Place::host, Element::u8, sizeof(StepValues));
+  program_.step_values = program_.allocate(Place::host, DType::u8, sizeof(StepValues));
   add_kernel("copy_rows", [from = program_.step_values, to = step_values_](const Binding& b) {
     return CopyRows{b.at(from), 0, b.at(to), 0, 1, sizeof(StepValues)};
   });
@@ -67,7 +60,7 @@ void Lowering::write_outputs(const std::vector<Value>& values) {
     if (program_.outputs[i].buffer >= 0 || std::ranges::count(values, output) == 0) continue;
     begin_stage({"step", "write_output", ""});
     const int64_t count = graph_.type(output).elements();
-    program_.outputs[i] = program_.allocate(Place::host, Element::f32, count);
+    program_.outputs[i] = program_.allocate(Place::host, DType::f32, count);
     add_cast(held(output), program_.outputs[i], count);
   }
 }
@@ -105,38 +98,15 @@ void Lowering::add_nodes() {
   add_updates();
 }
 
-Element Lowering::usual_element(Value value) const {
-  const TensorType& type = graph_.type(value);
-  return type.dtype == DType::f32 && type.shape.size() >= 2 ? element_of(precision_)
-                                                            : element_of(type.dtype);
-}
-
 Columns Lowering::columns(Value value) const {
   const Shape& shape = graph_.shape(value);
   const int64_t channels = shape.empty() ? 1 : shape.back();
-  return {usual_element(value), element_count(shape) / channels, channels};
+  return {graph_.type(value).dtype, element_count(shape) / channels, channels};
 }
 
 Tensor Lowering::held(Value value) {
   program_.use(held_[value]);
   return held_[value];
-}
-
-Tensor Lowering::read(Value value, Element element) {
-  if (held_[value].element == element) return held(value);
-  const auto [copy, is_new] = copies_.try_emplace({value, element});
-  if (is_new) {
-    const int64_t count = graph_.type(value).elements();
-    copy->second = program_.allocate(Place::workspace, element, count);
-    add_cast(held(value), copy->second, count);
-  }
-  program_.use(copy->second);
-  return copy->second;
-}
-
-Tensor Lowering::narrow_copy(Value variable) const {
-  const auto copy = copies_.find({variable, element_of(precision_)});
-  return copy == copies_.end() ? Tensor{} : copy->second;
 }
 
 void Lowering::refresh_narrow_copies() {
@@ -147,9 +117,10 @@ void Lowering::refresh_narrow_copies() {
   }
 }
 
-Tensor Lowering::out(size_t index, Element element, Place place) {
+Tensor Lowering::out(size_t index, Place place) {
   const Value value = node_->outputs.at(index);
-  return held_[value] = program_.allocate(place, element, graph_.type(value).elements());
+  return held_[value] =
+             program_.allocate(place, graph_.type(value).dtype, graph_.type(value).elements());
 }
 
 std::function<GridSum(const Binding&)> Lowering::grid_sum() {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "backends/cuda/program.h"
 #include "backends/cuda/state_layout.h"
 
@@ -19,24 +17,20 @@ class Lowering {
   const Graph& graph() const { return graph_; }
   const Node& node() const { return *node_; }
   Precision precision() const { return precision_; }
-  // Scalars, and what there is one of for each channel, stay f32 in every precision.
-  Element usual_element(Value value) const;
+
   Columns columns(Value value) const;
   Value input(size_t index) const { return node_->inputs.at(index); }
 
   // The value as it is held, which for a variable is the master.
   Tensor held(Value value);
-  // It adds a cast if the value is not yet there in that type.
-  Tensor read(Value value, Element element);
   // A parameter's copy in a 16-bit precision, or else an absent tensor.
-  Tensor narrow_copy(Value variable) const;
+  Tensor narrow_copy(Value variable) const { return narrow_copies_[variable]; }
 
-  Tensor in(size_t index) { return read(input(index), usual_element(input(index))); }
-  Tensor in_floats(size_t index) { return read(input(index), Element::f32); }
-  Tensor out(size_t index) { return out(index, usual_element(node_->outputs.at(index))); }
-  Tensor out(size_t index, Element element, Place place = Place::workspace);
-  Tensor scratch(int64_t bytes) { return program_.allocate(Place::workspace, Element::u8, bytes); }
-  Tensor table(int64_t bytes) { return program_.allocate(Place::own, Element::u8, bytes); }
+  Tensor in(size_t index) { return held(input(index)); }
+  Tensor out(size_t index, Place place = Place::workspace);
+  void set_out(size_t index, Tensor tensor) { held_[node_->outputs.at(index)] = tensor; }
+  Tensor scratch(int64_t bytes) { return program_.allocate(Place::workspace, DType::u8, bytes); }
+  Tensor table(int64_t bytes) { return program_.allocate(Place::own, DType::u8, bytes); }
 
   Tensor step_values() const { return step_values_; }
   Tensor divergence() const { return divergence_; }
@@ -51,6 +45,7 @@ class Lowering {
   void add(std::function<Kernel(const Binding&)> part) {
     program_.stages.back().parts.push_back(std::move(part));
   }
+  void add_cast(Tensor from, Tensor to, int64_t count);
   // `arguments` makes one of the structs of kernels.h from a Binding.
   template <typename Arguments>
   void add_kernel(const char* name, Arguments arguments) {
@@ -65,7 +60,7 @@ class Lowering {
 
  private:
   void begin_stage(OpTiming label) { program_.stages.push_back({std::move(label), {}}); }
-  void add_cast(Tensor from, Tensor to, int64_t count);
+
   void add_inputs_and_variables(const StateLayout& layout);
   void add_nodes();
   // Writes those of the graph's outputs that are among `values` and are still to be written.
@@ -77,8 +72,8 @@ class Lowering {
   std::vector<Value> stale_;
   Program program_;
   const Node* node_ = nullptr;
-  std::vector<Tensor> held_;  // by Value
-  std::map<std::pair<Value, Element>, Tensor> copies_;
+  std::vector<Tensor> held_;  // these two are by Value
+  std::vector<Tensor> narrow_copies_;
   Tensor step_values_;
   Tensor divergence_;
   Tensor arrivals_;

@@ -8,13 +8,10 @@ namespace enginebench::cuda {
 // elementwise.cpp
 void lower(const op::Constant& op, Lowering& to);
 void lower(const op::Convert& op, Lowering& to);
-void lower(const op::Add& op, Lowering& to);
-void lower(const op::BiasAdd& op, Lowering& to);
-void lower(const op::BiasGrad& op, Lowering& to);
-void lower(const op::Relu& op, Lowering& to);
-void lower(const op::ReluGrad& op, Lowering& to);
-void lower(const op::Tanh& op, Lowering& to);
-void lower(const op::TanhGrad& op, Lowering& to);
+void lower(const op::Cast& op, Lowering& to);
+void lower(const op::Elementwise& op, Lowering& to);
+void lower(const op::Chain& op, Lowering& to);
+void lower(const op::SumTo& op, Lowering& to);
 void lower(const op::Dropout& op, Lowering& to);
 void lower(const op::Accumulate& op, Lowering& to);
 void lower(const op::Concat& op, Lowering& to);

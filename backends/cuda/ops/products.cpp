@@ -1,12 +1,13 @@
 #include "backends/cuda/ops/elementwise.h"
 #include "backends/cuda/ops/lowerings.h"
 #include "core/graph/op_traits.h"
+#include "core/passes/element_types.h"
 
 namespace enginebench::cuda {
 namespace {
 
 // What follows a product: cuBLASLt's epilogue where that is faster, or else a kernel of ours.
-struct Sequel {
+struct Finish {
   template <typename Args>
   void set_kernel(const char* kernel_name, const Unbound<Args>& arguments) {
     name = kernel_name;
@@ -43,54 +44,44 @@ Candidate plain_kernel(const Product& product, cudaStream_t stream) {
           }};
 }
 
-void add_product(Lowering& to, Tensor result, const Sequel& sequel) {
-  const Product product(to.graph(), to.node(), to.precision());
-  // Candidates are only compared with a sequel of the same kind.
+// TF32 is the backend's way of multiplying floats. Any other precision shows in the operands' type.
+Product product_of(const Lowering& to) {
+  const DType type = to.graph().type(to.input(0)).dtype;
+  return {to.graph(), to.node(),
+          to.precision() == Precision::tf32 ? Precision::tf32 : precision_of(type)};
+}
+
+void add_product(Lowering& to, Tensor result, const Finish& finish) {
+  const Product product = product_of(to);
+  // Candidates are only compared with an epilogue of the same kind.
   const std::string kind =
       product.describe() + (product.is_dense ? " (" + describe(to.node().op) + ")" : "");
   to.add([=, a = to.in(0), b = to.in(1),
           scratch = to.scratch(product.scratch_bytes())](const Binding& binding) {
     Context& context = binding.context;
     const Operands operands{binding.at(a), binding.at(b), binding.at(result),
-                            binding.at(sequel.epilogue_bias), binding.at(scratch)};
-    const auto needs_sequel = [&](const Candidate& candidate) {
-      return sequel.bind && !candidate.has_epilogue;
+                            binding.at(finish.epilogue_bias), binding.at(scratch)};
+    const auto needs_kernel = [&](const Candidate& candidate) {
+      return finish.bind && !candidate.has_epilogue;
     };
     const auto prepare = [&](const Candidate& candidate) -> Launch {
-      if (!needs_sequel(candidate)) return candidate.bind(operands);
-      return [first = candidate.bind(operands), second = sequel.bind(binding)] {
+      if (!needs_kernel(candidate)) return candidate.bind(operands);
+      return [first = candidate.bind(operands), second = finish.bind(binding)] {
         first();
         second();
       };
     };
     const Candidate& chosen =
-        context.tuner.choose(kind, sources_of(context, product, sequel.epilogue, operands), prepare,
+        context.tuner.choose(kind, sources_of(context, product, finish.epilogue, operands), prepare,
                              plain_kernel(product, context.stream.get()));
-    return Kernel{chosen.name + (needs_sequel(chosen) ? ", " + sequel.name : ""), prepare(chosen)};
+    return Kernel{chosen.name + (needs_kernel(chosen) ? ", " + finish.name : ""), prepare(chosen)};
   });
-}
-
-void add_forward(Lowering& to, const op::Epilogue& epilogue, bool is_dense) {
-  const Tensor y = to.out(0);
-  Sequel sequel;
-  if (epilogue.bias || epilogue.relu || epilogue.dropout) {
-    const Steps steps{.bias = epilogue.bias ? to.in_floats(2) : Tensor{},
-                      .relu = epilogue.relu,
-                      .dropout = epilogue.dropout};
-    sequel.set_kernel("pointwise", pointwise(to, y, steps, y));
-  }
-  // Dropout needs our kernel anyway, which then does the rest for free.
-  if (is_dense && epilogue.bias && !epilogue.dropout) {
-    sequel.epilogue = epilogue.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
-    sequel.epilogue_bias = to.read(to.input(2), y.element);
-  }
-  add_product(to, y, sequel);
 }
 
 // Cuts the node's dx out of the product's larger one.
 void add_crop(Lowering& to, const Product& product, Tensor larger, Tensor dx) {
   const Shape shape = to.graph().shape(to.node().outputs[0]);
-  const int64_t pixel = shape[3] * bytes_of(dx.element);
+  const int64_t pixel = shape[3] * size_of(dx.element);
   const int64_t row = product.x[2] * pixel;
   const Tensor rows = to.scratch(shape[0] * shape[1] * row);
   to.add_kernel("copy_rows", [=](const Binding& b) {
@@ -111,48 +102,51 @@ void add_crop(Lowering& to, const Product& product, Tensor larger, Tensor dx) {
   });
 }
 
-void add_grad_input(Lowering& to, const op::GradEpilogue& then) {
-  const Tensor dx = to.out(0);
-  Sequel sequel;
-  if (then.add || then.gate) {
-    const Steps steps{.addend = then.add ? to.in(2) : Tensor{},
-                      .gate = then.gate ? to.in(then.add ? 3 : 2) : Tensor{},
-                      .gate_scale = then.gate.value_or(1)};
-    sequel.set_kernel("pointwise", pointwise(to, dx, steps, dx));
+void add_with_epilogue(Lowering& to, const op::Epilogue& parts) {
+  const Tensor y = to.out(0);
+  const bool needs_our_kernel = parts.add || parts.relu_grad || parts.dropout;
+  Finish finish;
+  if (needs_our_kernel || parts.bias || parts.relu)
+    finish.set_kernel("epilogue", epilogue_kernel(to, parts, y, y));
+  const Product product = product_of(to);
+  if (product.is_dense && parts.bias && !needs_our_kernel) {
+    // cuBLASLt wants the bias in the result's type.
+    finish.epilogue_bias = is_16_bit(y.element) ? to.narrow_copy(to.input(2)) : to.in(2);
+    if (finish.epilogue_bias.buffer >= 0)
+      finish.epilogue = parts.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
   }
-  const Product product(to.graph(), to.node(), to.precision());
-  const int64_t elements = element_count(product.x);
+  const int64_t elements =
+      element_count(product.direction == Direction::forward ? product.y : product.x);
   if (elements == to.graph().type(to.node().outputs[0]).elements())
-    return add_product(to, dx, sequel);
-
-  const Tensor larger = to.scratch(elements * bytes_of(dx.element));
+    return add_product(to, y, finish);
+  const Tensor larger = to.scratch(elements * size_of(y.element));
   add_product(to, larger, {});
-  add_crop(to, product, larger, dx);
-  if (sequel.bind)
-    to.add([sequel](const Binding& b) { return Kernel{sequel.name, sequel.bind(b)}; });
+  add_crop(to, product, larger, y);
+  if (finish.bind)
+    to.add([finish](const Binding& b) { return Kernel{finish.name, finish.bind(b)}; });
 }
 
 void add_grad_weights(Lowering& to, bool with_bias, bool is_dense) {
   const Tensor gradient = to.out(0);
-  Sequel sequel;
+  Finish finish;
   if (with_bias) {
     const Tensor dbias = to.out(1);
-    sequel.set_kernel("sum_columns", bias_grad(to, 1, dbias));
+    finish.set_kernel("sum_columns", channel_sums(to, to.columns(to.input(1)), to.in(1), dbias));
     // cuBLASLt would write it in the product's type.
     if (is_dense && gradient.element == dbias.element) {
-      sequel.epilogue = CUBLASLT_EPILOGUE_BGRADB;
-      sequel.epilogue_bias = dbias;
+      finish.epilogue = CUBLASLT_EPILOGUE_BGRADB;
+      finish.epilogue_bias = dbias;
     }
   }
-  add_product(to, gradient, sequel);
+  add_product(to, gradient, finish);
 }
 
 }  // namespace
 
-void lower(const op::Dense& op, Lowering& to) { add_forward(to, op.epilogue, true); }
-void lower(const op::Conv& op, Lowering& to) { add_forward(to, op.epilogue, false); }
-void lower(const op::DenseGradInput& op, Lowering& to) { add_grad_input(to, op.then); }
-void lower(const op::ConvGradInput& op, Lowering& to) { add_grad_input(to, op.then); }
+void lower(const op::Dense& op, Lowering& to) { add_with_epilogue(to, op.epilogue); }
+void lower(const op::Conv& op, Lowering& to) { add_with_epilogue(to, op.epilogue); }
+void lower(const op::DenseGradInput& op, Lowering& to) { add_with_epilogue(to, op.epilogue); }
+void lower(const op::ConvGradInput& op, Lowering& to) { add_with_epilogue(to, op.epilogue); }
 void lower(const op::DenseGradWeights& op, Lowering& to) { add_grad_weights(to, op.bias, true); }
 void lower(const op::ConvGradWeights& op, Lowering& to) { add_grad_weights(to, op.bias, false); }
 

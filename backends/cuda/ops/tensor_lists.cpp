@@ -1,4 +1,5 @@
 #include "backends/cuda/ops/lowerings.h"
+#include "core/passes/element_types.h"
 
 namespace enginebench::cuda {
 namespace {
@@ -22,7 +23,7 @@ auto tensor_list(Lowering& to, const std::vector<Entry>& entries) {
   int64_t chunks = 0;
   for (const Entry& entry : entries) chunks += ceil_div(entry.count, TensorList::kChunk);
   return [=, tensor_table = to.table(std::ssize(entries) * int64_t{sizeof(ListedTensor)}),
-          chunk_table = to.table(chunks * bytes_of(Element::i32))](const Binding& b) {
+          chunk_table = to.table(chunks * size_of(DType::i32))](const Binding& b) {
     std::vector<ListedTensor> tensors;
     std::vector<int32_t> tensor_of_chunk;
     for (const Entry& entry : entries) {
@@ -84,7 +85,7 @@ void lower_updates(const std::vector<const Node*>& updates, Lowering& to) {
     if (op.scaled) entry.unscale = to.held(node->inputs.back());
   }
   to.add_kernel("update",
-                [list = tensor_list(to, entries), narrow = element_of(to.precision()),
+                [list = tensor_list(to, entries), narrow = activation_type(to.precision()),
                  step = to.step_values(), divergence = to.divergence()](const Binding& b) {
                   return Update{list(b), narrow, b.at<StepValues>(step), b.floats(divergence)};
                 });

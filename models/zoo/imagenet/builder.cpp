@@ -47,7 +47,7 @@ Value Builder::dense(Value x, int64_t units, Activation activation) {
 }
 
 Value Builder::batch_norm(Value x, const BatchNormSettings& settings) {
-  return enginebench::batch_norm(graph_, next_name("bn"), x, settings, training_);
+  return enginebench::batch_norm(graph_, next_name("bn"), x, settings);
 }
 
 Value Builder::max_pool(Value x, int64_t side, int64_t stride, Pad pad) {
@@ -67,40 +67,38 @@ Value Builder::concat(const std::vector<Value>& parts) {
   return graph_.apply(next_name("concat"), op::Concat{}, parts);
 }
 
-Value Builder::relu(Value x) { return graph_.apply(name_, op::Relu{}, {x}); }
+Value Builder::relu(Value x) { return elementwise(graph_, name_, "relu", {x}); }
 
-Value Builder::add(Value a, Value b) { return graph_.apply(name_, op::Add{}, {a, b}); }
+Value Builder::add(Value a, Value b) { return elementwise(graph_, name_, "add", {a, b}); }
 
-Value Builder::dropout(Value x) {
-  return enginebench::dropout(graph_, name_, x, training_ ? dropout_rate_ : 0);
-}
+Value Builder::dropout(Value x) { return enginebench::dropout(graph_, name_, x, dropout_rate_); }
 
-Model classifier(const Outline& outline, const ModelOptions& options,
-                 const std::function<Value(Builder& net, Value x)>& layers) {
+ModelSpec classifier(const Outline& outline, const ZooOptions& options,
+                     const std::function<Value(Builder& net, Value x)>& layers) {
   constexpr int64_t kClasses = 1001;  // ImageNet's, and one for the background
   const ImageSize size =
       options.image_size.value_or(ImageSize{outline.image_side, outline.image_side});
   Model model;
-  model.options.image_size = size;
-  if (outline.has_dropout) model.options.dropout = options.dropout.value_or(0.5F);
-  model.input_shape = {size.height, size.width, 3};
-  model.heads = {{"logits", kClasses, {op::LossKind::cross_entropy}}};
-  model.layers = [layers, rate = model.options.dropout.value_or(0)](Graph& graph, Value x,
-                                                                    bool training) {
-    Builder net(graph, training, rate);
-    return std::vector{net.dense(layers(net, x), kClasses, Activation::none)};
-  };
-  model.heritage = Heritage::tf_cnn_benchmarks;
-  model.batch_size = outline.batch_size;
-  model.optimizer = {.rmsprop_momentum = 0.9F,
-                     .rmsprop_epsilon = 1,
-                     .rmsprop_initial_square = 1,
-                     .adam_epsilon = 1e-8F,
-                     .weight_decay = 4e-5F};
-  model.learning_rate = {0.005};
-  model.dataset = "imagenet";
-  model.dataset_size = 1281167;
-  return model;
+  model.zoo_options = {size};
+  if (outline.has_dropout) model.zoo_options->dropout = options.dropout.value_or(0.5F);
+  Builder net(model.graph, model.zoo_options->dropout.value_or(0));
+  const Value x = model.add_input("images", {size.height, size.width, 3});
+  model.add_output("logits", net.dense(layers(net, x), kClasses, Activation::none));
+
+  return {model,
+          {.objectives = {{{op::LossKind::cross_entropy}}},
+           .preprocessing = {.centres_photos = true},
+           .classes = {.first = 1},
+           .batch_size = outline.batch_size,
+           .optimizer = {.rmsprop_momentum = 0.9F,
+                         .rmsprop_epsilon = 1,
+                         .rmsprop_initial_square = 1,
+                         .adam_epsilon = 1e-8F,
+                         .weight_decay = 4e-5F},
+           .learning_rate = {0.005},
+           .rate_follows_optimizer = false,
+           .dataset = "imagenet",
+           .dataset_size = 1281167}};
 }
 
 }  // namespace enginebench::imagenet

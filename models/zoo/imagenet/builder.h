@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/graph/layers.h"
-#include "models/model.h"
+#include "models/recipe.h"
 
 // What the models of tf_cnn_benchmarks share.
 namespace enginebench::imagenet {
@@ -29,8 +29,7 @@ inline constexpr BatchNormSettings kDefaultNorm{0.999F, 1e-3F, false};
 // the order of the calls. Checkpoints hold those names, so that order must not change.
 class Builder {
  public:
-  Builder(Graph& graph, bool training, float dropout_rate)
-      : graph_(graph), training_(training), dropout_rate_(dropout_rate) {}
+  Builder(Graph& graph, float dropout_rate) : graph_(graph), dropout_rate_(dropout_rate) {}
 
   // With a bias and ReLU.
   Value conv(Value x, Kernel kernel, int64_t filters, int64_t stride = 1, Pad pad = Pad::same);
@@ -52,7 +51,7 @@ class Builder {
   Initializer conv_initializer(Value x, Kernel kernel) const;
 
   Graph& graph_;
-  bool training_;
+
   float dropout_rate_;
   std::map<std::string, int> counts_;
   std::string name_;
@@ -65,7 +64,7 @@ struct Outline {
 };
 
 // A model of those layers and a last dense one of 1001 classes.
-Model classifier(const Outline& outline, const ModelOptions& options,
-                 const std::function<Value(Builder& net, Value x)>& layers);
+ModelSpec classifier(const Outline& outline, const ZooOptions& options,
+                     const std::function<Value(Builder& net, Value x)>& layers);
 
 }  // namespace enginebench::imagenet

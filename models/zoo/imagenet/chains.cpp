@@ -14,22 +14,20 @@ Value two_wide_layers(Builder& net, Value x) {
 
 }  // namespace
 
-Model trivial(const ModelOptions& options) {
+ModelSpec trivial(const ZooOptions& options) {
   return classifier({227, 32}, options,
                     [](Builder& net, Value x) { return net.dense(net.dense(x, 1), 4096); });
 }
 
-Model lenet(const ModelOptions& options) {
-  Model model = classifier({28, 32}, options, [](Builder& net, Value x) {
+ModelSpec lenet(const ZooOptions& options) {
+  return classifier({28, 32}, options, [](Builder& net, Value x) {
     x = net.max_pool(net.conv(x, 5, 32), 2, 2);
     x = net.max_pool(net.conv(x, 5, 64), 2, 2);
     return net.dense(x, 512);
   });
-  model.header_name = "lenet5";
-  return model;
 }
 
-Model alexnet(const ModelOptions& options) {
+ModelSpec alexnet(const ZooOptions& options) {
   return classifier({227, 512, true}, options, [](Builder& net, Value x) {
     x = net.max_pool(net.conv(x, 11, 64, 4, Pad::valid), 3, 2);
     x = net.max_pool(net.conv(x, 5, 192), 3, 2);
@@ -40,7 +38,7 @@ Model alexnet(const ModelOptions& options) {
   });
 }
 
-Model vgg(int layers, const ModelOptions& options) {
+ModelSpec vgg(int layers, const ZooOptions& options) {
   using Stages = std::array<int, 5>;
   const Stages depths =
       std::map<int, Stages>{{11, {1, 1, 2, 2, 2}}, {16, {2, 2, 3, 3, 3}}, {19, {2, 2, 4, 4, 4}}}.at(

@@ -3,7 +3,7 @@
 
 namespace enginebench::imagenet {
 
-Model googlenet(const ModelOptions& options) {
+ModelSpec googlenet(const ZooOptions& options) {
   return classifier({224, 32}, options, [](Builder& net, Value x) {
     const auto halve = [&] { x = net.max_pool(x, 3, 2, Pad::same); };
     const auto mix = [&](int ones, int before_threes, int threes, int before_fives, int fives,

@@ -4,18 +4,18 @@
 namespace enginebench::imagenet {
 namespace {
 
-struct Step {
+struct Layer {
   Kernel kernel;
   int64_t filters;
   int64_t stride = 1;
   Pad pad = Pad::same;
 };
 
-Step halving(int64_t filters) { return {3, filters, 2, Pad::valid}; }
+Layer halving(int64_t filters) { return {3, filters, 2, Pad::valid}; }
 
-Value branch(Builder& net, Value x, const std::vector<Step>& steps) {
-  for (const Step& step : steps) {
-    x = net.plain_conv(x, step.kernel, step.filters, step.stride, step.pad);
+Value branch(Builder& net, Value x, const std::vector<Layer>& layers) {
+  for (const Layer& layer : layers) {
+    x = net.plain_conv(x, layer.kernel, layer.filters, layer.stride, layer.pad);
     x = net.relu(net.batch_norm(x, kDefaultNorm));
   }
   return x;
@@ -68,7 +68,7 @@ Value block_e(Builder& net, Value x, bool averages) {
 }  // namespace
 
 // Without the auxiliary head, which no flag of tf_cnn_benchmarks turns on.
-Model inception3(const ModelOptions& options) {
+ModelSpec inception3(const ZooOptions& options) {
   return classifier({299, 32}, options, [](Builder& net, Value x) {
     x = stem(net, x);
     for (const int64_t n : {32, 64, 64}) x = block_a(net, x, n);

@@ -37,12 +37,12 @@ Value bottleneck(Builder& net, Value x, const Block& block) {
 
 }  // namespace
 
-Model resnet(int layers, ResnetVersion version, const ModelOptions& options) {
+ModelSpec resnet(int layers, ResnetVersion version, const ZooOptions& options) {
   using Stages = std::array<int, 4>;
   const Stages depths =
       std::map<int, Stages>{{50, {3, 4, 6, 3}}, {101, {3, 4, 23, 3}}, {152, {3, 8, 36, 3}}}.at(
           layers);
-  Model model = classifier({224, layers == 50 ? 64 : 32}, options, [=](Builder& net, Value x) {
+  ModelSpec spec = classifier({224, layers == 50 ? 64 : 32}, options, [=](Builder& net, Value x) {
     x = net.max_pool(net.relu(conv_norm(net, x, 7, 64, 2)), 3, 2, Pad::same);
     for (size_t stage = 0; stage < depths.size(); ++stage) {
       for (int i = 0; i < depths[stage]; ++i) {
@@ -53,8 +53,8 @@ Model resnet(int layers, ResnetVersion version, const ModelOptions& options) {
     if (version == ResnetVersion::v2) x = net.relu(net.batch_norm(x, kDefaultNorm));
     return net.global_mean(x);
   });
-  model.learning_rate = LearningRate::for_resnet(0.128);
-  return model;
+  spec.recipe.learning_rate = LearningRate::for_resnet(0.128);
+  return spec;
 }
 
 }  // namespace enginebench::imagenet

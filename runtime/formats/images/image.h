@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/model.h"
+#include "core/image_size.h"
 
 namespace enginebench {
 

@@ -59,9 +59,9 @@ TEST(StandInReplicas, TheDoctorShowsPeerAccess) {
 }
 
 TEST_F(Gpu, GradientsLeaveWhileTheBackwardPassGoesOn) {
-  Model model = make_model("lenet");
-  model.replication = {.mode = Replication::Mode::all_reduce, .buckets = 100};
-  const Graph graph = fuse(build_step(model, {Mode::train, 1}).graph, *gpu);
+  const Replication replication{.mode = Replication::Mode::all_reduce, .buckets = 100};
+  const Graph graph =
+      fuse(build_step(make_model("lenet"), {Mode::train, 1}, replication).graph, *gpu);
   const auto state = gpu->create_state(graph.variables());
   const auto step = gpu->compile(graph, *state);
   sim::record() = {};

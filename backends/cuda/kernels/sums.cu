@@ -1,0 +1,56 @@
+#include "backends/cuda/kernels/columns.cuh"
+
+namespace enginebench::cuda {
+namespace {
+
+struct PlainSums : ChannelSums {
+  template <typename F>
+  __device__ void add(typename F::Floats& sum, typename F::Floats& /*unused*/) const {
+    for_each_row<F>(shape, x, nullptr,
+                    [&](const auto& terms, const auto& /*none*/, int64_t /*index*/) {
+                      for (int v = 0; v < F::kWidth; ++v) sum[v] += terms[v];
+                    });
+  }
+  template <typename F>
+  __device__ void finish(int64_t channel, float sum, float /*unused*/) const {
+    sums[channel] = sum;
+  }
+};
+
+// Each sum has `kLanes` threads: a warp, where neighbouring sums do not fill a line of memory.
+template <typename F, int kLanes>
+ENGINEBENCH_KERNEL middle_sums(const MiddleSums args) {
+  const int64_t index = thread_index() / kLanes;
+  if (index >= args.outer * args.inner) return;
+  const int64_t first = index / args.inner * args.count * args.inner + index % args.inner;
+  float sum = 0;
+  for (int64_t i = threadIdx.x % kLanes; i < args.count; i += kLanes)
+    sum += F::load(args.x, first + i * args.inner)[0];
+  if constexpr (kLanes > 1) sum = warp_sum(sum);
+  if (threadIdx.x % kLanes == 0) args.sums[index] = sum;
+}
+
+}  // namespace
+
+int64_t column_scratch_bytes(const Columns& shape) {
+  int64_t blocks = 0;
+  with_form(shape.element, shape.channels,
+            [&](auto form) { blocks = ColumnGrid(shape, form.kWidth).grid.y; });
+  return 2 * blocks * shape.channels * size_of(DType::f32);
+}
+
+void launch(const ChannelSums& args, cudaStream_t stream) {
+  launch_column_sums(PlainSums{args}, args.shape, args.scratch, stream);
+}
+
+void launch(const MiddleSums& args, cudaStream_t stream) {
+  const int64_t sums = args.outer * args.inner;
+  with_float_type(args.element, [&](auto zero) {
+    using F = Form<decltype(zero), 1>;
+    if (args.inner >= kWarp || args.count < kWarp)
+      return launch_threads(middle_sums<F, 1>, sums, stream, args);
+    launch_threads(middle_sums<F, kWarp>, sums * kWarp, stream, args);
+  });
+}
+
+}  // namespace enginebench::cuda

@@ -1,0 +1,120 @@
+#pragma once
+
+// The elementwise functions. The reference, SIMD and CUDA code each instantiate this one table with
+// a `Math` of their own, which has the type `Real` and exp, tanh, erfc and sqrt. nvcc compiles this
+// header too, as C++17.
+#ifdef __CUDACC__
+#define ENGINEBENCH_DEVICE __device__
+#else
+#define ENGINEBENCH_DEVICE
+#endif
+
+namespace enginebench {
+
+// What a formula sees of one element.
+template <typename Real>
+struct Operands {
+  Real a;   // the first operand
+  Real b;   // the second, of a binary function
+  Real y;   // for a gradient: the function's value
+  Real dy;  // and the gradient that arrives at it
+  Real c;   // the node's constant
+};
+
+// What a gradient reads beside dy, which training therefore has to keep.
+enum Reads : unsigned { kOnlyDy = 0, kA = 1, kB = 2, kY = 4, kIsDyItself = 8 };
+
+// Calls row(name, value, what a's gradient reads, that gradient), with two more for b if the
+// function is binary. A NaN must stay one, so that divergence reaches the loss.
+template <typename Math, typename Row>
+ENGINEBENCH_DEVICE void for_each_function(Row& row) {
+  using T = typename Math::Real;
+  using V = Operands<T>;
+  struct Parts {
+    static ENGINEBENCH_DEVICE T clamp(T x, T most) { return x < 0 ? 0 : x > most ? most : x; }
+    static ENGINEBENCH_DEVICE T sigmoid(T x) { return 1 / (1 + Math::exp(-x)); }
+    // Of x * sigmoid(u), given x times the slope of u.
+    static ENGINEBENCH_DEVICE T swish_slope(T u, T x_du) {
+      const T s = sigmoid(u);
+      return s + x_du * s * (1 - s);
+    }
+    static ENGINEBENCH_DEVICE T normal_cdf(T x) { return Math::erfc(x * T(-0.70710678119)) / 2; }
+    static ENGINEBENCH_DEVICE T normal_pdf(T x) { return Math::exp(-x * x / 2) * T(0.3989422804); }
+    // With a weight of 1, twice the argument of the tanh in GELU's approximation.
+    static ENGINEBENCH_DEVICE T cubic(T x, T weight) {
+      return T(1.5957691216) * x * (1 + weight * T(0.044715) * x * x);
+    }
+  };
+  // clang-format off
+  row("add",          [](V v) { return v.a + v.b; },
+      kIsDyItself,    [](V v) { return v.dy; },
+      kIsDyItself,    [](V v) { return v.dy; });
+  row("subtract",     [](V v) { return v.a - v.b; },
+      kIsDyItself,    [](V v) { return v.dy; },
+      kOnlyDy,        [](V v) { return -v.dy; });
+  row("multiply",     [](V v) { return v.a * v.b; },
+      kB,             [](V v) { return v.dy * v.b; },
+      kA,             [](V v) { return v.dy * v.a; });
+  row("divide",       [](V v) { return v.a / v.b; },
+      kB,             [](V v) { return v.dy / v.b; },
+      kB | kY,        [](V v) { return -v.dy * v.y / v.b; });
+  row("scale",        [](V v) { return v.a * v.c; },
+      kOnlyDy,        [](V v) { return v.dy * v.c; });
+  row("exp",          [](V v) { return Math::exp(v.a); },
+      kY,             [](V v) { return v.dy * v.y; });
+  row("sqrt",         [](V v) { return Math::sqrt(v.a); },
+      kY,             [](V v) { return v.dy / (2 * v.y); });
+  row("relu",         [](V v) { return v.a < 0 ? 0 : v.a; },
+      kY,             [](V v) { return v.y > 0 ? v.dy : 0; });
+  row("relu6",        [](V v) { return Parts::clamp(v.a, 6); },
+      kY,             [](V v) { return v.y > 0 && v.y < 6 ? v.dy : 0; });
+  row("leaky_relu",   [](V v) { return v.a > 0 ? v.a : v.a * v.c; },
+      kA,             [](V v) { return v.a > 0 ? v.dy : v.dy * v.c; });
+  row("tanh",         [](V v) { return Math::tanh(v.a); },
+      kY,             [](V v) { return v.dy * (1 - v.y * v.y); });
+  row("sigmoid",      [](V v) { return Parts::sigmoid(v.a); },
+      kY,             [](V v) { return v.dy * v.y * (1 - v.y); });
+  row("silu",         [](V v) { return v.a * Parts::sigmoid(v.a); },
+      kA,             [](V v) { return v.dy * Parts::swish_slope(v.a, v.a); });
+  row("gelu",         [](V v) { return v.a * Parts::normal_cdf(v.a); },
+      kA,             [](V v) { return v.dy * (Parts::normal_cdf(v.a) +
+                                               v.a * Parts::normal_pdf(v.a)); });
+  row("gelu_tanh",    [](V v) { return v.a * Parts::sigmoid(Parts::cubic(v.a, 1)); },
+      kA,             [](V v) { return v.dy * Parts::swish_slope(Parts::cubic(v.a, 1),
+                                                                 Parts::cubic(v.a, 3)); });
+  row("hard_sigmoid", [](V v) { return Parts::clamp(v.a + 3, 6) / 6; },
+      kA,             [](V v) { return v.a > -3 && v.a < 3 ? v.dy / 6 : 0; });
+  row("hard_swish",   [](V v) { return v.a * Parts::clamp(v.a + 3, 6) / 6; },
+      kA,             [](V v) { return v.a <= -3 ? 0 : v.a < 3 ? v.dy * (2 * v.a + 3) / 6 : v.dy; });
+  // clang-format on
+}
+
+enum class Formula { value, gradient_of_a, gradient_of_b };
+
+template <typename Use>
+struct FormulaFinder {
+  template <typename Value, typename OfA>
+  ENGINEBENCH_DEVICE void operator()(const char* /*name*/, Value value, unsigned /*reads*/,
+                                     OfA of_a) {
+    if (rows_left-- == 0) formula == Formula::value ? use(value) : use(of_a);
+  }
+  template <typename Value, typename OfA, typename OfB>
+  ENGINEBENCH_DEVICE void operator()(const char* name, Value value, unsigned reads, OfA of_a,
+                                     unsigned /*reads*/, OfB of_b) {
+    if (formula != Formula::gradient_of_b) return (*this)(name, value, reads, of_a);
+    if (rows_left-- == 0) use(of_b);
+  }
+
+  int rows_left;
+  Formula formula;
+  Use use;
+};
+
+// Calls use(that formula of that row), so that a loop in `use` is compiled for each formula.
+template <typename Math, typename Use>
+ENGINEBENCH_DEVICE void with_formula(int row, Formula formula, Use use) {
+  FormulaFinder<Use> finder{row, formula, use};
+  for_each_function<Math>(finder);
+}
+
+}  // namespace enginebench

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+namespace enginebench {
+
+inline constexpr int64_t kLargestImageSide = 4096;
+
+struct ImageSize {
+  int64_t height;
+  int64_t width;
+  bool operator==(const ImageSize&) const = default;
+};
+
+// Donkey Car's crop, which blacks out the margins and keeps the image's size.
+struct Crop {
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
+};
+
+}  // namespace enginebench

@@ -1,0 +1,100 @@
+#include "models/recipe_options.h"
+
+namespace enginebench {
+namespace {
+
+template <typename T>
+void replace(T& value, const std::optional<T>& wanted) {
+  value = wanted.value_or(value);
+}
+
+void apply_optimizer(const RecipeOptions& options, Recipe& recipe, const Notify& note) {
+  Optimizer& optimizer = recipe.optimizer;
+  if (options.optimizer && options.optimizer != optimizer.kind) {
+    optimizer.kind = *options.optimizer;
+    if (recipe.rate_follows_optimizer) recipe.learning_rate = {keras_learning_rate(optimizer.kind)};
+  }
+  for (const auto& [flag, constant] : options.constants) {
+    optimizer.*constant.field = constant.value;
+    if (constant.only_for && constant.only_for != optimizer.kind) {
+      note(fmt::format("--{} has no effect without --optimizer={}", flag,
+                       name_of(*constant.only_for)));
+    }
+  }
+}
+
+void apply_schedule(const RecipeOptions& options, LearningRate& schedule, const Notify& note) {
+  const bool decays = options.epochs_per_decay > 0;
+  if (options.piecewise &&
+      (options.learning_rate || decays || options.decay_factor > 0 || options.minimum_rate > 0)) {
+    throw bad_input(
+        "--piecewise_learning_rate_schedule sets every rate; leave out "
+        "--init_learning_rate, --minimum_learning_rate and the decay flags");
+  }
+  if (decays != (options.decay_factor > 0) || (options.minimum_rate > 0 && !decays)) {
+    throw bad_input(
+        "--num_epochs_per_decay and --learning_rate_decay_factor go together, and "
+        "--minimum_learning_rate needs both");
+  }
+
+  const bool replaces_schedule = options.piecewise || options.learning_rate;
+  if (options.resnet_base_rate && (replaces_schedule || schedule.reference_batch == 0)) {
+    note("--resnet_base_lr has no effect without a ResNet's own schedule");
+  } else if (options.resnet_base_rate) {
+    schedule = LearningRate::for_resnet(*options.resnet_base_rate);
+  }
+  if (!replaces_schedule) {
+    if (decays || options.warmup_epochs > 0) {
+      note("the learning rate's decay and warm-up have no effect without --init_learning_rate");
+    }
+    return;
+  }
+  schedule = options.piecewise ? *options.piecewise
+                               : LearningRate{.initial = *options.learning_rate,
+                                              .epochs_per_decay = options.epochs_per_decay,
+                                              .decay_factor = options.decay_factor,
+                                              .minimum = options.minimum_rate};
+  schedule.warmup_epochs = options.warmup_epochs;
+}
+
+void apply_loss_scaling(const RecipeOptions& options, Precision precision, LossScaling& scaling,
+                        const Notify& note) {
+  if (!is_16_bit(precision)) {
+    if (options.loss_scale || options.dynamic_loss_scale == true || options.loss_scale_interval)
+      note("loss scaling has no effect without --precision=fp16 or bf16");
+    scaling = {};
+    return;
+  }
+  // bf16 has the range of fp32.
+  if (precision == Precision::fp16 && scaling.scale == 1 && !scaling.dynamic)
+    scaling.scale = kFp16LossScale;
+  replace(scaling.scale, options.loss_scale);
+  replace(scaling.dynamic, options.dynamic_loss_scale);
+  replace(scaling.growth_interval, options.loss_scale_interval);
+  if (options.loss_scale_interval && !scaling.dynamic)
+    note("--fp16_inc_loss_scale_every_n has no effect without --fp16_enable_auto_loss_scale");
+}
+
+}  // namespace
+
+void apply_options(const RecipeOptions& options, Precision precision, Recipe& recipe,
+                   const Notify& note) {
+  apply_loss_scaling(options, precision, recipe.loss_scaling, note);
+  apply_optimizer(options, recipe, note);
+  apply_schedule(options, recipe.learning_rate, note);
+  if (options.crop) recipe.preprocessing.crop = options.crop;
+  replace(recipe.batch_size, options.batch_size);
+  replace(recipe.seed, options.seed);
+  replace(recipe.shuffle, options.shuffle);
+  replace(recipe.augmentations.brightness, options.brightness);
+  replace(recipe.augmentations.blur, options.blur);
+  replace(recipe.augmentations.distortions, options.distortions);
+  replace(recipe.validation_split, options.validation_split);
+  replace(recipe.reports_weight_decay, options.reports_weight_decay);
+  replace(recipe.stopping.epochs, options.epochs);
+  replace(recipe.stopping.patience, options.patience);
+  replace(recipe.stopping.min_delta, options.min_delta);
+  replace(recipe.stopping.keeps_best, options.keep_best);
+}
+
+}  // namespace enginebench

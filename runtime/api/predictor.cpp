@@ -1,0 +1,44 @@
+#include "enginebench/predictor.h"
+
+#include "runtime/api/internals.h"
+
+namespace enginebench {
+
+struct Predictor::Impl {
+  Impl(const RunOptions& options, Notify note)
+      : run(options, Run::Purpose::inference, std::move(note)),
+        network(Network::Impl::finished_network(run.spec())) {
+    run.prepare_inference(Mode::evaluate, {run.spec().recipe.batch_size});
+  }
+
+  Run run;
+  Network network;
+};
+
+Predictor::Predictor(const std::filesystem::path& checkpoint, const PredictorOptions& options) {
+  const TrainerOptions same{.device = options.device,
+                            .precision = options.precision,
+                            .threads = options.threads,
+                            .batch_size = options.batch_size,
+                            .on_note = options.on_note};
+  RunOptions run = run_options_of(same);
+  run.checkpoint.weights = checkpoint;
+  impl_ = std::make_unique<Impl>(run, note_of(same));
+}
+
+Predictor::Predictor(Predictor&& other) noexcept = default;
+Predictor& Predictor::operator=(Predictor&& other) noexcept = default;
+Predictor::~Predictor() = default;
+
+const Network& Predictor::network() const { return impl_->network; }
+
+Evaluation Predictor::evaluate(const Dataset& data) {
+  const Score score = impl_->run.evaluate(data.impl_->examples_for(impl_->run.spec(), true));
+  return {score.loss, score.accuracy};
+}
+
+std::vector<float> Predictor::predict(const Dataset& data) {
+  return impl_->run.predict(data.impl_->examples_for(impl_->run.spec(), false));
+}
+
+}  // namespace enginebench

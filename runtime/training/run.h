@@ -1,0 +1,144 @@
+#pragma once
+
+#include <set>
+
+#include "models/recipe_options.h"
+#include "runtime/data/loading.h"
+#include "runtime/replicas/setup.h"
+#include "runtime/training/bench.h"
+#include "runtime/training/checkpoint_writer.h"
+#include "runtime/training/model_choice.h"
+#include "runtime/training/training_record.h"
+
+namespace enginebench {
+
+struct CheckpointOptions {
+  std::optional<std::filesystem::path> weights = {};  // to start from, or to run
+  std::optional<std::filesystem::path> save = {};
+  bool resume = false;         // from `save`, if that is there
+  bool may_be_absent = false;  // if not, a note says that it was
+};
+
+struct RunOptions {
+  ModelChoice model = {};
+  RecipeOptions recipe = {};
+  DeviceOptions device = {};
+  ReplicaOptions replicas = {};
+  CheckpointOptions checkpoint = {};
+  std::optional<int64_t> memory_limit = {};
+  bool profile = false;
+};
+
+struct DataOptions {
+  std::vector<std::filesystem::path> paths;
+  std::function<void(double share)> progress = {};
+  bool checks_photos = true;  // see DataRequest
+};
+
+struct EpochResult {
+  int64_t number = 0;  // from 1
+  double loss = 0;
+  std::optional<Score> validation;
+  int64_t examples = 0;       // that this run trained on
+  double seconds = 0;         // of training and validation
+  double seconds_waited = 0;  // of those, for data
+};
+
+class TrainObserver {
+ public:
+  virtual ~TrainObserver() = default;
+  virtual void started() {}
+  virtual void progressed(int64_t /*epochs_done*/, int64_t /*examples_done*/) {}
+  virtual void epoch_done(const EpochResult& /*result*/) {}
+};
+
+// One model on one device, from its options to its results. The command and the library only
+// translate to this, so they choose devices, scale losses, resume and protect files alike.
+// Load the data first: it settles class names, preprocessing and the length of an epoch.
+class Run {
+ public:
+  enum class Purpose { training, benchmark, inference };
+
+  // Opens the checkpoint and the device, and settles the model. The weights take no memory yet.
+  Run(const RunOptions& options, Purpose purpose, Notify note, Group* group = nullptr);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  const ModelSpec& spec() const { return spec_; }
+  const Device& device() const { return device_; }
+  const Backend& backend() const { return *device_.backend; }
+  // Once there is one: that of training, or else that of inference.
+  const Session& session() const { return training_ ? *training_ : inference_.value(); }
+
+  // run_data.cpp
+  Examples load_examples(const DataOptions& data, Wanted wanted, Mode mode);
+  TrainingData load_training_data(const DataOptions& data);
+  const DataReport& report() const { return *report_; }
+  // Notes what has been skipped since the last call.
+  void tell_of_data() const;
+
+  // run_training.cpp
+  // Puts the weights on the device, if training on that much data fits. Later calls do nothing.
+  void prepare_training(const DataSize& train, const DataSize& validation = {});
+  // Goes on until the recipe says to stop, or a signal does, and saves after each epoch.
+  std::vector<EpochResult> train(const TrainingData& data, TrainObserver& observer);
+  // One epoch, on data that may differ from that of the last. Returns the mean loss.
+  double train_epoch(const Examples& examples);
+  const TrainingProgress& progress() const { return progress_; }
+  // The most examples that one step takes.
+  int64_t slice() const { return slice_; }
+  // After prepare_training. If these throw, nothing has changed.
+  void load_weights(const std::filesystem::path& path);
+  void resume(const std::filesystem::path& path);
+
+  // run_bench.cpp. Without examples it takes synthetic ones. It does not save.
+  BenchResult bench(const BenchOptions& options, const std::optional<Examples>& examples,
+                    BenchObserver& observer);
+
+  // Inference, on the latest weights. The first call checks that its steps fit.
+  void prepare_inference(Mode mode, const DataSize& data);
+  Score evaluate(const Examples& examples, const Progress& progress = {});
+  std::vector<float> predict(const Examples& examples, const Progress& progress = {});
+
+  // To the options' file, if they name one.
+  void save();
+  // A file that this run has neither saved nor resumed is kept beside the new one.
+  void save_as(const std::filesystem::path& path);
+
+ private:
+  DataRequest request_for(const DataOptions& data) const;
+  void fit_to(const Examples& examples);
+  void cache(const TrainingData& data, Session& session) const;
+  SessionPlan plan_for(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
+  Session& open_session(const SessionPlan& plan);
+  Session& inference_on(Mode mode, const Examples& examples);
+  void note_unused_tensors(const Checkpoint& checkpoint) const;
+  void resume_from(const Checkpoint& checkpoint, const std::string& other_way);
+  void begin_epochs(const TrainingData& data);
+  EpochResult run_epoch(const TrainingData& data, TrainObserver& observer);
+  Metadata progress_metadata() const;
+
+  RunOptions options_;
+  Purpose purpose_;
+  Notify note_;
+  std::optional<CheckpointWriter> writer_;
+  std::optional<Checkpoint> weights_;
+  std::optional<Checkpoint> resumed_;
+  ModelSpec spec_;
+  Rank rank_;
+  Device device_;
+  std::shared_ptr<DataReport> report_ = std::make_shared<DataReport>();
+  int64_t decoding_bytes_ = 0;
+
+  std::optional<Session> training_;
+  std::optional<Session> inference_;
+  bool inference_is_stale_ = false;
+  int64_t slice_ = 0;
+  TrainingProgress progress_;
+  std::optional<TrainingRecord> record_;    // of the resumed run, until its data has been compared
+  std::optional<TrainingData> fixed_data_;  // that `train` was given
+  std::optional<std::string> trained_on_;   // the value of kDataKey
+  std::set<std::filesystem::path> own_files_;
+};
+
+}  // namespace enginebench

@@ -1,0 +1,67 @@
+// How a run loads its data, and what that settles about the model.
+#include "runtime/training/run.h"
+
+namespace enginebench {
+
+DataRequest Run::request_for(const DataOptions& data) const {
+  return {.paths = data.paths,
+          .model = DataSpec::of(spec_),
+          .budget = rank_.budget,
+          .threads = rank_.device.cpu_threads(),
+          .augmentations = spec_.recipe.augmentations,
+          .checks_photos = data.checks_photos,
+          .progress = data.progress,
+          .report = report_};
+}
+
+void Run::fit_to(const Examples& examples) {
+  tell_of_data();
+  Recipe& recipe = spec_.recipe;
+  if (recipe.classes.names.empty()) recipe.classes.names = report_->class_names;
+  const ImageSet* images = examples.images();
+  const bool holds_photos = images != nullptr && images->holds_photos();
+  if ((recipe.augmentations.brightness || recipe.augmentations.blur) &&
+      (images == nullptr || holds_photos))
+    throw bad_input("--augmentations are for tubs; leave them out");
+  if (recipe.augmentations.distortions && !holds_photos)
+    throw bad_input("--distortions are for folders of photos and TFRecords; use --nodistortions");
+  if (images != nullptr) decoding_bytes_ = std::max(decoding_bytes_, images->working_bytes());
+  if (recipe.preprocessing.centres_photos && !recipe.preprocessing.centred_pixels)
+    recipe.preprocessing.centred_pixels = holds_photos;
+}
+
+Examples Run::load_examples(const DataOptions& data, Wanted wanted, Mode mode) {
+  if (mode == Mode::predict) report_->name_every_skipped_record();
+  Examples examples = enginebench::load_examples(request_for(data), wanted, mode != Mode::predict);
+  fit_to(examples);
+  spec_.recipe.dataset_size = examples.count();
+  return examples;
+}
+
+TrainingData Run::load_training_data(const DataOptions& options) {
+  Recipe& recipe = spec_.recipe;
+  TrainingData data =
+      enginebench::load_training_data(request_for(options), recipe.validation_split,
+                                      recipe.shuffle ? std::optional(recipe.seed) : std::nullopt);
+  fit_to(data.train);
+  if (data.validation.count() > 0) fit_to(data.validation);
+  if (data.validation_part && options_.recipe.validation_split)
+    note_(fmt::format(
+        "--validation_split has no effect: the data's own {} part is the validation set",
+        title_of(*data.validation_part)));
+  // A short batch is a step too.
+  recipe.dataset_size = round_up(data.train.count(), recipe.batch_size * rank_.replication.size);
+  return data;
+}
+
+void Run::tell_of_data() const {
+  for (const std::string& news : report_->take_news()) note_(news);
+}
+
+// Decoded images get the memory that the session leaves.
+void Run::cache(const TrainingData& data, Session& session) const {
+  session.expect_more_memory(
+      cache_images(data, rank_.budget.spare_beside(session.memory().host_peak)));
+}
+
+}  // namespace enginebench

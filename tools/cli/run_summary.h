@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tools/cli/console.h"
+#include "tools/cli/options.h"
+#include "tools/doctor/findings.h"
+
+// What the commands that run a model check and print in the same way.
+namespace enginebench::cli {
+
+// These two throw if the flag is missing.
+const RunOptions& with_checkpoint(const Options& options);
+DataOptions data_options(const Options& options, Console& console);
+
+// Prints what the doctor can tell without measuring, and returns it.
+std::vector<doctor::Finding> warn_of_host(const Run& run, bool has_replicas, Console& console);
+void show_device(const Backend& backend, const RunOptions& options, bool has_replicas,
+                 Console& console);
+// Prints the profile, if one is wanted, and returns it.
+std::vector<OpTiming> show_profile(const Session& session, const RunOptions& options,
+                                   Console& console);
+
+}  // namespace enginebench::cli
