@@ -65,6 +65,7 @@ struct Recipe {
   bool shuffle = true;
   Augmentations augmentations = {};
   double validation_split = 0.2;
+  bool shuffles_before_split = true;  // with `shuffle`. The library takes its data as it comes.
 
   Optimizer optimizer = {OptimizerKind::adam};
   LearningRate learning_rate = {0.001};

@@ -13,6 +13,7 @@ struct Trainer::Impl : Run {
 Trainer::Trainer(const Network& network, const TrainerOptions& options) {
   RunOptions run = run_options_of(options);
   run.model.own = network.impl_->finished();
+  run.model.own->recipe.shuffles_before_split = false;
   impl_ = std::make_unique<Impl>(run, Run::Purpose::training, note_of(options));
   impl_->prepare_training(impl_->whole_batch());
 }

@@ -70,7 +70,8 @@ struct Reader : Tag {
     } else if constexpr (std::is_integral_v<T>) {
       const uint64_t most = std::is_unsigned_v<T> ? UINT64_MAX : uint64_t{1} << 41U;
       if (!json.is_number_unsigned() || json.get<uint64_t>() > most)
-        throw std::invalid_argument("a count is out of range");
+        throw std::invalid_argument((json.is_number() ? json.dump() : "a value") +
+                                    " is out of range for a count");
       value = json.get<T>();
     } else if constexpr (std::is_enum_v<T>) {
       const auto names = names_of(value, Tag{});

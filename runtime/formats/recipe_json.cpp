@@ -93,6 +93,7 @@ void fields(Recipe& x, Visitor auto& field) {
   field("shuffle", x.shuffle);
   field("augmentations", x.augmentations);
   field("validation_split", x.validation_split);
+  field("shuffles_before_split", x.shuffles_before_split);
   field("optimizer", x.optimizer);
   field("learning_rate", x.learning_rate);
   field("rate_follows_optimizer", x.rate_follows_optimizer);

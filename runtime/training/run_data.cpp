@@ -40,9 +40,10 @@ Examples Run::load_examples(const DataOptions& data, Wanted wanted, Mode mode) {
 
 TrainingData Run::load_training_data(const DataOptions& options) {
   Recipe& recipe = spec_.recipe;
+  const bool shuffles = recipe.shuffle && recipe.shuffles_before_split;
   TrainingData data =
       enginebench::load_training_data(request_for(options), recipe.validation_split,
-                                      recipe.shuffle ? std::optional(recipe.seed) : std::nullopt);
+                                      shuffles ? std::optional(recipe.seed) : std::nullopt);
   fit_to(data.train);
   if (data.validation.count() > 0) fit_to(data.validation);
   if (data.validation_part && options_.recipe.validation_split)

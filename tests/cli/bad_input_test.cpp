@@ -36,7 +36,9 @@ TEST(BadInput, FilesExit2BeforeAnyTraining) {
   expect_refusal(2, {"train", "--data_dir=" + folder.write("cut", read_file(path).substr(0, 2000))},
                  "cut off");
   expect_refusal(2, {"train", data, "--model=donkey_linear"}, "takes images of [120, 160, 3]");
-  expect_refusal(2, {"train", data, "--init_from=" + boston}, "the file is for --model=boston_mlp");
+  expect_refusal(2, {"train", data, "--init_from=" + boston}, "boston_mlp takes 13 values");
+  expect_refusal(2, {"train", data, "--model=mnist_mlp", "--init_from=" + boston},
+                 "the file is for --model=boston_mlp");
   expect_refusal(2, {"train", data, "--save=" + folder.path("absent/model")}, "cannot write");
   expect_refusal(2, {"train", data, "--save=" + path}, "would overwrite");
   expect_refusal(2, {"eval", data, "--checkpoint=" + boston, "--json=" + boston},

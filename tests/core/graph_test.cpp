@@ -27,7 +27,8 @@ TEST(Graph, AnErrorNamesTheLayerTheRuleAndTheShapes) {
       [&] {
         elementwise(graph, "sum", "add", {a, b});
       },
-      fails_with("sum: add needs equal shapes; its inputs are [2, 3] [2, 4]"));
+      fails_with("sum: add needs shapes that are equal, or 1, in each axis from the last; its "
+                 "inputs are [2, 3] [2, 4]"));
   EXPECT_THAT([&] { graph.apply("head", op::Loss{}, {a, b}); }, fails_with("one integer label"));
   EXPECT_THAT([&] { graph.apply("layer", op::Dense{}, {a}); }, fails_with("takes 2 inputs"));
   EXPECT_THAT([&] { graph.add_input({{0, 3}}); }, fails_with("is empty"));

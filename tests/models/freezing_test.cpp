@@ -12,6 +12,7 @@ namespace {
 TEST(Freezing, ABackboneCostsNoGradientOptimizerStateOrKeptActivations) {
   const auto backend = make_cpu_backend({});
   ModelSpec spec = make_model("resnet50");
+  spec.recipe.optimizer.kind = OptimizerKind::momentum;
   const auto step = [&](Mode mode) { return fuse(build_step(spec, {mode, 8}).graph, *backend); };
   const MemoryNeed whole = backend->memory_need(step(Mode::train));
   for (const Node& node : spec.model.graph.nodes()) {

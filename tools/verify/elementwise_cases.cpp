@@ -23,7 +23,8 @@ double value_at(Function function, double a, double b) {
 // From where it is nearly a line to where it is flat.
 void unary(Function function, Maker& m) {
   m.made.magnitude = std::array{0.2F, 2.0F, 8.0F, 60.0F}[m.index / 2];
-  if (value_at(function, m.made.magnitude, 0) > 6e4) m.made.magnitude = 10;  // fp16 must hold it
+  // fp16 must hold the value, and its product with a gradient of this magnitude.
+  while (value_at(function, m.made.magnitude, 0) * m.made.magnitude > 6e4) m.made.magnitude *= 0.9F;
   if (std::isnan(value_at(function, -1, 0))) m.made.offset = m.made.magnitude + 0.25F;
   m.differentiate(m.function(function, {m.input(elementwise_shape(m))}, 0.3F));
 }
