@@ -25,11 +25,12 @@ struct Strides {
   constexpr bool is_contiguous() const { return axes == 1 && of_axis[0] == 1; }
   constexpr int64_t offset(int64_t index) const {
     int64_t offset = 0;
-    for (int axis = 0; axis < axes - 1; ++axis) {
+    int axis = 0;
+    for (; axis < axes - 1; ++axis) {
       offset += index % extents[axis] * of_axis[axis];
       index /= extents[axis];
     }
-    return offset + index * of_axis[axes - 1];
+    return offset + index * of_axis[axis];
   }
 
   int axes = 1;

@@ -65,6 +65,7 @@ std::vector<float> InferenceGraph::values_of(const Variable& variable,
   if (found == foldings_.end()) return original(variable);
   const Folding& folding = found->second;
   std::vector<std::vector<float>> norm;
+  norm.reserve(4);
   for (const Variable& each : folding.norm) norm.push_back(original(each));
   const size_t channels = norm[0].size();
   norm.resize(4, std::vector(channels, 1.0F));

@@ -72,7 +72,7 @@ class Run {
 
   // run_data.cpp
   Examples load_examples(const DataOptions& data, Wanted wanted, Mode mode);
-  TrainingData load_training_data(const DataOptions& data);
+  TrainingData load_training_data(const DataOptions& options);
   const DataReport& report() const { return *report_; }
   // Notes what has been skipped since the last call.
   void tell_of_data() const;

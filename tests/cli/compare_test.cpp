@@ -70,10 +70,10 @@ TEST_F(Compare, TheGateFailsAFasterBThatDidLessOrOtherWork) {
       {{"--repeats=2", "--a=" + printing("training"), "--b=" + printing("forward only")},
        "forward_only is false in A and true in B"}};
   for (const auto& [words, message] : cases) {
-    const Outcome gate = run(Words{"compare", "--fail_if_slower=5", "--json=-"} + words);
-    EXPECT_EQ(gate.exit_code, 1) << message;
-    EXPECT_THAT(gate.err, HasSubstr(message));
-    EXPECT_THAT(json::parse(gate.out).at("mismatches").dump(), HasSubstr(message));
+    const Outcome outcome = run(Words{"compare", "--fail_if_slower=5", "--json=-"} + words);
+    EXPECT_EQ(outcome.exit_code, 1) << message;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+    EXPECT_THAT(json::parse(outcome.out).at("mismatches").dump(), HasSubstr(message));
   }
   const Outcome without_gate = run({"compare", lenet, other});
   EXPECT_EQ(without_gate.exit_code, 0);
@@ -99,9 +99,9 @@ TEST_F(Compare, SingleRunsAreInconclusiveHoweverManyTheirSteps) {
   EXPECT_EQ(comparison.at("verdict"), "inconclusive");
   EXPECT_NEAR(comparison.at("ratio"), 1, 1e-4) << "the log is of the same run";
   EXPECT_TRUE(comparison.at("ci_low").is_null());
-  const Outcome gate = run({"compare", a, log, "--fail_if_slower=5"});
-  EXPECT_EQ(gate.exit_code, 2);
-  EXPECT_THAT(gate.err, HasSubstr("cannot judge a single run"));
+  const Outcome outcome = run({"compare", a, log, "--fail_if_slower=5"});
+  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot judge a single run"));
   EXPECT_EQ(run_json({"compare", a + "," + a, a})["comparisons"][0]["a"]["runs"].size(), 2U);
 }
 

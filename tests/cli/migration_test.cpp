@@ -1,4 +1,5 @@
 // Checkpoints of format 1 become format 2, and need no more flags than those do.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -23,11 +24,11 @@ TEST(Migration, ABareResumeGoesOnAsTheReleaseDidAndKeepsItsNames) {
     const SafetensorsFile before(path);
     ASSERT_EQ(before.metadata().at("format_version"), "1");
 
-    const auto result =
-        run_json({"train", "--resume", "--save=" + path, "--data_dir=" + release + data,
-                  "--epochs=" + std::to_string(epochs), "--device=cpu"});
+    const auto result = run_json({"train", "--resume", "--save=" + path,
+                                  fmt::format("--data_dir={}{}", release, data),
+                                  "--epochs=" + std::to_string(epochs), "--device=cpu"});
     const auto expected =
-        nlohmann::json::parse(read_file(release + "results/resume_" + name + ".json"));
+        nlohmann::json::parse(read_file(fmt::format("{}results/resume_{}.json", release, name)));
     EXPECT_NEAR(result.at("epochs").back().at("loss"), expected.at("epochs").back().at("loss"),
                 2e-5);
 

@@ -76,9 +76,9 @@ TEST(Sweep, AnUnfinishedOneFailsTheGateAndOutlivesAForgottenResume) {
   const std::string whole = folder.write("whole.json", sweep.dump());
   sweep["rows"][0]["status"] = "unfinished";
   folder.write("sweep.json", sweep.dump());
-  const Outcome gate = run({"compare", whole, file, "--fail_if_slower=5"});
-  EXPECT_EQ(gate.exit_code, 1);
-  EXPECT_THAT(gate.err, HasSubstr("the sweep did not finish it"));
+  const Outcome outcome = run({"compare", whole, file, "--fail_if_slower=5"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("the sweep did not finish it"));
   EXPECT_EQ(run({"compare", file, whole, "--fail_if_slower=5"}).exit_code, 0);
 
   const Words again = tiny({"--repeats=1", "--json=" + file});

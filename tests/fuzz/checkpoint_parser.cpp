@@ -41,7 +41,7 @@ void read_checkpoint(const std::string& input, const TemporaryFolder& folder) {
   const std::optional<ModelSpec> spec = Checkpoint(path).spec();
   if (!spec) return;
   build_step(*spec, {Mode::train, spec->recipe.batch_size});
-  InferenceGraph(build_step(*spec, {Mode::predict, 1}).graph);
+  const InferenceGraph folded(build_step(*spec, {Mode::predict, 1}).graph);
   if (spec->model.name == "tiny") train_tiny_model(path);
 }
 

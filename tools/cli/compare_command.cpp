@@ -63,7 +63,8 @@ ExitCode compare_command(const Options& options, Console& console) {
   }
 
   const bool takes_turns = options.files.empty();
-  // To the gate, a B in which nothing ran or matches is no bad input, but the worst of failures.
+  // With --fail_if_slower, a B in which nothing ran or matches is no bad input, but the worst of
+  // failures.
   const bool is_gate = options.compare.fail_if_slower.has_value();
   if (takes_turns) catch_stop_signals();
   const auto [a, b] =

@@ -20,17 +20,17 @@ struct ChainInput {
   const float* values(Range range, float* room) const {
     if (strides.is_contiguous()) return buffer->floats() + range.first;
     const int64_t stride = strides.of_axis[0];
-    for (int64_t done = 0; done < range.count;) {
-      const int64_t index = range.first + done;
+    float* to = room;
+    for (int64_t index = range.first; index < range.end();) {
       const int64_t count =
-          std::min(strides.extents[0] - index % strides.extents[0], range.count - done);
+          std::min(strides.extents[0] - index % strides.extents[0], range.end() - index);
       const float* from = buffer->floats() + strides.offset(index);
       if (stride == 1) {
-        std::copy_n(from, count, room + done);
+        to = std::copy_n(from, count, to);
       } else {
-        for (int64_t i = 0; i < count; ++i) room[done + i] = from[i * stride];
+        for (int64_t i = 0; i < count; ++i) *to++ = from[i * stride];
       }
-      done += count;
+      index += count;
     }
     return room;
   }

@@ -85,9 +85,9 @@ ENGINEBENCH_KERNEL chain(const Chain args) {
 void launch(const Chain& args, cudaStream_t stream) {
   constexpr int kWidth = 4;
   // A pack must not straddle the end of an input's innermost axis.
-  const bool has_whole_packs =
-      std::all_of(args.inputs, args.inputs + args.input_count,
-                  [](const Chain::Input& input) { return input.strides.extents[0] % kWidth == 0; });
+  bool has_whole_packs = true;
+  for (int i = 0; i < args.input_count; ++i)
+    has_whole_packs &= args.inputs[i].strides.extents[0] % kWidth == 0;
   if (has_whole_packs) return launch_threads(chain<kWidth>, args.count / kWidth, stream, args);
   launch_threads(chain<1>, args.count, stream, args);
 }
