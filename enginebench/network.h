@@ -44,9 +44,9 @@ class Network {
   Value batch_norm(const std::string& name, Value x, float decay = 0.9F, float epsilon = 1e-5F);
   Value relu(Value x);
   Value tanh(Value x);
-  // Any function of one value: relu, relu6, leaky_relu, tanh, sigmoid, silu, gelu, gelu_tanh,
-  // hard_sigmoid, hard_swish, exp, sqrt or scale. `constant` is the slope of leaky_relu below zero
-  // (by default 0.01), or the factor of scale.
+  // Any function of one value: relu, relu6, leaky_relu, tanh, sigmoid, silu (swish), gelu,
+  // gelu_tanh, hard_sigmoid, hard_swish, exp, sqrt or scale. `constant` is the slope of leaky_relu
+  // below zero (by default 0.01), or the factor of scale.
   Value apply(const std::string& function, Value x, std::optional<float> constant = {});
   Value dropout(Value x, float rate);
   Value max_pool(Value x, int64_t size, int64_t stride, Padding padding = Padding::valid);
@@ -65,7 +65,8 @@ class Network {
   // Along the last axis.
   Value concat(const std::vector<Value>& parts);
 
-  // Training leaves that layer's weights, and a batch norm's statistics, as they are.
+  // Training leaves that layer's weights, and a batch norm's statistics, as they are. A Trainer
+  // copies its network, so call this before making one.
   void freeze(const std::string& layer);
   // `layer` uses the weights of `owner` from now on, and has none of its own.
   void share_weights(const std::string& layer, const std::string& owner);

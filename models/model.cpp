@@ -15,12 +15,14 @@ std::vector<std::pair<std::string, Variable*>> variables_of(Model& model,
                                                             const std::string& layer) {
   std::vector<std::pair<std::string, Variable*>> found;
   for (Variable& variable : model.graph.variables()) {
-    if (variable.name == layer || variable.name.substr(0, variable.name.rfind('.')) == layer)
+    if (belongs_to(variable, layer))
       found.emplace_back(variable.name.substr(layer.size()), &variable);
   }
   if (found.empty())
-    throw bad_input("{} has no layer called {} with weights of its own; check the name", model.name,
-                    layer);
+    throw bad_input(
+        "{} has no layer called {} with weights of its own; check the name, or name the layer "
+        "whose weights it shares",
+        model.name, layer);
   return found;
 }
 
@@ -32,6 +34,10 @@ bool has_trained_input(const Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+bool belongs_to(const Variable& variable, const std::string& layer) {
+  return variable.name == layer || variable.name.substr(0, variable.name.rfind('.')) == layer;
+}
 
 Value Model::add_input(std::string input_name, Shape example) {
   example.insert(example.begin(), 1);

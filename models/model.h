@@ -45,6 +45,9 @@ struct Model {
   std::optional<ZooOptions> zoo_options = {};
 };
 
+// Whether it is called LAYER, or LAYER.weight or the like.
+bool belongs_to(const Variable& variable, const std::string& layer);
+
 // Adds the model to a graph, on inputs of any one batch size, and returns its outputs. In training,
 // dropout is on, and a batch norm that is not frozen uses the batch's moments.
 std::vector<Value> instantiate(const Model& model, Graph& graph, const std::vector<Value>& inputs,

@@ -25,6 +25,7 @@ void check_spec(const ModelSpec& spec) {
     require(pair.shape(outputs[i]) == Shape{2, model.output_width(i)},
             "a row of values for each example as its output");
     require(objective.classifies() == recipe.classifies(), "one kind of loss for all outputs");
+    require(objective.loss.weight > 0, "losses with a weight above 0");
     require(!objective.bins || objective.bins->width > 0, "bins with a width");
   }
   require(recipe.classes.first <= 1 &&

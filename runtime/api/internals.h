@@ -30,7 +30,6 @@ struct Network::Impl {
   void set_output(Value value, op::LossKind loss, const std::vector<std::string>& class_names = {});
   // Throws if the network is not finished.
   const ModelSpec& finished() const;
-  static Network finished_network(const ModelSpec& spec);
 
   ModelSpec spec;
   std::vector<Layer> layers;  // the first is the input

@@ -113,7 +113,8 @@ Network::Value Network::Impl::apply(Function function, const std::vector<Value>&
   const Layer& b = layer_of(inputs.back());
   if ((a.has_batch && axes(a) < axes(b)) || (b.has_batch && axes(b) < axes(a)))
     throw bad_input(
-        "{}: {} has {} axes and {} has {}; give both the same number, such as 1x1xC beside HxWxC",
+        "{}: {} has {} axes and {} has {}; give both the same number, such as 1x1xC beside HxWxC, "
+        "which a conv2d of size 1 gives where dense would flatten",
         name, a.name, axes(a), b.name, axes(b));
   return add(
       name, inputs,
@@ -166,15 +167,6 @@ const ModelSpec& Network::Impl::finished() const {
   return spec;
 }
 
-// How it is trained is for a Trainer's options to say.
-Network Network::Impl::finished_network(const ModelSpec& spec) {
-  Network network(spec.model.name, spec.model.input_shape());
-  network.impl_->spec = {spec.model,
-                         {spec.recipe.objectives, spec.recipe.preprocessing, spec.recipe.classes}};
-  network.impl_->layers[0].value = spec.model.graph.inputs()[0];
-  return network;
-}
-
 Network::Network(const std::string& name, const std::vector<int64_t>& input_shape)
     : impl_(std::make_unique<Impl>()) {
   require_name(name);
@@ -192,7 +184,11 @@ Network Network::load(const std::filesystem::path& checkpoint) {
   if (!spec)
     throw bad_input("{} holds only weights; build their network, and call load_weights",
                     checkpoint.string());
-  return Impl::finished_network(*spec);
+  // How it is trained is for a Trainer's options to say.
+  const auto& [model, recipe] = *spec;
+  Network network(model.name, model.input_shape());
+  network.impl_->spec = {model, {recipe.objectives, recipe.preprocessing, recipe.classes}};
+  return network;
 }
 
 Network::Network(const Network& other) : impl_(std::make_unique<Impl>(*other.impl_)) {}
@@ -316,8 +312,9 @@ void Network::freeze(const std::string& layer) {
 void Network::share_weights(const std::string& layer, const std::string& owner) {
   const Graph& graph = impl_->spec.model.graph;
   for (const Impl::Layer& each : impl_->layers) {
-    if (each.name == layer && graph.variable(each.value) != nullptr)
-      throw bad_input("{} is a parameter; to share one, use its value twice", layer);
+    const Variable* parameter = graph.variable(each.value);
+    if (parameter != nullptr && belongs_to(*parameter, layer))
+      throw bad_input("{} is a parameter; to share one, use its value twice", parameter->name);
   }
   impl_->spec.model.share_variables(layer, owner);
   impl_->spec.model.zoo_options.reset();

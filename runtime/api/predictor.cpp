@@ -6,13 +6,13 @@ namespace enginebench {
 
 struct Predictor::Impl {
   Impl(const RunOptions& options, Notify note)
-      : run(options, Run::Purpose::inference, std::move(note)),
-        network(Network::Impl::finished_network(run.spec())) {
+      : network(Network::load(options.checkpoint.weights.value())),
+        run(options, Run::Purpose::inference, std::move(note)) {
     run.prepare_inference(Mode::evaluate, {run.spec().recipe.batch_size});
   }
 
-  Run run;
   Network network;
+  Run run;
 };
 
 Predictor::Predictor(const std::filesystem::path& checkpoint, const PredictorOptions& options) {

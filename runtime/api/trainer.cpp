@@ -1,5 +1,8 @@
 #include "enginebench/trainer.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "runtime/api/internals.h"
 
 namespace enginebench {
@@ -8,6 +11,8 @@ struct Trainer::Impl : Run {
   using Run::Run;
   // Any Dataset may come, so the plans are for a whole batch.
   DataSize whole_batch() const { return {spec().recipe.batch_size}; }
+
+  Notify warn_of_frozen_noise;  // until weights are loaded, if a layer is frozen
 };
 
 Trainer::Trainer(const Network& network, const TrainerOptions& options) {
@@ -16,6 +21,8 @@ Trainer::Trainer(const Network& network, const TrainerOptions& options) {
   run.model.own->recipe.shuffles_before_split = false;
   impl_ = std::make_unique<Impl>(run, Run::Purpose::training, note_of(options));
   impl_->prepare_training(impl_->whole_batch());
+  if (std::ranges::any_of(impl_->spec().model.graph.variables(), &Variable::is_frozen))
+    impl_->warn_of_frozen_noise = note_of(options);
 }
 
 Trainer::Trainer(Trainer&& other) noexcept = default;
@@ -27,6 +34,10 @@ std::string Trainer::device() const { return impl_->backend().describe().device;
 int64_t Trainer::epochs_done() const { return impl_->progress().epochs_done; }
 
 double Trainer::train_epoch(const Dataset& data) {
+  if (const Notify warn = std::exchange(impl_->warn_of_frozen_noise, {}))
+    warn(
+        "warning: the frozen layers have their first, random weights; to keep trained ones, call "
+        "load_weights before train_epoch");
   return impl_->train_epoch(data.impl_->examples_for(impl_->spec(), true));
 }
 
@@ -43,8 +54,14 @@ std::vector<float> Trainer::predict(const Dataset& data) {
 
 void Trainer::save(const std::filesystem::path& path) const { impl_->save_as(path); }
 
-void Trainer::load_weights(const std::filesystem::path& path) { impl_->load_weights(path); }
+void Trainer::load_weights(const std::filesystem::path& path) {
+  impl_->load_weights(path);
+  impl_->warn_of_frozen_noise = {};
+}
 
-void Trainer::resume(const std::filesystem::path& path) { impl_->resume(path); }
+void Trainer::resume(const std::filesystem::path& path) {
+  impl_->resume(path);
+  impl_->warn_of_frozen_noise = {};
+}
 
 }  // namespace enginebench

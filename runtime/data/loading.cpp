@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/random.h"
+#include "runtime/data/class_folders.h"
 #include "runtime/data/inspection.h"
 #include "runtime/data/reading.h"
 #include "runtime/files/escaping.h"
@@ -29,7 +30,7 @@ class Loader {
                       holds_arrays ? "arrays" : "image files", sources_[0].path.string());
     }
     report_.class_names = request.model.classes.names;
-    if (with_targets && report_.class_names.empty()) name_classes();
+    if (with_targets && (report_.class_names.empty() || request.may_rename_classes)) name_classes();
   }
 
   // The first of the two that any path has in a usable state.
@@ -127,6 +128,14 @@ class Loader {
       const Part& first = source.found.parts.begin()->second;
       names.insert(first.class_names.begin(), first.class_names.end());
     }
+    // Labels that are numbers keep the model's names only if those cover all of its outputs.
+    const auto is_known = [&](const std::string& name) {
+      return find_class(name, model.classes.names).has_value();
+    };
+    if (names.empty() ? std::ssize(model.classes.names) == model.heads[0].width
+                      : std::ranges::all_of(names, is_known))
+      return;
+    report_.class_names.clear();
     const int64_t room = model.heads[0].width - model.classes.first;
     if (model.classifies() && std::ssize(names) > room) {
       throw bad_input("the data has {} classes, and {} has room for {}; leave some out",

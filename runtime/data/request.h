@@ -16,6 +16,8 @@ struct DataRequest {
   Augmentations augmentations = {};
   // Whether every photo is decoded before the run, to drop the bad ones. A tub's frames always are.
   bool checks_photos = true;
+  // Whether data with other classes than the model's brings its own names, as in fine-tuning.
+  bool may_rename_classes = false;
   std::function<void(double share)> progress = {};
   std::shared_ptr<DataReport> report = std::make_shared<DataReport>();
 };

@@ -69,7 +69,8 @@ struct Reader : Tag {
       value = escaped(json.get<std::string>());
     } else if constexpr (std::is_integral_v<T>) {
       const uint64_t most = std::is_unsigned_v<T> ? UINT64_MAX : uint64_t{1} << 41U;
-      if (!json.is_number_unsigned() || json.get<uint64_t>() > most)
+      const bool is_count = json.is_number_unsigned() || (json.is_number_integer() && json >= 0);
+      if (!is_count || json.get<uint64_t>() > most)
         throw std::invalid_argument((json.is_number() ? json.dump() : "a value") +
                                     " is out of range for a count");
       value = json.get<T>();

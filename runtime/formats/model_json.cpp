@@ -115,13 +115,17 @@ const Json::array_t& list_in(const Json& json, const char* key) {
 
 // What shape inference leaves open, and the backends rely on.
 void check_node(const Graph& graph, const Node& node) {
+  const auto* norm = std::get_if<op::BatchNorm>(&node.op);
+  if (norm != nullptr && !(norm->epsilon > 0 && norm->decay >= 0 && norm->decay <= 1))
+    throw bad_input("{}: batch_norm needs an epsilon above 0, and a decay from 0 to 1", node.name);
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Variable* variable = graph.variable(node.inputs[i]);
     if (graph.type(node.inputs[i]).role == Role::weights &&
         !is_one_of<op::Dense, op::Conv>(node.op))
       throw bad_input("{}: only a product can read weights", node.name);
     if (is_one_of<op::BatchNorm>(node.op) && (i == 1 || i == 2) &&
-        (variable == nullptr || variable->kind != Variable::Kind::statistic))
+        (variable == nullptr || variable->kind != Variable::Kind::statistic ||
+         node.inputs[1] == node.inputs[2]))
       throw bad_input("{}: batch_norm needs running moments of its own", node.name);
   }
 }

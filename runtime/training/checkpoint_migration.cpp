@@ -75,9 +75,8 @@ Metadata migrate_format_1(Metadata metadata) {
         {"slice", settings.at("batch_size")},
         {"progress",
          progress.to_json()}}.dump();
+    return metadata;  // the network was not recorded, so the file holds only weights
   }
-  // The library's other networks were not recorded, so such a file holds only weights.
-  if (is_librarys && !is_in_zoo(metadata["model"])) return metadata;
 
   const ModelSpec spec = make_model(metadata["model"], zoo_options_from(settings));
   // A damaged record of training stops only a run that needs it.

@@ -40,21 +40,23 @@ Recipe default_recipe(const ModelSpec& spec) {
 ModelSpec choose_model(const ModelChoice& choice, const Checkpoint* checkpoint, CheckpointUse use) {
   if (choice.own) return *choice.own;
   std::optional<ModelSpec> spec = checkpoint != nullptr ? checkpoint->spec() : std::nullopt;
-  if (checkpoint != nullptr && !spec && !choice.name && use != CheckpointUse::starting_point) {
-    throw bad_input("{} holds only weights; {}", checkpoint->path(),
-                    checkpoint->metadata("model")
-                        ? "load it in the program that made it, and save it again"
-                        : "say with --model which model they are for");
+  std::optional<std::string> name = choice.name;
+  if (checkpoint != nullptr && !spec && !name && use != CheckpointUse::starting_point) {
+    // In format 1, the library recorded only its network's name.
+    name = checkpoint->metadata("model");
+    if (!name || !is_in_zoo(*name))
+      throw bad_input("{} holds only weights; {}", checkpoint->path(),
+                      name ? "load it in the program that made it, and save it again"
+                           : "say with --model which model they are for");
   }
-  if (!spec || (choice.name && (choice.name != spec->model.name || !is_from_zoo(spec->model))))
-    return make_model(choice.name.value_or("mnist_mlp"), choice.options);
+  if (!spec || (name && name != spec->model.name))
+    return make_model(name.value_or("mnist_mlp"), choice.options);
 
   apply_zoo_options(choice.options, use, *spec);
   if (use == CheckpointUse::training) return *spec;
   const int64_t batch = spec->recipe.batch_size;
   spec->recipe = default_recipe(*spec);
   if (use == CheckpointUse::benchmark) spec->recipe.batch_size = batch;
-  if (use == CheckpointUse::starting_point) spec->recipe.classes.names.clear();
   return *spec;
 }
 

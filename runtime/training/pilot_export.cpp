@@ -32,11 +32,33 @@ class Translator {
       rest = rest.subspan(add_layer(rest));
     std::vector<TfliteWriter::Named> outputs;
     for (const std::string& name : session_.spec().model.output_names)
-      outputs.push_back({name, tensors_.at(graph_.outputs()[outputs.size()])});
+      outputs.push_back({name, tensor_of(graph_.outputs()[outputs.size()], name)});
     return writer_.finish({"img_in", tensors_[image]}, outputs);
   }
 
  private:
+  static Error no_counterpart(const std::string& layer) {
+    return bad_input(
+        "{} has no counterpart in TensorFlow Lite; export a pilot that train has saved", layer);
+  }
+
+  // What lies within a layer, such as a product before its bias, has no tensor.
+  TensorId tensor_of(Value value, const std::string& reader) const {
+    if (!tensors_.contains(value)) throw no_counterpart(reader);
+    return tensors_.at(value);
+  }
+
+  bool is_product_and_bias(const Node& product, const Node& sum) const {
+    const auto* conv = std::get_if<op::Conv>(&product.op);
+    const auto pads = [](const WindowAxis& axis) { return axis.pad_before + axis.pad_after > 0; };
+    return is_one_of<op::Conv, op::Dense>(product.op) &&
+           (conv == nullptr || !(pads(conv->window.height) || pads(conv->window.width))) &&
+           computes(sum.op, "add") && product.makes(sum.inputs[0]) &&
+           graph_.variable(product.inputs[1]) != nullptr &&
+           graph_.variable(sum.inputs[1]) != nullptr &&
+           graph_.shape(sum.inputs[1]) == Shape{graph_.shape(product.outputs[0]).back()};
+  }
+
   TensorId result_of(const Node& node) {
     return tensors_[node.outputs[0]] = writer_.activation(node.name + "/" + describe(node.op),
                                                           graph_.shape(node.outputs[0]));
@@ -60,18 +82,15 @@ class Translator {
   // Returns how many nodes that took.
   size_t add_layer(std::span<const Node> nodes) {
     const Node& first = nodes[0];
-    TensorId x = tensors_.at(first.inputs[0]);
     if (is_one_of<op::Softmax>(first.op)) {
-      writer_.softmax(x, result_of(first));
+      const TensorId logits = tensor_of(first.inputs[0], first.name);
+      writer_.softmax(logits, result_of(first));
       return 1;
     }
-    if (!is_one_of<op::Conv, op::Dense>(first.op) || nodes.size() < 2 ||
-        !computes(nodes[1].op, "add") || graph_.variable(nodes[1].inputs[1]) == nullptr) {
-      throw bad_input(
-          "{} has no counterpart in TensorFlow Lite; export a pilot that train has saved",
-          first.name);
-    }
-    const bool relu = nodes.size() > 2 && computes(nodes[2].op, "relu");
+    if (nodes.size() < 2 || !is_product_and_bias(first, nodes[1])) throw no_counterpart(first.name);
+    TensorId x = tensor_of(first.inputs[0], first.name);
+    const bool relu =
+        nodes.size() > 2 && computes(nodes[2].op, "relu") && nodes[1].makes(nodes[2].inputs[0]);
     const auto* conv = std::get_if<op::Conv>(&first.op);
     if (conv == nullptr && graph_.shape(first.inputs[0]).size() > 2) {
       const int64_t features = graph_.type(first.inputs[0]).elements();
@@ -110,8 +129,10 @@ std::vector<std::string> car_settings(const ModelSpec& spec) {
   const Shape image = spec.model.input_shape();
   std::vector<std::string> lines{fmt::format("IMAGE_H = {}", image[0]),
                                  fmt::format("IMAGE_W = {}", image[1]), "IMAGE_DEPTH = 3"};
-  if (const auto range = spec.model.zoo_options.value_or(ZooOptions{}).throttle_range)
-    lines.push_back(fmt::format("MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = {}", *range));
+  // Fifteen digits undo the rounding of the bins' width.
+  if (const auto& bins = spec.recipe.objectives.at(1).bins)
+    lines.push_back(fmt::format("MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = {:.15g}",
+                                bins->width * static_cast<double>(spec.model.output_width(1))));
   if (const auto& crop = spec.recipe.preprocessing.crop) {
     lines.insert(lines.end(),
                  {"TRANSFORMATIONS = ['CROP']", fmt::format("ROI_CROP_TOP = {}", crop->top),

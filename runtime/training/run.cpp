@@ -3,6 +3,22 @@
 #include "runtime/files/atomic_file.h"
 
 namespace enginebench {
+namespace {
+
+// A run that has come to its own end goes on to the usual one. How the loss is shown is no part of
+// training, and so is not carried over.
+void renew_for_resuming(const Checkpoint& checkpoint, ModelSpec& spec) {
+  const Recipe usual = default_recipe(spec);
+  Stopping& stopping = spec.recipe.stopping;
+  const TrainingProgress progress =
+      TrainingRecord(checkpoint, "--init_from=" + checkpoint.path()).progress();
+  if (progress.epochs_done >= stopping.epochs || progress.has_stalled(stopping))
+    stopping = {usual.stopping.epochs, usual.stopping.patience, usual.stopping.min_delta,
+                stopping.keeps_best};
+  spec.recipe.reports_weight_decay = usual.reports_weight_decay;
+}
+
+}  // namespace
 
 Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
     : options_(options),
@@ -26,10 +42,7 @@ Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
 
   spec_ = choose_model(options.model, resumed_ ? &*resumed_ : weights_ ? &*weights_ : nullptr, use);
   options_.model.own.reset();
-  // A run that has come to its own end goes on to the usual one.
-  if (use == CheckpointUse::training &&
-      resumed_->metadata("epochs") == std::to_string(spec_.recipe.stopping.epochs))
-    spec_.recipe.stopping.epochs = default_recipe(spec_).stopping.epochs;
+  if (use == CheckpointUse::training) renew_for_resuming(*resumed_, spec_);
   apply_options(options.recipe, options.device.precision, spec_.recipe, note_);
   check_spec(spec_);
 

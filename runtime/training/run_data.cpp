@@ -10,6 +10,7 @@ DataRequest Run::request_for(const DataOptions& data) const {
           .threads = rank_.device.cpu_threads(),
           .augmentations = spec_.recipe.augmentations,
           .checks_photos = data.checks_photos,
+          .may_rename_classes = weights_ && purpose_ != Purpose::inference,
           .progress = data.progress,
           .report = report_};
 }
@@ -17,7 +18,7 @@ DataRequest Run::request_for(const DataOptions& data) const {
 void Run::fit_to(const Examples& examples) {
   tell_of_data();
   Recipe& recipe = spec_.recipe;
-  if (recipe.classes.names.empty()) recipe.classes.names = report_->class_names;
+  recipe.classes.names = report_->class_names;
   const ImageSet* images = examples.images();
   const bool holds_photos = images != nullptr && images->holds_photos();
   if ((recipe.augmentations.brightness || recipe.augmentations.blur) &&

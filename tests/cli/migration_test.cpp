@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/formats/safetensors.h"
+#include "runtime/training/checkpoint_migration.h"
 #include "tests/support/program.h"
 
 namespace enginebench::test {
@@ -39,6 +40,13 @@ TEST(Migration, ABareResumeGoesOnAsTheReleaseDidAndKeepsItsNames) {
     for (const auto& [tensor, entry] : before.entries())
       EXPECT_EQ(after.entries().at(tensor).shape, entry.shape);
   }
+}
+
+TEST(Migration, ALibrarysNetworkIsNotTakenForTheZoosOfThatName) {
+  const Metadata migrated = migrate_format_1(
+      {{"model", "boston_mlp"}, {"settings", R"({"batch_size":32})"}, {"epochs", "3"}});
+  EXPECT_FALSE(migrated.contains("graph"));
+  EXPECT_EQ(nlohmann::json::parse(migrated.at("training")).at("progress").at("epochs_done"), 3);
 }
 
 }  // namespace

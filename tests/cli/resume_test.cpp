@@ -66,6 +66,12 @@ TEST_F(Resume, ItCountsOnlyTheStepsThatItTimed) {
   EXPECT_EQ(SafetensorsFile(saved).metadata().at("step"), "22");
 }
 
+TEST_F(Resume, ARunThatStoppedEarlyGoesOnByTheModelsOwnRule) {
+  const Words digits{"train", "--data_dir=" + write_digits(folder, 10), "--save=" + saved};
+  EXPECT_EQ(run_json(digits + Words{"--patience=1", "--min_delta=1000"}).at("epochs").size(), 2U);
+  EXPECT_EQ(run_json(digits + Words{"--resume", "--epochs=5"}).at("epochs").size(), 3U);
+}
+
 TEST_F(Resume, FiftyKillsEachLeaveACheckpointThatLoadsOrNoneYet) {
   for (int round = 0; round < 50; ++round) {
     const Process process(command_line(pilot(100000)));

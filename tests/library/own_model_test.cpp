@@ -6,6 +6,7 @@
 #include "enginebench/enginebench.h"
 #include "runtime/formats/safetensors.h"
 #include "tests/support/errors.h"
+#include "tests/support/images.h"
 #include "tests/support/program.h"
 
 namespace enginebench::test {
@@ -99,6 +100,67 @@ TEST_F(OwnModel, SharedWeightsAreOneTensorThatTakesBothGradients) {
   EXPECT_THAT(file.entries(), Each(testing::Key(Ne("third.weight"))));
   EXPECT_EQ(Predictor(file.path(), {.device = "cpu"}).predict(data).size(), 210U);
   EXPECT_THAT([&] { net.share_weights("first", "second"); }, fails_with("one kind and size"));
+}
+
+TEST_F(OwnModel, ParametersAreSharedByTheirValueAndNotByName) {
+  Network gains("gains", {2});
+  for (const char* name : {"a.gain", "b.gain"}) gains.parameter(name, {2}, 3);
+  EXPECT_THAT([&] { gains.share_weights("b", "a"); }, fails_with("b.gain is a parameter"));
+}
+
+TEST_F(OwnModel, FrozenWeightsThatWereNeverLoadedGetAWarning) {
+  const std::string path = trained(net, 0, "start").path();
+  net.freeze("conv");
+  for (const bool loads : {false, true}) {
+    std::vector<std::string> notes;
+    Trainer trainer(net, {.device = "cpu", .on_note = [&](auto note) { notes.push_back(note); }});
+    if (loads) trainer.load_weights(path);
+    while (trainer.epochs_done() < 2) trainer.train_epoch(data);
+    EXPECT_EQ(notes.size(), loads ? 0U : 1U);
+  }
+}
+
+TEST_F(OwnModel, FineTuningKeepsTheClassesUnlessTheDataHasOthers) {
+  const auto classes_after = [&](const std::string& start, const std::string& data_dir) {
+    const std::string tuned = folder.path("tuned");
+    run_json({"train", "--init_from=" + start, "--data_dir=" + data_dir, "--epochs=1",
+              "--save=" + tuned});
+    return Network::load(tuned).class_names();
+  };
+  EXPECT_EQ(classes_after(trained(net, 0, "digits").path(), digits), net.class_names());
+
+  Network pets("pets", {4, 4, 3});
+  pets.classify(pets.dense("logits", pets.input(), 2), {"dog", "cat"});
+  Trainer(pets, {.device = "cpu"}).save(folder.path("pets"));
+  for (const char* name : {"same/Cat", "same/dog", "other/rose", "other/cat"})
+    folder.write(std::string(name) + "/1.png", png(plain_image({4, 4}, {1, 2, 3})));
+  EXPECT_THAT(classes_after(folder.path("pets"), folder.path("same")),
+              testing::ElementsAre("dog", "cat"));
+  EXPECT_THAT(classes_after(folder.path("pets"), folder.path("other")),
+              testing::ElementsAre("cat", "rose"));
+}
+
+TEST_F(OwnModel, ASweepTimesTheCheckpointsModel) {
+  const auto sweep = run_json({"sweep", "--init_from=" + trained(net, 0, "start").path(),
+                               "--device=cpu", "--num_batches=2", "--repeats=1"});
+  EXPECT_EQ(sweep.at("rows").at(0).at("model"), "gated");
+}
+
+TEST_F(OwnModel, AFrozenPilotKeepsItsSettings) {
+  const std::string path = folder.path("pilot");
+  run_json({"--model=donkey_categorical", "--image_size=77x77", "--throttle_range=0.7", "--crop=9",
+            "--batch_size=1", "--num_batches=1", "--save=" + path});
+  const auto settings = [&](const Words& more) {
+    return run_json(Words{"export", "--checkpoint=" + path, "--output=" + path + ".tflite"} + more)
+        .at("car_settings");
+  };
+  const auto before = settings({});
+  EXPECT_EQ(before.at(3), "MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = 0.7");
+  Network pilot = Network::load(path);
+  pilot.freeze("conv2d_1");
+  Trainer(pilot, {.device = "cpu"}).save(path);
+  EXPECT_EQ(settings({}), before);
+  EXPECT_EQ(settings({"--model=donkey_categorical"}), before);
 }
 
 TEST_F(OwnModel, ResumingRefusesAnotherGraphWithTheSameTensors) {

@@ -7,6 +7,8 @@
 #include "models/zoo/catalog.h"
 #include "runtime/formats/recipe_json.h"
 #include "runtime/training/checkpoint.h"
+#include "runtime/training/pilot_export.h"
+#include "runtime/training/run.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 
@@ -36,6 +38,40 @@ TEST(ModelJson, CarriesEveryModelAndRecipeOfTheZoo) {
   }
 }
 
+TEST(ModelJson, ABatchNormThatWouldGiveNoNumbersIsRefused) {
+  const Json model = model_to_json(make_model("resnet50").model);
+  for (const auto& [place, value] : std::map<std::string, Json>{
+           {"/nodes/1/attributes/epsilon", 0},
+           {"/nodes/1/attributes/decay", 50},
+           {"/nodes/1/inputs/2", model.at("nodes").at(1).at("inputs").at(1)}}) {
+    Json damaged = model;
+    damaged.at(Json::json_pointer(place)) = value;
+    EXPECT_THAT([&] { model_from_json(damaged); }, fails_with("batch_norm needs")) << place;
+  }
+}
+
+TEST(ModelJson, AnEditedPilotIsNotExportedAsAnother) {
+  const TemporaryFolder folder;
+  const ModelSpec spec = make_model("donkey_linear");
+  const Json constant = {
+      {"name", "k"}, {"op", "constant"}, {"inputs", Json::array()}, {"attributes", Json::object()}};
+  const Json model = model_to_json(spec.model);
+  for (const auto& [place, value] : std::map<std::string, Json>{
+           {"/nodes/-", constant},
+           {"/nodes/0/attributes/height/pad_before", 1},
+           {"/nodes/3/inputs/0", model.at("nodes").at(2).at("inputs").at(0)}}) {
+    Json edited = model;
+    edited[Json::json_pointer(place)] = value;
+    enginebench::Run run({.model = {.own = ModelSpec{model_from_json(edited), spec.recipe}},
+                          .device = {.kind = DeviceKind::reference}},
+                         enginebench::Run::Purpose::inference, [](const std::string& /*note*/) {});
+    run.prepare_inference(Mode::predict, {1});
+    EXPECT_THAT([&] { export_pilot(run.session(), folder.path("pilot.tflite"), {}); },
+                fails_with("no counterpart"))
+        << place;
+  }
+}
+
 TEST(ModelJson, ACheckpointWhoseModelCannotRunIsRefusedWithTheCause) {
   const ModelSpec spec = make_model("lenet");
   const TemporaryFolder folder;
@@ -53,6 +89,7 @@ TEST(ModelJson, ACheckpointWhoseModelCannotRunIsRefusedWithTheCause) {
       {"/graph/outputs", Json::array(), "output"},
       {"/graph/inputs/0/shape", "wide", "damaged"},
       {"/recipe/objectives", Json::array(), "output"},
+      {"/recipe/objectives/0/weight", -1, "weight above 0"},
       {"/recipe/batch_size", 0, "batch"}};
   for (const auto& [place, value, cause] : damages) {
     Json parts = {{"graph", model_to_json(spec.model)}, {"recipe", recipe_to_json(spec.recipe)}};

@@ -10,7 +10,7 @@ namespace enginebench::cli {
 
 ExitCode sweep_command(const Options& options, Console& console) {
   const int64_t repeats = options.repeats.value_or(3);
-  Sweep sweep(plan_sweep(options.sweep), repeats);
+  Sweep sweep(plan_sweep(options.sweep, model_of_checkpoint(options.sweep)), repeats);
   if (options.run.checkpoint.resume) {
     resume_sweep(sweep, options.json.value(), host_json(), console.notifier());
   } else if (options.json.value_or("-") != "-") {

@@ -3,8 +3,10 @@
 #include <set>
 
 #include "core/names.h"
+#include "models/zoo/catalog.h"
 #include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
+#include "runtime/training/checkpoint.h"
 #include "tools/cli/arguments.h"
 
 namespace enginebench::cli {
@@ -149,10 +151,25 @@ std::vector<SweepRow> combine(const std::vector<Axis>& axes) {
 
 }  // namespace
 
-std::vector<SweepRow> plan_sweep(const SweepOptions& options) {
+std::optional<std::string> model_of_checkpoint(const SweepOptions& options) {
+  std::optional<std::string> name;
+  for (const Setting& setting : options.bench_settings) {
+    std::error_code unreadable;
+    if (setting.name == "init_from" && std::filesystem::is_regular_file(setting.value, unreadable))
+      name = Checkpoint(setting.value).metadata("model");
+  }
+  return name;
+}
+
+std::vector<SweepRow> plan_sweep(const SweepOptions& options,
+                                 const std::optional<std::string>& model) {
   const SuitePlan suite = options.suite ? plan_of(*options.suite, options)
                                         : SuitePlan{{{"model", {"mnist_mlp"}}}, nullptr};
   std::vector<Axis> axes = suite.axes;
+  if (model) {
+    std::erase_if(axes, [](const Axis& axis) { return axis.flag == "model"; });
+    if (is_in_zoo(*model)) axes.insert(axes.begin(), {"model", {*model}});
+  }
   for (const Setting& setting : options.bench_settings) {
     const auto same =
         names_data(setting.name) ? axes.end() : std::ranges::find(axes, setting.name, &Axis::flag);
