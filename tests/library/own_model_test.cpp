@@ -113,7 +113,8 @@ TEST_F(OwnModel, FrozenWeightsThatWereNeverLoadedGetAWarning) {
   net.freeze("conv");
   for (const bool loads : {false, true}) {
     std::vector<std::string> notes;
-    Trainer trainer(net, {.device = "cpu", .on_note = [&](auto note) { notes.push_back(note); }});
+    Trainer trainer(net,
+                    {.device = "cpu", .on_note = [&](const auto& note) { notes.push_back(note); }});
     if (loads) trainer.load_weights(path);
     while (trainer.epochs_done() < 2) trainer.train_epoch(data);
     EXPECT_EQ(notes.size(), loads ? 0U : 1U);
