@@ -14,8 +14,7 @@
 #include "core/graph/graph.h"
 #include "core/precision.h"
 
-// What a device offers. Only graphs, and host data in the order of its shape, cross
-// it.
+// What a device offers. Only graphs, and host data in the order of its shape, cross it.
 namespace enginebench {
 
 class Group;

@@ -42,7 +42,8 @@ Dataset::Impl::Impl(LabelledArrays part, const DataSpec& model)
     : made_for(model),
       has_labels(part.y.has_value()),
       examples(encode(std::move(part), model, has_labels, MemoryBudget())) {
-  examples.fingerprint();  // it is kept from now on, before threads share the examples
+  // Only training needs it. It is kept from now on, before threads share the examples.
+  if (has_labels) examples.fingerprint();
 }
 
 const Examples& Dataset::Impl::examples_for(const ModelSpec& spec, bool needs_labels) const {

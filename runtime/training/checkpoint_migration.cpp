@@ -67,7 +67,7 @@ Metadata migrate_format_1(Metadata metadata) {
   const bool is_librarys = metadata.contains("epochs") && !metadata.contains("training");
   if (is_librarys) {
     TrainingProgress progress;
-    progress.epochs_done = number_within<int32_t>(Json::parse(metadata["epochs"]), 0);
+    progress.epochs_done = number_within<int32_t>(parse_ordered_json(metadata["epochs"]), 0);
     Json same = Json::object();
     if (metadata.contains("shuffle")) same["shuffle"] = metadata["shuffle"] == "true";
     metadata["training"] = Json{

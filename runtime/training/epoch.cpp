@@ -55,9 +55,8 @@ struct Batching {
   Replication replication = {};
 };
 
-// Calls start(step, piece) and then finish(step, piece) for each step. The
-// next is fed in between, while a GPU is busy. Returns the seconds in which feeding kept the device
-// idle.
+// Calls start(step, piece) and then finish(step, piece) for each step. The next is fed in between,
+// while a GPU is busy. Returns the seconds in which feeding kept the device idle.
 template <typename Start, typename Finish>
 double for_each_step(const Session& session, const Examples& examples, const Batching& batching,
                      int64_t first, const Progress& progress, Start start, Finish finish) {

@@ -13,8 +13,8 @@ struct ModelChoice {
 
 // How much of a checkpoint a run takes over. Each includes those before it.
 enum class CheckpointUse {
-  starting_point,  // the model and its preprocessing; the weights may be meant for other classes
-  inference,       // the dropout rate and the names of the classes
+  starting_point,  // the model, its preprocessing, and classes that the data may replace
+  inference,       // the dropout rate
   benchmark,       // the batch size
   training,        // the whole recipe
 };

@@ -7,11 +7,9 @@ namespace {
 
 // A run that has come to its own end goes on to the usual one. How the loss is shown is no part of
 // training, and so is not carried over.
-void renew_for_resuming(const Checkpoint& checkpoint, ModelSpec& spec) {
+void renew_for_resuming(const TrainingProgress& progress, ModelSpec& spec) {
   const Recipe usual = default_recipe(spec);
   Stopping& stopping = spec.recipe.stopping;
-  const TrainingProgress progress =
-      TrainingRecord(checkpoint, "--init_from=" + checkpoint.path()).progress();
   if (progress.epochs_done >= stopping.epochs || progress.has_stalled(stopping))
     stopping = {usual.stopping.epochs, usual.stopping.patience, usual.stopping.min_delta,
                 stopping.keeps_best};
@@ -42,7 +40,10 @@ Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
 
   spec_ = choose_model(options.model, resumed_ ? &*resumed_ : weights_ ? &*weights_ : nullptr, use);
   options_.model.own.reset();
-  if (use == CheckpointUse::training) renew_for_resuming(*resumed_, spec_);
+  if (use == CheckpointUse::training) {
+    record_.emplace(*resumed_, "--init_from=" + resumed_->path());
+    renew_for_resuming(record_->progress(), spec_);
+  }
   apply_options(options.recipe, options.device.precision, spec_.recipe, note_);
   check_spec(spec_);
 
@@ -59,15 +60,12 @@ SessionPlan Run::plan_for(std::function<std::vector<StepKind>(int64_t)> kinds) c
                    .other_bytes = decoding_bytes_,
                    .group = rank_.group,
                    .replication = rank_.replication};
-
-  if (plan.kinds(1).front().mode != Mode::train)
-    plan.replication.mode = Replication::Mode::independent;
+  if (!plan.trains()) plan.replication.mode = Replication::Mode::independent;
   return plan;
 }
 
 Session& Run::open_session(const SessionPlan& plan) {
-  const bool trains = plan.kinds(1).front().mode == Mode::train;
-  Session& session = (trains ? training_ : inference_).emplace(backend(), spec_, plan);
+  Session& session = (plan.trains() ? training_ : inference_).emplace(backend(), spec_, plan);
   if (weights_) note_unused_tensors(*weights_);
   return session;
 }

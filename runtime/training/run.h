@@ -113,7 +113,7 @@ class Run {
   Session& open_session(const SessionPlan& plan);
   Session& inference_on(Mode mode, const Examples& examples);
   void note_unused_tensors(const Checkpoint& checkpoint) const;
-  void resume_from(const Checkpoint& checkpoint, const std::string& other_way);
+  void resume_from(const Checkpoint& checkpoint, TrainingRecord record);
   void begin_epochs(const TrainingData& data);
   EpochResult run_epoch(const TrainingData& data, TrainObserver& observer);
   Metadata progress_metadata() const;

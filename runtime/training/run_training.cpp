@@ -37,8 +37,6 @@ void keep_weights(const Session& session, Weights& copy) {
       session.variables(), [&](const Variable& variable) { return session.read(variable); }, copy);
 }
 
-std::string init_from(const Checkpoint& checkpoint) { return "--init_from=" + checkpoint.path(); }
-
 }  // namespace
 
 void Run::prepare_training(const DataSize& train, const DataSize& validation) {
@@ -57,7 +55,7 @@ void Run::prepare_training(const DataSize& train, const DataSize& validation) {
   const int64_t whole = std::min(batch, train.count);
   slice_ = batch;
   if (can_be_sliced(spec_)) {
-    if (resumed_) slice_ = std::min(TrainingRecord(*resumed_, init_from(*resumed_)).slice(), batch);
+    if (record_) slice_ = std::min(record_->slice(), batch);
     int64_t slice = slice_;
     bool fits = fits_in_memory(backend(), spec_, plan_with(slice));
     while (!fits && slice > 1) {
@@ -72,11 +70,10 @@ void Run::prepare_training(const DataSize& train, const DataSize& validation) {
                       whole, slice));
   }
   open_session(plan_with(slice_));
-  if (resumed_) resume_from(*resumed_, init_from(*resumed_));
+  if (record_) resume_from(resumed_.value(), *record_);
 }
 
-void Run::resume_from(const Checkpoint& checkpoint, const std::string& other_way) {
-  TrainingRecord record(checkpoint, other_way);
+void Run::resume_from(const Checkpoint& checkpoint, TrainingRecord record) {
   record.require_same_settings(*training_);
   // The settings name all that can differ in a model of the zoo.
   const std::optional<ModelSpec> stored =
@@ -86,7 +83,7 @@ void Run::resume_from(const Checkpoint& checkpoint, const std::string& other_way
     throw bad_input(
         "{} was trained with other layers, or other frozen ones; resume with the same network, or "
         "start from its weights with {}",
-        checkpoint.path(), other_way);
+        checkpoint.path(), record.other_way());
   TrainingProgress progress = record.progress();
   if (spec_.recipe.stopping.keeps_best && progress.has_best)
     copy_weights(training_->variables(), checkpoint.reader(spec_.model.name),
@@ -99,7 +96,8 @@ void Run::resume_from(const Checkpoint& checkpoint, const std::string& other_way
 }
 
 void Run::resume(const std::filesystem::path& path) {
-  resume_from(Checkpoint(path), "load_weights");
+  const Checkpoint checkpoint(path);
+  resume_from(checkpoint, {checkpoint, "load_weights"});
   own_files_.insert(resolved(path));
 }
 

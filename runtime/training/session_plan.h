@@ -10,6 +10,8 @@
 namespace enginebench {
 
 struct SessionPlan {
+  bool trains() const { return kinds(1).front().mode == Mode::train; }
+
   // Every kind of step that a run with that batch would take. The first uses all variables. Unless
   // that one trains, the session is for inference.
   std::function<std::vector<StepKind>(int64_t batch)> kinds;

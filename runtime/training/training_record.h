@@ -15,6 +15,7 @@ class TrainingRecord {
   static Metadata write(const Recipe& recipe, const TrainingData* data, int64_t slice,
                         const TrainingProgress& progress);
 
+  const std::string& other_way() const { return other_way_; }
   int64_t slice() const { return slice_; }
   const TrainingProgress& progress() const { return progress_; }
   // These throw, and name the first difference.

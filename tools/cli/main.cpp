@@ -27,12 +27,31 @@ std::map<std::string, std::string> shared_settings(const Options& options) {
 }
 
 ExitCode dispatch(const Options& options, Group* group, Console& console) {
-  if (options.command == Command::bench) return bench_command(options, group, console);
-  if (options.command == Command::train) return train_command(options, group, console);
-  constexpr std::array<decltype(&eval_command), kCommandNames.size() - 2> kOthers = {
-      eval_command,    predict_command, export_command, doctor_command, sweep_command,
-      compare_command, report_command,  verify_command, models_command};
-  return kOthers[static_cast<size_t>(options.command) - 2](options, console);
+  switch (options.command) {
+    case Command::bench:
+      break;
+    case Command::train:
+      return train_command(options, group, console);
+    case Command::eval:
+      return eval_command(options, console);
+    case Command::predict:
+      return predict_command(options, console);
+    case Command::export_model:
+      return export_command(options, console);
+    case Command::doctor:
+      return doctor_command(options, console);
+    case Command::sweep:
+      return sweep_command(options, console);
+    case Command::compare:
+      return compare_command(options, console);
+    case Command::report:
+      return report_command(options, console);
+    case Command::verify:
+      return verify_command(options, console);
+    case Command::models:
+      return models_command(options, console);
+  }
+  return bench_command(options, group, console);
 }
 
 // `group` outlives the run, so that a failure can end the other ranks.

@@ -62,8 +62,8 @@ struct CompareOptions {
   bool published = false;
 };
 
-// What the command line asks for. Each part of the program gets only its own member, and none
-// writes to it once it has been parsed.
+// What the command line asks for. A command passes on only the member that each part needs, and
+// nothing writes to it once it has been parsed.
 struct Options {
   Command command = Command::bench;
   bool command_was_named = false;
