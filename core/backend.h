@@ -44,6 +44,8 @@ struct StepInputs {
   uint64_t seed = 0;
   int64_t first_example = 0;  // where this replica's examples start in the global batch
   Group* group = nullptr;     // without one, an exchange changes nothing
+  // If above 0, what a loss over tokens divides by: the labels of the whole batch that count.
+  int64_t counted_labels = 0;
 };
 
 // Applies an optimizer to tensors in the host's memory, which may be in any one order.

@@ -11,5 +11,13 @@ add_library(enginebench_models STATIC
   zoo/imagenet/googlenet.cpp
   zoo/imagenet/inception.cpp
   zoo/imagenet/resnet.cpp
-  zoo/mlp.cpp)
+  zoo/mlp.cpp
+  zoo/networks/bert.cpp
+  zoo/networks/convnext.cpp
+  zoo/networks/efficientnet.cpp
+  zoo/networks/gpt2.cpp
+  zoo/networks/resnet.cpp
+  zoo/networks/timm.cpp
+  zoo/networks/torch_layers.cpp
+  zoo/networks/vit.cpp)
 target_link_libraries(enginebench_models PUBLIC enginebench_core)

@@ -39,10 +39,10 @@ bool belongs_to(const Variable& variable, const std::string& layer) {
   return variable.name == layer || variable.name.substr(0, variable.name.rfind('.')) == layer;
 }
 
-Value Model::add_input(std::string input_name, Shape example) {
+Value Model::add_input(std::string input_name, Shape example, DType dtype) {
   example.insert(example.begin(), 1);
   input_names.push_back(std::move(input_name));
-  return graph.add_input({std::move(example)});
+  return graph.add_input({std::move(example), dtype});
 }
 
 void Model::add_output(std::string output_name, Value value) {
@@ -59,6 +59,15 @@ int64_t Model::total_output_width() const {
   int64_t width = 0;
   for (size_t output = 0; output < output_names.size(); ++output) width += output_width(output);
   return width;
+}
+
+int64_t Model::id_limit(size_t input) const {
+  std::optional<int64_t> limit;
+  for (const Node& node : graph.nodes()) {
+    if (is_one_of<op::Embedding>(node.op) && node.reads(graph.inputs().at(input)))
+      limit = std::min(limit.value_or(INT64_MAX), graph.shape(node.inputs[1])[0]);
+  }
+  return limit.value_or(2);
 }
 
 void Model::freeze(const std::string& layer) {
@@ -98,7 +107,10 @@ std::vector<Value> instantiate(const Model& model, Graph& graph, const std::vect
     if (norm != nullptr && training && has_trained_input(model.graph, node)) {
       results = {batch_norm_in_training(graph, node.name, *norm, results)};
     } else if (training || !is_one_of<op::Dropout>(node.op)) {
-      results = graph.add_node(node.name, node.op, results);
+      Op op = node.op;
+      if (auto* attention = std::get_if<op::Attention>(&op); attention != nullptr && !training)
+        attention->dropout.rate = 0;
+      results = graph.add_node(node.name, std::move(op), results);
     }
     for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
   }

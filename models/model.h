@@ -21,7 +21,7 @@ struct ZooOptions {
 struct Model {
   static constexpr size_t kMostNodes = 20000;
 
-  Value add_input(std::string input_name, Shape example);
+  Value add_input(std::string input_name, Shape example, DType dtype = DType::f32);
   void add_output(std::string output_name, Value value);
 
   // Of one example.
@@ -30,6 +30,8 @@ struct Model {
     return graph.type(graph.outputs()[output]).elements();
   }
   int64_t total_output_width() const;
+  // The values of an integer input are below this: the rows of its embedding, or 2 for a mask.
+  int64_t id_limit(size_t input) const;
 
   // These take a layer's name, and throw if it has no variables.
   void freeze(const std::string& layer);

@@ -36,6 +36,8 @@ add_library(enginebench_tools STATIC
   verify/conformance.cpp
   verify/elementwise_cases.cpp
   verify/layer_cases.cpp
+  verify/mobile_cases.cpp
+  verify/token_cases.cpp
   verify/tolerances.cpp
   verify/trace.cpp
   verify/winograd_cases.cpp)

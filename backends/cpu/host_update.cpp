@@ -12,7 +12,7 @@ HostUpdate make_host_update(Isa isa, int threads) {
              float* weights, std::array<float*, 2> slots) {
     constexpr int64_t kBlock = 16384;
     const int64_t count = std::ssize(gradient);
-    const float size = step_size(optimizer, step.learning_rate, step.step);
+    const StepSize size = step_size(optimizer, step.learning_rate, step.step);
     const cpu::OpenMpScope scope(threads);
 #pragma omp parallel for num_threads(threads) if (count > kBlock)
     for (int64_t first = 0; first < count; first += kBlock) {

@@ -1,7 +1,10 @@
 add_library(enginebench_reference STATIC
+  attention.cpp
   batch_norm.cpp
+  copies.cpp
   elementwise.cpp
   exchange.cpp
+  layer_norm.cpp
   losses.cpp
   pooling.cpp
   products.cpp

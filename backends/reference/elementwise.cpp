@@ -77,26 +77,10 @@ void run(const op::Dropout& op, const Call& call) {
   fill_output(call, [&](size_t i) {
     const int64_t example = call.step.first_example + static_cast<int64_t>(i / example_size);
     const uint64_t key = dropout_key(call.step.seed, call.step.step, op.stream, example);
-    return dropout_keeps(key, i % example_size, op.rate) ? x[i] / (1.0 - op.rate) : 0;
+    return dropout_keeps(key, op.whole_examples ? 0 : i % example_size, op.rate)
+               ? x[i] / (1.0 - op.rate)
+               : 0;
   });
-}
-
-void run(const op::Concat& /*op*/, const Call& call) {
-  const int64_t channels = call.out[0].shape.back();
-  int64_t first = 0;
-  for (const Tensor& part : call.in) {
-    const int64_t count = part.shape.back();
-    for (int64_t i = 0; i < std::ssize(part.floats()); ++i) {
-      call.out[0].floats()[i / count * channels + first + i % count] = part.floats()[i];
-    }
-    first += count;
-  }
-}
-
-void run(const op::Slice& op, const Call& call) {
-  const auto x = call.in[0].floats();
-  const int64_t channels = call.in[0].shape.back();
-  fill_output(call, [&](size_t i) { return x[i / op.count * channels + op.first + i % op.count]; });
 }
 
 }  // namespace enginebench::reference

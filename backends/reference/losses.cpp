@@ -7,7 +7,7 @@ namespace enginebench::reference {
 namespace {
 
 std::span<float> row_of(const Tensor& matrix, int64_t row) {
-  return matrix.floats().subspan(row * matrix.shape[1], matrix.shape[1]);
+  return matrix.floats().subspan(row * matrix.shape.back(), matrix.shape.back());
 }
 
 double log_sum_exp(std::span<const float> logits) {
@@ -17,10 +17,24 @@ double log_sum_exp(std::span<const float> logits) {
   return largest + std::log(sum);
 }
 
+// What the sum over the rows of a prediction is divided by.
+double counted_rows(const Call& call) {
+  if (call.in[0].shape.size() == 2) return static_cast<double>(call.in[0].shape[0]);
+  if (call.step.counted_labels > 0) return static_cast<double>(call.step.counted_labels);
+  const auto counts = [](int32_t label) { return label >= 0; };
+  return std::max(static_cast<double>(std::ranges::count_if(call.in[1].as<int32_t>(), counts)),
+                  1.0);
+}
+
+// The probability that a label asks of a class.
+double wanted_probability(const op::Loss& loss, int64_t classes, bool is_label) {
+  return loss.smoothing / static_cast<double>(classes) + (is_label ? 1.0 - loss.smoothing : 0);
+}
+
 }  // namespace
 
 void run(const op::Softmax& /*op*/, const Call& call) {
-  for (int64_t n = 0; n < call.in[0].shape[0]; ++n) {
+  for (int64_t n = 0; n < pixel_count(call.in[0].shape); ++n) {
     const auto logits = row_of(call.in[0], n);
     const double normaliser = log_sum_exp(logits);
     std::ranges::transform(logits, row_of(call.out[0], n).begin(),
@@ -29,37 +43,43 @@ void run(const op::Softmax& /*op*/, const Call& call) {
 }
 
 void run(const op::Loss& op, const Call& call) {
-  const int64_t batch = call.in[0].shape[0];
+  const int64_t width = call.in[0].shape.back();
   double sum = 0;
-  for (int64_t n = 0; n < batch; ++n) {
+  for (int64_t n = 0; n < pixel_count(call.in[0].shape); ++n) {
     const auto prediction = row_of(call.in[0], n);
-    if (op.kind == op::LossKind::cross_entropy) {
-      sum += log_sum_exp(prediction) - prediction[call.in[1].as<int32_t>()[n]];
-      continue;
-    }
-    const auto target = row_of(call.in[1], n);
-    for (size_t i = 0; i < target.size(); ++i) {
-      sum += std::pow(double{prediction[i]} - target[i], 2) / static_cast<double>(target.size());
+    if (op.kind == op::LossKind::squared_error) {
+      const auto target = row_of(call.in[1], n);
+      for (int64_t i = 0; i < width; ++i)
+        sum += std::pow(double{prediction[i]} - target[i], 2) / static_cast<double>(width);
+    } else if (const int32_t label = call.in[1].as<int32_t>()[n]; label >= 0) {
+      const double normaliser = log_sum_exp(prediction);
+      for (int64_t i = 0; i < width; ++i) {
+        const double wanted = wanted_probability(op, width, i == label);
+        if (wanted > 0) sum += wanted * (normaliser - prediction[i]);
+      }
     }
   }
-  call.out[0].floats()[0] = static_cast<float>(op.weight * sum / static_cast<double>(batch));
+  call.out[0].floats()[0] = static_cast<float>(op.weight * sum / counted_rows(call));
 }
 
 void run(const op::LossGrad& op, const Call& call) {
-  const int64_t batch = call.in[0].shape[0];
-  const int64_t width = call.in[0].shape[1];
-  const bool classes = op.loss.kind == op::LossKind::cross_entropy;
-  const double scale = double{call.in[2].floats()[0]} * op.loss.weight / static_cast<double>(batch);
-  for (int64_t n = 0; n < batch; ++n) {
+  const int64_t width = call.in[0].shape.back();
+  const double scale = double{call.in[2].floats()[0]} * op.loss.weight / counted_rows(call);
+  for (int64_t n = 0; n < pixel_count(call.in[0].shape); ++n) {
     const auto prediction = row_of(call.in[0], n);
-    const double normaliser = classes ? log_sum_exp(prediction) : 0;
-    for (int64_t i = 0; i < width; ++i) {
-      const double slope =
-          classes
-              ? std::exp(prediction[i] - normaliser) - (i == call.in[1].as<int32_t>()[n] ? 1 : 0)
-              : 2 * (double{prediction[i]} - row_of(call.in[1], n)[i]) / static_cast<double>(width);
-      row_of(call.out[0], n)[i] = static_cast<float>(scale * slope);
+    std::vector<double> slopes(width);
+    if (op.loss.kind == op::LossKind::squared_error) {
+      for (int64_t i = 0; i < width; ++i)
+        slopes[i] =
+            2 * (double{prediction[i]} - row_of(call.in[1], n)[i]) / static_cast<double>(width);
+    } else if (const int32_t label = call.in[1].as<int32_t>()[n]; label >= 0) {
+      const double normaliser = log_sum_exp(prediction);
+      for (int64_t i = 0; i < width; ++i)
+        slopes[i] =
+            std::exp(prediction[i] - normaliser) - wanted_probability(op.loss, width, i == label);
     }
+    std::ranges::transform(slopes, row_of(call.out[0], n).begin(),
+                           [&](double slope) { return scale * slope; });
   }
 }
 

@@ -33,8 +33,15 @@ void run(const op::Elementwise& op, const Call& call);
 void run(const op::Chain& op, const Call& call);
 void run(const op::SumTo& op, const Call& call);
 void run(const op::Dropout& op, const Call& call);
+
+// copies.cpp
 void run(const op::Concat& op, const Call& call);
 void run(const op::Slice& op, const Call& call);
+void run(const op::Pad& op, const Call& call);
+void run(const op::Reshape& op, const Call& call);
+void run(const op::Transpose& op, const Call& call);
+void run(const op::Embedding& op, const Call& call);
+void run(const op::EmbeddingGrad& op, const Call& call);
 
 // products.cpp
 void run(const op::Dense& op, const Call& call);
@@ -43,6 +50,15 @@ void run(const op::DenseGradWeights& op, const Call& call);
 void run(const op::Conv& op, const Call& call);
 void run(const op::ConvGradInput& op, const Call& call);
 void run(const op::ConvGradWeights& op, const Call& call);
+void run(const op::MatMul& op, const Call& call);
+
+// attention.cpp
+void run(const op::Attention& op, const Call& call);
+void run(const op::AttentionGrad& op, const Call& call);
+
+// layer_norm.cpp
+void run(const op::LayerNorm& op, const Call& call);
+void run(const op::LayerNormGrad& op, const Call& call);
 
 // batch_norm.cpp
 void run(const op::Moments& op, const Call& call);

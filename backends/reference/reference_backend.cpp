@@ -19,8 +19,8 @@ int64_t held_bytes(const TensorType& type) {
 }
 
 // TF32 is no type of a tensor, but how products read their operands.
-bool rounds_operands(Precision precision, const Graph& graph, const Node& node) {
-  return precision == Precision::tf32 && multiply_accumulates(graph, node) > 0;
+bool rounds_operands(Precision precision, const Node& node) {
+  return precision == Precision::tf32 && is_product(node.op);
 }
 
 class ReferenceState final : public State {
@@ -94,7 +94,7 @@ class ReferenceExecutable final : public Executable {
   }
 
   void run_node(const Node& node, reference::Call call) const {
-    std::vector<std::vector<std::byte>> copies(rounds_operands(precision_, graph_, node) ? 2 : 0);
+    std::vector<std::vector<std::byte>> copies(rounds_operands(precision_, node) ? 2 : 0);
     for (size_t i = 0; i < copies.size(); ++i) {
       copies[i].assign(call.in[i].bytes.begin(), call.in[i].bytes.end());
       call.in[i].bytes = copies[i];
@@ -135,7 +135,7 @@ class ReferenceBackend final : public Backend {
     for (const Value input : graph.inputs()) need.executable += graph.type(input).bytes();
     for (const Node& node : graph.nodes()) {
       int64_t copies = 0;
-      for (size_t i = 0; i < 2 && rounds_operands(precision_, graph, node); ++i)
+      for (size_t i = 0; i < 2 && rounds_operands(precision_, node); ++i)
         copies += held_bytes(graph.type(node.inputs[i]));
       // A product puts its weights in another order.
       if (is_one_of<op::Dense, op::DenseGradInput, op::Conv, op::ConvGradInput>(node.op))

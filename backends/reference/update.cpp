@@ -34,7 +34,8 @@ void run(const op::Update& op, const Call& call) {
   const double unscale = op.scaled ? call.in.back().floats()[0] : 1;
   if (unscale == 0) return;
   const Optimizer& optimizer = op.optimizer;
-  const double rate = step_size(optimizer, call.step.learning_rate, call.step.step);
+  const StepSize size = step_size(optimizer, call.step.learning_rate, call.step.step);
+  const double rate = size.rate;
   const auto gradients = call.in[0].floats();
   const auto weights = call.in[1].floats();
 
@@ -50,7 +51,7 @@ void run(const op::Update& op, const Call& call) {
       return advance(slot, decay, (1 - decay) * sample);
     };
 
-    double g = gradients[i] * unscale + double{optimizer.weight_decay} * weights[i];
+    double g = gradients[i] * unscale + double{optimizer.decay_in_gradient()} * weights[i];
     if (const double clip = optimizer.gradient_clip; clip > 0) g = std::clamp(g, -clip, clip);
     double change = rate * g;
     switch (optimizer.kind) {
@@ -65,11 +66,12 @@ void run(const op::Update& op, const Call& call) {
           change = advance(1, optimizer.rmsprop_momentum, change);
         break;
       case OptimizerKind::adam:
+      case OptimizerKind::adamw:
         change = rate * average(0, optimizer.adam_beta1, g) /
-                 (std::sqrt(average(1, optimizer.adam_beta2, g * g)) + optimizer.adam_epsilon);
+                 (std::sqrt(average(1, optimizer.adam_beta2, g * g)) + size.adam_epsilon);
         break;
     }
-    weights[i] = static_cast<float>(weights[i] - change);
+    weights[i] = static_cast<float>(weights[i] * (1.0 - size.shrinkage) - change);
   }
 }
 

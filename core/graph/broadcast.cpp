@@ -12,6 +12,19 @@ Shape with_rank(Shape shape, size_t rank) {
   return shape;
 }
 
+// Axes come from the innermost on.
+void add_outer_axis(Strides& strides, int64_t extent, int64_t stride) {
+  if (extent == 1) return;
+  int last = strides.axes - 1;
+  if (strides.extents[last] > 1 && stride == strides.extents[last] * strides.of_axis[last]) {
+    strides.extents[last] *= extent;
+    return;
+  }
+  if (strides.extents[last] > 1) last = strides.axes++;
+  strides.extents[last] = extent;
+  strides.of_axis[last] = stride;
+}
+
 }  // namespace
 
 std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b) {
@@ -30,18 +43,17 @@ Strides Strides::of(const Shape& operand, const Shape& result, int64_t pixel_str
   Strides strides;
   int64_t next_step = 1;
   for (size_t axis = result.size(); axis-- > 0;) {
-    const int64_t stride = own[axis] == 1 ? 0 : next_step;
+    add_outer_axis(strides, result[axis], own[axis] == 1 ? 0 : next_step);
     next_step *= axis + 1 == result.size() && pixel_stride > 0 ? pixel_stride : own[axis];
-    if (result[axis] == 1) continue;
-    int last = strides.axes - 1;
-    if (strides.extents[last] > 1 && stride == strides.extents[last] * strides.of_axis[last]) {
-      strides.extents[last] *= result[axis];
-      continue;
-    }
-    if (strides.extents[last] > 1) last = strides.axes++;
-    strides.extents[last] = result[axis];
-    strides.of_axis[last] = stride;
   }
+  return strides;
+}
+
+Strides Strides::of_transposed(const Shape& operand, const std::vector<int64_t>& order) {
+  Strides strides;
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis)
+    add_outer_axis(strides, operand[*axis],
+                   element_count({operand.begin() + *axis + 1, operand.end()}));
   return strides;
 }
 

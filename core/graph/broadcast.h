@@ -22,6 +22,9 @@ struct Strides {
   // `pixel_stride` is the distance between the operand's rows along its last axis, if it has gaps.
   static Strides of(const Shape& operand, const Shape& result, int64_t pixel_stride = 0);
 
+  // For a result whose axes are the operand's in that order.
+  static Strides of_transposed(const Shape& operand, const std::vector<int64_t>& order);
+
   constexpr bool is_contiguous() const { return axes == 1 && of_axis[0] == 1; }
   constexpr int64_t offset(int64_t index) const {
     int64_t offset = 0;

@@ -4,6 +4,15 @@
 
 namespace enginebench {
 
+namespace {
+
+// Of one of attention's products, for an output of shape `y` and an operand that has the keys.
+int64_t attention_product(const op::Attention& op, const Shape& y, const Shape& keys) {
+  return op.causal ? element_count(y) * (keys[1] + 1) / 2 : element_count(y) * keys[1];
+}
+
+}  // namespace
+
 int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   // Each element of y or dy meets one output channel's weights.
   const auto count = [&](Value y, Value weights) {
@@ -15,7 +24,19 @@ int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   }
   if (is_one_of<op::ConvGradWeights>(node.op)) return count(node.inputs[1], node.outputs[0]);
   if (is_one_of<op::DenseGradWeights>(node.op)) {
-    return graph.type(node.inputs[0]).elements() * graph.shape(node.inputs[1])[1];
+    return graph.type(node.inputs[0]).elements() * graph.shape(node.inputs[1]).back();
+  }
+  if (const auto* product = std::get_if<op::MatMul>(&node.op)) {
+    const Shape& a = graph.shape(node.inputs[0]);
+    return graph.type(node.outputs[0]).elements() * a[a.size() - (product->transposes_a ? 2 : 1)];
+  }
+  if (const auto* op = std::get_if<op::Attention>(&node.op)) {
+    return 2 * attention_product(*op, graph.shape(node.outputs[0]),
+                                 graph.shape(node.inputs[op->operand_count() - 1]));
+  }
+  if (const auto* op = std::get_if<op::AttentionGrad>(&node.op)) {
+    return 4 * attention_product(op->attention, graph.shape(node.inputs[0]),
+                                 graph.shape(node.outputs.back()));
   }
   return 0;
 }

@@ -4,8 +4,9 @@
 
 namespace enginebench {
 
-// Multiply-accumulates of dense layers and direct convolutions, padded taps included.
-// Other operations count as none.
+// Multiply-accumulates of matrix products, attention and direct convolutions, padded taps included.
+// Scores that a causal mask hides or a gradient computes again count as none, as do all other
+// operations.
 int64_t multiply_accumulates(const Graph& graph, const Node& node);
 int64_t multiply_accumulates(const Graph& graph);
 

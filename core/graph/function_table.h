@@ -58,6 +58,9 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   row("divide",       [](V v) { return v.a / v.b; },
       kB,             [](V v) { return v.dy / v.b; },
       kB | kY,        [](V v) { return -v.dy * v.y / v.b; });
+  row("minimum",      [](V v) { return v.b < v.a || v.b != v.b ? v.b : v.a; },
+      kA | kB,        [](V v) { return v.b < v.a ? 0 : v.dy; },
+      kA | kB,        [](V v) { return v.b < v.a ? v.dy : 0; });
   row("scale",        [](V v) { return v.a * v.c; },
       kOnlyDy,        [](V v) { return v.dy * v.c; });
   row("exp",          [](V v) { return Math::exp(v.a); },

@@ -27,7 +27,8 @@ struct Variable {
   bool decays = true;  // whether weight decay applies to a parameter
   int owner = 0;       // the replica whose value counts, if they can differ
   bool is_frozen = false;
-  Value value = -1;  // set by Graph::add_variable
+  bool is_saved_transposed = false;  // files hold it as [in, out], as transformers does for GPT-2
+  Value value = -1;                  // set by Graph::add_variable
 };
 
 // Gives a variable's values, in the order of its shape.

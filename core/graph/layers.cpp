@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/graph/op_traits.h"
+
 namespace enginebench {
 namespace {
 
@@ -18,9 +20,34 @@ Value product_layer(Graph& graph, const std::string& name, Op product, Value x,
                                             parameters.weights.value_or(glorot)});
   Value y = graph.apply(name, std::move(product), {x, weights});
   if (parameters.bias) {
-    y = elementwise(graph, name, "add", {y, graph.add_variable({name + ".bias", {{outputs}}})});
+    const Variable bias{
+        .name = name + ".bias", .type = {{outputs}}, .decays = parameters.bias_decays};
+    y = elementwise(graph, name, "add", {y, graph.add_variable(bias)});
   }
   return activation == Activation::relu ? elementwise(graph, name, "relu", {y}) : y;
+}
+
+Value norm_variable(Graph& graph, const std::string& name, Value x, double initial,
+                    Variable::Kind kind = Variable::Kind::parameter) {
+  return graph.add_variable({.name = name,
+                             .type = {{graph.shape(x).back()}},
+                             .initializer = Initializer::constant(initial),
+                             .kind = kind,
+                             .decays = false});
+}
+
+int64_t next_dropout_stream(const Graph& graph) {
+  return std::ranges::count_if(graph.nodes(), [](const Node& node) {
+    return is_one_of<op::Dropout, op::Attention>(node.op);
+  });
+}
+
+// Applies an operation on the last axis to each example's tokens, laid end to end.
+Value along_tokens(Graph& graph, const std::string& name, Value x, const Op& op) {
+  const Shape shape = graph.shape(x);
+  const Value y =
+      graph.apply(name, op, {graph.apply(name, op::Reshape{{shape.at(1) * shape.at(2)}}, {x})});
+  return graph.apply(name, op::Reshape{{graph.shape(y)[1] / shape[2], shape[2]}}, {y});
 }
 
 }  // namespace
@@ -31,27 +58,28 @@ Value dense(Graph& graph, const std::string& name, Value x, int64_t units, Activ
   return product_layer(graph, name, op::Dense{}, x, {units, features}, activation, parameters);
 }
 
+Value linear(Graph& graph, const std::string& name, Value x, int64_t units,
+             const Parameters& parameters) {
+  return product_layer(graph, name, op::Dense{true}, x, {units, graph.shape(x).back()},
+                       Activation::none, parameters);
+}
+
 Value conv2d(Graph& graph, const std::string& name, Value x, int64_t filters, const Window& window,
-             Activation activation, const Parameters& parameters) {
-  const Shape shape{filters, graph.shape(x).back(), window.height.size, window.width.size};
-  return product_layer(graph, name, op::Conv{window}, x, shape, activation, parameters);
+             Activation activation, const Parameters& parameters, int64_t groups) {
+  const Shape shape{filters, ceil_div(graph.shape(x).back(), std::max<int64_t>(groups, 1)),
+                    window.height.size, window.width.size};
+  return product_layer(graph, name, op::Conv{window, groups}, x, shape, activation, parameters);
 }
 
 Window square_window(int64_t size, int64_t stride) { return {{size, stride}, {size, stride}}; }
 
 Value batch_norm(Graph& graph, const std::string& name, Value x,
                  const BatchNormSettings& settings) {
-  const auto variable = [&](const char* suffix, double initial, Variable::Kind kind) {
-    return graph.add_variable({.name = name + suffix,
-                               .type = {{graph.shape(x).back()}},
-                               .initializer = Initializer::constant(initial),
-                               .kind = kind,
-                               .decays = false});
-  };
-  std::vector<Value> inputs{x, variable(".running_mean", 0, Variable::Kind::statistic),
-                            variable(".running_var", 1, Variable::Kind::statistic),
-                            variable(".bias", 0, Variable::Kind::parameter)};
-  if (settings.gamma) inputs.push_back(variable(".weight", 1, Variable::Kind::parameter));
+  constexpr Variable::Kind kStatistic = Variable::Kind::statistic;
+  std::vector<Value> inputs{x, norm_variable(graph, name + ".running_mean", x, 0, kStatistic),
+                            norm_variable(graph, name + ".running_var", x, 1, kStatistic),
+                            norm_variable(graph, name + ".bias", x, 0)};
+  if (settings.gamma) inputs.push_back(norm_variable(graph, name + ".weight", x, 1));
   return graph.apply(name, op::BatchNorm{settings.epsilon, settings.gamma, settings.decay}, inputs);
 }
 
@@ -64,6 +92,30 @@ Value batch_norm_in_training(Graph& graph, const std::string& name, const op::Ba
   return graph.apply(name, norm, std::move(inputs));
 }
 
+Value layer_norm(Graph& graph, const std::string& name, Value x, float epsilon) {
+  return graph.apply(name, op::LayerNorm{epsilon},
+                     {x, norm_variable(graph, name + ".bias", x, 0),
+                      norm_variable(graph, name + ".weight", x, 1)});
+}
+
+Value attention(Graph& graph, const std::string& name, op::Attention attention,
+                std::vector<Value> inputs) {
+  const int64_t width = graph.shape(inputs.at(0)).back() / (attention.packed ? 3 : 1);
+  attention.scale = std::sqrt(static_cast<float>(attention.heads) / static_cast<float>(width));
+  attention.dropout.stream = next_dropout_stream(graph);
+  return graph.apply(name, attention, std::move(inputs));
+}
+
+Value slice_tokens(Graph& graph, const std::string& name, Value x, int64_t first, int64_t count) {
+  const int64_t width = graph.shape(x).back();
+  return along_tokens(graph, name, x, op::Slice{first * width, count * width});
+}
+
+Value pad_tokens(Graph& graph, const std::string& name, Value x, int64_t before, int64_t after) {
+  const int64_t width = graph.shape(x).back();
+  return along_tokens(graph, name, x, op::Pad{before * width, after * width});
+}
+
 Value elementwise(Graph& graph, const std::string& name, Function function,
                   std::vector<Value> operands, float constant) {
   return graph.apply(name, op::Elementwise{function, constant}, std::move(operands));
@@ -74,10 +126,12 @@ Value global_mean(Graph& graph, const std::string& name, Value x) {
 }
 
 Value dropout(Graph& graph, const std::string& name, Value x, float rate) {
-  if (rate == 0) return x;
-  const int64_t stream = std::ranges::count_if(
-      graph.nodes(), [](const Node& node) { return std::holds_alternative<op::Dropout>(node.op); });
-  return graph.apply(name, op::Dropout{rate, stream}, {x});
+  return rate == 0 ? x : graph.apply(name, op::Dropout{rate, next_dropout_stream(graph)}, {x});
+}
+
+Value drop_path(Graph& graph, const std::string& name, Value x, float rate) {
+  return rate == 0 ? x
+                   : graph.apply(name, op::Dropout{rate, next_dropout_stream(graph), true}, {x});
 }
 
 }  // namespace enginebench

@@ -11,6 +11,12 @@ bool is_one_of(const Op& op) {
   return (std::holds_alternative<Ops>(op) || ...);
 }
 
+// Whether it is a matrix product or a convolution of its first two inputs, in any direction.
+inline bool is_product(const Op& op) {
+  return is_one_of<op::Dense, op::DenseGradInput, op::DenseGradWeights, op::Conv, op::ConvGradInput,
+                   op::ConvGradWeights, op::MatMul>(op);
+}
+
 // Whether it is that formula of the elementwise function of that name.
 bool computes(const Op& op, std::string_view function, Formula formula = Formula::value);
 

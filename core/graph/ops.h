@@ -68,6 +68,7 @@ struct Dropout {
   static constexpr std::string_view kName = "dropout";
   float rate = 0;
   int64_t stream = 0;
+  bool whole_examples = false;  // stochastic depth: an example shares the draw of its element 0
 
   float scale() const { return 1 / (1 - rate); }
 };
@@ -85,7 +86,8 @@ struct Epilogue {
 // x [n, ...], weights [out, in] -> [n, out]. All axes of x but the first are flattened.
 struct Dense {
   static constexpr std::string_view kName = "dense";
-  Epilogue epilogue = {};  // fused
+  bool keeps_axes = false;  // takes [n, ..., in] to [n, ..., out] instead, as for tokens
+  Epilogue epilogue = {};   // fused
 };
 
 // dy, weights -> dx
@@ -103,10 +105,12 @@ struct DenseGradWeights {
   std::optional<Optimizer> update = {};
 };
 
-// x [n, h, w, in], weights [out, in, kh, kw] -> [n, oh, ow, out]
+// x [n, h, w, in], weights [out, in / groups, kh, kw] -> [n, oh, ow, out]
+// Each group of output channels sees one group of the input's. Depthwise is a group for each.
 struct Conv {
   static constexpr std::string_view kName = "conv";
   Window window;
+  int64_t groups = 1;
   Epilogue epilogue = {};  // fused
 };
 
@@ -115,6 +119,7 @@ struct ConvGradInput {
   static constexpr std::string_view kName = "conv_grad_input";
   Window window;
   Shape input_shape;
+  int64_t groups = 1;
   Epilogue epilogue = {};  // fused
 };
 
@@ -122,7 +127,52 @@ struct ConvGradInput {
 struct ConvGradWeights {
   static constexpr std::string_view kName = "conv_grad_weights";
   Window window;
+  int64_t groups = 1;
   bool bias = false;  // fused
+};
+
+// a [..., m, k], b [..., k, n] -> [..., m, n]. The leading axes of both are the same.
+struct MatMul {
+  static constexpr std::string_view kName = "matmul";
+  bool transposes_a = false;  // it is then given as [..., k, m]
+  bool transposes_b = false;
+};
+
+// i32 ids [n, ...], weights [rows, width] -> [n, ..., width]. An id beyond the table gives zeros.
+struct Embedding {
+  static constexpr std::string_view kName = "embedding";
+  std::optional<int64_t> padding_id = {};  // its row gets no gradient
+};
+
+// ids, dy -> gradient of the weights
+struct EmbeddingGrad {
+  static constexpr std::string_view kName = "embedding_grad";
+  int64_t rows = 1;
+  std::optional<int64_t> padding_id = {};
+};
+
+// queries [n, t, width], keys and values [n, s, width], and an i32 mask [n, s] if there is one
+//   -> softmax(scale * queries * keys') * values for each head's part of the width, as [n, t,
+//   width],
+//      and the logarithm of each softmax's sum, as fp32 [n, heads, t]
+// A query that may see no key gives zeros in both.
+struct Attention {
+  static constexpr std::string_view kName = "attention";
+  int64_t heads = 1;
+  float scale = 1;
+  bool packed = false;   // one input [n, t, 3 * width] has queries, keys and values side by side
+  bool causal = false;   // a query sees no later key
+  bool masked = false;   // keys are left out where the mask is 0
+  Dropout dropout = {};  // of the probabilities, as a tensor [n, heads, t, s]
+
+  size_t operand_count() const { return packed ? 1 : 3; }
+};
+
+// dy, the two outputs of the Attention, then its inputs -> a gradient for each of its operands
+struct AttentionGrad {
+  static constexpr std::string_view kName = "attention_grad";
+  static constexpr size_t kFirstOperand = 3;
+  Attention attention;
 };
 
 // x -> mean and biased variance over all axes but the last
@@ -159,6 +209,18 @@ struct BatchNormGrad {
   float epsilon = 0;
   bool gamma = false;
   bool relu = false;  // fused: dy is that of a ReLU after the BatchNorm
+};
+
+// x, beta, gamma -> (x - mean) / sqrt(variance + epsilon) * gamma + beta, over the last axis
+struct LayerNorm {
+  static constexpr std::string_view kName = "layer_norm";
+  float epsilon = 0;
+};
+
+// dy, x, gamma -> dx, dbeta, dgamma
+struct LayerNormGrad {
+  static constexpr std::string_view kName = "layer_norm_grad";
+  float epsilon = 0;
 };
 
 // x [n, h, w, c] -> y, and for each element the u8 tap of its first maximum. Padding never wins.
@@ -199,7 +261,26 @@ struct Slice {
   int64_t count = 0;
 };
 
-// logits [n, classes] -> probabilities
+// x -> x with zeros on both sides of its last axis
+struct Pad {
+  static constexpr std::string_view kName = "pad";
+  int64_t before = 0;
+  int64_t after = 0;
+};
+
+// x -> the same values in another shape. A backend gives both one place in memory where it can.
+struct Reshape {
+  static constexpr std::string_view kName = "reshape";
+  Shape trailing;  // all axes but the first, which takes what is left
+};
+
+// x -> x with its axes in another order
+struct Transpose {
+  static constexpr std::string_view kName = "transpose";
+  std::vector<int64_t> order;  // for each axis of the result, that of x
+};
+
+// logits [n, ..., classes] -> probabilities
 struct Softmax {
   static constexpr std::string_view kName = "softmax";
 };
@@ -208,10 +289,13 @@ struct Softmax {
 enum class LossKind { cross_entropy, squared_error };
 
 // prediction [n, width], target -> weight * the mean loss
+// Cross-entropy also takes tokens: logits [n, t, classes] and labels [n, t]. A negative label is
+// then ignored, and the mean is over StepInputs::counted_labels, or else over the others.
 struct Loss {
   static constexpr std::string_view kName = "loss";
   LossKind kind = LossKind::cross_entropy;
   float weight = 1;
+  float smoothing = 0;  // this share of a label is spread evenly over all classes
 };
 
 // prediction, target, the scalar gradient of the loss -> gradient of the prediction
@@ -267,12 +351,15 @@ struct Update {
 
 namespace enginebench {
 
-using Op = std::variant<op::Constant, op::Convert, op::Cast, op::Elementwise, op::Chain, op::SumTo,
-                        op::Dropout, op::Dense, op::DenseGradInput, op::DenseGradWeights, op::Conv,
-                        op::ConvGradInput, op::ConvGradWeights, op::Moments, op::TrackMoments,
-                        op::BatchNorm, op::BatchNormGrad, op::MaxPool, op::MaxPoolGrad,
-                        op::AveragePool, op::AveragePoolGrad, op::Concat, op::Slice, op::Softmax,
-                        op::Loss, op::LossGrad, op::L2Penalty, op::Accumulate, op::Exchange,
-                        op::AwaitExchanges, op::AdjustLossScale, op::Update>;
+using Op =
+    std::variant<op::Constant, op::Convert, op::Cast, op::Elementwise, op::Chain, op::SumTo,
+                 op::Dropout, op::Dense, op::DenseGradInput, op::DenseGradWeights, op::Conv,
+                 op::ConvGradInput, op::ConvGradWeights, op::MatMul, op::Embedding,
+                 op::EmbeddingGrad, op::Attention, op::AttentionGrad, op::Moments, op::TrackMoments,
+                 op::BatchNorm, op::BatchNormGrad, op::LayerNorm, op::LayerNormGrad, op::MaxPool,
+                 op::MaxPoolGrad, op::AveragePool, op::AveragePoolGrad, op::Concat, op::Slice,
+                 op::Pad, op::Reshape, op::Transpose, op::Softmax, op::Loss, op::LossGrad,
+                 op::L2Penalty, op::Accumulate, op::Exchange, op::AwaitExchanges,
+                 op::AdjustLossScale, op::Update>;
 
 }  // namespace enginebench

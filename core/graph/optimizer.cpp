@@ -21,16 +21,21 @@ std::vector<OptimizerSlot> slots_of(const Optimizer& optimizer) {
       if (optimizer.rmsprop_momentum == 0) return {square};
       return {square, {"velocity"}};
     case OptimizerKind::adam:
+    case OptimizerKind::adamw:
       return {{"mean"}, {"mean_square"}};
   }
   return {};
 }
 
-float step_size(const Optimizer& optimizer, float learning_rate, int64_t step) {
-  if (optimizer.kind != OptimizerKind::adam) return learning_rate;
+StepSize step_size(const Optimizer& optimizer, float learning_rate, int64_t step) {
+  if (!optimizer.is_adam()) return {learning_rate, 0, 0};
   const auto updates = static_cast<double>(step + 1);
-  return static_cast<float>(learning_rate * std::sqrt(1 - std::pow(optimizer.adam_beta2, updates)) /
-                            (1 - std::pow(optimizer.adam_beta1, updates)));
+  const double root = std::sqrt(1 - std::pow(optimizer.adam_beta2, updates));
+  const auto rate =
+      static_cast<float>(learning_rate * root / (1 - std::pow(optimizer.adam_beta1, updates)));
+  if (optimizer.kind == OptimizerKind::adam) return {rate, optimizer.adam_epsilon, 0};
+  return {rate, static_cast<float>(optimizer.adam_epsilon * root),
+          learning_rate * optimizer.weight_decay};
 }
 
 }  // namespace enginebench

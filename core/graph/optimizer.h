@@ -7,9 +7,9 @@
 
 namespace enginebench {
 
-enum class OptimizerKind { sgd, momentum, rmsprop, adam };
-inline constexpr std::array<std::string_view, 4> kOptimizerNames = {"sgd", "momentum", "rmsprop",
-                                                                    "adam"};
+enum class OptimizerKind { sgd, momentum, rmsprop, adam, adamw };
+inline constexpr std::array<std::string_view, 5> kOptimizerNames = {"sgd", "momentum", "rmsprop",
+                                                                    "adam", "adamw"};
 
 // docs/models.md has the formulas. The defaults are those of Keras.
 struct Optimizer {
@@ -22,8 +22,17 @@ struct Optimizer {
   float adam_beta1 = 0.9F;
   float adam_beta2 = 0.999F;
   float adam_epsilon = 1e-7F;
-  float weight_decay = 0;   // adds this multiple of a weight to its gradient
-  float gradient_clip = 0;  // bounds each element of the gradient, decay included; 0 is off
+  // Adds this multiple of a weight to its gradient. AdamW shrinks the weight itself instead.
+  float weight_decay = 0;
+  float gradient_clip = 0;      // bounds each element of the gradient, decay included; 0 is off
+  float max_gradient_norm = 0;  // bounds the norm of all gradients together, before that; 0 is off
+
+  constexpr bool is_adam() const {
+    return kind == OptimizerKind::adam || kind == OptimizerKind::adamw;
+  }
+  constexpr float decay_in_gradient() const {
+    return kind == OptimizerKind::adamw ? 0 : weight_decay;
+  }
 };
 
 inline constexpr float kFp16LossScale = 128;  // unless the user gives another
@@ -45,7 +54,14 @@ std::string_view name_of(OptimizerKind kind);
 double keras_learning_rate(OptimizerKind kind);
 std::vector<OptimizerSlot> slots_of(const Optimizer& optimizer);
 
-// The learning rate with Adam's bias correction folded in. Steps count from 0.
-float step_size(const Optimizer& optimizer, float learning_rate, int64_t step);
+// What an update takes from the step's number and learning rate.
+struct StepSize {
+  float rate;          // with Adam's bias correction folded in
+  float adam_epsilon;  // likewise, as AdamW adds it to the corrected root
+  float shrinkage;     // the share of each weight that AdamW takes away
+};
+
+// Steps count from 0.
+StepSize step_size(const Optimizer& optimizer, float learning_rate, int64_t step);
 
 }  // namespace enginebench

@@ -1,6 +1,7 @@
 #include "core/graph/shape_inference.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/graph/op_traits.h"
@@ -54,37 +55,76 @@ class Inference {
     expect_inputs(1);
     return {{batch(0)}};
   }
-  Types operator()(const op::Dense& /*op*/) const {
+  Types operator()(const op::Dense& op) const {
     expect_inputs(2);
-    return {{dense_output(batch(0), weights(1, 2))}};
+    return {{dense_output(batch(0), weights(1, 2), op.keeps_axes)}};
   }
+
   Types operator()(const op::DenseGradInput& op) const {
     expect_inputs(2);
-    expect_gradient(0, dense_output(op.input_shape, weights(1, 2)));
+    expect_gradient(0, dense_output(op.input_shape, weights(1, 2), batch(0).size() > 2));
     return {{op.input_shape}};
   }
+
   Types operator()(const op::DenseGradWeights& /*op*/) const {
     expect_inputs(2);
-    const Shape shape{batch(1).back(), features(batch(0))};
-    expect_gradient(1, dense_output(batch(0), shape));
+    const Shape shape{batch(1).back(), element_count(batch(0)) / pixel_count(batch(1))};
+    expect_gradient(1, dense_output(batch(0), shape, batch(1).size() > 2));
     return {{shape, DType::f32, Role::weights}};
   }
 
   Types operator()(const op::Conv& op) const {
     expect_inputs(2);
-    return {{conv_output(batch(0), weights(1, 4), op.window)}};
+    return {{conv_output(batch(0), weights(1, 4), op.window, op.groups)}};
   }
+
   Types operator()(const op::ConvGradInput& op) const {
     expect_inputs(2);
-    expect_gradient(0, conv_output(op.input_shape, weights(1, 4), op.window));
+    expect_gradient(0, conv_output(op.input_shape, weights(1, 4), op.window, op.groups));
     return {{op.input_shape}};
   }
+
   Types operator()(const op::ConvGradWeights& op) const {
     expect_inputs(2);
-    const Shape shape{batch(1).back(), batch(0).back(), op.window.height.size,
-                      op.window.width.size};
-    expect_gradient(1, conv_output(batch(0), shape, op.window));
+    const Shape shape{batch(1).back(), batch(0).back() / std::max<int64_t>(op.groups, 1),
+                      op.window.height.size, op.window.width.size};
+    expect_gradient(1, conv_output(batch(0), shape, op.window, op.groups));
     return {{shape, DType::f32, Role::weights}};
+  }
+
+  Types operator()(const op::MatMul& op) const {
+    expect_inputs(2);
+    const auto as_used = [](Shape shape, bool is_transposed) {
+      if (is_transposed) std::swap(shape.back(), shape[shape.size() - 2]);
+      return shape;
+    };
+    const Shape a = as_used(batch(0), op.transposes_a);
+    const Shape b = as_used(batch(1), op.transposes_b);
+    require(
+        std::equal(a.begin(), a.end() - 2, b.begin(), b.end() - 2) && a.back() == b[b.size() - 2],
+        "needs the same leading axes, and as many columns in a as rows in b");
+    return {{with_channels(a, b.back())}};
+  }
+
+  Types operator()(const op::Embedding& /*op*/) const {
+    expect_inputs(2);
+    return {{embedded(weights(1, 2)[1])}};
+  }
+
+  Types operator()(const op::EmbeddingGrad& op) const {
+    expect_inputs(2);
+    expect_gradient(1, embedded(batch(1).back()));
+    return {{{op.rows, batch(1).back()}, DType::f32, Role::weights}};
+  }
+
+  Types operator()(const op::Attention& op) const { return attention_outputs(op, 0); }
+
+  Types operator()(const op::AttentionGrad& op) const {
+    const Types outputs = attention_outputs(op.attention, op::AttentionGrad::kFirstOperand);
+    expect_gradient(0, outputs[0].shape);
+    require(inputs_[1] == outputs[0] && inputs_[2] == outputs[1], "needs its attention's outputs");
+    const auto first = inputs_.begin() + op::AttentionGrad::kFirstOperand;
+    return {first, first + static_cast<int>(op.attention.operand_count())};
   }
 
   Types operator()(const op::Moments& /*op*/) const {
@@ -108,25 +148,42 @@ class Inference {
     return outputs;
   }
 
+  Types operator()(const op::LayerNorm& op) const {
+    require(op.epsilon > 0, "needs an epsilon above 0");
+    expect_inputs(3);
+    expect_one_for_each_channel(0);
+    return {inputs_[0]};
+  }
+
+  Types operator()(const op::LayerNormGrad& /*op*/) const {
+    expect_inputs(3);
+    expect_one_for_each_channel(1);
+    expect_gradient(0, batch(1));
+    return {inputs_[1], inputs_[2], inputs_[2]};
+  }
+
   Types operator()(const op::MaxPool& op) const {
     expect_inputs(1);
+    const Shape y = pooled(batch(0), op.window);
     require(op.window.taps() <= 256, "takes windows of up to 256 cells");
-    const Shape y = window_output(batch(0), op.window);
     return {{y}, {y, DType::u8}};
   }
+
   Types operator()(const op::MaxPoolGrad& op) const {
     expect_inputs(2);
-    expect_gradient(0, window_output(op.input_shape, op.window));
+    expect_gradient(0, pooled(op.input_shape, op.window));
     require(inputs_[1] == TensorType{batch(0), DType::u8}, "needs the taps of its max_pool");
     return {{op.input_shape}};
   }
+
   Types operator()(const op::AveragePool& op) const {
     expect_inputs(1);
-    return {{window_output(batch(0), op.window)}};
+    return {{pooled(batch(0), op.window)}};
   }
+
   Types operator()(const op::AveragePoolGrad& op) const {
     expect_inputs(1);
-    expect_gradient(0, window_output(op.input_shape, op.window));
+    expect_gradient(0, pooled(op.input_shape, op.window));
     return {{op.input_shape}};
   }
 
@@ -147,16 +204,45 @@ class Inference {
     return {{with_channels(batch(0), op.count)}};
   }
 
+  Types operator()(const op::Pad& op) const {
+    expect_inputs(1);
+    require(op.before >= 0 && op.after >= 0, "cannot take anything away");
+    return {{with_channels(batch(0), op.before + batch(0).back() + op.after)}};
+  }
+
+  Types operator()(const op::Reshape& op) const {
+    expect_inputs(1);
+    const int64_t each = element_count(op.trailing);
+    require(!op.trailing.empty() && op.trailing.size() < Strides::kMostAxes && each > 0 &&
+                element_count(batch(0)) % each == 0,
+            fmt::format("cannot divide its input into parts of {}", to_string(op.trailing)));
+    Shape shape = op.trailing;
+    shape.insert(shape.begin(), element_count(batch(0)) / each);
+    return {{shape}};
+  }
+
+  Types operator()(const op::Transpose& op) const {
+    expect_inputs(1);
+    Shape axes(batch(0).size());
+    std::iota(axes.begin(), axes.end(), 0);
+    require(axes.size() <= Strides::kMostAxes && std::ranges::is_permutation(op.order, axes),
+            "needs each of up to 6 axes once");
+    std::ranges::transform(op.order, axes.begin(), [&](int64_t axis) { return batch(0)[axis]; });
+    return {{axes}};
+  }
+
   Types operator()(const op::Softmax& /*op*/) const {
     expect_inputs(1);
-    require(batch(0).size() == 2, "takes [batch, classes]");
-    return {inputs_[0]};
+    return {{batch(0)}};
   }
+
   Types operator()(const op::Loss& op) const {
     expect_inputs(2);
+    require(op.smoothing >= 0 && op.smoothing <= 1, "needs a smoothing from 0 to 1");
     expect_target(op.kind);
     return {{}};
   }
+
   Types operator()(const op::LossGrad& op) const {
     expect_inputs(3);
     expect_target(op.loss.kind);
@@ -221,20 +307,29 @@ class Inference {
     require(floats(index) == shape, fmt::format("needs a gradient of shape {}", to_string(shape)));
   }
   void expect_target(op::LossKind kind) const {
-    require(batch(0).size() == 2, "takes a prediction of shape [batch, width]");
+    const Shape& prediction = batch(0);
     if (kind == op::LossKind::cross_entropy) {
-      require(inputs_[1] == TensorType{{batch(0)[0]}, DType::i32},
-              "needs one integer label for each example");
+      require(prediction.size() <= 3 &&
+                  inputs_[1] == TensorType{{prediction.begin(), prediction.end() - 1}, DType::i32},
+              "needs one integer label for each example, or for each token");
     } else {
+      require(prediction.size() == 2, "takes a prediction of shape [batch, width]");
       require(inputs_[1] == inputs_[0], "needs a target shaped like the prediction");
     }
   }
+
   void expect_statistics(size_t x, bool gamma) const {
     expect_inputs(x + (gamma ? 5 : 4));
+    expect_one_for_each_channel(x);
+  }
+
+  // Of the inputs after x.
+  void expect_one_for_each_channel(size_t x) const {
     for (size_t i = x + 1; i < inputs_.size(); ++i) {
       require(floats(i) == Shape{batch(x).back()}, "needs one of each parameter for each channel");
     }
   }
+
   void expect_alike(size_t count) const {
     floats(0);
     for (size_t i = 0; i < count; ++i) require(inputs_[i] == inputs_[0], "needs equal shapes");
@@ -243,34 +338,68 @@ class Inference {
     shape.back() = channels;
     return shape;
   }
-  static int64_t features(const Shape& x) { return element_count(x) / x.at(0); }
-
-  Shape dense_output(const Shape& x, const Shape& weights) const {
-    require(features(x) == weights[1], "needs weights with one column for each input value");
-    return {x[0], weights[0]};
+  Shape dense_output(const Shape& x, const Shape& weights, bool keeps_axes) const {
+    require((keeps_axes ? x.back() : element_count(x) / x.at(0)) == weights[1],
+            "needs weights with one column for each input value");
+    return keeps_axes ? with_channels(x, weights[0]) : Shape{x[0], weights[0]};
   }
+
+  Shape embedded(int64_t width) const {
+    Shape shape = inputs_[0].shape;
+    require(inputs_[0].dtype == DType::i32 && !shape.empty(), "takes integer ids");
+    shape.push_back(width);
+    return shape;
+  }
+
+  Types attention_outputs(const op::Attention& op, size_t first) const {
+    expect_inputs(first + op.operand_count() + (op.masked ? 1 : 0));
+    const Shape& queries = batch(first);
+    const Shape& keys = batch(first + op.operand_count() - 1);
+    require(queries.size() == 3 && keys.size() == 3 && keys[0] == queries[0] &&
+                keys[2] == queries[2] && (op.packed || batch(first + 1) == keys),
+            "takes [batch, tokens, width], with keys shaped like the values");
+    const int64_t parts = op.packed ? 3 : 1;
+    require(op.heads >= 1 && queries[2] % (parts * op.heads) == 0,
+            "needs a width that its heads divide");
+    require(!op.causal || queries[1] == keys[1], "needs a key for each query to be causal");
+    require(!op.masked || inputs_.back() == TensorType{{keys[0], keys[1]}, DType::i32},
+            "needs an integer mask of [batch, tokens]");
+    require(
+        op.dropout.rate >= 0 && op.dropout.rate < 1 && !op.dropout.whole_examples && op.scale > 0,
+        "needs a dropout rate from 0 to below 1, and a scale above 0");
+    return {{with_channels(queries, queries[2] / parts)}, {{queries[0], op.heads, queries[1]}}};
+  }
+
   Shape window_output(const Shape& x, const Window& window) const {
     require(x.size() == 4, "takes [batch, height, width, channel]");
     for (const WindowAxis& axis : {window.height, window.width}) {
-      require(axis.stride >= 1 && axis.pad_before >= 0 && axis.pad_after >= 0 &&
-                  axis.pad_before < axis.size && axis.pad_after < axis.size,
-              "needs a stride of 1 or more, and less padding than its kernel is wide");
-      require(std::max(axis.pad_before, axis.pad_after) <= 4096 &&
-                  std::max(axis.size, axis.stride) <= INT32_MAX,
-              "takes a padding of up to 4096, and a kernel and stride below 2^31");
+      require(std::min({axis.size, axis.stride, axis.dilation}) >= 1 &&
+                  std::max({axis.size, axis.stride, axis.dilation}) <= INT32_MAX,
+              "needs a kernel, stride and dilation from 1 to below 2^31");
+      require(std::min(axis.pad_before, axis.pad_after) >= 0 &&
+                  std::max(axis.pad_before, axis.pad_after) <= 4096,
+              "takes a padding of up to 4096");
     }
     if (!window.height.fits(x[1]) || !window.width.fits(x[2])) {
-      throw bad_input("{}: a {}x{} kernel does not fit its {}x{} input", layer_, window.height.size,
-                      window.width.size, x[1], x[2]);
+      throw bad_input("{}: a {}x{} kernel does not fit its {}x{} input", layer_,
+                      window.height.span(), window.width.span(), x[1], x[2]);
     }
     return {x[0], window.height.output_extent(x[1]), window.width.output_extent(x[2]), x[3]};
   }
-  Shape conv_output(const Shape& x, const Shape& weights, const Window& window) const {
-    Shape output = window_output(x, window);
-    require(weights == Shape{weights[0], x[3], window.height.size, window.width.size},
+
+  Shape pooled(const Shape& x, const Window& window) const {
+    require(window.is_compact(), "needs less padding than its kernel is wide, and no dilation");
+    return window_output(x, window);
+  }
+
+  Shape conv_output(const Shape& x, const Shape& weights, const Window& window,
+                    int64_t groups) const {
+    const Shape output = window_output(x, window);
+    require(groups >= 1 && x[3] % groups == 0 && weights[0] % groups == 0,
+            "needs groups that divide the channels of its input and its output");
+    require(weights == Shape{weights[0], x[3] / groups, window.height.size, window.width.size},
             "needs weights that match its window and the input's channels");
-    output[3] = weights[0];
-    return output;
+    return with_channels(output, weights[0]);
   }
 
   std::string_view layer_;

@@ -13,13 +13,19 @@ struct WindowAxis {
   int64_t stride = 1;
   int64_t pad_before = 0;
   int64_t pad_after = 0;
+  int64_t dilation = 1;  // the distance between taps
 
-  bool fits(int64_t input) const { return input + pad_before + pad_after >= size; }
+  int64_t span() const { return (size - 1) * dilation + 1; }
+  bool fits(int64_t input) const { return input + pad_before + pad_after >= span(); }
   int64_t output_extent(int64_t input) const {
-    return (input + pad_before + pad_after - size) / stride + 1;
+    return (input + pad_before + pad_after - span()) / stride + 1;
   }
   // The input position under a tap; it lies outside the image where there is padding.
-  int64_t source(int64_t output, int64_t tap) const { return output * stride - pad_before + tap; }
+  int64_t source(int64_t output, int64_t tap) const {
+    return output * stride - pad_before + tap * dilation;
+  }
+  // Whether the taps are neighbours, and every position has one over the image.
+  bool is_compact() const { return dilation == 1 && pad_before < size && pad_after < size; }
 };
 
 // Splits the padding as TensorFlow does: an odd element goes after.
@@ -38,6 +44,7 @@ struct Window {
   WindowAxis width;
 
   int64_t taps() const { return height.size * width.size; }
+  bool is_compact() const { return height.is_compact() && width.is_compact(); }
 };
 
 }  // namespace enginebench

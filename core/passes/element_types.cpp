@@ -19,7 +19,8 @@ DType type_for_input(const Graph& graph, const Node& node, size_t index, DType n
       (is_one_of<op::Elementwise>(node.op) && type.shape != graph.shape(node.outputs[0]));
   if (!may_be_narrow(type) || takes_any_type) return type.dtype;
   const bool is_target = index == 1 && is_one_of<op::Loss, op::LossGrad>(node.op);
-  return is_target ? DType::f32 : narrow;
+  const bool is_log_sum = index == 2 && is_one_of<op::AttentionGrad>(node.op);
+  return is_target || is_log_sum ? DType::f32 : narrow;
 }
 
 }  // namespace
@@ -53,7 +54,9 @@ Graph with_element_types(Graph graph, Precision precision) {
       input = cast->second;
     }
     for (const Value output : node.outputs) {
-      if (may_be_narrow(graph.type(output)) && !is_one_of<op::Softmax, op::SumTo>(node.op))
+      const bool is_log_sum = is_one_of<op::Attention>(node.op) && output == node.outputs[1];
+      if (may_be_narrow(graph.type(output)) && !is_log_sum &&
+          !is_one_of<op::Softmax, op::SumTo>(node.op))
         graph.set_dtype(output, narrow);
     }
     graph.nodes().push_back(std::move(node));

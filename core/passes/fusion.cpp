@@ -20,7 +20,7 @@ bool extend(op::Epilogue& epilogue, const Op& next, bool adds_bias) {
   if (epilogue.dropout) return false;
   if (const auto* dropout = std::get_if<op::Dropout>(&next)) {
     epilogue.dropout = *dropout;
-    return true;
+    return !dropout->whole_examples;
   }
   if (epilogue.relu_grad) {
     if (!computes(next, "scale")) return false;
@@ -94,6 +94,62 @@ class Fuser {
     norm_grad->relu = true;
     node.inputs[0] = relu_grad->inputs[0];
     if (backend_.supports(node)) editor_.replace(index, std::move(node));
+  }
+
+  // A transpose that only moves axes of size 1 leaves every value in its place.
+  void turn_transpose_into_reshape(size_t index) {
+    Node node = editor_.node(index);
+    const auto* transpose = std::get_if<op::Transpose>(&node.op);
+    const Graph& graph = editor_.graph();
+    if (transpose == nullptr ||
+        !Strides::of_transposed(graph.shape(node.inputs[0]), transpose->order).is_contiguous())
+      return;
+    const Shape& shape = graph.shape(node.outputs[0]);
+    node.op = op::Reshape{{shape.begin() + 1, shape.end()}};
+    editor_.replace(index, std::move(node));
+  }
+
+  // A batched product reads its matrices either way round.
+  void fold_transposes_into_matmul(size_t index) {
+    Node node = editor_.node(index);
+    auto* product = std::get_if<op::MatMul>(&node.op);
+    if (product == nullptr) return;
+    for (const size_t i : {0, 1}) {
+      const Node* source = made_by<op::Transpose>(node.inputs[i]);
+      if (source == nullptr || editor_.graph().variable(source->inputs[0]) != nullptr) continue;
+      std::vector<int64_t> order = std::get<op::Transpose>(source->op).order;
+      std::swap(order.back(), order[order.size() - 2]);
+      if (!std::ranges::is_sorted(order)) continue;
+      bool& transposes = i == 0 ? product->transposes_a : product->transposes_b;
+      transposes = !transposes;
+      node.inputs[i] = source->inputs[0];
+    }
+    editor_.replace(index, std::move(node));
+  }
+
+  // The gradient of a mean over the whole image is the same in every pixel, so a sum can broadcast
+  // it.
+  void broadcast_mean_grad(size_t index) {
+    const Node node = editor_.node(index);
+    const auto* pool = std::get_if<op::AveragePoolGrad>(&node.op);
+    if (pool == nullptr || editor_.use_count(node.outputs[0]) != 1 ||
+        editor_.readers(node.outputs[0]).empty())
+      return;
+    const Graph& graph = editor_.graph();
+    const Shape& x = pool->input_shape;
+    const size_t reader = editor_.readers(node.outputs[0])[0];
+    Node sum = editor_.node(reader);
+    const auto covers = [](const WindowAxis& axis, int64_t extent) {
+      return axis.size == extent && axis.pad_before == 0 && axis.pad_after == 0;
+    };
+    if (!covers(pool->window.height, x[1]) || !covers(pool->window.width, x[2]) ||
+        !computes(sum.op, "add") || graph.type(sum.inputs[0]) != graph.type(sum.inputs[1]))
+      return;
+    const Value share = editor_.add_value_like(node.inputs[0]);
+    std::ranges::replace(sum.inputs, node.outputs[0], share);
+    const op::Elementwise scale{"scale", 1 / static_cast<float>(x[1] * x[2])};
+    editor_.replace(index, {node.name, scale, node.inputs, {share}});
+    editor_.replace(reader, std::move(sum));
   }
 
   // The weights' gradient reads all of dy anyway, so it can sum it for the bias.
@@ -184,6 +240,9 @@ Graph fuse(Graph graph, const Backend& backend) {
     remove_unused_nodes(graph);
   };
   remove_unused_nodes(graph);
+  rewrite_all(&Fuser::turn_transpose_into_reshape);
+  rewrite_all(&Fuser::fold_transposes_into_matmul);
+  rewrite_all(&Fuser::broadcast_mean_grad);
   rewrite_all(&Fuser::move_relu_grad_before_max_pool);
   rewrite_all(&Fuser::fold_dropout_into_relu_grad);
   rewrite_all(&Fuser::fold_relu_grad_into_batch_norm);

@@ -45,18 +45,15 @@ class Differentiator {
       const Formula formula = i == 0 ? Formula::gradient_of_a : Formula::gradient_of_b;
       std::vector<Value> inputs;
       for (const int place : op.function.input_places(formula)) inputs.push_back(operands[place]);
-      Value part = op.function.passes_gradient(i)
-                       ? dy
-                       : graph_.apply(node_.name,
-                                      op::Elementwise{op.function, op.constant, formula}, inputs);
-      // An operand that was repeated gets the sum over its repeats.
-      while (graph_.shape(part) != graph_.shape(input(i))) {
-        const op::SumTo sum{after_one_sum(graph_.shape(part), graph_.shape(input(i)))};
-        part = graph_.apply(node_.name, sum, {part});
-      }
-      pass(i, part);
+      const Value part =
+          op.function.passes_gradient(i)
+              ? dy
+              : graph_.apply(node_.name, op::Elementwise{op.function, op.constant, formula},
+                             inputs);
+      pass(i, summed_to(Shape(graph_.shape(input(i))), part));
     }
   }
+
   void rule(const op::Dropout& op, Value dy) { derive(0, op, {dy}); }
   // The input's gradient comes first: it reads the weights, which are then free to be updated.
   void rule(const op::Dense& /*op*/, Value dy) {
@@ -64,9 +61,37 @@ class Differentiator {
     derive(1, op::DenseGradWeights{}, {input(0), dy});
   }
   void rule(const op::Conv& op, Value dy) {
-    derive(0, op::ConvGradInput{op.window, graph_.shape(input(0))}, {dy, input(1)});
-    derive(1, op::ConvGradWeights{op.window}, {input(0), dy});
+    derive(0, op::ConvGradInput{op.window, graph_.shape(input(0)), op.groups}, {dy, input(1)});
+    derive(1, op::ConvGradWeights{op.window, op.groups}, {input(0), dy});
   }
+
+  void rule(const op::MatMul& op, Value dy) {
+    if (op.transposes_a) {
+      derive(0, op::MatMul{op.transposes_b, true}, {input(1), dy});
+    } else {
+      derive(0, op::MatMul{false, !op.transposes_b}, {dy, input(1)});
+    }
+    if (op.transposes_b) {
+      derive(1, op::MatMul{true, op.transposes_a}, {dy, input(0)});
+    } else {
+      derive(1, op::MatMul{!op.transposes_a, false}, {input(0), dy});
+    }
+  }
+
+  void rule(const op::Embedding& op, Value dy) {
+    derive(1, op::EmbeddingGrad{graph_.shape(input(1))[0], op.padding_id}, {input(0), dy});
+  }
+
+  void rule(const op::Attention& op, Value dy) {
+    std::vector<Value> inputs{dy, node_.outputs[0], node_.outputs[1]};
+    for (const Value each : node_.inputs) inputs.push_back(each);
+    derive_all(op::AttentionGrad{op}, inputs);
+  }
+
+  void rule(const op::LayerNorm& op, Value dy) {
+    derive_all(op::LayerNormGrad{op.epsilon}, {dy, input(0), input(2)});
+  }
+
   void rule(const op::BatchNorm& op, Value dy) {
     const auto gives_its_moments = [&](const Node& node) {
       return is_one_of<op::Moments>(node.op) && node.reads(input(0)) &&
@@ -107,6 +132,33 @@ class Differentiator {
       first += count;
     }
   }
+  void rule(const op::Slice& op, Value dy) {
+    derive(0, op::Pad{op.first, graph_.shape(input(0)).back() - op.first - op.count}, {dy});
+  }
+
+  void rule(const op::Pad& op, Value dy) {
+    derive(0, op::Slice{op.before, graph_.shape(input(0)).back()}, {dy});
+  }
+
+  void rule(const op::Reshape& /*op*/, Value dy) {
+    const Shape& shape = graph_.shape(input(0));
+    derive(0, op::Reshape{{shape.begin() + 1, shape.end()}}, {dy});
+  }
+
+  void rule(const op::Transpose& op, Value dy) {
+    op::Transpose back = op;
+    for (int64_t axis = 0; axis < std::ssize(op.order); ++axis) back.order[op.order[axis]] = axis;
+    derive(0, back, {dy});
+  }
+
+  void rule(const op::Softmax& /*op*/, Value dy) {
+    const Value y = node_.outputs[0];
+    Shape rows = graph_.shape(y);
+    rows.back() = 1;
+    pass(0, apply("multiply",
+                  {y, apply("subtract", {dy, summed_to(rows, apply("multiply", {dy, y}))})}));
+  }
+
   void rule(const op::Loss& op, Value dy) {
     if (wanted_[input(1)]) throw bad_input("{}: a loss has no gradient for its target", node_.name);
     derive(0, op::LossGrad{op}, {input(0), input(1), dy});
@@ -121,6 +173,19 @@ class Differentiator {
 
   Value apply(Function function, std::vector<Value> operands) {
     return elementwise(graph_, node_.name, function, std::move(operands));
+  }
+
+  // An operand that was repeated gets the sum over its repeats.
+  Value summed_to(const Shape& shape, Value x) {
+    while (graph_.shape(x) != shape)
+      x = graph_.apply(node_.name, op::SumTo{after_one_sum(graph_.shape(x), shape)}, {x});
+    return x;
+  }
+
+  // For an operation whose outputs are the gradients of the node's first inputs.
+  void derive_all(Op op, std::vector<Value> inputs) {
+    const std::vector<Value> parts = graph_.add_node(node_.name, std::move(op), std::move(inputs));
+    for (size_t i = 0; i < parts.size(); ++i) pass(i, parts[i]);
   }
 
   void derive(size_t index, Op op, std::vector<Value> inputs) {

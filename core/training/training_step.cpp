@@ -24,7 +24,8 @@ void add_update(Graph& graph, const Variable& parameter, Value gradient, Optimiz
                             .type = parameter.type,
                             .initializer = Initializer::constant(slot.initial),
                             .kind = Variable::Kind::optimizer_state,
-                            .owner = owner}));
+                            .owner = owner,
+                            .is_saved_transposed = parameter.is_saved_transposed}));
   }
   if (unscale) inputs.push_back(*unscale);
   if (is_applied_here)
@@ -40,15 +41,49 @@ void add_exchanges(Graph& graph, Collective kind, const std::vector<Bucket>& buc
   graph.add_node("replicas", op::AwaitExchanges{}, variables);
 }
 
+// The sum of a scalar over the replicas.
+Value add_global_sum(Graph& graph, const std::string& name, Value part) {
+  const Value sum =
+      graph.add_variable({"gradient_sum." + name, {}, {}, Variable::Kind::gradient_sum});
+  graph.add_node(name, op::Accumulate{true}, {part, sum});
+  add_exchanges(graph, Collective::all_reduce, {{0, 1, 0}}, {sum});
+  return sum;
+}
+
 // Zero, unless some replica has a gradient that is not finite: a parameter server sees the sums of
 // its own buckets alone.
 Value add_overflow_vote(Graph& graph, const std::vector<Value>& gradients) {
-  const Value vote =
-      graph.add_variable({"gradient_sum.overflow", {}, {}, Variable::Kind::gradient_sum});
-  graph.add_node("loss_scale", op::Accumulate{true},
-                 {graph.apply("loss_scale", op::L2Penalty{0}, gradients), vote});
-  add_exchanges(graph, Collective::all_reduce, {{0, 1, 0}}, {vote});
-  return vote;
+  return add_global_sum(graph, "overflow", graph.apply("loss_scale", op::L2Penalty{0}, gradients));
+}
+
+// The sum of the squares of the whole batch's gradients.
+Value add_squared_norm(Graph& graph, const std::vector<Value>& gradients,
+                       const std::vector<Bucket>& buckets, const Replication& replication) {
+  if (replication.mode != Replication::Mode::parameter_server)
+    return graph.apply("clip", op::L2Penalty{2}, gradients);
+  std::vector<Value> own;
+  for (const Bucket& bucket : buckets) {
+    for (size_t i = bucket.first; i < bucket.end && bucket.owner == replication.rank; ++i)
+      own.push_back(gradients[i]);
+  }
+  return add_global_sum(graph, "clip",
+                        own.empty() ? graph.apply("clip", op::Constant{0}, {})
+                                    : graph.apply("clip", op::L2Penalty{2}, own));
+}
+
+// The factor that undoes the loss scale, and then brings the gradients' norm down to `most`.
+Value add_clipping(Graph& graph, float most, Value squared_norm, std::optional<Value> unscale) {
+  const auto constant = [&](float value) { return graph.apply("clip", op::Constant{value}, {}); };
+  const auto apply = [&](Function function, std::vector<Value> operands) {
+    return elementwise(graph, "clip", function, std::move(operands));
+  };
+  const Value one = constant(1);
+  const Value factor = unscale.value_or(one);
+  const Value norm = apply("multiply", {apply("sqrt", {squared_norm}), factor});
+  const Value share = apply("divide", {constant(most), apply("add", {norm, constant(1e-6F)})});
+  // ReLU's gradient is a selection: after an overflow the factor is 0, and has to stay that.
+  return graph.apply("clip", op::Elementwise{"relu", 0, Formula::gradient_of_a},
+                     {apply("multiply", {apply("minimum", {share, one}), factor}), factor});
 }
 
 Value add_counter(Graph& graph, const char* name, float initial) {
@@ -87,7 +122,7 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
 
   // The term is only reported here: its gradient is part of each update, which saves a pass.
   Value total = loss;
-  if (optimizer.weight_decay != 0 && !decaying.empty() && place.is_last &&
+  if (optimizer.decay_in_gradient() != 0 && !decaying.empty() && place.is_last &&
       (replication.rank == 0 || !replication.exchanges())) {
     const Value term = graph.apply("weight_decay", op::L2Penalty{optimizer.weight_decay}, decaying);
     total = elementwise(graph, "weight_decay", "add", {loss, term});
@@ -111,10 +146,13 @@ Value add_training_step(Graph& graph, Value loss, const Optimizer& optimizer,
   if (replication.exchanges())
     add_exchanges(graph, has_servers ? Collective::reduce : Collective::all_reduce, buckets,
                   gradients);
-  const std::optional<Value> unscale = add_unscaling(
+  std::optional<Value> unscale = add_unscaling(
       graph, scaling, scale,
       has_servers && scaling.dynamic ? std::vector{add_overflow_vote(graph, gradients)}
                                      : gradients);
+  if (optimizer.max_gradient_norm > 0)
+    unscale = add_clipping(graph, optimizer.max_gradient_norm,
+                           add_squared_norm(graph, gradients, buckets, replication), unscale);
   for (auto bucket = buckets.rbegin(); bucket != buckets.rend(); ++bucket) {
     for (size_t i = bucket->first; i < bucket->end; ++i) {
       add_update(graph, parameters[i], gradients[i], optimizer, unscale,

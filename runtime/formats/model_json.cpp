@@ -12,16 +12,47 @@ void fields(WindowAxis& x, Visitor auto& field) {
   field("stride", x.stride);
   field("pad_before", x.pad_before);
   field("pad_after", x.pad_after);
+  field("dilation", x.dilation);
 }
 
 // An operation can be part of a model if its attributes are listed here.
 void fields(op::Constant& x, Visitor auto& field) { field("value", x.value); }
 void fields(op::Elementwise& x, Visitor auto& field) { field("constant", x.constant); }
-void fields(op::Dense& /*x*/, Visitor auto& /*field*/) {}
+void fields(op::Dense& x, Visitor auto& field) { field("keeps_axes", x.keeps_axes); }
+void fields(op::Embedding& x, Visitor auto& field) { field("padding_id", x.padding_id); }
+void fields(op::LayerNorm& x, Visitor auto& field) { field("epsilon", x.epsilon); }
+void fields(op::Reshape& x, Visitor auto& field) { field("trailing", x.trailing); }
+void fields(op::Transpose& x, Visitor auto& field) { field("order", x.order); }
+void fields(op::Softmax& /*x*/, Visitor auto& /*field*/) {}
 void fields(op::Concat& /*x*/, Visitor auto& /*field*/) {}
 void fields(op::Dropout& x, Visitor auto& field) {
   field("rate", x.rate);
   field("stream", x.stream);
+  field("whole_examples", x.whole_examples);
+}
+
+void fields(op::Slice& x, Visitor auto& field) {
+  field("first", x.first);
+  field("count", x.count);
+}
+
+void fields(op::Pad& x, Visitor auto& field) {
+  field("before", x.before);
+  field("after", x.after);
+}
+
+void fields(op::MatMul& x, Visitor auto& field) {
+  field("transposes_a", x.transposes_a);
+  field("transposes_b", x.transposes_b);
+}
+
+void fields(op::Attention& x, Visitor auto& field) {
+  field("heads", x.heads);
+  field("scale", x.scale);
+  field("packed", x.packed);
+  field("causal", x.causal);
+  field("masked", x.masked);
+  field("dropout", x.dropout);
 }
 void fields(op::BatchNorm& x, Visitor auto& field) {
   field("epsilon", x.epsilon);
@@ -34,6 +65,7 @@ requires std::same_as<T, op::Conv> || std::same_as<T, op::MaxPool> ||
 void fields(T& x, Visitor auto& field) {
   field("height", x.window.height);
   field("width", x.window.width);
+  if constexpr (requires { x.groups; }) field("groups", x.groups);
 }
 
 template <typename T>
@@ -60,6 +92,7 @@ void fields(Variable& x, Visitor auto& field) {
   field("scale", x.initializer.scale);
   field("decays", x.decays);
   field("frozen", x.is_frozen);
+  field("saved_transposed", x.is_saved_transposed);
 }
 
 void fields(ImageSize& x, Visitor auto& field) {
@@ -121,8 +154,8 @@ void check_node(const Graph& graph, const Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Variable* variable = graph.variable(node.inputs[i]);
     if (graph.type(node.inputs[i]).role == Role::weights &&
-        !is_one_of<op::Dense, op::Conv>(node.op))
-      throw bad_input("{}: only a product can read weights", node.name);
+        !is_one_of<op::Dense, op::Conv, op::Embedding>(node.op))
+      throw bad_input("{}: only a product or an embedding can read weights", node.name);
     if (is_one_of<op::BatchNorm>(node.op) && (i == 1 || i == 2) &&
         (variable == nullptr || variable->kind != Variable::Kind::statistic ||
          node.inputs[1] == node.inputs[2]))
@@ -144,6 +177,7 @@ Json model_to_json(const Model& model) {
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     numbers[graph.inputs()[i]] = count++;
     json["inputs"].push_back({{"name", model.input_names[i]}, {"shape", model.input_shape(i)}});
+    if (graph.type(graph.inputs()[i]).dtype == DType::i32) json["inputs"].back()["integers"] = true;
   }
   for (const Variable& variable : graph.variables()) {
     numbers[variable.value] = count++;
@@ -182,11 +216,14 @@ Model model_from_json(const Json& json) {
   };
   if (json.contains("zoo_options")) model.zoo_options = read_as<ZooOptions>(json.at("zoo_options"));
   for (const Json& input : list_in(json, "inputs"))
-    model.add_input(read_name(input), require_axes(read_as<Shape>(input.at("shape"))));
+    model.add_input(read_name(input), require_axes(read_as<Shape>(input.at("shape"))),
+                    input.value("integers", false) ? DType::i32 : DType::f32);
   for (const Json& entry : list_in(json, "variables")) {
     read_name(entry);
     const auto variable = read_as<Variable>(entry);
     require_axes(variable.type.shape);
+    if (variable.is_saved_transposed && variable.type.shape.size() != 2)
+      throw bad_input("{} is no matrix, so it cannot be transposed", variable.name);
     graph.add_variable(variable);
   }
   for (const Json& node : list_in(json, "nodes")) {

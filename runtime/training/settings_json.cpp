@@ -21,6 +21,7 @@ Json optimizer_constants(const Optimizer& optimizer) {
               {"rmsprop_momentum", as_written(optimizer.rmsprop_momentum)},
               {"rmsprop_epsilon", as_written(optimizer.rmsprop_epsilon)}};
     case OptimizerKind::adam:
+    case OptimizerKind::adamw:
       return {{"adam_beta1", as_written(optimizer.adam_beta1)},
               {"adam_beta2", as_written(optimizer.adam_beta2)},
               {"adam_epsilon", as_written(optimizer.adam_epsilon)}};

@@ -13,15 +13,6 @@ Shape norm_shape(Maker& m) {
           m.channels()};
 }
 
-Value norm(Maker& m, Value x, bool gamma, bool training = true) {
-  const std::string name = fmt::format("bn{}", m.graph.variables().size());
-  const Value y = batch_norm(m.graph, name, x, {0.75F, gamma ? 1e-5F : 0.1F, gamma});
-  if (!training) return y;
-  const Node norm = m.graph.nodes().back();
-  m.graph.nodes().pop_back();
-  return batch_norm_in_training(m.graph, name, std::get<op::BatchNorm>(norm.op), norm.inputs);
-}
-
 Value relu(Maker& m, Value x) { return m.function("relu", {x}); }
 
 Value same_conv(Maker& m, Value x, int64_t side, int64_t filters, Activation activation) {
@@ -36,7 +27,7 @@ void batch_norm_forms(Maker& m) {
   const Shape shape = norm_shape(m);
   const bool training = !m.index_bit(3);
   const Value x = m.input(shape);
-  Value y = norm(m, x, m.index_bit(0), training);
+  Value y = m.batch_norm(x, m.index_bit(0), training);
   if (m.index_bit(1)) y = m.function("add", {y, m.input(shape)});
   if (m.index_bit(2)) y = relu(m, y);
   training ? m.differentiate(y) : m.output(y);
@@ -44,7 +35,7 @@ void batch_norm_forms(Maker& m) {
 
 // Its statistics are fixed, and the gradient only passes through.
 void frozen_batch_norm(Maker& m) {
-  const Value y = norm(m, m.input(norm_shape(m)), m.index_bit(0), false);
+  const Value y = m.batch_norm(m.input(norm_shape(m)), m.index_bit(0), false);
   for (Variable& variable : m.graph.variables()) variable.is_frozen = true;
   m.differentiate(m.index_bit(1) ? relu(m, y) : y);
 }
@@ -88,13 +79,13 @@ void branches(Maker& m) {
   m.made.values = Case::Values::exact;
   const Value x =
       relu(m, m.input({m.batch(3), m.between(4, 7), m.between(5, 7), m.one_of({3, 8, 17})}));
-  Value y =
-      m.apply(op::Concat{},
-              {same_conv(m, x, 1, m.channels(), Activation::relu),
-               m.apply(op::MaxPool{{kSame, kSame}}, {x}),
-               relu(m, norm(m, same_conv(m, x, 3, m.channels(), Activation::none), m.index_bit(0))),
-               m.apply(op::AveragePool{{kSame, kSame}}, {x}),
-               same_conv(m, x, 3, m.channels(), Activation::relu)});
+  Value y = m.apply(
+      op::Concat{},
+      {same_conv(m, x, 1, m.channels(), Activation::relu),
+       m.apply(op::MaxPool{{kSame, kSame}}, {x}),
+       relu(m, m.batch_norm(same_conv(m, x, 3, m.channels(), Activation::none), m.index_bit(0))),
+       m.apply(op::AveragePool{{kSame, kSame}}, {x}),
+       same_conv(m, x, 3, m.channels(), Activation::relu)});
   if (m.index_bit(1)) y = m.apply(op::AveragePool{square_window(2, 2)}, {y});
   m.differentiate(y);
 }
@@ -126,9 +117,9 @@ void inner_shortcut(Maker& m) {
 void residual_step(Maker& m) {
   const Value x = m.input(norm_shape(m));
   const int64_t channels = m.graph.shape(x)[3];
-  Value y =
-      relu(m, norm(m, same_conv(m, x, 1, m.one_of({5, 16}), Activation::none), m.index_bit(0)));
-  y = norm(m, same_conv(m, y, 3, channels, Activation::none), true);
+  Value y = relu(
+      m, m.batch_norm(same_conv(m, x, 1, m.one_of({5, 16}), Activation::none), m.index_bit(0)));
+  y = m.batch_norm(same_conv(m, y, 3, channels, Activation::none), true);
   y = dense(m.graph, "dense", global_mean(m.graph, "mean", relu(m, m.function("add", {y, x}))), 7,
             Activation::none);
   m.made.classes = 7;

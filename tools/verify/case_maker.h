@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/graph/layers.h"
 #include "core/random.h"
 #include "core/training/gradients.h"
 #include "tools/verify/cases.h"
@@ -60,6 +61,15 @@ class Maker {
     return apply(op::Elementwise{function, constant}, std::move(operands));
   }
 
+  Value batch_norm(Value x, bool gamma, bool training = true) {
+    const std::string name = fmt::format("bn{}", graph.variables().size());
+    const Value y = enginebench::batch_norm(graph, name, x, {0.75F, gamma ? 1e-5F : 0.1F, gamma});
+    if (!training) return y;
+    const Node norm = graph.nodes().back();
+    graph.nodes().pop_back();
+    return batch_norm_in_training(graph, name, std::get<op::BatchNorm>(norm.op), norm.inputs);
+  }
+
   void note(const std::string& text) { made.detail += (made.detail.empty() ? "" : " ") + text; }
 
   void differentiate(Value y) {
@@ -95,6 +105,8 @@ struct CaseGroup {
 std::vector<CaseGroup> elementwise_cases();
 std::vector<CaseGroup> layer_cases();
 std::vector<CaseGroup> block_cases();
+std::vector<CaseGroup> mobile_cases();
+std::vector<CaseGroup> token_cases();
 std::vector<CaseGroup> winograd_cases();
 
 }  // namespace enginebench

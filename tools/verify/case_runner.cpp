@@ -9,9 +9,14 @@
 namespace enginebench {
 namespace {
 
-double draw_value(const Case& test, DType dtype, double unit) {
+double draw_value(const Case& test, Value value, double unit) {
+  const DType dtype = test.graph.type(value).dtype;
   if (dtype == DType::u8) return std::floor(unit * 256);
-  if (dtype == DType::i32) return std::floor(unit * static_cast<double>(test.classes));
+  if (dtype == DType::i32) {
+    const int64_t end = test.id_limits.contains(value) ? test.id_limits.at(value) : test.classes;
+    return std::floor(
+        std::lerp(static_cast<double>(test.lowest_integer), static_cast<double>(end), unit));
+  }
   if (test.values == Case::Values::exact) return (std::floor(unit * 17) - 8) / 8;
   return test.values == Case::Values::initial ? unit : (2 * unit - 1) * test.magnitude;
 }
@@ -32,8 +37,7 @@ CaseData draw_data(const Case& test, int round) {
     const uint64_t key = derive_key(round_key, value);
     data[value].resize(graph.type(value).elements());
     for (size_t i = 0; i < data[value].size(); ++i) {
-      data[value][i] =
-          static_cast<float>(draw_value(test, graph.type(value).dtype, random_unit(key, i)));
+      data[value][i] = static_cast<float>(draw_value(test, value, random_unit(key, i)));
     }
   };
   for (const Value input : graph.inputs()) draw(input);
@@ -74,7 +78,8 @@ std::vector<NamedValues> CaseRunner::run(const CaseData& data, int round) {
   }
 
   // A rate this high makes an error in an update as visible as one in a weight.
-  executable_->run({0.5F, int64_t{7} * round, 11, int64_t{3} * round});
+  executable_->run(
+      {0.5F, int64_t{7} * round, 11, int64_t{3} * round, nullptr, int64_t{29} * round});
 
   std::vector<NamedValues> results;
   for (int index = 0; index < std::ssize(graph_.outputs()); ++index) {

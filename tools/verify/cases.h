@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,7 +28,9 @@ struct Case {
   Values values = Values::random;
   float offset = 0;     // added to the first input
   float magnitude = 1;  // of random values
-  int64_t classes = 1;  // bounds integer inputs
+  int64_t classes = 1;  // integer inputs are below this, or below their entry in `id_limits`
+  int64_t lowest_integer = 0;
+  std::map<Value, int64_t> id_limits = {};
 
   // For a case made of a function and its gradients: its first output is y, and the others are the
   // gradients for `sources`, given the last input as dy.

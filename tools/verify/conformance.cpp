@@ -20,7 +20,8 @@ using TensorOf = std::function<std::span<float>(Value)>;
 // What the terms of one of the node's sums would add up to with random signs, or 0 if it has none.
 double size_of_sums(const Graph& graph, const Node& node, size_t output, const TensorOf& tensor) {
   const auto size = [&](size_t input) { return root_mean_square(tensor(node.inputs[input])); };
-  if (const auto terms = static_cast<double>(multiply_accumulates(graph, node)); terms > 0) {
+  if (is_product(node.op)) {
+    const auto terms = static_cast<double>(multiply_accumulates(graph, node));
     const auto sums = static_cast<double>(graph.type(node.outputs[0]).elements());
     return size(0) * size(1) * std::sqrt(terms / sums);
   }
@@ -28,7 +29,8 @@ double size_of_sums(const Graph& graph, const Node& node, size_t output, const T
     return size(0) *
            std::sqrt(SummedAxes(graph.shape(node.inputs[0]), graph.shape(node.outputs[0])).count);
   const bool is_mean = is_one_of<op::Moments>(node.op) && output == 0;
-  if (!is_mean && !(is_one_of<op::BatchNormGrad>(node.op) && output > 0)) return 0;
+  if (!is_mean && !(is_one_of<op::BatchNormGrad, op::LayerNormGrad>(node.op) && output > 0))
+    return 0;
   const auto pixels = static_cast<double>(pixel_count(graph.shape(node.inputs[0])));
   return size(0) * std::sqrt(is_mean ? 1 / pixels : pixels);
 }
@@ -77,7 +79,7 @@ class TraceFollower {
     const Graph& graph = test_.graph;
     // A bias's gradient may come from the tensor cores too.
     const bool rounds = precision_ == Precision::tf32
-                            ? multiply_accumulates(graph, node) > 0 || is_one_of<op::SumTo>(node.op)
+                            ? is_product(node.op) || is_one_of<op::SumTo>(node.op)
                             : is_16_bit(graph.type(node.outputs[output]).dtype);
     // A sum that cancels cannot be held to its own tiny size.
     Allowance allowance{rounds ? precision_ : Precision::fp32,

@@ -178,20 +178,45 @@ void exchange(Maker& m) {
                              {}, {}, alone));
 }
 
-// The index's bits choose a dynamic scale, that it is due to grow, and gradients that overflow.
-void loss_scale(Maker& m) {
-  const LossScaling scaling{8, m.index_bit(0), m.index_bit(1) ? 0 : 5};
-  const bool overflows = scaling.dynamic && m.index_bit(2);
+// The index's bits choose a bound that the norm stays under, and the ways of exchanging gradients.
+void clipping(Maker& m) {
+  m.made.values = Case::Values::exact;
+  Value y = m.input({m.batch(9), m.between(1, 90)});
+  for (const char* name : {"first", "second"})
+    y = dense(m.graph, name, y, m.channels(), Activation::none);
+  const Value loss = m.apply(op::Loss{op::LossKind::squared_error, 0.125F},
+                             {y, m.graph.add_input(m.graph.type(y))});
+  Replication alone;
+  if (m.index_bit(1))
+    alone.mode =
+        m.index_bit(2) ? Replication::Mode::parameter_server : Replication::Mode::all_reduce;
+  const Optimizer settings{.kind = OptimizerKind::momentum,
+                           .max_gradient_norm = m.index_bit(0) ? 1e4F : 0.5F};
+  m.output(add_training_step(m.graph, loss, settings, {}, {}, alone));
+}
+
+void scaled_step(Maker& m, const LossScaling& scaling, bool overflows, float max_gradient_norm) {
+  overflows &= scaling.dynamic;
   m.made.values = Case::Values::exact;
   Value y = m.input({m.batch(9), m.between(1, 90)});
   y = dense(m.graph, "dense", y, m.channels(), Activation::none);
   const Value target = m.graph.add_input(m.graph.type(y));
   const Value loss =
       m.apply(op::Loss{op::LossKind::squared_error, overflows ? INFINITY : 1}, {y, target});
-  add_training_step(m.graph, loss, {.kind = OptimizerKind::momentum, .weight_decay = 0.3F},
+  add_training_step(m.graph, loss,
+                    {.kind = OptimizerKind::momentum,
+                     .weight_decay = 0.3F,
+                     .max_gradient_norm = max_gradient_norm},
                     scaling);
   m.output(y);
 }
+
+// The index's bits choose a dynamic scale, that it is due to grow, and gradients that overflow.
+void loss_scale(Maker& m) {
+  scaled_step(m, {8, m.index_bit(0), m.index_bit(1) ? 0 : 5}, m.index_bit(2), 0);
+}
+
+void scaled_clipping(Maker& m) { scaled_step(m, {8, m.index_bit(0), 5}, m.index_bit(1), 0.5F); }
 
 }  // namespace
 
@@ -213,6 +238,9 @@ std::vector<CaseGroup> layer_cases() {
       {"momentum", 8, optimizer<OptimizerKind::momentum>},
       {"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
       {"adam", 8, optimizer<OptimizerKind::adam>},
+      {"adamw", 8, optimizer<OptimizerKind::adamw>},
+      {"clipping", 8, clipping},
+      {"scaled_clipping", 4, scaled_clipping, true},
       {"slices", 6, slices},
       {"exchange", 4, exchange},
       {"loss_scale", 8, loss_scale, true},

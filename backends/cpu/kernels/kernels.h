@@ -17,6 +17,7 @@ struct UpdateRange {
   float* weights;
   float* slots[2];
   int64_t count;
+  float gradient_scale = 1;
 };
 
 // Elementwise kernels allow the output to be one of the inputs.
@@ -112,7 +113,7 @@ struct Kernels {
   NormKernels norm;
   PoolKernels pool;
   WinogradKernels (*winograd)(int form);
-  void (*update)(const Optimizer& optimizer, float step_size, const UpdateRange& range);
+  void (*update)(const Optimizer& optimizer, StepSize step, const UpdateRange& range);
   // As fast as the core can. Starts from a value between 0 and 1, and returns the operations done.
   int64_t (*multiply_add_in_registers)(int64_t rounds, float* value);
 };

@@ -66,7 +66,7 @@ PoolKernels pool_kernels();
 WinogradKernels winograd_kernels(int form);
 TileShape tile_shape(int64_t columns);
 void multiply(const Product& product);
-void update(const Optimizer& optimizer, float step_size, const UpdateRange& range);
+void update(const Optimizer& optimizer, StepSize step, const UpdateRange& range);
 int64_t multiply_add_in_registers(int64_t rounds, float* value);
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

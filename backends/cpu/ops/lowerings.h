@@ -1,8 +1,15 @@
 #pragma once
 
 #include "backends/cpu/ops/node_lowering.h"
+#include "core/error.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cpu {
+
+template <typename Other>
+void lower(const Other& op, NodeLowering& /*node*/) {
+  throw unavailable("this device has no kernel for {}; use --device=reference", describe(op));
+}
 
 // elementwise.cpp
 void lower(const op::Constant& op, NodeLowering& node);

@@ -1,9 +1,16 @@
 #pragma once
 
 #include "backends/cuda/ops/lowering.h"
+#include "core/error.h"
+#include "core/graph/op_traits.h"
 
 // How each operation is lowered, by source file.
 namespace enginebench::cuda {
+
+template <typename Other>
+void lower(const Other& op, Lowering& /*to*/) {
+  throw unavailable("this device has no kernel for {}; use --device=reference", describe(op));
+}
 
 // elementwise.cpp
 void lower(const op::Constant& op, Lowering& to);
