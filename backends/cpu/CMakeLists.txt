@@ -5,19 +5,26 @@ add_library(enginebench_cpu STATIC
   denormals.cpp
   host_update.cpp
   isa.cpp
+  on_demand.cpp
   onednn/conv.cpp
   onednn/library.cpp
+  ops/attention.cpp
   ops/batch_norm.cpp
-  ops/concat.cpp
   ops/conv.cpp
+  ops/copies.cpp
   ops/dense.cpp
+  ops/depthwise_conv.cpp
   ops/direct_conv.cpp
   ops/direct_conv_weights.cpp
   ops/elementwise.cpp
+  ops/embedding.cpp
   ops/exchange.cpp
   ops/gather_plan.cpp
+  ops/layer_norm.cpp
   ops/losses.cpp
+  ops/matmul.cpp
   ops/node_lowering.cpp
+  ops/operand.cpp
   ops/patch_grid.cpp
   ops/pointwise_conv_weights.cpp
   ops/pooling.cpp
@@ -49,9 +56,12 @@ endif()
 # One source for every instruction set. All other code is built for the baseline.
 function(add_kernels isa)
   add_library(kernels_${isa} OBJECT
+    kernels/attention.cpp
     kernels/batch_norm.cpp
     kernels/ceiling.cpp
+    kernels/depthwise.cpp
     kernels/elementwise.cpp
+    kernels/layer_norm.cpp
     kernels/losses.cpp
     kernels/matrix.cpp
     kernels/pooling.cpp

@@ -70,7 +70,7 @@ class CpuState final : public State {
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Graph& graph, const Target& target, CpuState& state)
-      : graph_(with_recomputation(graph)),
+      : graph_(with_recomputation(graph, target)),
         target_(target),
         program_(lower(graph_, target_)),
         team_(target.threads),
@@ -94,9 +94,7 @@ class CpuExecutable final : public Executable {
     // Compiling a larger executable moves the workspace.
     if (bound_workspace_ != workspace_.data()) {
       bind(Buffer::Home::workspace, workspace_);
-      for (Buffer& buffer : program_.buffers) {
-        if (buffer.parent != nullptr) buffer.data = buffer.parent->data + buffer.offset;
-      }
+      for (Buffer& buffer : program_.buffers) buffer.data = buffer.address();
       bound_workspace_ = workspace_.data();
     }
     if (std::exchange(writes_at_packing_, state_.writes()) != state_.writes())
@@ -153,10 +151,14 @@ class CpuBackend final : public Backend {
   DeviceInfo describe() const override {
     return {"cpu", std::string(name_of(target_.isa)), target_.threads};
   }
-  bool supports(const Node& /*node*/) const override { return true; }
+  // The bands of a depthwise convolution share rows of dy, so they do not sum it.
+  bool supports(const Node& node) const override {
+    const auto* conv = std::get_if<op::ConvGradWeights>(&node.op);
+    return conv == nullptr || conv->groups == 1 || !conv->bias;
+  }
   MemoryNeed memory_need(const Graph& graph) const override {
     const OpenMpScope scope(target_.threads);
-    const Program program = lower(with_recomputation(graph), target_);
+    const Program program = lower(with_recomputation(graph, target_), target_);
     MemoryNeed need{0, program.workspace_bytes, program.executable_bytes + program.table_bytes};
     for (const Variable& variable : graph.variables()) need.state += stored_bytes(variable);
     return need;

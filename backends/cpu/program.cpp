@@ -1,6 +1,7 @@
 #include "backends/cpu/program.h"
 
 #include "backends/cpu/arena.h"
+#include "backends/cpu/on_demand.h"
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/shared_stages.h"
 #include "backends/cpu/views.h"
@@ -54,8 +55,11 @@ void add_output_copies(const Graph& graph, const Node& node, const Program& prog
     const Value value = graph.outputs()[i];
     const Buffer* copy = program.outputs[i];
     if (!node.makes(value) || copy == &program.buffers[value]) continue;
-    add_copy_stage(lowering, pixel_count(graph.shape(value)), copy->pixel_stride,
-                   &program.buffers[value], 0, copy, 0);
+    const Shape& shape = graph.shape(value);
+    const Buffer* from = &program.buffers[value];
+    add_copy_stage(lowering,
+                   {lowering.kernels(), from, Strides::of(shape, shape, from->pixel_stride)},
+                   element_count(shape), copy);
   }
 }
 
@@ -79,18 +83,24 @@ Program lower(const Graph& graph, const Target& target) {
   add_value_buffers(graph, program);
   add_output_buffers(graph, program);
   make_views(graph, program);
+  choose_on_demand(graph, target, program);
+  for (const Node& node : graph.nodes()) {
+    program.timings.push_back({node.name, describe(node.op), std::string(name_of(target.isa)),
+                               2 * multiply_accumulates(graph, node)});
+  }
   bool is_exchanging = false;
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
-    program.timings.push_back({node.name, describe(node.op), std::string(name_of(target.isa)),
-                               2 * multiply_accumulates(graph, node)});
     NodeLowering lowering(graph, index, target, program);
-    std::visit([&](const auto& op) { lower(op, lowering); }, node.op);
+    if (index == program.lowered_nodes) {
+      ++program.lowered_nodes;
+      std::visit([&](const auto& op) { lower(op, lowering); }, node.op);
+    }
     add_output_copies(graph, node, program, lowering);
     // Exchanges move on between the products, so that no thread of their own takes a core's time.
     is_exchanging = is_one_of<op::Exchange>(node.op) ||
                     (is_exchanging && !is_one_of<op::AwaitExchanges>(node.op));
-    if (is_exchanging && program.timings.back().flops > 0)
+    if (is_exchanging && program.timings[index].flops > 0)
       lowering.add_exchange_stage([](Group& group) { group.advance(); });
   }
   program.workspace_bytes = place(program, Buffer::Home::workspace);

@@ -10,21 +10,40 @@
 
 namespace enginebench::cpu {
 
+// A part of [0, count).
+struct Range {
+  int64_t first;
+  int64_t count;
+
+  int64_t end() const { return first + count; }
+};
+
+// Writes up to kPiece of a tensor's elements.
+using ComputePiece = std::function<void(Range elements, float* to)>;
+
 // Memory whose address is known only once the program is bound to its arenas.
 struct Buffer {
-  enum class Home { workspace, executable, state, view, overwritten_input };
+  enum class Home { workspace, executable, state, view, overwritten_input, alias, on_demand };
   Home home = Home::workspace;
   MemoryBlock block;  // its lifetime counts nodes
   int64_t offset = 0;
   std::byte* data = nullptr;
   // A view is some channels of its parent, and so has gaps between its pixels. An overwritten input
-  // is a parent too: it has been read for the last time, and gives up its whole place.
+  // is a parent too: it has been read for the last time, and gives up its whole place. So is
+  // the input of a reshape, whose result is an alias of it.
   Buffer* parent = nullptr;
+  // A tensor on demand has no place. Its readers compute it from these.
+  ComputePiece compute = {};
+  std::vector<Buffer*> sources = {};
   bool has_views = false;
   int64_t pixel_stride = 0;
   bool is_constant = false;
 
   bool is_view() const { return home == Home::view; }
+  bool is_on_demand() const { return home == Home::on_demand; }
+  // The buffer whose place this one lies in.
+  Buffer& owner() { return parent != nullptr ? parent->owner() : *this; }
+  std::byte* address() const { return parent != nullptr ? parent->address() + offset : data; }
   float* pixel(int64_t index) const { return floats() + index * pixel_stride; }
   template <typename T>
   T* as() const {
@@ -63,6 +82,7 @@ struct Program {
   // Costly set-up, which planning alone does not need. It runs once, before the first step.
   std::vector<std::function<void()>> preparations;
   std::vector<OpTiming> timings;  // one for each node
+  size_t lowered_nodes = 0;       // a lowering may take the next node with it
   int64_t workspace_bytes = 0;
   int64_t executable_bytes = 0;
   int64_t table_bytes = 0;  // held by the stages themselves

@@ -3,27 +3,36 @@
 #include <algorithm>
 #include <span>
 
+#include "backends/cpu/on_demand.h"
 #include "core/graph/op_traits.h"
 
 namespace enginebench::cpu {
 
-Graph with_recomputation(Graph graph) {
+Graph with_recomputation(Graph graph, const Target& target) {
   std::vector<Node>& nodes = graph.nodes();
   for (int64_t index = std::ssize(nodes) - 1; index >= 0; --index) {
-    if (!is_one_of<op::BatchNorm>(nodes[index].op)) continue;
+    if (!is_one_of<op::BatchNorm, op::LayerNorm, op::Elementwise, op::Chain>(nodes[index].op) ||
+        nodes[index].outputs.size() > 1)
+      continue;
     Node again = nodes[index];
     const Value kept = again.outputs[0];
-    const auto reads_it = [&](const Node& node) { return node.reads(kept); };
     const auto reader = std::find_if(nodes.begin() + index, nodes.end(), [&](const Node& node) {
-      return reads_it(node) && !is_one_of<op::Conv>(node.op);
+      return node.reads(kept) && !is_one_of<op::Conv, op::Dense>(node.op);
     });
-    if (reader == nodes.end() || !is_one_of<op::ConvGradWeights>(reader->op)) continue;
-    // Until this node has run, no update can have changed gamma or beta.
-    const auto gradient = std::find_if(reader, nodes.end(), [&](const Node& node) {
-      return is_one_of<op::BatchNormGrad>(node.op) &&
-             std::ranges::equal(again.inputs, std::span(node.inputs).subspan(1));
-    });
-    if (gradient == nodes.end()) continue;
+    if (reader == nodes.end() ||
+        !is_one_of<op::ConvGradWeights, op::DenseGradWeights>(reader->op) ||
+        reader->inputs[0] != kept || reads_on_demand(graph, *reader, 0, target))
+      continue;
+
+    const auto is_at_hand = [&](Value input) {
+      if (graph.variable(input) != nullptr) {
+        return std::none_of(nodes.begin() + index, reader, [&](const Node& node) {
+          return changes_variables(node.op) && node.reads(input);
+        });
+      }
+      return std::any_of(reader, nodes.end(), [&](const Node& node) { return node.reads(input); });
+    };
+    if (!std::ranges::all_of(again.inputs, is_at_hand)) continue;
 
     again.outputs[0] = graph.add_value(graph.type(kept));
     for (Node& node : std::span(reader, nodes.end()))

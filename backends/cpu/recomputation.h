@@ -1,11 +1,12 @@
 #pragma once
 
+#include "backends/cpu/target.h"
 #include "core/graph/graph.h"
 
 namespace enginebench::cpu {
 
-// Normalises again just before a weight gradient, instead of keeping the result from the forward
-// pass. Batch norm's own gradient keeps its input anyway, and reads it right afterwards.
-Graph with_recomputation(Graph graph);
+// Normalises or activates again just before a weight gradient, instead of keeping the result from
+// the forward pass. It does so where another gradient keeps the inputs for that anyway.
+Graph with_recomputation(Graph graph, const Target& target);
 
 }  // namespace enginebench::cpu

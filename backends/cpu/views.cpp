@@ -7,10 +7,12 @@
 namespace enginebench::cpu {
 namespace {
 
-bool writes_with_gaps(const Node& node) {
+bool writes_with_gaps(const Graph& graph, const Node& node) {
   if (const auto* conv = std::get_if<op::Conv>(&node.op))
     return !conv->epilogue.add && !conv->epilogue.relu_grad && !conv->epilogue.dropout;
-  return is_one_of<op::BatchNorm, op::MaxPool, op::AveragePool>(node.op);
+  if (is_one_of<op::AveragePool>(node.op))  // over a whole image it is a plain sum
+    return pixel_count(graph.shape(node.outputs[0])) > graph.shape(node.outputs[0])[0];
+  return is_one_of<op::BatchNorm, op::MaxPool>(node.op);
 }
 
 bool reads_with_gaps(const Node& node, size_t input) {
@@ -27,7 +29,7 @@ bool can_be_view(const Graph& graph, const Node& owner, Value value) {
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       if (node.inputs[input] == value && !reads_with_gaps(node, input)) return false;
     }
-    return !node.makes(value) || writes_with_gaps(node);
+    return !node.makes(value) || writes_with_gaps(graph, node);
   });
 }
 

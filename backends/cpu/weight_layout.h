@@ -9,7 +9,7 @@
 // Weights, their gradients and their optimizer state share one order, so that an update is a plain
 // pass over memory:
 // - dense: panels of output units, each [in][width of the panel]; the last may be narrower
-// - convolution: [height][width][in][out], from which its kernel packs them
+// - convolution: [height][width][in of a group][out], from which its kernel packs them
 namespace enginebench::cpu {
 
 // The columns of a matrix, cut to the width of the product kernel's tile.
@@ -21,6 +21,16 @@ struct Panels {
   int64_t first(int64_t panel) const { return panel * tile.columns; }
   int64_t width(int64_t panel) const {
     return std::min<int64_t>(tile.columns, columns - first(panel));
+  }
+
+  // Where one column is in a matrix of that depth.
+  struct Column {
+    int64_t start;
+    int64_t stride;
+  };
+  Column column(int64_t index, int64_t depth) const {
+    const int64_t panel = index / tile.columns;
+    return {first(panel) * depth + index % tile.columns, width(panel)};
   }
 
   int64_t columns;

@@ -32,6 +32,7 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   using V = Operands<T>;
   struct Parts {
     static ENGINEBENCH_DEVICE T clamp(T x, T most) { return x < 0 ? 0 : x > most ? most : x; }
+    static ENGINEBENCH_DEVICE T ramp(T x) { return clamp(x * T(1 / 6.0) + T(0.5), 1); }
     static ENGINEBENCH_DEVICE T sigmoid(T x) { return 1 / (1 + Math::exp(-x)); }
     // Of x * sigmoid(u), given x times the slope of u.
     static ENGINEBENCH_DEVICE T swish_slope(T u, T x_du) {
@@ -85,10 +86,11 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   row("gelu_tanh",    [](V v) { return v.a * Parts::sigmoid(Parts::cubic(v.a, 1)); },
       kA,             [](V v) { return v.dy * Parts::swish_slope(Parts::cubic(v.a, 1),
                                                                  Parts::cubic(v.a, 3)); });
-  row("hard_sigmoid", [](V v) { return Parts::clamp(v.a + 3, 6) / 6; },
-      kA,             [](V v) { return v.a > -3 && v.a < 3 ? v.dy / 6 : 0; });
-  row("hard_swish",   [](V v) { return v.a * Parts::clamp(v.a + 3, 6) / 6; },
-      kA,             [](V v) { return v.a <= -3 ? 0 : v.a < 3 ? v.dy * (2 * v.a + 3) / 6 : v.dy; });
+  row("hard_sigmoid", [](V v) { return Parts::ramp(v.a); },
+      kA,             [](V v) { return v.a > -3 && v.a < 3 ? v.dy * T(1 / 6.0) : 0; });
+  row("hard_swish",   [](V v) { return v.a * Parts::ramp(v.a); },
+      kA,             [](V v) { return v.a <= -3 ? 0 : v.a < 3 ? v.dy * (v.a * T(1 / 3.0) + T(0.5))
+                                                           : v.dy; });
   // clang-format on
 }
 

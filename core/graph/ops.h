@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -54,6 +55,12 @@ struct Chain {
     DType type;  // to which the result is rounded
     int output;  // of the node, or -1 if only later links read the result
   };
+  // By the numbers of a link's sources.
+  using Sources = std::bitset<kMostInputs + kMostLinks>;
+
+  // The inputs and links that those outputs come from.
+  Sources needed_for(const std::vector<int>& outputs, size_t input_count) const;
+
   std::vector<Link> links;
 };
 

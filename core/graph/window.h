@@ -26,6 +26,7 @@ struct WindowAxis {
   }
   // Whether the taps are neighbours, and every position has one over the image.
   bool is_compact() const { return dilation == 1 && pad_before < size && pad_after < size; }
+  bool operator==(const WindowAxis&) const = default;
 };
 
 // Splits the padding as TensorFlow does: an odd element goes after.
@@ -45,6 +46,11 @@ struct Window {
 
   int64_t taps() const { return height.size * width.size; }
   bool is_compact() const { return height.is_compact() && width.is_compact(); }
+  // Whether it is the whole of an image of that size.
+  bool covers(int64_t rows, int64_t columns) const {
+    return height == WindowAxis{rows, height.stride} && width == WindowAxis{columns, width.stride};
+  }
+  bool operator==(const Window&) const = default;
 };
 
 }  // namespace enginebench

@@ -98,6 +98,31 @@ void fuse_chains(Graph& graph, const Backend& backend) {
   remove_unused_nodes(graph);
 }
 
+op::Chain::Sources op::Chain::needed_for(const std::vector<int>& outputs,
+                                         size_t input_count) const {
+  Sources needed;
+  for (size_t i = links.size(); i-- > 0;) {
+    if (!needed[input_count + i] && std::ranges::count(outputs, links[i].output) == 0) continue;
+    needed.set(input_count + i);
+    for (const int source : links[i].sources) {
+      if (source >= 0) needed.set(source);
+    }
+  }
+  return needed;
+}
+
+std::vector<Value> inputs_for_output(const Node& node, size_t output) {
+  const auto* chain = std::get_if<op::Chain>(&node.op);
+  if (chain == nullptr) return node.inputs;
+  const op::Chain::Sources needed =
+      chain->needed_for({static_cast<int>(output)}, node.inputs.size());
+  std::vector<Value> inputs;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (needed[i]) inputs.push_back(node.inputs[i]);
+  }
+  return inputs;
+}
+
 op::Chain as_chain(const op::Elementwise& op, DType type) {
   op::Chain chain{{link_of(op, type, [](int input) { return input; })}};
   chain.links[0].output = 0;

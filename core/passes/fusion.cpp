@@ -139,11 +139,8 @@ class Fuser {
     const Shape& x = pool->input_shape;
     const size_t reader = editor_.readers(node.outputs[0])[0];
     Node sum = editor_.node(reader);
-    const auto covers = [](const WindowAxis& axis, int64_t extent) {
-      return axis.size == extent && axis.pad_before == 0 && axis.pad_after == 0;
-    };
-    if (!covers(pool->window.height, x[1]) || !covers(pool->window.width, x[2]) ||
-        !computes(sum.op, "add") || graph.type(sum.inputs[0]) != graph.type(sum.inputs[1]))
+    if (!pool->window.covers(x[1], x[2]) || !computes(sum.op, "add") ||
+        graph.type(sum.inputs[0]) != graph.type(sum.inputs[1]))
       return;
     const Value share = editor_.add_value_like(node.inputs[0]);
     std::ranges::replace(sum.inputs, node.outputs[0], share);

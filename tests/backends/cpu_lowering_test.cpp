@@ -103,10 +103,10 @@ TEST(ManyCores, HaveEnoughTasksInOurConvolutions) {
 TEST(Recomputation, SavesATenthOfAResNetsWorkspaceAndLeavesInferenceAlone) {
   const Target target({});
   const Graph graph = training_step("resnet50", 16);
-  EXPECT_LT(lower(with_recomputation(graph), target).workspace_bytes,
+  EXPECT_LT(lower(with_recomputation(graph, target), target).workspace_bytes,
             lower(graph, target).workspace_bytes * 9 / 10);
   const Graph inference = build_step(make_model("resnet50"), {Mode::predict, 1}).graph;
-  EXPECT_EQ(with_recomputation(inference).nodes().size(), inference.nodes().size());
+  EXPECT_EQ(with_recomputation(inference, target).nodes().size(), inference.nodes().size());
 }
 
 TEST(Tracing, LeavesEveryTensorWhereItWas) {

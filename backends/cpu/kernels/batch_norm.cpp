@@ -14,17 +14,14 @@ void with_flag(bool value, Body body) {
   value ? body(Flag<true>{}) : body(Flag<false>{});
 }
 
-// One pixel. The gradient must repeat the forward pass's arithmetic exactly to find its ReLU's
-// mask.
-struct Pixel {
-  Pixel(const NormRows& in, int64_t row)
-      : x(in.x + row * in.channels), mean(in.mean), scale(in.scale), beta(in.beta) {}
-
-  float deviation(int64_t c) const { return x[c] - mean[c]; }
-  float normalized(int64_t c) const { return deviation(c) * scale[c] + beta[c]; }
+// Elements whose channels do not wrap round. The gradient must repeat the forward pass's arithmetic
+// exactly to find its ReLU's mask.
+struct Run {
+  float deviation(int64_t i) const { return x[i] - mean[i]; }
+  float normalized(int64_t i) const { return deviation(i) * scale[i] + beta[i]; }
   template <bool kRelu>
-  float masked(int64_t c, float dy) const {
-    if constexpr (kRelu) return normalized(c) > 0 ? dy : 0;
+  float masked(int64_t i, float dy) const {
+    if constexpr (kRelu) return normalized(i) > 0 ? dy : 0;
     return dy;
   }
 
@@ -34,66 +31,73 @@ struct Pixel {
   const float* beta;
 };
 
-void sum_deviations(const NormRows& in, float* sums) {
-  const int64_t channels = in.channels;
-  __builtin_memset(sums, 0, 2 * channels * sizeof(float));
-  for (int64_t row = 0; row < in.rows; ++row) {
-    const Pixel pixel(in, row);
-#pragma omp simd
-    for (int64_t c = 0; c < channels; ++c) {
-      const float deviation = pixel.deviation(c);
-      sums[c] += deviation;
-      sums[channels + c] += deviation * deviation;
-    }
+// Calls body(run, its first element, its first channel, its length).
+template <typename Body>
+INLINE inline void for_each_run(const NormPiece& piece, Body body) {
+  const NormPiece in = piece;  // a copy that the stores cannot alias
+  int64_t channel = in.first_channel;
+  for (int64_t first = 0; first < in.count; channel = 0) {
+    const int64_t count = smaller(in.period - channel, in.count - first);
+    const float* mean = in.settings + channel;
+    body(Run{in.x + first, mean, mean + in.period, mean + 2 * in.period}, first, channel, count);
+    first += count;
   }
 }
 
-void normalize(const NormRows& in, const float* addend, float* y, int64_t y_stride) {
-  const int64_t channels = in.channels;
+void sum_deviations(const NormPiece& in, float* sums) {
+  for_each_run(in, [&](Run run, int64_t /*first*/, int64_t channel, int64_t count) INLINE {
+    float* plain = sums + channel;
+    float* squares = plain + in.period;
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) {
+      const float deviation = run.deviation(i);
+      plain[i] += deviation;
+      squares[i] += deviation * deviation;
+    }
+  });
+}
+
+void normalize(const NormPiece& in, const float* addend, float* y) {
   const float lowest = in.relu ? 0 : -__builtin_inff();
-  with_flag(addend != nullptr, [&](auto adds) {
-    for (int64_t row = 0; row < in.rows; ++row) {
-      const Pixel pixel(in, row);
+  with_flag(addend != nullptr, [=](auto adds) {
+    for_each_run(in, [=](Run run, int64_t first, int64_t /*channel*/, int64_t count) INLINE {
 #pragma omp simd
-      for (int64_t c = 0; c < channels; ++c) {
-        float value = pixel.normalized(c);
-        if constexpr (adds.kOn) value += addend[row * channels + c];
-        y[row * y_stride + c] = value < lowest ? lowest : value;
+      for (int64_t i = 0; i < count; ++i) {
+        float value = run.normalized(i);
+        if constexpr (adds.kOn) value += addend[first + i];
+        y[first + i] = value < lowest ? lowest : value;
       }
-    }
+    });
   });
 }
 
-void sum_gradients(const NormRows& in, const float* dy, int64_t dy_stride, float* sums) {
-  const int64_t channels = in.channels;
-  __builtin_memset(sums, 0, 2 * channels * sizeof(float));
-  with_flag(in.relu, [&](auto relu) {
-    for (int64_t row = 0; row < in.rows; ++row) {
-      const Pixel pixel(in, row);
+void sum_gradients(const NormPiece& in, const float* dy, float* sums) {
+  with_flag(in.relu, [=](auto relu) {
+    for_each_run(in, [=](Run run, int64_t first, int64_t channel, int64_t count) INLINE {
+      float* plain = sums + channel;
+      float* products = plain + in.period;
 #pragma omp simd
-      for (int64_t c = 0; c < channels; ++c) {
-        const float deviation = pixel.deviation(c);
-        const float g = pixel.masked<relu.kOn>(c, dy[row * dy_stride + c]);
-        sums[c] += g;
-        sums[channels + c] += g * deviation;
+      for (int64_t i = 0; i < count; ++i) {
+        const float deviation = run.deviation(i);
+        const float g = run.masked<relu.kOn>(i, dy[first + i]);
+        plain[i] += g;
+        products[i] += g * deviation;
       }
-    }
+    });
   });
 }
 
-void input_gradient(const NormRows& in, const float* dy, int64_t dy_stride, const float* terms,
-                    float* dx) {
-  const int64_t channels = in.channels;
-  with_flag(in.relu, [&](auto relu) {
-    for (int64_t row = 0; row < in.rows; ++row) {
-      const Pixel pixel(in, row);
+void input_gradient(const NormPiece& in, const float* dy, const float* terms, float* dx) {
+  with_flag(in.relu, [=](auto relu) {
+    for_each_run(in, [=](Run run, int64_t first, int64_t channel, int64_t count) INLINE {
+      const float* offsets = terms + channel;
+      const float* slopes = offsets + in.period;
 #pragma omp simd
-      for (int64_t c = 0; c < channels; ++c) {
-        const float g = pixel.masked<relu.kOn>(c, dy[row * dy_stride + c]);
-        dx[row * channels + c] =
-            pixel.scale[c] * (g - terms[c] - pixel.deviation(c) * terms[channels + c]);
+      for (int64_t i = 0; i < count; ++i) {
+        const float g = run.masked<relu.kOn>(i, dy[first + i]);
+        dx[first + i] = run.scale[i] * (g - offsets[i] - run.deviation(i) * slopes[i]);
       }
-    }
+    });
   });
 }
 

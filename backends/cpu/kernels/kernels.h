@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/winograd.h"
 #include "core/graph/function_table.h"
@@ -46,40 +47,76 @@ struct MatrixKernels {
                    bool accumulate);
 };
 
-// The losses return sums, not means.
+// A row whose label is negative is ignored.
+struct LabelledRows {
+  const float* logits;
+  const int32_t* labels;
+  int64_t rows;
+  int64_t classes;
+  float smoothing;
+};
+
+// The losses return sums, not means. A gradient may take the place of the prediction.
 struct LossKernels {
   void (*softmax)(const float* logits, float* y, int64_t rows, int64_t classes);
-  double (*cross_entropy)(const float* logits, const int32_t* labels, int64_t rows,
-                          int64_t classes);
-  void (*cross_entropy_grad)(const float* logits, const int32_t* labels, float* dx, int64_t rows,
-                             int64_t classes, float scale);
+  double (*cross_entropy)(const LabelledRows& in);
+  void (*cross_entropy_grad)(const LabelledRows& in, float* dx, float scale);
   double (*squared_error)(const float* x, const float* target, int64_t count);
   void (*squared_error_grad)(const float* x, const float* target, float* dx, int64_t count,
                              float scale);
   double (*sum_squares)(const float* x, int64_t count);
 };
 
-// Pixels of `channels` values each. x and the outputs of the gradient have no gaps between them.
-struct NormRows {
+// Elements of a batch norm's input. Its settings, sums and terms are rows of `period` values, in
+// which the channels repeat.
+struct NormPiece {
+  const float* x;
+  int64_t count;
+  int64_t first_channel;  // the place of x[0] in such a row
+  int64_t period;
+  const float* settings;  // the mean, gamma over the standard deviation, and beta
+  bool relu = false;
+};
+
+struct NormKernels {
+  // Adds to the sums of x - mean and of its square. Any value near the mean will do for it.
+  void (*sum_deviations)(const NormPiece& in, float* sums);
+  void (*normalize)(const NormPiece& in, const float* addend, float* y);
+  // Adds to the sums of g and of g * (x - mean), where g is dy behind the ReLU, if there is one.
+  void (*sum_gradients)(const NormPiece& in, const float* dy, float* sums);
+  // dx = scale * (g - terms[0][channel] - (x - mean) * terms[1][channel])
+  void (*input_gradient)(const NormPiece& in, const float* dy, const float* terms, float* dx);
+};
+
+struct LayerNormRows {
   const float* x;
   int64_t rows;
   int64_t channels;
-  const float* mean;
-  const float* scale;  // gamma over the standard deviation
-  const float* beta;
-  bool relu;
+  const float* gamma;
+  float epsilon;
 };
 
-// `sums` gets two rows of `channels` values.
-struct NormKernels {
-  // The sums of x - mean and of its square. Any value near the mean will do for it.
-  void (*sum_deviations)(const NormRows& in, float* sums);
-  void (*normalize)(const NormRows& in, const float* addend, float* y, int64_t y_stride);
-  // The sums of g and of g * (x - mean), where g is dy behind the ReLU, if there is one.
-  void (*sum_gradients)(const NormRows& in, const float* dy, int64_t dy_stride, float* sums);
-  // dx = scale * (g - terms[0][channel] - (x - mean) * terms[1][channel])
-  void (*input_gradient)(const NormRows& in, const float* dy, int64_t dy_stride, const float* terms,
-                         float* dx);
+struct LayerNormKernels {
+  void (*normalize)(const LayerNormRows& in, const float* beta, float* y);
+  // `sums` gets a row for the gradient of beta, and one for that of gamma.
+  void (*gradients)(const LayerNormRows& in, const float* dy, float* dx, float* sums);
+};
+
+// One query's products with the keys.
+struct ScoreRow {
+  float* scores;
+  const float* mask;  // 0, or minus infinity for a key that is left out
+  int64_t count;
+  float scale;
+};
+
+// The first two turn the scores into probabilities.
+struct AttentionKernels {
+  // Returns the logarithm of the softmax's sum.
+  float (*to_probabilities)(const ScoreRow& row);
+  // Also turns the probabilities' gradients, whose weighted mean is given, into the scores'.
+  void (*to_gradients)(const ScoreRow& row, float log_sum, float mean_slope, float* slopes);
+  float (*dot)(const float* a, const float* b, int64_t count);
 };
 
 struct PoolAxis {
@@ -111,6 +148,9 @@ struct Kernels {
   MatrixKernels matrix;
   LossKernels losses;
   NormKernels norm;
+  LayerNormKernels layer_norm;
+  AttentionKernels attention;
+  DepthwiseKernels depthwise;
   PoolKernels pool;
   WinogradKernels (*winograd)(int form);
   void (*update)(const Optimizer& optimizer, StepSize step, const UpdateRange& range);

@@ -1,14 +1,23 @@
 #include "backends/cpu/kernels/exponential.h"
-#include "backends/cpu/kernels/vectors.h"
+#include "backends/cpu/kernels/rows.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
 namespace {
 
 float largest_of(const float* x, int64_t count) {
-  float largest = x[0];
-#pragma omp simd reduction(max : largest)
-  for (int64_t i = 0; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
-  return largest;
+  return row_max(count, [=](auto z, int64_t i) INLINE { return at(z, x, i); });
+}
+
+// In blocks, so that the error of a float sum does not grow with the count.
+constexpr int64_t kBlock = 1024;
+
+double sum_of(const float* x, int64_t count) {
+  double total = 0;
+  for (int64_t start = 0; start < count; start += kBlock) {
+    total += row_sum(smaller(kBlock, count - start),
+                     [=](auto z, int64_t i) INLINE { return at(z, x, start + i); });
+  }
+  return total;
 }
 
 void exponentiate(float* x, int64_t count) {
@@ -16,52 +25,69 @@ void exponentiate(float* x, int64_t count) {
   for (int64_t i = 0; i < count; ++i) x[i] = bounded_exp(x[i]);
 }
 
-void softmax(const float* logits, float* y, int64_t rows, int64_t classes) {
-  for (int64_t start = 0; start < rows * classes; start += classes) {
-    const float largest = largest_of(logits + start, classes);
-    for (int64_t i = start; i < start + classes; ++i) y[i] = logits[i] - largest;
-  }
-  exponentiate(y, rows * classes);  // across rows, which are often shorter than a vector
-  for (float* row = y; row < y + rows * classes; row += classes) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < classes; ++i) sum += row[i];
-    const float scale = 1 / sum;
-    for (int64_t i = 0; i < classes; ++i) row[i] *= scale;
+// Rows are often shorter than a vector, so a block of them is exponentiated as one.
+void scaled_softmax(const float* logits, float* y, int64_t rows, int64_t classes, float scale) {
+  const int64_t block = (kBlock / classes + 1) * classes;
+  for (int64_t first = 0; first < rows * classes; first += block) {
+    const int64_t end = smaller(first + block, rows * classes);
+    for (int64_t start = first; start < end; start += classes) {
+      const float largest = largest_of(logits + start, classes);
+#pragma omp simd
+      for (int64_t i = start; i < start + classes; ++i) y[i] = logits[i] - largest;
+    }
+    exponentiate(y + first, end - first);
+    for (float* row = y + first; row < y + end; row += classes) {
+      const float factor = scale / static_cast<float>(sum_of(row, classes));
+      for (int64_t i = 0; i < classes; ++i) row[i] *= factor;
+    }
   }
 }
 
-double cross_entropy(const float* logits, const int32_t* labels, int64_t rows, int64_t classes) {
+void softmax(const float* logits, float* y, int64_t rows, int64_t classes) {
+  scaled_softmax(logits, y, rows, classes, 1);
+}
+
+double cross_entropy(const LabelledRows& in) {
   double total = 0;
-  for (int64_t row = 0; row < rows; ++row, logits += classes) {
-    const float largest = largest_of(logits, classes);
-    Floats sums{};
-    for (int64_t start = 0; start < classes; start += kLanes) {
-      float terms[kLanes];
-      for (int64_t i = 0; i < kLanes; ++i) {
-        terms[i] = start + i < classes ? logits[start + i] - largest : -__builtin_inff();
-      }
-      exponentiate(terms, kLanes);
-      sums += load<Floats>(terms);
+  for (int64_t row = 0; row < in.rows; ++row) {
+    if (in.labels[row] < 0) continue;
+    const float* logits = in.logits + row * in.classes;
+    const float largest = largest_of(logits, in.classes);
+    double sum = 0;
+    for (int64_t start = 0; start < in.classes; start += kBlock) {
+      const int64_t count = smaller(kBlock, in.classes - start);
+      const int64_t padded = (count + kLanes - 1) / kLanes * kLanes;
+      alignas(64) float terms[kBlock];
+      store(terms + padded - kLanes, Floats{} - __builtin_inff());
+      for (int64_t i = 0; i < count; ++i) terms[i] = logits[start + i] - largest;
+      exponentiate(terms, padded);
+      sum += sum_of(terms, padded);
     }
-    float sum = 0;
-    for (int i = 0; i < kLanes; ++i) sum += sums[i];
-    total += __builtin_logf(sum) + (largest - logits[labels[row]]);
+    const float label = logits[in.labels[row]];
+    total += __builtin_logf(static_cast<float>(sum)) + (largest - label);
+    if (in.smoothing > 0)
+      total +=
+          in.smoothing * (label - sum_of(logits, in.classes) / static_cast<double>(in.classes));
   }
   return total;
 }
 
-void cross_entropy_grad(const float* logits, const int32_t* labels, float* dx, int64_t rows,
-                        int64_t classes, float scale) {
-  softmax(logits, dx, rows, classes);
-  for (int64_t row = 0; row < rows; ++row) dx[row * classes + labels[row]] -= 1;
-  for (int64_t i = 0; i < rows * classes; ++i) dx[i] *= scale;
+void cross_entropy_grad(const LabelledRows& in, float* dx, float scale) {
+  const int64_t classes = in.classes;
+  const float spread = scale * in.smoothing / static_cast<float>(classes);
+  scaled_softmax(in.logits, dx, in.rows, classes, scale);
+  for (int64_t row = 0; row < in.rows; ++row, dx += classes) {
+    if (in.labels[row] < 0) {
+      __builtin_memset(dx, 0, classes * sizeof(float));
+      continue;
+    }
+    dx[in.labels[row]] -= scale * (1 - in.smoothing);
+    for (int64_t i = 0; i < (in.smoothing > 0 ? classes : 0); ++i) dx[i] -= spread;
+  }
 }
 
-// In blocks, so that the error of a float sum does not grow with the count.
 template <typename Term>
 double sum_of_squares(int64_t count, Term term) {
-  constexpr int64_t kBlock = 1024;
   double total = 0;
   for (int64_t start = 0; start < count; start += kBlock) {
     const int64_t end = smaller(start + kBlock, count);

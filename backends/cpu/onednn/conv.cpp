@@ -101,7 +101,8 @@ bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node
                                   {DNNL_ARG_DST, problem.y, y}};
   if (op.epilogue.bias) arguments.push_back({DNNL_ARG_BIAS, problem.bias, node.in(2)});
   add_primitive_stage(node, descriptor, arguments);
-  if (copies) add_copy_stage(node, pixel_count(shape.y), shape.outputs(), y, 0, node.out(0), 0);
+  if (copies)
+    add_channel_copy_stage(node, pixel_count(shape.y), shape.outputs(), y, 0, node.out(0), 0);
   add_epilogue_stages(node, op.epilogue, does_relu);
   return true;
 }

@@ -21,10 +21,12 @@ bool suits_onednn(ConvPass pass, const ConvShape& shape, const Target& target) {
 }
 
 template <typename ConvOp>
-void choose_and_lower(const ConvOp& op, ConvPass pass, const ConvShape& shape, NodeLowering& node) {
+void choose_and_lower(const ConvOp& op, ConvPass pass, NodeLowering& node) {
+  const ConvShape shape = ConvShape::of(node.graph(), node.node()).value();
+  if (shape.is_depthwise()) return lower_depthwise(op, shape, node);
   const Target& target = node.target();
   const bool automatic = target.conv_kernels == ConvKernels::automatic;
-  const auto plan = WinogradPlan::choose(shape, pass);
+  const auto plan = shape.is_ordinary() ? WinogradPlan::choose(shape, pass) : std::nullopt;
   if (plan && (automatic ? target.winograd && pays(*plan, shape)
                          : target.conv_kernels == ConvKernels::winograd)) {
     node.name_kernel(plan->name() + ":" + std::string(name_of(target.isa)));
@@ -32,25 +34,44 @@ void choose_and_lower(const ConvOp& op, ConvPass pass, const ConvShape& shape, N
   }
   const bool try_onednn = automatic ? !node.in(1)->is_constant && suits_onednn(pass, shape, target)
                                     : target.conv_kernels == ConvKernels::onednn;
-  if (try_onednn && lower_onednn(op, shape, node, automatic)) return;
+  if (try_onednn && shape.is_ordinary() && !shape.takes_inputs_on_demand(target) &&
+      lower_onednn(op, shape, node, automatic))
+    return;
   node.name_kernel("direct:" + std::string(name_of(target.isa)));
   lower_direct(op, shape, node);
 }
 
 }  // namespace
 
+std::optional<ConvShape> ConvShape::of(const Graph& graph, const Node& node) {
+  const auto in = [&](size_t index) { return graph.shape(node.inputs[index]); };
+  if (const auto* op = std::get_if<op::Conv>(&node.op))
+    return {{in(0), graph.shape(node.outputs[0]), op->window, op->groups}};
+  if (const auto* op = std::get_if<op::ConvGradInput>(&node.op))
+    return {{op->input_shape, in(0), op->window, op->groups}};
+  if (const auto* op = std::get_if<op::ConvGradWeights>(&node.op))
+    return {{in(0), in(1), op->window, op->groups}};
+  return std::nullopt;
+}
+
+// A 1x1 convolution with more weights is not limited by memory, and several of its tasks would each
+// compute the same pixels.
+bool ConvShape::takes_inputs_on_demand(const CpuOptions& options) const {
+  constexpr int64_t kMostWeights = 100'000;
+  return is_depthwise() || (window == Window{} && groups == 1 && weight_count() <= kMostWeights &&
+                            options.conv_kernels != ConvKernels::onednn);
+}
+
 void lower(const op::Conv& op, NodeLowering& node) {
-  choose_and_lower(op, ConvPass::forward, {node.in_shape(0), node.out_shape(0), op.window}, node);
+  choose_and_lower(op, ConvPass::forward, node);
 }
 
 void lower(const op::ConvGradInput& op, NodeLowering& node) {
-  choose_and_lower(op, ConvPass::input_gradient, {node.out_shape(0), node.in_shape(0), op.window},
-                   node);
+  choose_and_lower(op, ConvPass::input_gradient, node);
 }
 
 void lower(const op::ConvGradWeights& op, NodeLowering& node) {
-  choose_and_lower(op, ConvPass::weight_gradient, {node.in_shape(0), node.in_shape(1), op.window},
-                   node);
+  choose_and_lower(op, ConvPass::weight_gradient, node);
 }
 
 }  // namespace enginebench::cpu

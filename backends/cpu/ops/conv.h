@@ -6,15 +6,29 @@
 namespace enginebench::cpu {
 
 struct ConvShape {
-  Shape x;
-  Shape y;
-  Window window;
+  // Unset unless the node is a convolution, in any direction.
+  static std::optional<ConvShape> of(const Graph& graph, const Node& node);
 
   int64_t batch() const { return x[0]; }
   int64_t inputs() const { return x[3]; }
   int64_t outputs() const { return y[3]; }
-  int64_t weight_count() const { return window.taps() * inputs() * outputs(); }
+  int64_t weight_count() const { return window.taps() * inputs() / groups * outputs(); }
+
+  bool is_depthwise() const { return groups > 1 && groups == inputs() && groups == outputs(); }
+  // Winograd's forms and oneDNN are used for no other.
+  bool is_ordinary() const { return groups == 1 && window.is_compact(); }
+  // Whether x and dy may be computed on demand.
+  bool takes_inputs_on_demand(const CpuOptions& options) const;
+
+  Shape x;
+  Shape y;
+  Window window;
+  int64_t groups = 1;
 };
+
+void lower_depthwise(const op::Conv& op, const ConvShape& shape, NodeLowering& node);
+void lower_depthwise(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
+void lower_depthwise(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
 
 void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);

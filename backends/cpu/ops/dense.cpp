@@ -52,7 +52,7 @@ void name_kernel(NodeLowering& node) {
 void lower(const op::Dense& op, NodeLowering& node) {
   const int64_t outputs = node.in_shape(1)[0];
   const int64_t inputs = node.in_shape(1)[1];
-  const Grid grid(node, node.in_shape(0)[0], outputs);
+  const Grid grid(node, pixel_count(node.out_shape(0)), outputs);
   const Blocks depths = depth_blocks(inputs);
   const Kernels* kernels = node.kernels();
   const Buffer* x = node.in(0);
@@ -89,7 +89,7 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
   constexpr int64_t kPackedDepth = 256;
   const int64_t outputs = node.in_shape(1)[0];
   const int64_t inputs = node.in_shape(1)[1];
-  const Grid grid(node, node.in_shape(0)[0], inputs);
+  const Grid grid(node, pixel_count(node.in_shape(0)), inputs);
   const Panels stored(*node.kernels(), outputs);
   const Blocks depths{outputs, round_up(kPackedDepth, stored.tile.columns)};
   const int64_t packed_stride = grid.panels.tile.columns;
@@ -134,8 +134,8 @@ void lower(const op::DenseGradInput& op, NodeLowering& node) {
 // With a fused update, a block of the gradient exists only in its thread's scratch.
 void lower(const op::DenseGradWeights& op, NodeLowering& node) {
   constexpr int64_t kPackedDepth = 128;
-  const int64_t batch = node.in_shape(1)[0];
-  const int64_t outputs = node.in_shape(1)[1];
+  const int64_t batch = pixel_count(node.in_shape(1));
+  const int64_t outputs = node.in_shape(1).back();
   const int64_t inputs = element_count(node.in_shape(0)) / batch;
   const Grid grid(node, inputs, outputs);
   const Blocks depths = Blocks::split(batch, ceil_div(batch, kPackedDepth));

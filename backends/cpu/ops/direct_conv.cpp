@@ -18,9 +18,27 @@ struct Gather {
   BoundEpilogue epilogue;
 };
 
+// The panels of each group's result channels, one group after another.
+struct GroupPanels : Panels {
+  GroupPanels(const NodeLowering& node, int64_t group_count)
+      : Panels(*node.kernels(), node.out_shape(0)[3] / group_count),
+        groups(group_count),
+        depth(node.in_shape(0)[3] / group_count) {}
+
+  int64_t total() const { return groups * count(); }
+  int64_t group_of(int64_t panel) const { return panel / count(); }
+  Range in_group(int64_t panel) const { return {first(panel % count()), width(panel % count())}; }
+  int64_t first_channel(int64_t panel) const {
+    return group_of(panel) * columns + in_group(panel).first;
+  }
+
+  int64_t groups;
+  int64_t depth;  // the source channels of a group
+};
+
 // Copies the weights to [panel][height slot][width slot][source channel][column].
-const Buffer* add_packing_stage(const Gather& gather, const ConvShape& shape, const Panels& panels,
-                                NodeLowering& node) {
+const Buffer* add_packing_stage(const Gather& gather, const ConvShape& shape,
+                                const GroupPanels& panels, bool from_panels, NodeLowering& node) {
   std::vector<int64_t> tap_in_slot;
   for (const int64_t h : gather.height.tap_in_slot) {
     for (const int64_t w : gather.width.tap_in_slot) {
@@ -28,96 +46,123 @@ const Buffer* add_packing_stage(const Gather& gather, const ConvShape& shape, co
     }
   }
   const int64_t taps = shape.window.taps();
-  const int64_t inputs = shape.inputs();
+  const int64_t tap_size = shape.weight_count() / taps;
   const int64_t outputs = shape.outputs();
-  const int64_t depth = node.in_shape(0)[3];
+  const int64_t depth = panels.depth;
   const int64_t stride = panels.width(0);
   const bool transposes = gather.transposes_weights;
   const Kernels* kernels = node.kernels();
+  const Panels stored(*kernels, outputs);
   const Buffer* weights = node.in(1);
-  return node.pack_weights(4 * panels.count() * taps * depth * stride, [&](const Buffer* packed) {
+
+  return node.pack_weights(4 * panels.total() * taps * depth * stride, [&](const Buffer* packed) {
     node.add_stage(
-        panels.count() * taps, Work::elements(shape.weight_count()), [=](const Task& task) {
-          const int64_t first = panels.first(task.index / taps);
-          const int64_t width = panels.width(task.index / taps);
-          const float* tap = weights->floats() + tap_in_slot[task.index % taps] * inputs * outputs;
+        panels.total() * taps, Work::elements(shape.weight_count()), [=](const Task& task) {
+          const int64_t panel = task.index / taps;
+          const auto [first, width] = panels.in_group(panel);
+          const float* tap = weights->floats() + tap_in_slot[task.index % taps] * tap_size;
           float* to = packed->floats() + task.index * depth * stride;
           if (transposes) {
-            kernels->matrix.transpose(tap + first * outputs, outputs, to, stride, width, depth);
-            return;
+            kernels->matrix.transpose(tap + first * outputs + panels.group_of(panel) * depth,
+                                      outputs, to, stride, width, depth);
+          } else if (!from_panels) {
+            kernels->matrix.copy(tap + panels.first_channel(panel), outputs, to, stride, depth,
+                                 width);
+          } else {
+            for (int64_t column = 0; column < width; ++column) {
+              const Panels::Column from =
+                  stored.column(panels.first_channel(panel) + column, depth);
+              kernels->matrix.copy(tap + from.start, from.stride, to + column, stride, depth, 1);
+            }
           }
-          kernels->matrix.copy(tap + first, outputs, to, stride, depth, width);
         });
   });
+}
+
+// What a 1x1 convolution reads and writes for those pixels.
+Lookahead::Stretches stretches_of(Range pixels, const Buffer* source, const Buffer* result,
+                                  const BoundEpilogue& epilogue) {
+  const auto of = [&](const Buffer* buffer) {
+    return buffer != nullptr && !buffer->is_view() && !buffer->is_on_demand()
+               ? Upcoming{buffer->pixel(pixels.first), pixels.count * buffer->pixel_stride}
+               : Upcoming{};
+  };
+  return {of(source), of(result), of(epilogue.relu_output),
+          of(epilogue.at(0, 0).addend != result->floats() ? epilogue.addend : nullptr)};
 }
 
 void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& node) {
   // With fewer pixels, a task would mostly wait for weights, so it takes some of the panels.
   constexpr int64_t kFewestPixels = 48;
-  const int64_t depth = node.in_shape(0)[3];
+  const int64_t source_channels = node.in_shape(0)[3];
   const int64_t channels = node.out_shape(0)[3];
   const int64_t source_size = element_count(node.in_shape(0)) / shape.batch();
   const int64_t result_size = element_count(node.out_shape(0)) / shape.batch();
-  const Panels panels(*node.kernels(), channels);
+  const GroupPanels panels(node, shape.groups);
   const bool stored_in_panels =
       node.in(1)->is_constant && stores_in_panels(node.in_shape(1), node.target());
   if (stored_in_panels && gather.transposes_weights)
     throw std::logic_error("a constant's product has no gradient");
+  const bool is_packed = stored_in_panels && shape.groups == 1;
   const Buffer* packed =
-      stored_in_panels ? node.in(1) : add_packing_stage(gather, shape, panels, node);
-  const int64_t panel_size = shape.window.taps() * depth * panels.width(0);
+      is_packed ? node.in(1) : add_packing_stage(gather, shape, panels, stored_in_panels, node);
+  const int64_t panel_size = shape.window.taps() * panels.depth * panels.width(0);
+
   const int64_t wanted_parts =
       std::min(node.wanted_tasks(), std::max(pixel_count(node.out_shape(0)) / kFewestPixels,
-                                             ceil_div(node.target().threads, panels.count())));
+                                             ceil_div(node.target().threads, panels.total())));
   const auto plan = std::make_shared<const GatherPlan>(gather.height, gather.width, shape.batch(),
-                                                       depth, panels.tile.rows, wanted_parts);
+                                                       source_channels, shape.groups,
+                                                       panels.tile.rows, wanted_parts);
   node.count_table_bytes(plan->bytes());
-  const Blocks groups = Blocks::split(panels.count(), node.wanted_tasks() / plan->tasks());
-  const bool drops_in_cache = gather.epilogue.dropout && groups.count() == 1;
+  const Blocks shares = Blocks::split(panels.total(), node.wanted_tasks() / plan->tasks());
+  const bool drops_in_cache = gather.epilogue.dropout && shares.count() == 1;
+
   // A chunk of tiles meets all panels. Meanwhile the next panel is fetched if the weights are
   // many, or else the next chunk's pixels if they lie in order.
   const bool fetches_weights = shape.weight_count() > 300'000;
-  const bool fetches_pixels =
-      shape.window.taps() == 1 && pixel_count(shape.x) == pixel_count(shape.y);
+  const bool fetches_pixels = shape.window == Window{};
   const int64_t chunk_tiles = fetches_weights ? 32 : 8;
+
   const Kernels* kernels = node.kernels();
-  const Buffer* source = node.in(0);
+  const Operand source(node, 0);
   const Buffer* result = node.out(0);
+  const ThreadScratch room = node.thread_scratch(
+      source.lies_in_a_row() ? 0 : chunk_tiles * panels.tile.rows * source_channels);
 
-  const auto upcoming_pixels = [=](int64_t first, int64_t count) {
-    const auto of = [&](const Buffer* buffer) {
-      return buffer != nullptr ? Upcoming{buffer->pixel(first), count * buffer->pixel_stride}
-                               : Upcoming{};
-    };
-    return Lookahead::Stretches{
-        of(source), of(result->is_view() ? nullptr : result), of(gather.epilogue.relu_output),
-        of(gather.epilogue.at(0, 0).addend != result->floats() ? gather.epilogue.addend : nullptr)};
-  };
-
-  node.add_stage(plan->tasks() * groups.count(), node.product_work(), [=](const Task& task) {
+  node.add_stage(plan->tasks() * shares.count(), node.product_work(), [=](const Task& task) {
     const GatherPlan::Part part = plan->part(task.index % plan->tasks());
-    const Range group = groups[task.index / plan->tasks()];
+    const Range share = shares[task.index / plan->tasks()];
     const int64_t start = part.first_image * result_size;
     const Blocks chunks =
         Blocks::split(std::ssize(part.tiles), ceil_div(std::ssize(part.tiles), chunk_tiles));
     for (int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
       const Range tiles = chunks[chunk];
+      // Of a 1x1 convolution, the chunk's pixels. Any other reads a stored source.
+      const int64_t first_pixel = fetches_pixels ? part.tiles[tiles.first].c[0] : 0;
+      const int64_t end_pixel = part.tiles[tiles.end() - 1].c[kMaxTileRows - 1] + 1;
+      const float* pixels =
+          source.read({part.first_image * source_size + first_pixel * source_channels,
+                       (end_pixel - first_pixel) * source_channels},
+                      room.of(task)) -
+          first_pixel * source_channels;
       Lookahead lookahead;
       if (fetches_pixels) {
-        const int64_t last = start / channels + part.tiles[tiles.end() - 1].c[kMaxTileRows - 1];
-        lookahead = {upcoming_pixels(last + 1, chunks.size * panels.tile.rows), group.count};
+        lookahead = {stretches_of({start / channels + end_pixel, chunks.size * panels.tile.rows},
+                                  source.buffer(), result, gather.epilogue),
+                     share.count};
       }
-      for (int64_t panel = group.first; panel < group.end(); ++panel) {
-        const int64_t first = panels.first(panel);
-        const int64_t next_panel = panel + 1 < group.end() ? panel + 1 : group.first;
+      for (int64_t panel = share.first; panel < share.end(); ++panel) {
+        const int64_t first = panels.first_channel(panel);
+        const int64_t next_panel = panel + 1 < share.end() ? panel + 1 : share.first;
         kernels->matrix.multiply(
-            {.a = source->floats() + part.first_image * source_size,
-             .a_row_stride = depth,
+            {.a = pixels + panels.group_of(panel) * panels.depth,
+             .a_row_stride = source_channels,
              .b = packed->floats() + panel * panel_size,
-             .b_stride = panels.width(stored_in_panels ? panel : 0),
+             .b_stride = panels.width(is_packed ? panel : 0),
              .c = result->pixel(start / channels) + first,
              .c_stride = result->pixel_stride,
-             .columns = panels.width(panel),
+             .columns = panels.in_group(panel).count,
              .tile_rows = panels.tile.rows,
              .tiles = &part.tiles[tiles.first],
              .tile_count = tiles.count,

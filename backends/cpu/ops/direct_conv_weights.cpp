@@ -39,11 +39,15 @@ struct Plan {
     ranges_per_band = std::ssize(vertical.keys) * std::ssize(horizontal.keys);
 
     TileBuilder builder(panels.tile.rows);
-    for (int64_t row = 0; row < window.taps() * inputs; ++row) {
-      const int64_t h = row / inputs / window.width.size;
-      const int64_t w = row / inputs % window.width.size;
-      builder.add_row(vertical.class_of[h] * std::ssize(horizontal.keys) + horizontal.class_of[w],
-                      (h * shape.x[2] + w) * inputs + row % inputs, row);
+    const int64_t in_group = inputs / shape.groups;
+    for (int64_t row = 0; row < window.taps() * in_group; ++row) {
+      const int64_t h = row / in_group / window.width.size;
+      const int64_t w = row / in_group % window.width.size;
+      builder.add_row(
+          vertical.class_of[h] * std::ssize(horizontal.keys) + horizontal.class_of[w],
+          (h * window.height.dilation * shape.x[2] + w * window.width.dilation) * inputs +
+              row % in_group,
+          row);
     }
     tiles = std::move(builder).finish();
 
@@ -79,9 +83,11 @@ struct Plan {
 
 // Each task sums one slice of the batch for one panel, into memory of that slice's own.
 void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node) {
-  if (shape.window.taps() == 1) return lower_pointwise(op, shape, node);
+  if (shape.window.taps() == 1 && shape.is_ordinary()) return lower_pointwise(op, shape, node);
   const int64_t outputs = shape.outputs();
-  const Panels panels(*node.kernels(), outputs);
+  const Panels panels(*node.kernels(), outputs / shape.groups);
+  const int64_t all_panels = shape.groups * panels.count();
+  const int64_t group_inputs = shape.inputs() / shape.groups;
   const auto plan = std::make_shared<const Plan>(shape, panels);
   node.count_table_bytes(static_cast<int64_t>(plan->tiles.size() * sizeof(Tile) +
                                               plan->segments.size() * sizeof(Segment)));
@@ -89,9 +95,9 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
   const int64_t weight_count = shape.weight_count();
   // More slices balance better, but their sums should not outgrow the data that they come from.
   const int64_t affordable = (element_count(shape.x) + element_count(shape.y)) / weight_count;
-  const int64_t wanted = std::min(ceil_div(2 * node.wanted_tasks(), panels.count()), affordable);
+  const int64_t wanted = std::min(ceil_div(2 * node.wanted_tasks(), all_panels), affordable);
   const Blocks slices = Blocks::split(
-      shape.batch() * bands, std::max(wanted, ceil_div(node.target().threads, panels.count())));
+      shape.batch() * bands, std::max(wanted, ceil_div(node.target().threads, all_panels)));
   const int64_t slice_size = round_up(weight_count + outputs, kLineFloats);
   const int64_t x_size = element_count(shape.x) / shape.batch();
   const int64_t y_size = element_count(shape.y) / shape.batch();
@@ -102,9 +108,10 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
   const Buffer* dy = node.in(1);
   const Buffer* sums = node.scratch(slices.count() * slice_size);
 
-  node.add_stage(slices.count() * panels.count(), node.product_work(), [=](const Task& task) {
-    const int64_t slice = task.index / panels.count();
-    const int64_t first = panels.first(task.index % panels.count());
+  node.add_stage(slices.count() * all_panels, node.product_work(), [=](const Task& task) {
+    const int64_t slice = task.index / all_panels;
+    const int64_t group = task.index % all_panels / panels.count();
+    const int64_t first = group * panels.columns + panels.first(task.index % panels.count());
     const int64_t columns = panels.width(task.index % panels.count());
     float* slice_sums = sums->floats() + slice * slice_size + first;
     for (int64_t unit = slices[slice].first; unit < slices[slice].end(); ++unit) {
@@ -116,7 +123,7 @@ void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLow
                                  rows.count * y_width, columns, slice_sums + weight_count,
                                  accumulate);
       }
-      kernels->matrix.multiply({.a = x->floats() + unit / bands * x_size,
+      kernels->matrix.multiply({.a = x->floats() + unit / bands * x_size + group * group_inputs,
                                 .a_depth_stride = pixel_stride,
                                 .b = image_dy,
                                 .b_stride = outputs,

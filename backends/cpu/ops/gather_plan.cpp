@@ -1,5 +1,7 @@
 #include "backends/cpu/ops/gather_plan.h"
 
+#include <numeric>
+
 #include "backends/cpu/ops/tile_builder.h"
 
 namespace enginebench::cpu {
@@ -19,24 +21,29 @@ Classes<SlotRange> classify(const GatherAxis& axis) {
 }  // namespace
 
 GatherAxis GatherAxis::forward(const WindowAxis& window, int64_t input_extent) {
-  GatherAxis axis{input_extent, {}, {}};
+  GatherAxis axis{input_extent, window.dilation, {}, {}};
   for (int64_t tap = 0; tap < window.size; ++tap) axis.tap_in_slot.push_back(tap);
   for (int64_t output = 0; output < window.output_extent(input_extent); ++output) {
     const int64_t start = window.source(output, 0);
-    const int64_t first = std::max<int64_t>(start, 0);
-    const int64_t end = std::min(start + window.size, input_extent);
-    axis.reaches.push_back({first, first - start, end - first});
+    const auto taps_before = [&](int64_t position) {
+      return std::min(ceil_div(std::max<int64_t>(position - start, 0), window.dilation),
+                      window.size);
+    };
+    const int64_t first = taps_before(0);
+    const int64_t count = taps_before(input_extent) - first;
+    axis.reaches.push_back(count > 0 ? Reach{window.source(output, first), first, count} : Reach{});
   }
   return axis;
 }
 
-// From one output to the next, the tap over an input falls by the stride: the slots follow that.
+// From one output to the next, the tap over an input falls by a fixed step: the slots follow that.
 GatherAxis GatherAxis::backward(const WindowAxis& window, int64_t input_extent) {
-  GatherAxis axis{window.output_extent(input_extent), {}, {}};
+  const int64_t common = std::gcd(window.stride, window.dilation);
+  const int64_t step = window.stride / common;
+  GatherAxis axis{window.output_extent(input_extent), window.dilation / common, {}, {}};
   std::vector<int64_t> slot_of_tap(window.size);
-  for (int64_t top = window.size - 1; top >= std::max<int64_t>(window.size - window.stride, 0);
-       --top) {
-    for (int64_t tap = top; tap >= 0; tap -= window.stride) {
+  for (int64_t top = window.size - 1; top >= std::max<int64_t>(window.size - step, 0); --top) {
+    for (int64_t tap = top; tap >= 0; tap -= step) {
       slot_of_tap[tap] = std::ssize(axis.tap_in_slot);
       axis.tap_in_slot.push_back(tap);
     }
@@ -55,24 +62,30 @@ GatherAxis GatherAxis::backward(const WindowAxis& window, int64_t input_extent) 
 }
 
 GatherPlan::GatherPlan(const GatherAxis& height, const GatherAxis& width, int64_t batch,
-                       int64_t source_channels, int tile_rows, int64_t wanted_tasks)
+                       int64_t source_channels, int64_t groups, int tile_rows, int64_t wanted_tasks)
     : width_(std::ssize(width.reaches)) {
   const int64_t rows = std::ssize(height.reaches);
   const int64_t tasks = std::max(wanted_tasks, batch * rows * width_ / kPixelsPerTask);
   images_ = Blocks::split(batch, tasks);
   bands_ = Blocks::split(rows, images_.size > 1 ? 1 : ceil_div(tasks, batch));
 
+  const int64_t depth = source_channels / groups;
   const Classes<SlotRange> vertical = classify(height);
   const Classes<SlotRange> horizontal = classify(width);
   for (const auto& [top, tall] : vertical.keys) {
     for (const auto& [left, wide] : horizontal.keys) {
-      const int64_t count = wide == 0 ? 0 : tall;
-      ranges_.push_back({static_cast<int32_t>(segments_.size()), static_cast<int32_t>(count)});
-      for (int64_t row = 0; row < count; ++row) {
-        segments_.push_back({row * width.source_extent * source_channels,
-                             ((top + row) * std::ssize(width.tap_in_slot) + left) * source_channels,
-                             wide * source_channels});
+      const auto first = static_cast<int32_t>(segments_.size());
+      // The taps of a row make one segment if their sources lie side by side.
+      const int64_t run = groups == 1 && width.source_step == 1 ? wide : 1;
+      for (int64_t row = 0; row < tall; ++row) {
+        for (int64_t tap = 0; tap < wide; tap += run) {
+          segments_.push_back(
+              {(row * height.source_step * width.source_extent + tap * width.source_step) *
+                   source_channels,
+               ((top + row) * std::ssize(width.tap_in_slot) + left + tap) * depth, run * depth});
+        }
       }
+      ranges_.push_back({first, static_cast<int32_t>(segments_.size()) - first});
     }
   }
 

@@ -9,7 +9,8 @@
 // padding nor stride costs a multiplication by zero.
 namespace enginebench::cpu {
 
-// Along one axis, a position sums `count` consecutive sources times as many consecutive tap slots.
+// Along one axis, a position sums `count` evenly spaced sources times as many consecutive tap
+// slots.
 struct Reach {
   int64_t source;
   int64_t slot;
@@ -21,11 +22,12 @@ struct GatherAxis {
   static GatherAxis backward(const WindowAxis& window, int64_t input_extent);
 
   int64_t source_extent;
+  int64_t source_step;  // more than 1 for a dilated kernel
   std::vector<int64_t> tap_in_slot;
   std::vector<Reach> reaches;  // one for each position of the result
 };
 
-// B is [height slot][width slot][source channel][column].
+// B is [height slot][width slot][source channel of the group][column].
 class GatherPlan {
  public:
   // The tiles of one task. Their rows count pixels from the start of `first_image`.
@@ -36,7 +38,7 @@ class GatherPlan {
   };
 
   GatherPlan(const GatherAxis& height, const GatherAxis& width, int64_t batch,
-             int64_t source_channels, int tile_rows, int64_t wanted_tasks);
+             int64_t source_channels, int64_t groups, int tile_rows, int64_t wanted_tasks);
 
   int64_t tasks() const { return images_.count() * bands_.count(); }
   Part part(int64_t task) const;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "backends/cpu/ops/lowerings.h"
@@ -8,16 +9,16 @@ namespace {
 // An exponential costs about as much as this many plain elements.
 constexpr int64_t kExpCost = 8;
 
-// Writes `scale` times the sum of sum_part(task), added in a fixed order, to the node's output.
-template <typename SumPart>
-void add_sum_stages(NodeLowering& node, int64_t parts, Work work, double scale,
+// Writes scale(step) times the sum of sum_part(task), added in a fixed order, to the node's output.
+template <typename Scale, typename SumPart>
+void add_sum_stages(NodeLowering& node, int64_t parts, Work work, const Scale& scale,
                     const SumPart& sum_part) {
   const Buffer* sums = node.scratch_bytes(parts * static_cast<int64_t>(sizeof(double)));
   node.add_stage(parts, work,
                  [=](const Task& task) { sums->as<double>()[task.index] = sum_part(task.index); });
-  node.add_stage(1, {}, [=, total = node.out(0)](const Task&) {
+  node.add_stage(1, {}, [=, total = node.out(0)](const Task& task) {
     const double sum = std::accumulate(sums->as<double>(), sums->as<double>() + parts, 0.0);
-    *total->floats() = static_cast<float>(scale * sum);
+    *total->floats() = static_cast<float>(scale(task.step) * sum);
   });
 }
 
@@ -27,32 +28,39 @@ struct LossOperands {
       : kernels(&node.kernels()->losses),
         prediction(node.in(0)),
         target(node.in(1)),
-        rows(node.in_shape(0)[0]),
-        width(node.in_shape(0)[1]),
+        rows(pixel_count(node.in_shape(0))),
+        width(node.in_shape(0).back()),
+        of_tokens(node.in_shape(0).size() > 2),
         classes(loss.kind == op::LossKind::cross_entropy),
         row_cost(width * (classes ? kExpCost : 1)),
-        scale(loss.weight / static_cast<double>(classes ? rows : rows * width)) {}
+        loss(loss) {}
+
+  double scale(const StepInputs& step) const {
+    int64_t count = classes ? rows : rows * width;
+    if (of_tokens) {
+      const int32_t* labels = target->as<int32_t>();
+      count = step.counted_labels > 0
+                  ? step.counted_labels
+                  : std::count_if(labels, labels + rows, [](int32_t label) { return label >= 0; });
+    }
+    return loss.weight / static_cast<double>(std::max<int64_t>(count, 1));
+  }
+
+  LabelledRows labelled(Range range) const {
+    return {prediction->pixel(range.first), target->as<int32_t>() + range.first, range.count, width,
+            loss.smoothing};
+  }
 
   double sum(Range range) const {
-    const int64_t at = range.first * width;
-    if (classes) {
-      return kernels->cross_entropy(prediction->floats() + at, target->as<int32_t>() + range.first,
-                                    range.count, width);
-    }
-    return kernels->squared_error(prediction->floats() + at, target->floats() + at,
+    if (classes) return kernels->cross_entropy(labelled(range));
+    return kernels->squared_error(prediction->pixel(range.first), target->pixel(range.first),
                                   range.count * width);
   }
 
-  void gradient(Range range, float upstream, float* dx) const {
-    const int64_t at = range.first * width;
-    const auto factor = static_cast<float>(scale * upstream);
-    if (classes) {
-      kernels->cross_entropy_grad(prediction->floats() + at, target->as<int32_t>() + range.first,
-                                  dx + at, range.count, width, factor);
-    } else {
-      kernels->squared_error_grad(prediction->floats() + at, target->floats() + at, dx + at,
-                                  range.count * width, factor);
-    }
+  void gradient(Range range, float factor, float* dx) const {
+    if (classes) return kernels->cross_entropy_grad(labelled(range), dx, factor);
+    kernels->squared_error_grad(prediction->pixel(range.first), target->pixel(range.first), dx,
+                                range.count * width, factor);
   }
 
   const LossKernels* kernels;
@@ -60,37 +68,43 @@ struct LossOperands {
   const Buffer* target;
   int64_t rows;
   int64_t width;
+  bool of_tokens;
   bool classes;
   int64_t row_cost;
-  double scale;
+  op::Loss loss;
 };
 
 }  // namespace
 
 void lower(const op::Softmax& /*op*/, NodeLowering& node) {
-  const int64_t classes = node.in_shape(0)[1];
+  const int64_t classes = node.in_shape(0).back();
   const Kernels* kernels = node.kernels();
   const Buffer* logits = node.in(0);
   const Buffer* y = node.out(0);
-  node.add_range_stage(node.in_shape(0)[0], classes * kExpCost, [=](Range range, const Task&) {
-    const int64_t at = range.first * classes;
-    kernels->losses.softmax(logits->floats() + at, y->floats() + at, range.count, classes);
-  });
+  node.add_range_stage(
+      pixel_count(node.in_shape(0)), classes * kExpCost, [=](Range range, const Task&) {
+        const int64_t at = range.first * classes;
+        kernels->losses.softmax(logits->floats() + at, y->floats() + at, range.count, classes);
+      });
 }
 
 void lower(const op::Loss& op, NodeLowering& node) {
   const LossOperands loss(op, node);
   const Blocks blocks = node.item_blocks(loss.rows, loss.row_cost);
-  add_sum_stages(node, blocks.count(), Work::elements(loss.rows * loss.row_cost), loss.scale,
-                 [=](int64_t block) { return loss.sum(blocks[block]); });
+  add_sum_stages(
+      node, blocks.count(), Work::elements(loss.rows * loss.row_cost),
+      [=](const StepInputs& step) { return loss.scale(step); },
+      [=](int64_t block) { return loss.sum(blocks[block]); });
 }
 
 void lower(const op::LossGrad& op, NodeLowering& node) {
+  node.overwrite_input(0, Reading::in_step);
   const LossOperands loss(op.loss, node);
   const Buffer* upstream = node.in(2);
   const Buffer* dx = node.out(0);
-  node.add_range_stage(loss.rows, loss.row_cost, [=](Range range, const Task&) {
-    loss.gradient(range, *upstream->floats(), dx->floats());
+  node.add_range_stage(loss.rows, loss.row_cost, [=](Range range, const Task& task) {
+    loss.gradient(range, static_cast<float>(loss.scale(task.step) * *upstream->floats()),
+                  dx->pixel(range.first));
   });
 }
 
@@ -105,11 +119,13 @@ void lower(const op::L2Penalty& op, NodeLowering& node) {
     }
     elements += blocks.total;
   }
-  add_sum_stages(node, std::ssize(parts), Work::elements(elements), op.weight / 2.0,
-                 [parts, kernels = node.kernels()](int64_t part) {
-                   const auto& [tensor, range] = parts[part];
-                   return kernels->losses.sum_squares(tensor->floats() + range.first, range.count);
-                 });
+  add_sum_stages(
+      node, std::ssize(parts), Work::elements(elements),
+      [=](const StepInputs&) { return op.weight / 2.0; },
+      [parts, kernels = node.kernels()](int64_t part) {
+        const auto& [tensor, range] = parts[part];
+        return kernels->losses.sum_squares(tensor->floats() + range.first, range.count);
+      });
 }
 
 }  // namespace enginebench::cpu

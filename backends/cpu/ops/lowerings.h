@@ -1,15 +1,8 @@
 #pragma once
 
 #include "backends/cpu/ops/node_lowering.h"
-#include "core/error.h"
-#include "core/graph/op_traits.h"
 
 namespace enginebench::cpu {
-
-template <typename Other>
-void lower(const Other& op, NodeLowering& /*node*/) {
-  throw unavailable("this device has no kernel for {}; use --device=reference", describe(op));
-}
 
 // elementwise.cpp
 void lower(const op::Constant& op, NodeLowering& node);
@@ -46,9 +39,27 @@ void lower(const op::MaxPoolGrad& op, NodeLowering& node);
 void lower(const op::AveragePool& op, NodeLowering& node);
 void lower(const op::AveragePoolGrad& op, NodeLowering& node);
 
-// concat.cpp
+// copies.cpp
 void lower(const op::Concat& op, NodeLowering& node);
 void lower(const op::Slice& op, NodeLowering& node);
+void lower(const op::Pad& op, NodeLowering& node);
+void lower(const op::Reshape& op, NodeLowering& node);
+void lower(const op::Transpose& op, NodeLowering& node);
+
+// matmul.cpp
+void lower(const op::MatMul& op, NodeLowering& node);
+
+// embedding.cpp
+void lower(const op::Embedding& op, NodeLowering& node);
+void lower(const op::EmbeddingGrad& op, NodeLowering& node);
+
+// attention.cpp
+void lower(const op::Attention& op, NodeLowering& node);
+void lower(const op::AttentionGrad& op, NodeLowering& node);
+
+// layer_norm.cpp
+void lower(const op::LayerNorm& op, NodeLowering& node);
+void lower(const op::LayerNormGrad& op, NodeLowering& node);
 
 // losses.cpp
 void lower(const op::Softmax& op, NodeLowering& node);

@@ -3,27 +3,84 @@
 #include "core/graph/cost.h"
 
 namespace enginebench::cpu {
+namespace {
+
+void keep_until(Buffer& buffer, int64_t step) {
+  Buffer& owner = buffer.owner();
+  if (owner.home == Buffer::Home::workspace)
+    owner.block.last_step = std::max(owner.block.last_step, step);
+  for (Buffer* source : buffer.sources) keep_until(*source, step);
+}
+
+bool comes_from(Buffer& buffer, const Buffer& owner) {
+  return &buffer.owner() == &owner || std::ranges::any_of(buffer.sources, [&](Buffer* source) {
+    return comes_from(*source, owner);
+  });
+}
+
+}  // namespace
 
 Work NodeLowering::product_work() const {
   return Work::multiply_adds(static_cast<double>(multiply_accumulates(graph_, node_)));
 }
 
-bool NodeLowering::overwrite_input(size_t index) {
-  const Value input = node_.inputs[index];
+bool NodeLowering::overwrite_input(size_t index, Reading reading) {
   Buffer& result = program_.buffers[node_.outputs[0]];
-  Buffer* owner = &program_.buffers[input];
-  if (owner->home == Buffer::Home::overwritten_input) owner = owner->parent;
+  Buffer& owner = program_.buffers[node_.inputs[index]].owner();
   const auto is_whole = [&](const Buffer& buffer) {
     return buffer.home == Buffer::Home::workspace && !buffer.has_views;
   };
-  if (!is_whole(result) || !is_whole(*owner) ||
-      owner->block.last_step != static_cast<int64_t>(index_) ||
-      std::ranges::count(node_.inputs, input) > 1)
+  const auto readers = std::ranges::count_if(
+      node_.inputs, [&](Value input) { return comes_from(program_.buffers[input], owner); });
+  if (!is_whole(result) || !is_whole(owner) || owner.block.bytes != result.block.bytes ||
+      owner.block.last_step != static_cast<int64_t>(index_) ||
+      (readers > 1 && reading != Reading::in_step))
     return false;
-  owner->block.last_step = result.block.last_step;
+  owner.block.last_step = result.block.last_step;
   result.home = Buffer::Home::overwritten_input;
-  result.parent = owner;
+  result.parent = &owner;
   return true;
+}
+
+bool NodeLowering::alias_input() {
+  Buffer& result = program_.buffers[node_.outputs[0]];
+  Buffer& owner = program_.buffers[node_.inputs[0]].owner();
+  // An update could change a variable while its alias is in use.
+  if (result.home != Buffer::Home::workspace ||
+      (owner.home == Buffer::Home::state && !owner.is_constant))
+    return false;
+  keep_until(owner, result.block.last_step);
+  owner.has_views |= result.has_views;
+  result.home = Buffer::Home::alias;
+  result.parent = &owner;
+  return true;
+}
+
+void NodeLowering::compute_on_demand(size_t output, const std::vector<const Buffer*>& reads,
+                                     const ComputePiece& compute) {
+  Buffer& result = program_.buffers[node_.outputs[output]];
+  result.compute = compute;
+  for (const Buffer* each : reads) {
+    // They are the program's own, and const only to the lowerings.
+    if (each != nullptr) result.sources.push_back(const_cast<Buffer*>(each));
+  }
+  keep_until(result, result.block.last_step);
+  if (node_.outputs.size() == 1) name_kernel("on demand");
+}
+
+std::optional<NodeLowering> NodeLowering::take_next(const std::function<bool(const Node&)>& suits) {
+  const size_t next = index_ + 1;
+  if (next == graph_.nodes().size() || !suits(graph_.nodes()[next])) return std::nullopt;
+  ++program_.lowered_nodes;
+  for (const Value output : graph_.nodes()[next].outputs) {
+    Buffer& buffer = program_.buffers[output];
+    buffer.block.first_step = std::min(buffer.block.first_step, static_cast<int64_t>(index_));
+  }
+  program_.timings[index_].flops += std::exchange(program_.timings[next].flops, 0);
+  program_.timings[next].kernel = "with the one before";
+  NodeLowering taken(graph_, next, target_, program_);
+  taken.index_ = index_;
+  return taken;
 }
 
 const Buffer* NodeLowering::scratch_bytes(int64_t bytes) {

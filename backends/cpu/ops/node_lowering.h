@@ -15,14 +15,6 @@ struct Work {
   static Work multiply_adds(double count) { return {count / 32}; }
 };
 
-// A part of [0, count).
-struct Range {
-  int64_t first;
-  int64_t count;
-
-  int64_t end() const { return first + count; }
-};
-
 // [0, count) in blocks of one size, but for the last.
 struct Blocks {
   int64_t total;
@@ -46,6 +38,10 @@ struct ThreadScratch {
   float* of(const Task& task) const { return buffer->floats() + task.thread * stride; }
 };
 
+// How a node reads its inputs. In step, it needs of each only the elements that it is about to
+// write.
+enum class Reading { anywhere, in_step };
+
 // Turns one node into stages.
 class NodeLowering {
  public:
@@ -56,6 +52,8 @@ class NodeLowering {
         target_(target),
         program_(program) {}
 
+  const Graph& graph() const { return graph_; }
+  const Node& node() const { return node_; }
   const Target& target() const { return target_; }
   const Kernels* kernels() const { return &target_.kernels; }
   // Enough for threads of unequal speed to finish together.
@@ -63,6 +61,7 @@ class NodeLowering {
   Work product_work() const;
 
   size_t input_count() const { return node_.inputs.size(); }
+  size_t output_count() const { return node_.outputs.size(); }
   const Buffer* in(size_t index) const { return &program_.buffers[node_.inputs[index]]; }
   const Buffer* out(size_t index) const { return &program_.buffers[node_.outputs[index]]; }
   const Buffer* last_out() const { return out(node_.outputs.size() - 1); }
@@ -71,7 +70,15 @@ class NodeLowering {
 
   // Puts the first output in the place of an input of its size, if nothing needs that afterwards.
   // This saves memory, and reading the lines that are written. Returns whether it did.
-  bool overwrite_input(size_t index);
+  bool overwrite_input(size_t index, Reading reading);
+  // Lets the output be the input under another shape, if neither has to stay apart.
+  bool alias_input();
+  // For an output that is on demand. Keeps what `compute` reads until the last reader; null is
+  // none.
+  void compute_on_demand(size_t output, const std::vector<const Buffer*>& reads,
+                         const ComputePiece& compute);
+  // The next node, if it suits. This node's stages must then do its work too.
+  std::optional<NodeLowering> take_next(const std::function<bool(const Node&)>& suits);
 
   // Memory that lasts for this node's stages.
   const Buffer* scratch_bytes(int64_t bytes);

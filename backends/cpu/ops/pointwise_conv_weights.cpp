@@ -70,8 +70,11 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
   const Buffer* sums = slices > 1 ? node.scratch(slices * slice_size) : node.out(0);
   const Buffer* bias_sums = op.bias ? node.scratch(slices * outputs) : nullptr;
   const Kernels* kernels = node.kernels();
-  const Buffer* x = node.in(0);
-  const Buffer* dy = node.in(1);
+  const Operand x(node, 0);
+  const Operand dy(node, 1);
+  const ThreadScratch x_room = node.thread_scratch(x.lies_in_a_row() ? 0 : block_pixels * inputs);
+  const ThreadScratch dy_room =
+      node.thread_scratch(dy.lies_in_a_row() ? 0 : block_pixels * outputs);
   const bool x_has_gaps = pixel_count(shape.x) != pixel_count(shape.y);
 
   node.add_stage(slices * division.pieces(), node.product_work(), [=](const Task& task) {
@@ -87,12 +90,19 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
       const Range pixels{first, std::min(block_pixels, all.end() - first)};
       const std::span<const Segment> segments = find_segments(shape, pixels, room);
       const bool accumulate = first > all.first;
+      // As if the whole tensors were there. With a stride, they are.
+      const float* all_x =
+          x.read({first * inputs, pixels.count * inputs}, x_room.of(task)) - first * inputs;
+      const float* all_dy =
+          dy.read({first * outputs, pixels.count * outputs}, dy_room.of(task)) - first * outputs;
       const int64_t next_pixels = std::min(block_pixels, division.slices.total - pixels.end());
       // Whole pixels are fetched, which pays if the piece has half of their channels.
       Lookahead lookahead(
-          {{{x->pixel(pixels.end()),
-             rows.count * 2 >= inputs && !x_has_gaps ? next_pixels * inputs : 0},
-            {dy->pixel(pixels.end()), columns.count * 2 >= outputs ? next_pixels * outputs : 0}}},
+          {{{all_x + pixels.end() * inputs,
+             rows.count * 2 >= inputs && !x_has_gaps && x.lies_in_a_row() ? next_pixels * inputs
+                                                                          : 0},
+            {all_dy + pixels.end() * outputs,
+             columns.count * 2 >= outputs && dy.lies_in_a_row() ? next_pixels * outputs : 0}}},
           row_blocks.count() * column_blocks.count());
       for (int64_t block = 0; block < row_blocks.count(); ++block) {
         const int64_t row = rows.first + row_blocks[block].first;
@@ -101,9 +111,9 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
           const int64_t column = columns.first + column_blocks[panel].first;
           float* c = sums->floats() + slice * slice_size + row * outputs + column;
           tiles.multiply(*kernels,
-                         {.a = x->floats() + row,
+                         {.a = all_x + row,
                           .a_depth_stride = shape.window.width.stride * inputs,
-                          .b = dy->floats() + column,
+                          .b = all_dy + column,
                           .b_stride = outputs,
                           .c = c,
                           .c_stride = outputs,
@@ -114,7 +124,7 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
         }
       }
       if (op.bias && rows.first == 0) {
-        kernels->matrix.sum_rows(dy->pixel(first) + columns.first, outputs, pixels.count,
+        kernels->matrix.sum_rows(all_dy + first * outputs + columns.first, outputs, pixels.count,
                                  columns.count,
                                  bias_sums->floats() + slice * outputs + columns.first, accumulate);
       }

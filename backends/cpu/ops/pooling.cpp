@@ -1,5 +1,6 @@
 #include "backends/cpu/ops/gather_plan.h"
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/shared_stages.h"
 
 // A gradient gathers from the windows over each pixel, so no two tasks write to one place.
 namespace enginebench::cpu {
@@ -99,6 +100,8 @@ void lower(const op::MaxPoolGrad& op, NodeLowering& node) {
 }
 
 void lower(const op::AveragePool& op, NodeLowering& node) {
+  if (const Shape& x = node.in_shape(0); op.window.covers(x[1], x[2]))
+    return add_axis_sum_stages(node, {x, node.out_shape(0)}, 1 / static_cast<float>(x[1] * x[2]));
   add_average_stage(node, op.window, Direction::forward);
 }
 

@@ -1,5 +1,8 @@
 #include "backends/cpu/ops/shared_stages.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/graph/op_traits.h"
 #include "core/random.h"
 
@@ -10,9 +13,15 @@ void DropoutPass::operator()(const float* x, float* y, Range range, const StepIn
     const int64_t example = step.first_example + at / example_size;
     const int64_t element = at % example_size;
     const int64_t count = std::min(example_size - element, range.end() - at);
-    kernels->elementwise.dropout(x + at, y + at, count,
-                                 dropout_key(step.seed, step.step, dropout.stream, example),
-                                 element, dropout.rate);
+    const uint64_t key = dropout_key(step.seed, step.step, dropout.stream, example);
+    if (!dropout.whole_examples) {
+      kernels->elementwise.dropout(x + at, y + at, count, key, element, dropout.rate);
+    } else if (dropout_keeps(key, 0, dropout.rate)) {
+      std::transform(x + at, x + at + count, y + at,
+                     [scale = dropout.scale()](float value) { return value * scale; });
+    } else {
+      std::fill_n(y + at, count, 0.0F);
+    }
     at += count;
   }
 }
@@ -35,7 +44,7 @@ BoundEpilogue::BoundEpilogue(const op::Epilogue& epilogue, const NodeLowering& n
 
 void overwrite_addend(NodeLowering& node, const op::Epilogue& epilogue) {
   if (const auto addend = EpilogueInputs(epilogue, node.input_count()).addend)
-    node.overwrite_input(*addend);
+    node.overwrite_input(*addend, Reading::anywhere);
 }
 
 void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
@@ -49,8 +58,48 @@ void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset,
       });
 }
 
-void add_copy_stage(NodeLowering& node, int64_t pixels, int64_t channels, const Buffer* from,
-                    int64_t from_channel, const Buffer* to, int64_t to_channel) {
+// Blocks of rows are summed apart, which gives the threads work and keeps each float sum short.
+void add_axis_sum_stages(NodeLowering& node, const SummedAxes& axes, float factor) {
+  const Kernels* kernels = node.kernels();
+  const int64_t inner = axes.inner;
+  const auto add_sums = [&](const Operand& from, Blocks rows, const Buffer* to, float scale) {
+    const int64_t rows_in_piece = std::max<int64_t>(kPiece / inner, 1);
+    const auto sum = [=](int64_t first_row, int64_t end_row, float* sums) {
+      Room room;
+      for (int64_t row = first_row; row < end_row; row += rows_in_piece) {
+        const int64_t count = std::min(rows_in_piece, end_row - row);
+        for_each_piece({0, inner}, [&](Range part) {
+          const Range piece{row * inner + part.first, count * part.count};
+          kernels->matrix.sum_rows(from.read(piece, room.values), part.count, count, part.count,
+                                   sums + part.first, row > first_row);
+        });
+      }
+      for (int64_t i = 0; i < inner; ++i) sums[i] *= scale;
+    };
+    node.add_range_stage(axes.outer * rows.count(), rows[0].count * inner,
+                         [=](Range range, const Task&) {
+                           for (int64_t i = range.first; i < range.end(); ++i) {
+                             const int64_t start = i / rows.count() * rows.total;
+                             const Range some = rows[i % rows.count()];
+                             sum(start + some.first, start + some.end(), to->floats() + i * inner);
+                           }
+                         });
+  };
+  const Blocks blocks{axes.count, std::max<int64_t>(256, std::llround(std::sqrt(axes.count)))};
+  if (blocks.count() == 1) return add_sums({node, 0}, blocks, node.out(0), factor);
+  const Buffer* partial = node.scratch(axes.outer * blocks.count() * inner);
+  add_sums({node, 0}, blocks, partial, 1);
+  add_sums({kernels, partial, {}}, {blocks.count(), blocks.count()}, node.out(0), factor);
+}
+
+void add_copy_stage(NodeLowering& node, const Operand& from, int64_t elements, const Buffer* to) {
+  node.add_range_stage(
+      elements, 1, [=](Range range, const Task&) { from.copy(range, to->floats() + range.first); });
+}
+
+void add_channel_copy_stage(NodeLowering& node, int64_t pixels, int64_t channels,
+                            const Buffer* from, int64_t from_channel, const Buffer* to,
+                            int64_t to_channel) {
   node.add_range_stage(pixels, channels, [=](Range range, const Task&) {
     for (int64_t pixel = range.first; pixel < range.end(); ++pixel) {
       std::copy_n(from->pixel(pixel) + from_channel, channels, to->pixel(pixel) + to_channel);

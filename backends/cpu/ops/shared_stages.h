@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/ops/node_lowering.h"
+#include "backends/cpu/ops/operand.h"
 
 // Stages that several operations are made of.
 namespace enginebench::cpu {
@@ -43,8 +43,14 @@ void add_dropout_stage(NodeLowering& node, const op::Dropout& dropout, const Buf
 void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
                          int64_t slices, size_t output);
 
+// Makes the first output `factor` times a sum of the first input, which may be on demand.
+void add_axis_sum_stages(NodeLowering& node, const SummedAxes& axes, float factor);
+
+void add_copy_stage(NodeLowering& node, const Operand& from, int64_t elements, const Buffer* to);
+
 // Copies `channels` values of each pixel, from and to the given channel.
-void add_copy_stage(NodeLowering& node, int64_t pixels, int64_t channels, const Buffer* from,
-                    int64_t from_channel, const Buffer* to, int64_t to_channel);
+void add_channel_copy_stage(NodeLowering& node, int64_t pixels, int64_t channels,
+                            const Buffer* from, int64_t from_channel, const Buffer* to,
+                            int64_t to_channel);
 
 }  // namespace enginebench::cpu

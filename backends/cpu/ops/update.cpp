@@ -4,13 +4,6 @@
 #include "core/error.h"
 
 namespace enginebench::cpu {
-namespace {
-
-[[noreturn]] void refuse_loss_scaling() {
-  throw unavailable("loss scaling is for 16-bit types, which the CPU does not run; leave it out");
-}
-
-}  // namespace
 
 UpdatePass::UpdatePass(const NodeLowering& node, const Optimizer& optimizer, size_t variable)
     : kernels_(node.kernels()), optimizer_(optimizer), weights_(node.in(variable)) {
@@ -19,15 +12,19 @@ UpdatePass::UpdatePass(const NodeLowering& node, const Optimizer& optimizer, siz
   }
 }
 
-void UpdatePass::operator()(const float* gradient, Range range, const StepInputs& step) const {
+void UpdatePass::operator()(const float* gradient, Range range, const StepInputs& step,
+                            float gradient_scale) const {
   const auto at = [&](const Buffer* buffer) {
     return buffer == nullptr ? nullptr : buffer->floats() + range.first;
   };
-  kernels_->update(optimizer_, step_size(optimizer_, step.learning_rate, step.step),
-                   {gradient, at(weights_), {at(slots_[0]), at(slots_[1])}, range.count});
+  kernels_->update(
+      optimizer_, step_size(optimizer_, step.learning_rate, step.step),
+      {gradient, at(weights_), {at(slots_[0]), at(slots_[1])}, range.count, gradient_scale});
 }
 
-void lower(const op::AdjustLossScale& /*op*/, NodeLowering& /*node*/) { refuse_loss_scaling(); }
+void lower(const op::AdjustLossScale& /*op*/, NodeLowering& /*node*/) {
+  throw unavailable("loss scaling is for 16-bit types, which the CPU does not run; leave it out");
+}
 
 void lower(const op::Accumulate& op, NodeLowering& node) {
   node.add_range_stage(element_count(node.in_shape(0)), 1,
@@ -44,11 +41,12 @@ void lower(const op::Accumulate& op, NodeLowering& node) {
 }
 
 void lower(const op::Update& op, NodeLowering& node) {
-  if (op.scaled) refuse_loss_scaling();
+  const Buffer* factor = op.scaled ? node.in(node.input_count() - 1) : nullptr;
   const UpdatePass update(node, op.optimizer, 1);
   const Buffer* gradient = node.in(0);
   node.add_range_stage(element_count(node.in_shape(0)), 1, [=](Range range, const Task& task) {
-    update(gradient->floats() + range.first, range, task.step);
+    const float scale = factor != nullptr ? *factor->floats() : 1;
+    if (scale != 0) update(gradient->floats() + range.first, range, task.step, scale);
   });
 }
 

@@ -13,7 +13,8 @@ class UpdatePass {
   UpdatePass(const NodeLowering& node, const Optimizer& optimizer, size_t variable);
 
   // `gradient` holds this range alone.
-  void operator()(const float* gradient, Range range, const StepInputs& step) const;
+  void operator()(const float* gradient, Range range, const StepInputs& step,
+                  float gradient_scale = 1) const;
 
  private:
   const Kernels* kernels_;
