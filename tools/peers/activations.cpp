@@ -1,5 +1,5 @@
 // For agreement.py. It takes the flags of `enginebench train`, runs one step on all the data, and
-// saves each ReLU's output and each max pool's input, numbered in the order of the layers.
+// saves each ReLU's output and the input of each max pool, hard swish and hard sigmoid, numbered in the order of the layers.
 #include <algorithm>
 
 #include "core/graph/op_traits.h"
@@ -14,9 +14,12 @@ std::map<std::string, Value> activations_of(const Graph& unfused) {
   std::map<std::string, Value> values;
   int relus = 0;
   int pools = 0;
+  int ramps = 0;
   for (const Node& node : unfused.nodes()) {
     if (computes(node.op, "relu")) values[fmt::format("relu_{}", ++relus)] = node.outputs[0];
     if (is_one_of<op::MaxPool>(node.op)) values[fmt::format("pool_{}", ++pools)] = node.inputs[0];
+    if (computes(node.op, "hard_swish") || computes(node.op, "hard_sigmoid"))
+      values[fmt::format("ramp_{}", ++ramps)] = node.inputs[0];
   }
   return values;
 }

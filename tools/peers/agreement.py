@@ -198,12 +198,12 @@ class Draw:
         for step in range(1, self.trial.steps + 1):
             before = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
             loss, traced, after = self.engine_step(step)
-            self.model.follow(traced)
+            self.model.guide.follow(traced)
             expected_loss = torch.tensor(
                 self.torch_step(step, optimizer, plant), dtype=torch.double
             )
             losses.append(relative_error(loss - expected_loss, expected_loss))
-            activations.append(self.model.activation_error)
+            activations.append(self.model.guide.activation_error)
             for name, expected in self.model.state_dict().items():
                 changes.append((change_error(before[name], after[name], expected), name))
                 expected.copy_(after[name])
@@ -212,14 +212,11 @@ class Draw:
         return dict(zip(TOLERANCES, largest, strict=True)), worst
 
 
-def check(draw: Draw, plant: str | None) -> bool:
-    errors, worst = draw.errors(plant)
+def report(model: str, optimizer: str, errors: dict[str, float], worst: str) -> bool:
     too_large = [kind for kind, error in errors.items() if not error <= TOLERANCES[kind]]
     figures = "".join(f"{error:>13.1e}" for error in errors.values())
     verdict = f"  MISMATCH in {', '.join(too_large)}" if too_large else ""
-    print(
-        f"{draw.trial.model:<20}{draw.trial.optimizer:<10}{figures}  {worst}{verdict}", flush=True
-    )
+    print(f"{model:<20}{optimizer:<10}{figures}  {worst}{verdict}", flush=True)
     return not too_large
 
 
@@ -243,7 +240,7 @@ def main() -> None:
     print(f"{'model':<20}{'optimizer':<10}{''.join(f'{kind:>13}' for kind in TOLERANCES)}")
     with tempfile.TemporaryDirectory() as folder:
         results = [
-            check(Draw(trial, seed, Path(folder), flags), plant)
+            report(model, trial.optimizer, *Draw(trial, seed, Path(folder), flags).errors(plant))
             for model in models
             for trial in trials_of(model)
             for seed in range(draws)

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from engine import enginebench
+from library_models import LIBRARY_MODELS
 from networks import NETWORKS
 
 PEERS = [
@@ -153,10 +154,25 @@ def compare(work: Work, peer_names: list[str], rounds: int, seconds: float) -> b
     return all(name in samples for name in peer_names)
 
 
+def batch_and_peers(model: str, wanted: list[str]) -> tuple[int, list[str]]:
+    """The model's own batch, and those of the peers that apply to it."""
+    if model in LIBRARY_MODELS:
+        batch, has_images = LIBRARY_MODELS[model].batch, LIBRARY_MODELS[model].tokens is None
+        wanted = [name for name in wanted if name.startswith("torch")]
+    else:
+        network = NETWORKS[model]()
+        batch, has_images = network.batch, len(network.layers[0].shape) == 3
+    peers = [name if has_images else name.removesuffix("+channels_last") for name in wanted]
+    return batch, list(dict.fromkeys(peers))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--models", nargs="+", choices=NETWORKS, default=["mnist_mlp", "donkey_linear"]
+        "--models",
+        nargs="+",
+        choices=[*NETWORKS, *LIBRARY_MODELS],
+        default=["mnist_mlp", "donkey_linear"],
     )
     parser.add_argument("--peers", nargs="+", choices=sorted({*PEERS, *GPU_PEERS}))
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
@@ -175,11 +191,9 @@ def main() -> None:
         parser.error("only PyTorch can be capped; name its variants with --peers")
     complete = True
     for model in args.models:
-        network = NETWORKS[model]()
-        has_images = len(network.layers[0].shape) == 3
-        peers = [name if has_images else name.removesuffix("+channels_last") for name in wanted]
-        work = Work(model, args.batch_size or network.batch, args.device, args.precision, args.isa)
-        complete &= compare(work, list(dict.fromkeys(peers)), args.rounds, args.seconds)
+        batch, peers = batch_and_peers(model, wanted)
+        work = Work(model, args.batch_size or batch, args.device, args.precision, args.isa)
+        complete &= compare(work, peers, args.rounds, args.seconds)
     if not complete:
         sys.exit("Some peers did not run, so a ratio to the fastest may be missing")
 

@@ -9,11 +9,15 @@ from typing import Any
 
 BUILT = Path(__file__).resolve().parents[2] / "build/bin/enginebench"
 PROGRAM = os.environ.get("ENGINEBENCH_PROGRAM", str(BUILT))
+# Without the settings that are meant for a peer.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
 
 
 def output_of(command: list[str], flags: dict[str, object]) -> str:
     arguments = [f"--{name}={value}" for name, value in flags.items()]
-    done = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [*command, *arguments], capture_output=True, text=True, check=False, env=ENVIRONMENT
+    )
     if done.returncode != 0:
         sys.exit(done.stderr)
     return done.stdout

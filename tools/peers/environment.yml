@@ -5,6 +5,10 @@ dependencies:
   - numpy
   - safetensors
   - pytorch=*=cpu*
+  - timm
+  - torchvision=*=cpu*
+  - transformers
+  - pillow
   - tensorflow=*=cpu*
   - jaxlib=*=cpu*
   - jax

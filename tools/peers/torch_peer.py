@@ -1,13 +1,18 @@
 """PyTorch's training step for the benchmark."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
-from network import Network
+from library_models import LIBRARY_MODELS, make_module
+from library_training import library_optimizer, loss_of, random_batch
+from networks import NETWORKS
 from torch import Tensor
 from torch_model import TorchModel, channels_first, random_targets
 
 HALF_TYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+
+Training = tuple[Callable[[], Tensor], torch.optim.Optimizer]  # the loss of one batch
 
 
 def make_optimizer(model: TorchModel, capturable: bool) -> torch.optim.Optimizer:
@@ -41,24 +46,45 @@ def as_cuda_graph(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
     return replay
 
 
+def layout_of(options: set[str]) -> torch.memory_format:
+    return torch.channels_last if "channels_last" in options else torch.contiguous_format
+
+
+def own_training(name: str, batch: int, options: set[str], place: str) -> Training:
+    network = NETWORKS[name]()
+    model = TorchModel(network).to(place, memory_format=layout_of(options))
+    x = channels_first(torch.rand(batch, *network.layers[0].shape, device=place))
+    x = x.contiguous(memory_format=layout_of(options))
+    targets = [target.to(place) for target in random_targets(network, batch)]
+    return partial(model.loss, x, targets), make_optimizer(model, "graph" in options)
+
+
+def library_training(name: str, batch: int, options: set[str], place: str) -> Training:
+    model = LIBRARY_MODELS[name]
+    module = make_module(name).train().to(place, memory_format=layout_of(options))
+    data = random_batch(name, module, batch, model.tokens or 224)
+    data = {key: value.to(place) for key, value in data.items()}
+    if "x" in data:
+        data["x"] = data["x"].contiguous(memory_format=layout_of(options))
+    optimizer = library_optimizer(
+        model.optimizer, module, 1e-4, 1e-4, capturable="graph" in options
+    )
+    return partial(loss_of, module, data), optimizer
+
+
 def prepare(
-    network: Network, options: set[str], threads: int, device: str, precision: str
+    name: str, batch: int, options: set[str], threads: int, device: str, precision: str
 ) -> Callable[[int], int]:
     torch.set_flush_denormal(True)  # before the threads start, so that they inherit it
     torch.set_num_threads(threads)
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision != "fp32"
     place = "cuda" if device == "gpu" else "cpu"
-    model = TorchModel(network).to(place)
-    x = channels_first(torch.rand(network.batch, *network.layers[0].shape, device=place))
-    if "channels_last" in options:
-        model.to(memory_format=torch.channels_last)
-    else:
-        x = x.contiguous()
-    targets = [target.to(place) for target in random_targets(network, network.batch)]
-    optimizer = make_optimizer(model, "graph" in options)
+    training = library_training if name in LIBRARY_MODELS else own_training
+    forward, optimizer = training(name, batch, options, place)
 
-    loss_of = torch.compile(model.loss) if "compile" in options else model.loss
+    if "compile" in options:
+        forward = torch.compile(forward)
     # Compiling the update pays where PyTorch has no fused kernel for it.
     compiles_update = "compile" in options and not optimizer.defaults.get("fused")
     update = torch.compile(optimizer.step) if compiles_update else optimizer.step
@@ -68,9 +94,9 @@ def prepare(
         optimizer.zero_grad()
         if precision in HALF_TYPES:
             with torch.autocast(place, HALF_TYPES[precision], cache_enabled=False):
-                loss = loss_of(x, targets)
+                loss = forward()
         else:
-            loss = loss_of(x, targets)
+            loss = forward()
         loss.backward()
         update()
         return loss.detach()

@@ -19,11 +19,13 @@ def main() -> None:
     os.dup2(2, 1)  # the frameworks print as they please
 
     framework, *options = peer.split("+")
-    network = NETWORKS[model]()
-    network.batch = int(batch)
-    module = importlib.import_module("torch_peer" if framework == "torch" else "keras_peer")
-    placement = (device, precision) if framework == "torch" else ()
-    run = module.prepare(network, set(options), int(threads), *placement)
+    if framework == "torch":
+        prepare = importlib.import_module("torch_peer").prepare
+        run = prepare(model, int(batch), set(options), int(threads), device, precision)
+    else:
+        network = NETWORKS[model]()
+        network.batch = int(batch)
+        run = importlib.import_module("keras_peer").prepare(network, set(options), int(threads))
 
     def steps_per_second(steps: int) -> float:
         start = time.perf_counter()
@@ -37,7 +39,7 @@ def main() -> None:
             run(round(rate / 10))
         rate = steps_per_second(max(1, round(rate * float(line))))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-        print(rate * network.batch, peak, file=replies, flush=True)
+        print(rate * int(batch), peak, file=replies, flush=True)
 
 
 if __name__ == "__main__":
