@@ -13,6 +13,7 @@ add_library(enginebench_cpu STATIC
   ops/conv.cpp
   ops/copies.cpp
   ops/dense.cpp
+  ops/dense_weights.cpp
   ops/depthwise_conv.cpp
   ops/direct_conv.cpp
   ops/direct_conv_weights.cpp

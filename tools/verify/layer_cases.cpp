@@ -18,7 +18,8 @@ void dense_product(Maker& m) {
 // Large enough in one direction at a time to be cut into blocks.
 void dense_blocks(Maker& m) {
   std::array<int64_t, 3> sizes = {m.between(9, 30), m.between(9, 30), m.between(9, 30)};
-  sizes[m.index % 3] = m.between(1100, 2200);
+  sizes[m.index % 3] = m.index < 3 ? m.between(1100, 2000) : m.between(2100, 2400);
+  if (m.index == 3) sizes[2] += 64;
   m.made.values = Case::Values::exact;
   Value x = m.function("relu", {m.input({sizes[0], sizes[1]})});
   m.differentiate(dense(m.graph, "dense", x, sizes[2], Activation::relu));
@@ -151,6 +152,19 @@ void optimizer(Maker& m) {
   m.output(add_training_step(m.graph, loss, settings));
 }
 
+// The update is fused into gradients of each form: of few rows, of many, and of slices of rows.
+void dense_update(Maker& m) {
+  m.made.values = Case::Values::exact;
+  const std::array<Shape, 3> shapes = {Shape{m.between(2, 9), m.between(200, 450)},
+                                       Shape{m.between(130, 170), m.between(200, 230)},
+                                       Shape{m.between(2100, 2400), m.between(3, 9)}};
+  const Value y =
+      dense(m.graph, "dense", m.input(shapes.at(m.index)), m.between(65, 75), Activation::none);
+  const Value loss =
+      m.apply(op::Loss{op::LossKind::squared_error, 8}, {y, m.graph.add_input(m.graph.type(y))});
+  m.output(add_training_step(m.graph, loss, {OptimizerKind::momentum}));
+}
+
 // The first, a middle and the last slice of a batch.
 void slices(Maker& m) {
   m.made.values = Case::Values::exact;
@@ -239,6 +253,7 @@ std::vector<CaseGroup> layer_cases() {
       {"rmsprop", 8, optimizer<OptimizerKind::rmsprop>},
       {"adam", 8, optimizer<OptimizerKind::adam>},
       {"adamw", 8, optimizer<OptimizerKind::adamw>},
+      {"dense_update", 3, dense_update},
       {"clipping", 8, clipping},
       {"scaled_clipping", 4, scaled_clipping, true},
       {"slices", 6, slices},

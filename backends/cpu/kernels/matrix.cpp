@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "backends/cpu/kernels/vectors.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
@@ -18,8 +20,23 @@ void transpose_4x4(const float* x, int64_t x_stride, float* y, int64_t y_stride)
   store(y + 3 * y_stride, __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7));
 }
 
-void transpose(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
-               int64_t columns) {
+// Each step swaps the two off-diagonal blocks of half the size of the last step's.
+template <int kHalf, int... kLane>
+INLINE inline void swap_blocks(Floats (&rows)[kLanes], std::integer_sequence<int, kLane...> lanes) {
+  unrolled<kLanes>([&](int i) INLINE {
+    if (i / kHalf % 2 != 0) return;
+    const Floats upper = rows[i];
+    const Floats lower = rows[i + kHalf];
+    rows[i] = __builtin_shufflevector(upper, lower,
+                                      (kLane / kHalf % 2 == 0 ? kLane : kLanes + kLane - kHalf)...);
+    rows[i + kHalf] = __builtin_shufflevector(
+        upper, lower, (kLane / kHalf % 2 == 0 ? kLane + kHalf : kLanes + kLane)...);
+  });
+  if constexpr (kHalf > 1) swap_blocks<kHalf / 2>(rows, lanes);
+}
+
+void transpose_small(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
+                     int64_t columns) {
   for (int64_t row = 0; row < rows; row += 4) {
     int64_t column = 0;
     for (; row + 4 <= rows && column + 4 <= columns; column += 4) {
@@ -31,6 +48,24 @@ void transpose(const float* x, int64_t x_stride, float* y, int64_t y_stride, int
       }
     }
   }
+}
+
+// Only AVX-512 has any shuffle of two whole vectors as one instruction.
+void transpose(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
+               int64_t columns) {
+  int64_t row = 0;
+  for (; kLanes == 16 && row + kLanes <= rows; row += kLanes, x += kLanes * x_stride) {
+    int64_t column = 0;
+    for (; column + kLanes <= columns; column += kLanes) {
+      Floats block[kLanes];
+      unrolled<kLanes>([&](int i) INLINE { block[i] = load<Floats>(x + i * x_stride + column); });
+      swap_blocks<kLanes / 2>(block, std::make_integer_sequence<int, kLanes>());
+      unrolled<kLanes>([&](int i) INLINE { store(y + (column + i) * y_stride + row, block[i]); });
+    }
+    transpose_small(x + column, x_stride, y + column * y_stride + row, y_stride, kLanes,
+                    columns - column);
+  }
+  transpose_small(x, x_stride, y + row, y_stride, rows - row, columns);
 }
 
 void copy(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,

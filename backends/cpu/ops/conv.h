@@ -34,8 +34,14 @@ void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
 
-// For a 1x1 convolution without padding.
-void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
+struct PointwiseGradients {
+  const Buffer* weights;
+  const Buffer* bias;      // may be null
+  bool in_panels = false;  // as a dense layer's weights are
+};
+
+// The weight gradient of a 1x1 convolution without padding, from the node's first two inputs.
+void lower_pointwise(const ConvShape& shape, const PointwiseGradients& to, NodeLowering& node);
 
 struct WinogradPlan;
 void lower_winograd(const op::Conv& op, const ConvShape& shape, const WinogradPlan& plan,

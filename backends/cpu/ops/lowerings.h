@@ -16,6 +16,8 @@ void lower(const op::Dropout& op, NodeLowering& node);
 // dense.cpp
 void lower(const op::Dense& op, NodeLowering& node);
 void lower(const op::DenseGradInput& op, NodeLowering& node);
+
+// dense_weights.cpp
 void lower(const op::DenseGradWeights& op, NodeLowering& node);
 
 // conv.cpp

@@ -58,7 +58,7 @@ std::span<const Segment> find_segments(const ConvShape& shape, Range pixels,
 
 }  // namespace
 
-void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node) {
+void lower_pointwise(const ConvShape& shape, const PointwiseGradients& to, NodeLowering& node) {
   const int64_t inputs = shape.inputs();
   const int64_t outputs = shape.outputs();
   const Panels panels(*node.kernels(), outputs);
@@ -67,8 +67,8 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
       Blocks::split(division.slices.size, ceil_div(division.slices.size, kBlockPixels)).size;
   const int64_t slices = division.slices.count();
   const int64_t slice_size = round_up(inputs * outputs, kLineFloats);
-  const Buffer* sums = slices > 1 ? node.scratch(slices * slice_size) : node.out(0);
-  const Buffer* bias_sums = op.bias ? node.scratch(slices * outputs) : nullptr;
+  const Buffer* sums = slices > 1 ? node.scratch(slices * slice_size) : to.weights;
+  const Buffer* bias_sums = to.bias != nullptr ? node.scratch(slices * outputs) : nullptr;
   const Kernels* kernels = node.kernels();
   const Operand x(node, 0);
   const Operand dy(node, 1);
@@ -109,29 +109,33 @@ void lower_pointwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
         const RowTiles tiles(panels.tile.rows, row_blocks[block].count);
         for (int64_t panel = 0; panel < column_blocks.count(); ++panel) {
           const int64_t column = columns.first + column_blocks[panel].first;
-          float* c = sums->floats() + slice * slice_size + row * outputs + column;
+          const int64_t c_stride = to.in_panels ? column_blocks[panel].count : outputs;
+          float* c = sums->floats() + slice * slice_size + row * c_stride +
+                     column * (to.in_panels ? inputs : 1);
           tiles.multiply(*kernels,
                          {.a = all_x + row,
                           .a_depth_stride = shape.window.width.stride * inputs,
                           .b = all_dy + column,
                           .b_stride = outputs,
                           .c = c,
-                          .c_stride = outputs,
+                          .c_stride = c_stride,
                           .columns = column_blocks[panel].count,
                           .epilogue = {accumulate ? c : nullptr},
                           .upcoming = lookahead.next()},
                          segments);
         }
       }
-      if (op.bias && rows.first == 0) {
+      if (to.bias != nullptr && rows.first == 0) {
         kernels->matrix.sum_rows(all_dy + first * outputs + columns.first, outputs, pixels.count,
                                  columns.count,
                                  bias_sums->floats() + slice * outputs + columns.first, accumulate);
       }
     }
   });
-  if (slices > 1) add_reduction_stage(node, sums, 0, slice_size, slices, 0);
-  if (op.bias) add_reduction_stage(node, bias_sums, 0, outputs, slices, 1);
+  if (slices > 1)
+    add_reduction_stage(node, sums, 0, slice_size, slices, to.weights, inputs * outputs);
+  if (to.bias != nullptr)
+    add_reduction_stage(node, bias_sums, 0, outputs, slices, to.bias, outputs);
 }
 
 }  // namespace enginebench::cpu

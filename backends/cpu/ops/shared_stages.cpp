@@ -49,13 +49,17 @@ void overwrite_addend(NodeLowering& node, const op::Epilogue& epilogue) {
 
 void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
                          int64_t slices, size_t output) {
+  add_reduction_stage(node, sums, offset, stride, slices, node.out(output),
+                      element_count(node.out_shape(output)));
+}
+
+void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
+                         int64_t slices, const Buffer* total, int64_t count) {
   const Kernels* kernels = node.kernels();
-  const Buffer* total = node.out(output);
-  node.add_range_stage(
-      element_count(node.out_shape(output)), slices, [=](Range range, const Task&) {
-        kernels->matrix.sum_rows(sums->floats() + offset + range.first, stride, slices, range.count,
-                                 total->floats() + range.first, false);
-      });
+  node.add_range_stage(count, slices, [=](Range range, const Task&) {
+    kernels->matrix.sum_rows(sums->floats() + offset + range.first, stride, slices, range.count,
+                             total->floats() + range.first, false);
+  });
 }
 
 // Blocks of rows are summed apart, which gives the threads work and keeps each float sum short.

@@ -39,7 +39,9 @@ void overwrite_addend(NodeLowering& node, const op::Epilogue& epilogue);
 void add_dropout_stage(NodeLowering& node, const op::Dropout& dropout, const Buffer* x);
 
 // Adds up the sums of slices, `stride` floats apart, in a fixed order, into one of the node's
-// outputs.
+// outputs, or into `count` values of any buffer.
+void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
+                         int64_t slices, const Buffer* total, int64_t count);
 void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset, int64_t stride,
                          int64_t slices, size_t output);
 

@@ -22,6 +22,21 @@ void UpdatePass::operator()(const float* gradient, Range range, const StepInputs
       {gradient, at(weights_), {at(slots_[0]), at(slots_[1])}, range.count, gradient_scale});
 }
 
+Lookahead::Stretches UpdatePass::stretches(Range range) const {
+  const auto of = [&](const Buffer* buffer) {
+    return buffer == nullptr ? Upcoming{} : Upcoming{buffer->floats() + range.first, range.count};
+  };
+  return {of(weights_), of(slots_[0]), of(slots_[1])};
+}
+
+void UpdatePass::add_stage(NodeLowering& node, const Buffer* gradient, int64_t count,
+                           const Buffer* factor) const {
+  node.add_range_stage(count, 1, [=, *this](Range range, const Task& task) {
+    const float scale = factor != nullptr ? *factor->floats() : 1;
+    if (scale != 0) (*this)(gradient->floats() + range.first, range, task.step, scale);
+  });
+}
+
 void lower(const op::AdjustLossScale& /*op*/, NodeLowering& /*node*/) {
   throw unavailable("loss scaling is for 16-bit types, which the CPU does not run; leave it out");
 }
@@ -41,13 +56,9 @@ void lower(const op::Accumulate& op, NodeLowering& node) {
 }
 
 void lower(const op::Update& op, NodeLowering& node) {
-  const Buffer* factor = op.scaled ? node.in(node.input_count() - 1) : nullptr;
-  const UpdatePass update(node, op.optimizer, 1);
-  const Buffer* gradient = node.in(0);
-  node.add_range_stage(element_count(node.in_shape(0)), 1, [=](Range range, const Task& task) {
-    const float scale = factor != nullptr ? *factor->floats() : 1;
-    if (scale != 0) update(gradient->floats() + range.first, range, task.step, scale);
-  });
+  UpdatePass(node, op.optimizer, 1)
+      .add_stage(node, node.in(0), element_count(node.in_shape(0)),
+                 op.scaled ? node.in(node.input_count() - 1) : nullptr);
 }
 
 }  // namespace enginebench::cpu
