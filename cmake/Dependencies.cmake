@@ -22,6 +22,7 @@ function(import_library target header library)
 endfunction()
 
 import_library(imported::zip zip.h zip)
+import_library(imported::csv csv.h csv)
 import_library(imported::exif libexif/exif-data.h exif)
 import_library(imported::stb stb/stb_image.h stb)
 import_library(imported::tiffxx tiffio.hxx tiffxx)

@@ -19,6 +19,8 @@ class Dataset {
   // number, or its targets. Data that is only to be predicted needs no `y`.
   Dataset(const Network& network, std::span<const float> x, std::span<const float> y = {});
   Dataset(const Network& network, std::span<const uint8_t> x, std::span<const float> y = {});
+  // The ids of tokens. Where each has a label, -100 is that of one which does not count.
+  Dataset(const Network& network, std::span<const int32_t> x, std::span<const float> y = {});
   // An NPZ, NPY or IDX file, or a folder of them. Undivided data is all `train`.
   Dataset(const Network& network, const std::filesystem::path& path, Part part);
   Dataset(const Dataset&) = default;

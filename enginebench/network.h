@@ -24,10 +24,26 @@ class Network {
   };
   // `same` pads as Keras does, so that a stride of 1 keeps the size.
   enum class Padding { valid, same };
+  struct Convolution {
+    int64_t size = 1;
+    int64_t stride = 1;
+    Padding padding = Padding::valid;
+    int64_t groups = 1;  // as many as the input has channels makes it depthwise
+    int64_t dilation = 1;
+    bool bias = true;
+  };
+  struct Attention {
+    int64_t heads = 1;
+    bool causal = false;  // a token sees no later one
+    float dropout = 0;
+  };
 
   // The shape is that of one example: {values}, or {height, width, channels}.
   Network(const std::string& name, const std::vector<int64_t>& input_shape);
-  // The finished network that a checkpoint carries, without its weights.
+  // Its input is the ids of that many tokens, which only `embedding` takes.
+  static Network of_tokens(const std::string& name, int64_t tokens);
+  // The finished network of a checkpoint, or of a folder of timm or transformers, without its
+  // weights.
   static Network load(const std::filesystem::path& checkpoint);
   Network(const Network& other);
   Network& operator=(const Network& other);
@@ -41,6 +57,20 @@ class Network {
   Value dense(const std::string& name, Value x, int64_t units);
   Value conv2d(const std::string& name, Value x, int64_t filters, int64_t size, int64_t stride = 1,
                Padding padding = Padding::valid);
+  Value conv2d(const std::string& name, Value x, int64_t filters, const Convolution& settings);
+  // A dense layer on the last axis alone, as for {tokens, width}.
+  Value linear(const std::string& name, Value x, int64_t units);
+  // A row of weights for each id, as {tokens, width}.
+  Value embedding(const std::string& name, Value ids, int64_t vocabulary, int64_t width);
+  // Over the last axis.
+  Value layer_norm(const std::string& name, Value x, float epsilon = 1e-5F);
+  // Scaled dot-product attention. Each value is {tokens, width}.
+  Value attention(Value queries, Value keys, Value values, const Attention& settings);
+  // {..., m, k} times {..., k, n}.
+  Value matmul(Value a, Value b);
+  Value reshape(Value x, const std::vector<int64_t>& shape);
+  // For each axis of the result, `order` has that of x.
+  Value transpose(Value x, const std::vector<int64_t>& order);
   Value batch_norm(const std::string& name, Value x, float decay = 0.9F, float epsilon = 1e-5F);
   Value relu(Value x);
   Value tanh(Value x);
@@ -49,6 +79,8 @@ class Network {
   // below zero (by default 0.01), or the factor of scale.
   Value apply(const std::string& function, Value x, std::optional<float> constant = {});
   Value dropout(Value x, float rate);
+  // Stochastic depth: dropout of whole examples, for a branch beside a shortcut.
+  Value drop_path(Value x, float rate);
   Value max_pool(Value x, int64_t size, int64_t stride, Padding padding = Padding::valid);
   Value average_pool(Value x, int64_t size, int64_t stride, Padding padding = Padding::valid);
   // Over height and width.
@@ -72,10 +104,14 @@ class Network {
   void share_weights(const std::string& layer, const std::string& owner);
 
   // One of these names the output and its loss: softmax with cross-entropy, or mean squared error.
+  // Logits of {tokens, classes} classify each token.
   void classify(Value logits);
   // With a name for each class, in their order.
   void classify(Value logits, const std::vector<std::string>& class_names);
   void regress(Value values);
+  // Gives a finished classifier a new last layer for these classes, which load_weights leaves
+  // alone.
+  void replace_classes(const std::vector<std::string>& class_names);
 
   // One for each class, or empty for a class that has none. No names at all give an empty list.
   std::vector<std::string> class_names() const;

@@ -23,6 +23,7 @@ struct PredictorOptions {
 // thread at a time may use it. What fails throws an Error.
 class Predictor {
  public:
+  // It also takes a folder of timm or transformers.
   explicit Predictor(const std::filesystem::path& checkpoint, const PredictorOptions& options = {});
   Predictor(Predictor&& other) noexcept;
   Predictor& operator=(Predictor&& other) noexcept;

@@ -18,13 +18,18 @@ struct TrainerOptions {
   std::string precision = "fp32";  // tf32, fp16 or bf16
   int threads = 0;                 // 0 for all that are available
   int64_t batch_size = 32;
-  std::string optimizer = "adam";                 // sgd, momentum or rmsprop
+  std::string optimizer = "adam";                 // sgd, momentum, rmsprop or adamw
   std::optional<double> init_learning_rate = {};  // by default that of Keras for the optimizer
   float weight_decay = 0;
   bool shuffle = true;
   uint64_t seed = 1234;
   // Is told what the user should know, such as why `auto` chose the CPU. By default that is stderr.
   std::function<void(const std::string&)> on_note = {};
+  float max_gradient_norm = 0;  // 0 is no limit
+  float label_smoothing = 0;
+  // If above 0, the rate rises for the share `warmup` of that many epochs, and then falls to 0.
+  int64_t cosine_epochs = 0;
+  double warmup = 0.1;
 };
 
 struct Evaluation {
@@ -55,7 +60,8 @@ class Trainer {
   // A safetensors checkpoint with the network in it, which is written whole or not at all. A file
   // that this Trainer has neither saved nor resumed is kept beside it, with a note.
   void save(const std::filesystem::path& path) const;
-  // Takes the weights from any safetensors file. If that fails, nothing has changed.
+  // Takes the weights from any safetensors file, or a model's folder. If that fails, nothing has
+  // changed.
   void load_weights(const std::filesystem::path& path);
   // Also takes the optimizer's state and the place in training, from a file that `save` wrote. The
   // network and the options must be the same, and so must the next epoch's data if all before had

@@ -1,4 +1,5 @@
 add_library(enginebench_models STATIC
+  fine_tuning.cpp
   learning_rate.cpp
   model.cpp
   recipe.cpp
@@ -6,6 +7,7 @@ add_library(enginebench_models STATIC
   step_graph.cpp
   zoo/catalog.cpp
   zoo/donkey.cpp
+  zoo/hub_models.cpp
   zoo/imagenet/builder.cpp
   zoo/imagenet/chains.cpp
   zoo/imagenet/googlenet.cpp

@@ -21,15 +21,23 @@ struct LearningRate {
   double minimum = 0;
   // If set, the rates are those for a batch of this size, and scale with the real one.
   int64_t reference_batch = 0;
+  // If set, the rate falls along half a cosine, from the end of the warm-up to that of the run.
+  bool cosine = false;
+  double warmup_share = 0;  // of such a run, for a warm-up that has no length in epochs
 
   // ResNet's: five epochs of warm-up, then a tenth after 30, 60, 80 and 90.
   static LearningRate for_resnet(double rate_at_batch_256);
 
-  // Steps count from 0.
-  double at(int64_t step, int64_t batch, int64_t examples_per_epoch) const;
+  static LearningRate with_cosine(double peak) {
+    return {.initial = peak, .cosine = true, .warmup_share = 0.1};
+  }
+
+  // Steps count from 0. A cosine also needs the number of steps in the run, and stays at its peak
+  // without.
+  double at(int64_t step, int64_t batch, int64_t examples_per_epoch, int64_t steps = 0) const;
   double first_rate(int64_t batch) const;
   bool is_constant() const {
-    return changes.empty() && warmup_epochs == 0 && epochs_per_decay == 0;
+    return changes.empty() && warmup_epochs == 0 && epochs_per_decay == 0 && !cosine;
   }
 };
 

@@ -91,6 +91,16 @@ void Model::share_variables(const std::string& layer, const std::string& owner) 
   std::erase_if(graph.variables(), [](const Variable& variable) { return variable.value < 0; });
 }
 
+std::vector<Value> add_inputs(const Model& model, Graph& graph, int64_t batch) {
+  std::vector<Value> inputs;
+  for (const Value input : model.graph.inputs()) {
+    TensorType type = model.graph.type(input);
+    type.shape[0] = batch;
+    inputs.push_back(graph.add_input(std::move(type)));
+  }
+  return inputs;
+}
+
 std::vector<Value> instantiate(const Model& model, Graph& graph, const std::vector<Value>& inputs,
                                bool training) {
   std::vector<Value> values(model.graph.value_count());

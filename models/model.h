@@ -9,11 +9,21 @@
 
 namespace enginebench {
 
+// What a BERT is asked for.
+enum class TextHead { sequence_classes, token_classes, masked_tokens };
+
 // What a user may change about a network of the zoo. Unset fields take its defaults.
 struct ZooOptions {
   std::optional<ImageSize> image_size = {};
   std::optional<float> dropout = {};
   std::optional<double> throttle_range = {};
+  std::optional<int64_t> classes = {};  // 1 is a number to learn, and no class
+  std::optional<int64_t> channels = {};
+  std::optional<float> drop_path = {};
+  std::optional<int64_t> sequence_length = {};
+  std::optional<TextHead> text_head = {};
+  std::optional<int64_t> features = {};  // these two are the widths of an mlp
+  std::optional<std::vector<int64_t>> hidden = {};
   bool operator==(const ZooOptions&) const = default;
 };
 
@@ -30,6 +40,9 @@ struct Model {
     return graph.type(graph.outputs()[output]).elements();
   }
   int64_t total_output_width() const;
+  bool takes_tokens() const { return graph.type(graph.inputs().at(0)).dtype == DType::i32; }
+  // Whether it has a row of outputs for each token, and not one for the example.
+  bool labels_tokens() const { return graph.shape(graph.outputs().at(0)).size() == 3; }
   // The values of an integer input are below this: the rows of its embedding, or 2 for a mask.
   int64_t id_limit(size_t input) const;
 
@@ -45,10 +58,15 @@ struct Model {
   std::vector<std::string> output_names = {};
   // If the zoo made it, the options that apply to it.
   std::optional<ZooOptions> zoo_options = {};
+  // If timm or transformers defines it, the config.json that says so, without the classes.
+  std::string hub_config = {};
 };
 
 // Whether it is called LAYER, or LAYER.weight or the like.
 bool belongs_to(const Variable& variable, const std::string& layer);
+
+// Gives a graph the model's inputs, for a batch of that size.
+std::vector<Value> add_inputs(const Model& model, Graph& graph, int64_t batch);
 
 // Adds the model to a graph, on inputs of any one batch size, and returns its outputs. In training,
 // dropout is on, and a batch norm that is not frozen uses the batch's moments.

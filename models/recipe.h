@@ -6,6 +6,7 @@
 
 #include "models/learning_rate.h"
 #include "models/model.h"
+#include "models/preprocessing.h"
 
 namespace enginebench {
 
@@ -19,20 +20,19 @@ struct Bins {
 struct Objective {
   op::Loss loss;
   std::optional<Bins> bins = {};
+  std::optional<Scaling> scaling = {};  // of a number that is learnt; predictions undo it
+  bool predicts_next = false;           // each token's label is that of the token after it
 
   bool classifies() const { return loss.kind == op::LossKind::cross_entropy; }
 };
 
-// How images become the model's input.
-struct Preprocessing {
-  bool takes_tubs = false;  // and not photos; the outputs are then steering and throttle
-  std::optional<Crop> crop = {};
-  // Whether bytes become -1..1, and not 0..1.
-  std::optional<bool> centred_pixels = {};
-  bool centres_photos = false;  // if so, the first data settles that
-};
-
 struct ClassNames {
+  // Its number, for a class that has none.
+  std::string name_of(int64_t label) const {
+    return label >= first && label - first < std::ssize(names) ? names[label - first]
+                                                               : std::to_string(label);
+  }
+
   std::vector<std::string> names = {};
   int64_t first = 0;  // the class of the first name: ImageNet's models keep 0 for the background
 };
@@ -41,7 +41,8 @@ struct ClassNames {
 struct Augmentations {
   bool brightness = false;  // these two are for tubs
   bool blur = false;
-  bool distortions = false;  // and this is for photos
+  bool distortions = false;  // and these are for photos
+  double least_area = 0.05;  // the share of a photo that a crop keeps
 };
 
 // When training ends, and which epoch's weights are its result.
@@ -70,9 +71,11 @@ struct Recipe {
   Optimizer optimizer = {OptimizerKind::adam};
   LearningRate learning_rate = {0.001};
   bool rate_follows_optimizer = true;  // another optimizer brings its own default rate
+  float label_smoothing = 0;           // of the loss in training
   LossScaling loss_scaling = {};
   bool reports_weight_decay = true;  // as part of the training loss
   Stopping stopping = {};
+  bool fine_tunes = false;  // its defaults are those for pretrained weights
 
   // What synthetic data stands in for. Real data sets the size, which is an epoch of the schedule.
   std::string dataset = "random";

@@ -8,18 +8,49 @@ void replace(T& value, const std::optional<T>& wanted) {
   value = wanted.value_or(value);
 }
 
+void change_optimizer(OptimizerKind kind, Recipe& recipe) {
+  constexpr float kAdamWDecay = 0.01F;
+  Optimizer& optimizer = recipe.optimizer;
+  const Optimizer before = optimizer;
+  optimizer.kind = kind;
+  // AdamW's decay means something else than that of the others.
+  if (kind == OptimizerKind::adamw) optimizer.weight_decay = kAdamWDecay;
+  if (before.kind == OptimizerKind::adamw) optimizer.weight_decay = 0;
+  if (!recipe.rate_follows_optimizer || (before.is_adam() && optimizer.is_adam())) return;
+  LearningRate& schedule = recipe.learning_rate;
+  schedule = {.initial = keras_learning_rate(kind),
+              .cosine = schedule.cosine,
+              .warmup_share = schedule.warmup_share};
+}
+
 void apply_optimizer(const RecipeOptions& options, Recipe& recipe, const Notify& note) {
   Optimizer& optimizer = recipe.optimizer;
-  if (options.optimizer && options.optimizer != optimizer.kind) {
-    optimizer.kind = *options.optimizer;
-    if (recipe.rate_follows_optimizer) recipe.learning_rate = {keras_learning_rate(optimizer.kind)};
-  }
+  if (options.optimizer && options.optimizer != optimizer.kind)
+    change_optimizer(*options.optimizer, recipe);
   for (const auto& [flag, constant] : options.constants) {
     optimizer.*constant.field = constant.value;
-    if (constant.only_for && constant.only_for != optimizer.kind) {
+    const OptimizerKind family = optimizer.is_adam() ? OptimizerKind::adam : optimizer.kind;
+    if (constant.only_for && constant.only_for != family) {
       note(fmt::format("--{} has no effect without --optimizer={}", flag,
                        name_of(*constant.only_for)));
     }
+  }
+}
+
+// What is not given stays as the recipe has it.
+void apply_cosine(const RecipeOptions& options, LearningRate& schedule) {
+  if (!schedule.cosine) {
+    const int64_t reference_batch = schedule.reference_batch;
+    schedule = LearningRate::with_cosine(schedule.initial);
+    schedule.reference_batch = reference_batch;
+  }
+  if (options.learning_rate) {
+    schedule.initial = *options.learning_rate;
+    schedule.reference_batch = 0;
+  }
+  if (options.warmup_epochs > 0 || options.warmup_share) {
+    schedule.warmup_epochs = options.warmup_epochs;
+    schedule.warmup_share = options.warmup_share.value_or(0);
   }
 }
 
@@ -36,6 +67,15 @@ void apply_schedule(const RecipeOptions& options, LearningRate& schedule, const 
         "--num_epochs_per_decay and --learning_rate_decay_factor go together, and "
         "--minimum_learning_rate needs both");
   }
+
+  if (options.cosine == true && (options.piecewise || decays))
+    throw bad_input(
+        "--schedule=cosine sets how the rate falls; leave out the other decay or schedule");
+  if (options.cosine.value_or(schedule.cosine && !options.piecewise && !decays))
+    return apply_cosine(options, schedule);
+  if (options.cosine == false)
+    schedule = {.initial = schedule.initial, .reference_batch = schedule.reference_batch};
+  if (options.warmup_share) note("--warmup has no effect without --schedule=cosine");
 
   const bool replaces_schedule = options.piecewise || options.learning_rate;
   if (options.resnet_base_rate && (replaces_schedule || schedule.reference_batch == 0)) {
@@ -91,6 +131,7 @@ void apply_options(const RecipeOptions& options, Precision precision, Recipe& re
   replace(recipe.augmentations.distortions, options.distortions);
   replace(recipe.validation_split, options.validation_split);
   replace(recipe.reports_weight_decay, options.reports_weight_decay);
+  replace(recipe.label_smoothing, options.label_smoothing);
   replace(recipe.stopping.epochs, options.epochs);
   replace(recipe.stopping.patience, options.patience);
   replace(recipe.stopping.min_delta, options.min_delta);

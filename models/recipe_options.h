@@ -28,6 +28,7 @@ struct RecipeOptions {
   std::optional<OptimizerKind> optimizer;
   std::map<std::string, Constant> constants;  // by flag
   std::optional<bool> reports_weight_decay;
+  std::optional<float> label_smoothing;
 
   std::optional<double> learning_rate;
   std::optional<LearningRate> piecewise;
@@ -36,6 +37,8 @@ struct RecipeOptions {
   double epochs_per_decay = 0;
   double decay_factor = 0;
   double minimum_rate = 0;
+  std::optional<bool> cosine;
+  std::optional<double> warmup_share;
 
   std::optional<float> loss_scale;
   std::optional<bool> dynamic_loss_scale;

@@ -27,7 +27,7 @@ struct StepKind {
   auto operator<=>(const StepKind&) const = default;
 };
 
-// One step of a model, before any pass. Its inputs are the examples, then a target for each output.
+// One step of a model, before any pass. Its inputs are the model's, then a target for each output.
 struct StepGraph {
   Graph graph;
   std::optional<int> loss_output;

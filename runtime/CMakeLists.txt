@@ -4,6 +4,7 @@ add_library(enginebench_runtime STATIC
   data/class_folders.cpp
   data/constant_loss.cpp
   data/data_report.cpp
+  data/data_spec.cpp
   data/encoding.cpp
   data/examples.cpp
   data/feed.cpp
@@ -16,8 +17,15 @@ add_library(enginebench_runtime STATIC
   data/shards.cpp
   data/source.cpp
   data/subset.cpp
+  data/survey.cpp
+  data/tables/cell_values.cpp
+  data/tables/schema.cpp
+  data/tables/sheet.cpp
+  data/tables/table_files.cpp
+  data/tokens.cpp
   data/transforms/donkey_style.cpp
   data/transforms/photo_style.cpp
+  data/transforms/pillow_style.cpp
   data/transforms/resample.cpp
   data/tub_reader.cpp
   data/tubs.cpp
@@ -34,6 +42,7 @@ add_library(enginebench_runtime STATIC
   files/scratch_file.cpp
   files/text.cpp
   formats/array.cpp
+  formats/csv.cpp
   formats/idx.cpp
   formats/images/bmp.cpp
   formats/images/decode.cpp
@@ -47,6 +56,7 @@ add_library(enginebench_runtime STATIC
   formats/npz.cpp
   formats/recipe_json.cpp
   formats/safetensors.cpp
+  formats/tensor_files.cpp
   formats/tflite.cpp
   formats/tfrecord.cpp
   host/cpu_identity.cpp
@@ -68,27 +78,35 @@ add_library(enginebench_runtime STATIC
   training/checkpoint_migration.cpp
   training/checkpoint_writer.cpp
   training/epoch.cpp
+  training/hub/config_file.cpp
+  training/hub/networks.cpp
+  training/hub/reading.cpp
+  training/hub/writing.cpp
   training/model_choice.cpp
+  training/model_fitting.cpp
   training/pilot_export.cpp
   training/run.cpp
   training/run_bench.cpp
   training/run_data.cpp
+  training/run_model.cpp
   training/run_training.cpp
   training/session.cpp
   training/session_plan.cpp
   training/settings_json.cpp
   training/step_rates.cpp
   training/training_progress.cpp
-  training/training_record.cpp)
+  training/training_record.cpp
+  training/transfer.cpp)
 target_link_libraries(enginebench_runtime
   PUBLIC enginebench_models enginebench_cpu enginebench_reference nlohmann_json::nlohmann_json
   PRIVATE ZLIB::ZLIB imported::zip TBB::tbb ${CMAKE_DL_LIBS} GIF::GIF JPEG::JPEG PNG::PNG
-    TIFF::TIFF imported::exif imported::stb imported::tiffxx imported::webp imported::webpdemux)
+    TIFF::TIFF imported::csv imported::exif imported::stb imported::tiffxx imported::webp imported::webpdemux)
 target_include_directories(enginebench_runtime SYSTEM PRIVATE
   ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 if(NOT ENGINEBENCH_SANITIZE)  # with which GCC 12 crashes at -O3
   set_source_files_properties(data/transforms/donkey_style.cpp data/transforms/photo_style.cpp
-    data/transforms/resample.cpp replicas/shared_memory_group.cpp
+    data/transforms/pillow_style.cpp data/transforms/resample.cpp
+    replicas/shared_memory_group.cpp
     PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 endif()
 

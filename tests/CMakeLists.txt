@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 import_library(imported::turbojpeg turbojpeg.h turbojpeg)
 
-add_library(test_files STATIC support/files.cpp support/images.cpp support/program.cpp)
+add_library(test_files STATIC support/files.cpp support/hub.cpp support/images.cpp support/program.cpp)
 target_link_libraries(test_files
   PUBLIC enginebench_cli
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG)
@@ -39,6 +39,7 @@ add_tests(backend_tests backends/conformance_test.cpp backends/cpu_lowering_test
   backends/cpu_test.cpp backends/openmp_test.cpp backends/planted_faults_test.cpp)
 
 add_tests(engine_tests
+  cli/answers_test.cpp
   cli/arguments_test.cpp
   cli/bad_input_test.cpp
   cli/bench_test.cpp
@@ -51,10 +52,12 @@ add_tests(engine_tests
   cli/nothing_lost_test.cpp
   cli/photos_test.cpp
   cli/precision_test.cpp
+  cli/pretrained_test.cpp
   cli/replicas_test.cpp
   cli/report_test.cpp
   cli/resume_test.cpp
   cli/sweep_test.cpp
+  cli/tables_test.cpp
   cli/tf_compatibility_test.cpp
   cli/train_test.cpp
   compatibility/release_test.cpp

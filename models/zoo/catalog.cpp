@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "models/zoo/donkey.h"
+#include "models/zoo/hub_models.h"
 #include "models/zoo/imagenet/networks.h"
 #include "models/zoo/mlp.h"
 
@@ -31,6 +32,7 @@ ModelSpec resnet(const ZooOptions& options) {
 constexpr std::array kCatalog = {
     Entry{"mnist_mlp", mnist_mlp},
     Entry{"boston_mlp", boston_mlp},
+    Entry{"mlp", mlp},
     Entry{"donkey_linear", donkey_linear},
     Entry{"donkey_categorical", donkey_categorical},
     Entry{"trivial", imagenet::trivial},
@@ -48,6 +50,19 @@ constexpr std::array kCatalog = {
     Entry{"resnet50_v2", resnet<50, v2>},
     Entry{"resnet101_v2", resnet<101, v2>},
     Entry{"resnet152_v2", resnet<152, v2>},
+    Entry{"resnet18", [](const ZooOptions& o) { return timm_classifier("resnet18", {}, o); }},
+    Entry{"mobilenet_v3_large",
+          [](const ZooOptions& o) { return timm_classifier("mobilenetv3_large_100", {}, o); }},
+    Entry{"efficientnet_b0",
+          [](const ZooOptions& o) { return timm_classifier("efficientnet_b0", {}, o); }},
+    Entry{"convnext_tiny",
+          [](const ZooOptions& o) { return timm_classifier("convnext_tiny", {}, o); }},
+    Entry{"vit_small",
+          [](const ZooOptions& o) { return timm_classifier("vit_small_patch16_224", {}, o); }},
+    Entry{"vit_base",
+          [](const ZooOptions& o) { return timm_classifier("vit_base_patch16_224", {}, o); }},
+    Entry{"bert_base", [](const ZooOptions& o) { return bert_model({}, o); }},
+    Entry{"gpt2", [](const ZooOptions& o) { return gpt2_model({}, o); }},
 };
 
 int64_t smallest_image_side(const Entry& entry) {
@@ -66,6 +81,9 @@ ModelSpec build(const Entry& entry, const ZooOptions& options) {
     return entry.make(options);
   } catch (const Error& error) {
     if (!options.image_size || error.code() != ExitCode::bad_input) throw;
+    ZooOptions at_usual_size = options;
+    at_usual_size.image_size.reset();
+    entry.make(at_usual_size);  // which throws if the size is not to blame
     throw bad_input("{0}; {1} needs images of at least {2}x{2}", error.what(), entry.name,
                     smallest_image_side(entry));
   }
@@ -80,21 +98,32 @@ std::vector<std::string_view> model_names() {
   return names;
 }
 
+void require_options_used(const ZooOptions& wanted, const Model& model) {
+  const ZooOptions& used = model.zoo_options.value();
+  const auto refuse_if = [&](bool is_unused, std::string_view lack, std::string_view flag) {
+    if (is_unused) throw bad_input("{} has {}; leave out --{}", model.name, lack, flag);
+  };
+  refuse_if(wanted.image_size && !used.image_size, "no convolutions, so its input is fixed",
+            "image_size");
+  refuse_if(wanted.dropout.value_or(0) > 0 && !used.dropout, "no dropout layers", "dropout");
+  refuse_if(wanted.throttle_range && !used.throttle_range, "no throttle bins", "throttle_range");
+  refuse_if(wanted.classes && !used.classes, "outputs of a fixed size", "num_classes");
+  refuse_if(wanted.drop_path.value_or(0) > 0 && !used.drop_path, "no stochastic depth",
+            "drop_path");
+  refuse_if(wanted.sequence_length && !used.sequence_length, "no tokens as its input",
+            "sequence_length");
+  refuse_if(wanted.hidden && !used.hidden, "layers of a fixed size, unlike mlp", "hidden");
+  if (wanted.classes == 1 && model.hub_config.empty() && !used.hidden)
+    throw bad_input("{} is a classifier; give --num_classes=2 or more", model.name);
+}
+
 ModelSpec make_model(std::string_view name, const ZooOptions& options) {
   const Entry& entry = kCatalog[choose("model", name, model_names())];
-  // The builders' own errors are then all about the image's size.
   if (!(options.dropout.value_or(0) >= 0 && options.dropout.value_or(0) < 1))
     throw bad_input("the dropout rate must be from 0 to below 1");
   ModelSpec spec = build(entry, options);
   spec.model.name = entry.name;
-  const ZooOptions& used = spec.model.zoo_options.value();
-  if (options.image_size && !used.image_size)
-    throw bad_input("{} has no convolutions, so its input is fixed; leave out --image_size",
-                    entry.name);
-  if (options.dropout.value_or(0) > 0 && !used.dropout)
-    throw bad_input("{} has no dropout layers; leave out --dropout", entry.name);
-  if (options.throttle_range && !used.throttle_range)
-    throw bad_input("{} has no throttle bins; leave out --throttle_range", entry.name);
+  require_options_used(options, spec.model);
   return spec;
 }
 

@@ -13,7 +13,10 @@ Array array_of(const std::string& name, std::span<const T> values, Shape shape) 
   using enum ScalarType::Kind;
   return {name,
           std::move(shape),
-          {std::is_floating_point_v<T> ? floating : unsigned_integer, sizeof(T)},
+          {std::is_floating_point_v<T> ? floating
+           : std::is_signed_v<T>       ? signed_integer
+                                       : unsigned_integer,
+           sizeof(T)},
           {bytes.begin(), bytes.end()}};
 }
 
@@ -40,8 +43,8 @@ LabelledArrays part_of(const DataSpec& model, std::span<const T> x, std::span<co
 
 Dataset::Impl::Impl(LabelledArrays part, const DataSpec& model)
     : made_for(model),
-      has_labels(part.y.has_value()),
-      examples(encode(std::move(part), model, has_labels, MemoryBudget())) {
+      has_labels(part.y.has_value() || model.heads[0].predicts_next),
+      examples(encode(std::move(part), model, has_labels, MemoryBudget()), model) {
   // Only training needs it. It is kept from now on, before threads share the examples.
   if (has_labels) examples.fingerprint();
 }
@@ -49,9 +52,9 @@ Dataset::Impl::Impl(LabelledArrays part, const DataSpec& model)
 const Examples& Dataset::Impl::examples_for(const ModelSpec& spec, bool needs_labels) const {
   const DataSpec model = DataSpec::of(spec);
   const auto alike = [](const Head& a, const Head& b) {
-    return a.width == b.width && a.loss.kind == b.loss.kind;
+    return a.width == b.width && a.positions == b.positions && a.loss.kind == b.loss.kind;
   };
-  if (made_for.input_shape != model.input_shape ||
+  if (made_for.input_shape != model.input_shape || made_for.token_inputs != model.token_inputs ||
       !std::ranges::equal(made_for.heads, model.heads, alike))
     throw bad_input("the Dataset is for a network with another input or output; make one for {}",
                     model.name);
@@ -70,12 +73,18 @@ Dataset::Dataset(const Network& network, std::span<const uint8_t> x, std::span<c
   impl_ = std::make_shared<Impl>(part_of(model, x, y), model);
 }
 
+Dataset::Dataset(const Network& network, std::span<const int32_t> x, std::span<const float> y) {
+  const DataSpec model = DataSpec::of(network.impl_->finished());
+  impl_ = std::make_shared<Impl>(part_of(model, x, y), model);
+}
+
 Dataset::Dataset(const Network& network, const std::filesystem::path& path, Part part) {
   const DataSpec model = DataSpec::of(network.impl_->finished());
   DataReport unheard;
   const Source source(path, model, unheard);
-  if (source.kind != Source::Kind::arrays)
-    throw bad_input("{} holds image files, and a Dataset takes only arrays", path.string());
+  if (source.kind != DataKind::arrays)
+    throw bad_input("{} holds {}, and a Dataset takes only arrays", path.string(),
+                    source.holds_image_files() ? "image files" : "a table");
   const Subset subset = part == Part::test         ? Subset::test
                         : part == Part::validation ? Subset::validation
                                                    : Subset::train;

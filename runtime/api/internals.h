@@ -5,6 +5,7 @@
 #include "enginebench/trainer.h"
 #include "runtime/data/examples.h"
 #include "runtime/data/part.h"
+#include "runtime/training/hub/model_folder.h"
 #include "runtime/training/run.h"
 
 namespace enginebench {
@@ -28,12 +29,14 @@ struct Network::Impl {
   Value apply(Function function, const std::vector<Value>& inputs, float constant = 0);
   const Layer& layer_of(Value value) const;
   void set_output(Value value, op::LossKind loss, const std::vector<std::string>& class_names = {});
+  void name_classes(const std::string& layer, int64_t units, const std::vector<std::string>& names);
   // Throws if the network is not finished.
   const ModelSpec& finished() const;
 
   ModelSpec spec;
   std::vector<Layer> layers;  // the first is the input
   size_t output = 0;
+  bool has_new_last_layer = false;
 };
 
 struct Dataset::Impl {
@@ -45,6 +48,8 @@ struct Dataset::Impl {
   bool has_labels;
   Examples examples;
 };
+
+void require_size(const std::string& layer, std::string_view what, int64_t size);
 
 // These two translate the library's options. The first throws if one is out of range.
 RunOptions run_options_of(const TrainerOptions& options);

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/graph/layers.h"
+#include "models/fine_tuning.h"
 #include "runtime/api/internals.h"
 #include "runtime/files/escaping.h"
 
@@ -17,11 +18,6 @@ uint64_t next_layer_id() {
   return ++count;
 }
 
-void require_size(const std::string& layer, std::string_view what, int64_t size) {
-  if (size < 1 || size > INT32_MAX)
-    throw bad_input("{}: {} must be from 1 to {}, not {}", layer, what, INT32_MAX, size);
-}
-
 const Shape& image_shape(const Graph& graph, const std::string& layer, Value x) {
   if (graph.shape(x).size() == 4) return graph.shape(x);
   throw bad_input("{}: its input is {} values; it takes images of height, width and channels",
@@ -32,14 +28,23 @@ struct Sliding {
   Window over(const Graph& graph, const std::string& layer, Value x) const {
     require_size(layer, "the size", size);
     require_size(layer, "the stride", stride);
-    if (const Shape& shape = image_shape(graph, layer, x); padding == Network::Padding::same)
-      return {same_axis(shape[1], size, stride), same_axis(shape[2], size, stride)};
-    return square_window(size, stride);
+    require_size(layer, "the dilation", dilation);
+    const Shape& shape = image_shape(graph, layer, x);
+    const auto along = [&](int64_t extent) {
+      WindowAxis axis = padding == Network::Padding::same
+                            ? same_axis(extent, (size - 1) * dilation + 1, stride)
+                            : WindowAxis{size, stride};
+      axis.size = size;
+      axis.dilation = dilation;
+      return axis;
+    };
+    return {along(shape[1]), along(shape[2])};
   }
 
   int64_t size;
   int64_t stride;
   Network::Padding padding;
+  int64_t dilation = 1;
 };
 
 template <typename Pool>
@@ -54,6 +59,11 @@ void require_finite(const std::string& layer, float value) {
 }
 
 }  // namespace
+
+void require_size(const std::string& layer, std::string_view what, int64_t size) {
+  if (size < 1 || size > INT32_MAX)
+    throw bad_input("{}: {} must be from 1 to {}, not {}", layer, what, INT32_MAX, size);
+}
 
 const Network::Impl::Layer& Network::Impl::layer_of(Value value) const {
   if (value.index_ < layers.size() && layers[value.index_].id == value.layer_)
@@ -131,23 +141,32 @@ void Network::Impl::set_output(Value value, op::LossKind loss,
   if (layer.has_batch) shape.erase(shape.begin());
   if (!spec.recipe.objectives.empty())
     throw bad_input("{} has its output already; call classify or regress once", spec.model.name);
+  const bool classifies = loss == op::LossKind::cross_entropy;
+  if (classifies && spec.model.takes_tokens() && shape.size() == 2 &&
+      shape[0] == spec.model.input_shape()[0])
+    shape = {shape[1]};
   if (shape.size() != 1 || !layer.has_batch)
     throw bad_input("{} has shape {}, and an output is a row of values; end with a dense layer",
                     layer.name, to_string(shape));
-  if (loss == op::LossKind::cross_entropy && shape[0] < 2)
+  if (classifies && shape[0] < 2)
     throw bad_input(
         "{} has one unit, and a classifier needs one for each class; give it two or more",
         layer.name);
-  if (!class_names.empty() &&
-      (std::ssize(class_names) != shape[0] ||
-       std::set(class_names.begin(), class_names.end()).size() < class_names.size()))
-    throw bad_input(
-        "{} has {} units, and there are {} class names; give a different name for each unit",
-        layer.name, shape[0], class_names.size());
+  name_classes(layer.name, shape[0], class_names);
   spec.model.add_output(layer.name, layer.value);
   spec.recipe.objectives = {{{loss}}};
-  for (const std::string& each : class_names) spec.recipe.classes.names.push_back(escaped(each));
   output = value.index_;
+}
+
+void Network::Impl::name_classes(const std::string& layer, int64_t units,
+                                 const std::vector<std::string>& names) {
+  if (!names.empty() &&
+      (std::ssize(names) != units || std::set(names.begin(), names.end()).size() < names.size()))
+    throw bad_input(
+        "{} has {} units, and there are {} class names; give a different name for each unit", layer,
+        units, names.size());
+  spec.recipe.classes = {};
+  for (const std::string& each : names) spec.recipe.classes.names.push_back(escaped(each));
 }
 
 const ModelSpec& Network::Impl::finished() const {
@@ -179,8 +198,16 @@ Network::Network(const std::string& name, const std::vector<int64_t>& input_shap
       {"input", {}, impl_->spec.model.add_input("input", input_shape), next_layer_id()});
 }
 
+Network Network::of_tokens(const std::string& name, int64_t tokens) {
+  Network network(name, {tokens});
+  network.impl_->spec.model.graph.set_dtype(network.impl_->layers[0].value, DType::i32);
+  network.impl_->spec.model.input_names[0] = "input_ids";
+  return network;
+}
+
 Network Network::load(const std::filesystem::path& checkpoint) {
-  const std::optional<ModelSpec> spec = Checkpoint(checkpoint).spec();
+  const std::optional<ModelSpec> spec =
+      is_model_folder(checkpoint) ? read_model_folder(checkpoint) : Checkpoint(checkpoint).spec();
   if (!spec)
     throw bad_input("{} holds only weights; build their network, and call load_weights",
                     checkpoint.string());
@@ -217,10 +244,19 @@ Network::Value Network::dense(const std::string& name, Value x, int64_t units) {
 
 Network::Value Network::conv2d(const std::string& name, Value x, int64_t filters, int64_t size,
                                int64_t stride, Padding padding) {
+  return conv2d(name, x, filters, Convolution{size, stride, padding});
+}
+
+Network::Value Network::conv2d(const std::string& name, Value x, int64_t filters,
+                               const Convolution& settings) {
   require_size(name, "the number of filters", filters);
+  require_size(name, "the number of groups", settings.groups);
   return impl_->add(name, {x}, [&](Graph& graph, const std::string& layer, const Inputs& in) {
-    const Window window = Sliding{size, stride, padding}.over(graph, layer, in[0]);
-    return enginebench::conv2d(graph, layer, in[0], filters, window, Activation::none);
+    const Window window =
+        Sliding{settings.size, settings.stride, settings.padding, settings.dilation}.over(
+            graph, layer, in[0]);
+    return enginebench::conv2d(graph, layer, in[0], filters, window, Activation::none,
+                               {settings.bias}, settings.groups);
   });
 }
 
@@ -328,9 +364,23 @@ void Network::classify(Value logits, const std::vector<std::string>& class_names
 
 void Network::regress(Value values) { impl_->set_output(values, op::LossKind::squared_error); }
 
+void Network::replace_classes(const std::vector<std::string>& class_names) {
+  Impl changed = *impl_;
+  ModelSpec& spec = changed.spec;
+  const int64_t count = std::ssize(class_names);
+  if (!impl_->finished().recipe.classifies() || count < 2)
+    throw bad_input("{} must be a classifier, and get two classes or more", spec.model.name);
+  resize_last_layer(spec.model, count);
+  changed.name_classes(spec.model.name, count, class_names);
+  if (auto& options = spec.model.zoo_options) options->classes = count;
+  changed.has_new_last_layer = true;
+  *impl_ = std::move(changed);
+}
+
 std::vector<std::string> Network::class_names() const {
   const ClassNames& classes = impl_->spec.recipe.classes;
-  std::vector<std::string> names(classes.names.empty() ? 0 : impl_->spec.model.output_width(0));
+  std::vector<std::string> names(classes.names.empty() ? 0
+                                                       : DataSpec::of(impl_->spec).heads[0].width);
   if (!names.empty()) std::ranges::copy(classes.names, names.begin() + classes.first);
   return names;
 }

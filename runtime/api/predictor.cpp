@@ -5,9 +5,8 @@
 namespace enginebench {
 
 struct Predictor::Impl {
-  Impl(const RunOptions& options, Notify note)
-      : network(Network::load(options.checkpoint.weights.value())),
-        run(options, Run::Purpose::inference, std::move(note)) {
+  Impl(const std::filesystem::path& path, const RunOptions& options, Notify note)
+      : network(Network::load(path)), run(options, Run::Purpose::inference, std::move(note)) {
     run.prepare_inference(Mode::evaluate, {run.spec().recipe.batch_size});
   }
 
@@ -22,8 +21,8 @@ Predictor::Predictor(const std::filesystem::path& checkpoint, const PredictorOpt
                             .batch_size = options.batch_size,
                             .on_note = options.on_note};
   RunOptions run = run_options_of(same);
-  run.checkpoint.weights = checkpoint;
-  impl_ = std::make_unique<Impl>(run, note_of(same));
+  (is_model_folder(checkpoint) ? run.model.folder : run.checkpoint.weights) = checkpoint;
+  impl_ = std::make_unique<Impl>(checkpoint, run, note_of(same));
 }
 
 Predictor::Predictor(Predictor&& other) noexcept = default;

@@ -18,6 +18,13 @@ void require_ranges(const TrainerOptions& options) {
   require(rate >= 0 && rate <= 1e30, "init_learning_rate must be 0 or more, and finite");
   require(options.weight_decay >= 0 && std::isfinite(options.weight_decay),
           "weight_decay must be 0 or more, and finite");
+  require(options.max_gradient_norm >= 0 && std::isfinite(options.max_gradient_norm),
+          "max_gradient_norm must be 0 or more, and finite");
+  require(options.label_smoothing >= 0 && options.label_smoothing < 1,
+          "label_smoothing must be from 0 to below 1");
+  require(options.cosine_epochs >= 0 && options.cosine_epochs <= INT32_MAX,
+          fmt::format("cosine_epochs must be from 0 to {}", INT32_MAX));
+  require(options.warmup >= 0 && options.warmup < 1, "warmup must be from 0 to below 1");
 }
 
 }  // namespace
@@ -39,6 +46,14 @@ RunOptions run_options_of(const TrainerOptions& options) {
       static_cast<OptimizerKind>(choose("optimizer", options.optimizer, kOptimizerNames));
   recipe.learning_rate = options.init_learning_rate;
   recipe.constants["weight_decay"] = {&Optimizer::weight_decay, options.weight_decay};
+  recipe.constants["max_gradient_norm"] = {&Optimizer::max_gradient_norm,
+                                           options.max_gradient_norm};
+  recipe.label_smoothing = options.label_smoothing;
+  if (options.cosine_epochs > 0) {
+    recipe.cosine = true;
+    recipe.epochs = options.cosine_epochs;
+    recipe.warmup_share = options.warmup;
+  }
   recipe.dynamic_loss_scale = run.device.precision == Precision::fp16;
   return run;
 }

@@ -13,6 +13,7 @@ struct Trainer::Impl : Run {
   DataSize whole_batch() const { return {spec().recipe.batch_size}; }
 
   Notify warn_of_frozen_noise;  // until weights are loaded, if a layer is frozen
+  bool has_new_last_layer = false;
 };
 
 Trainer::Trainer(const Network& network, const TrainerOptions& options) {
@@ -20,6 +21,7 @@ Trainer::Trainer(const Network& network, const TrainerOptions& options) {
   run.model.own = network.impl_->finished();
   run.model.own->recipe.shuffles_before_split = false;
   impl_ = std::make_unique<Impl>(run, Run::Purpose::training, note_of(options));
+  impl_->has_new_last_layer = network.impl_->has_new_last_layer;
   impl_->prepare_training(impl_->whole_batch());
   if (std::ranges::any_of(impl_->spec().model.graph.variables(), &Variable::is_frozen))
     impl_->warn_of_frozen_noise = note_of(options);
@@ -55,7 +57,8 @@ std::vector<float> Trainer::predict(const Dataset& data) {
 void Trainer::save(const std::filesystem::path& path) const { impl_->save_as(path); }
 
 void Trainer::load_weights(const std::filesystem::path& path) {
-  impl_->load_weights(path);
+  impl_->load_weights(is_model_folder(path) ? weights_in_folder(path) : path,
+                      impl_->has_new_last_layer);
   impl_->warn_of_frozen_noise = {};
 }
 

@@ -119,7 +119,17 @@ const StoredArray* labels_for(const StoredArray& x, const std::vector<StoredArra
       });
 }
 
-Part part_of_arrays(const StoredArray& x, const StoredArray* y) {
+// Such as the attention_mask that goes with input_ids.
+std::vector<StoredArray> other_inputs_for(const StoredArray& x, std::vector<StoredArray> arrays) {
+  std::erase_if(arrays, [&](const StoredArray& other) {
+    return x.name.token_input.empty() || other.name.role != ArrayRole::other_input ||
+           other.subset != x.subset || other.container() != x.container();
+  });
+  return arrays;
+}
+
+Part part_of_arrays(const StoredArray& x, const StoredArray* y,
+                    const std::vector<StoredArray>& others) {
   Part part{x.origin(), "", {x.file}};
   if (y == nullptr) {
     part.lacks_labels = fmt::format(
@@ -132,10 +142,16 @@ Part part_of_arrays(const StoredArray& x, const StoredArray* y) {
   }
   const Shape shape = shape_of(x);
   part.size = counted(shape.empty() ? 0 : shape[0], "example");
-  part.read_arrays = [x, y = y != nullptr ? std::optional(*y)
-                                          : std::nullopt](const MemoryBudget& budget) {
-    LabelledArrays arrays{read_stored(x, budget), {}};
-    if (y) arrays.y = read_stored(*y, budget);
+  for (const StoredArray& other : others) part.files.push_back(other.file);
+  const auto read_labels = [y = y != nullptr ? std::optional(*y)
+                                             : std::nullopt](const MemoryBudget& budget) {
+    return y ? std::optional(read_stored(*y, budget)) : std::nullopt;
+  };
+  part.preview = {shape, !x.name.token_input.empty(), read_labels};
+  part.read_arrays = [x, read_labels, others](const MemoryBudget& budget) {
+    LabelledArrays arrays{read_stored(x, budget), read_labels(budget)};
+    for (const StoredArray& other : others)
+      arrays.other_inputs.emplace(other.name.token_input, read_stored(other, budget));
     return arrays;
   };
   return part;
@@ -147,7 +163,8 @@ Part part_of_arrays(const StoredArray& x, const StoredArray* y) {
   for (const StoredArray& array : std::span(arrays).first(std::min(arrays.size(), kMostShown)))
     names.push_back(escaped(array.label));
   throw bad_input(
-      "{} holds the arrays [{}]; name them x and y, or x_train, y_train, x_test and y_test",
+      "{} holds the arrays [{}]; name them x and y, or x_train, y_train, x_test and y_test, or "
+      "input_ids and labels",
       path.string(), fmt::join(names, ", "));
 }
 
@@ -174,7 +191,7 @@ ArrayFindings divide_arrays(const fs::path& path, std::vector<StoredArray> array
                                       [](const StoredArray& array) { return !array.name.subset; });
     if (x != nullptr) {
       used.insert(used.end(), {x, labels_for(*x, arrays)});
-      found.parts[subset] = part_of_arrays(*x, used.back());
+      found.parts[subset] = part_of_arrays(*x, used.back(), other_inputs_for(*x, arrays));
       if (x->format != ArrayFormat::idx) found.shape = shape_of(*x);
     } else if (const auto y = std::ranges::find_if(arrays, has_role(ArrayRole::labels));
                y != arrays.end() && subset != Subset::train && y->name.vagueness <= 1) {
@@ -187,7 +204,10 @@ ArrayFindings divide_arrays(const fs::path& path, std::vector<StoredArray> array
     const auto shares_its_file = [&](const StoredArray* other) {
       return other != nullptr && other->path == array.path;
     };
-    if (std::ranges::count(used, &array) == 0 && std::ranges::any_of(used, shares_its_file))
+    const bool goes_with_tokens =
+        array.name.role == ArrayRole::other_input && !first.name.token_input.empty();
+    if (!goes_with_tokens && std::ranges::count(used, &array) == 0 &&
+        std::ranges::any_of(used, shares_its_file))
       found.report.leave_out("array", array.origin());
   }
   return found;
@@ -211,7 +231,8 @@ ArrayFindings find_lone_array(const fs::path& path, ArrayFormat format) {
   }
   ArrayFindings found;
   found.parts[Subset::train] =
-      part_of_arrays(x, x.name.role == ArrayRole::examples ? labels_for(x, arrays) : nullptr);
+      part_of_arrays(x, x.name.role == ArrayRole::examples ? labels_for(x, arrays) : nullptr,
+                     other_inputs_for(x, arrays));
   return found;
 }
 
@@ -273,7 +294,7 @@ bool may_label(const std::string& name, const std::string& examples) {
   const auto x = split_array_name(examples);
   const auto y = split_array_name(name);
   return x && y && x->first == y->first && y->first != ArrayFormat::npz &&
-         parse_array_name(y->second).role == ArrayRole::labels;
+         parse_array_name(y->second).role.value_or(ArrayRole::examples) != ArrayRole::examples;
 }
 
 bool has_array_name(const std::string& name) {

@@ -9,6 +9,7 @@ constexpr std::string_view kExampleWords[] = {"x",        "images",  "image",   
                                               "img",      "data",    "input",   "inputs",
                                               "features", "samples", "examples"};
 constexpr std::string_view kLabelWords[] = {"y", "labels", "label", "targets", "target"};
+constexpr std::string_view kTokenInputs[] = {"input_ids", "attention_mask", "token_type_ids"};
 
 }  // namespace
 
@@ -21,6 +22,12 @@ ArrayName parse_array_name(std::string_view text) {
   if (words.size() > 1 && words.back() == "data") words.pop_back();  // as in y_data
   if (words.empty()) return name;
 
+  for (const std::string_view input : kTokenInputs) {
+    if (words != words_of(input)) continue;
+    name.role = input == kTokenInputs[0] ? ArrayRole::examples : ArrayRole::other_input;
+    name.token_input = input;
+    return name;
+  }
   // Only the last word counts, so that label_names and x_mean are neither.
   if (std::ranges::count(kExampleWords, words.back()) > 0) name.role = ArrayRole::examples;
   if (std::ranges::count(kLabelWords, words.back()) > 0) name.role = ArrayRole::labels;

@@ -4,7 +4,7 @@
 
 namespace enginebench {
 
-enum class ArrayRole { examples, labels };
+enum class ArrayRole { examples, labels, other_input };
 
 // What a name such as X_train, trainY or emnist-test-images says of an array.
 struct ArrayName {
@@ -12,6 +12,7 @@ struct ArrayName {
   std::optional<Subset> subset;
   std::string prefix;  // the other words
   int vagueness = 0;   // 0 for x and y, 1 for the likes of "images", and more with a prefix
+  std::string_view token_input = {};  // such as input_ids, if it has one of transformers' names
 };
 
 ArrayName parse_array_name(std::string_view text);

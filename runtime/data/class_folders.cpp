@@ -26,16 +26,6 @@ Folders subfolders_with_photos(const Folder& folder) {
 // A few loose photos beside the classes do not change what a folder is.
 bool holds_classes(const Folder& folder) { return folder.images > 2 * folder.loose_images; }
 
-// Its place among the names, whatever its case.
-std::optional<size_t> find_class(const std::string& folder, const Names& names) {
-  const std::string name = escaped(folder);
-  auto found = std::ranges::find(names, name);
-  if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
-  // Version 0.1.0 kept the names that are not UTF-8 in this form.
-  if (found == names.end()) found = std::ranges::find(names, as_json_stores_it(folder));
-  return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
-}
-
 // A class may bear a part's name too, as trains do, but has no classes of its own. So may a
 // wrapper, as train_test_split does, but it has several parts of its own.
 std::set<Subset> parts_in(const Folder& folder) {
@@ -197,6 +187,15 @@ void unlabel_lone_folders(Findings& found) {
 }
 
 }  // namespace
+
+std::optional<size_t> find_class(const std::string& folder, const Names& names) {
+  const std::string name = escaped(folder);
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
+  // Version 0.1.0 kept the names that are not UTF-8 in this form.
+  if (found == names.end()) found = std::ranges::find(names, as_json_stores_it(folder));
+  return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
+}
 
 Findings find_photos(const Folder& top, const Names& known) {
   if (top.images == 0) return {};

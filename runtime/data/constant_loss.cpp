@@ -1,28 +1,36 @@
 #include "runtime/data/constant_loss.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
 namespace enginebench {
 namespace {
 
-double total_squared_error(const std::vector<float>& known, const std::vector<float>& asked) {
+double mean_squared_error(const std::vector<float>& known, const std::vector<float>& asked) {
   const double mean =
       std::accumulate(known.begin(), known.end(), 0.0) / static_cast<double>(known.size());
   double sum = 0;
   for (const float target : asked) sum += (target - mean) * (target - mean);
-  return sum;
+  return sum / static_cast<double>(asked.size());
 }
 
-double total_cross_entropy(const std::vector<int32_t>& known, const std::vector<int32_t>& asked,
-                           int64_t classes) {
+// Without those of tokens that are ignored.
+std::vector<int32_t> counted_labels_of(const Examples& examples, size_t head) {
+  std::vector<int32_t> labels = examples.labels(0, examples.count())[head];
+  std::erase_if(labels, [](int32_t label) { return label < 0; });
+  return labels;
+}
+
+double mean_cross_entropy(const std::vector<int32_t>& known, const std::vector<int32_t>& asked,
+                          int64_t classes) {
   // One more example, spread over all classes, keeps an unseen class from costing infinity.
   std::vector<double> counts(classes, 1 / static_cast<double>(classes));
   for (const int32_t label : known) ++counts[label];
   double sum = 0;
   for (const int32_t label : asked)
     sum -= std::log(counts[label] / static_cast<double>(known.size() + 1));
-  return sum;
+  return sum / std::max(static_cast<double>(asked.size()), 1.0);
 }
 
 }  // namespace
@@ -33,13 +41,22 @@ double constant_loss(const DataSpec& model, const TrainingData& data) {
   double loss = 0;
   for (size_t i = 0; i < model.heads.size(); ++i) {
     const Head& head = model.heads[i];
-    loss += head.loss.weight *
-            (head.classifies() ? total_cross_entropy(known.labels(0, known.count())[i],
-                                                     asked.labels(0, asked.count())[i], head.width)
-                               : total_squared_error(known.labels<float>(0, known.count())[i],
-                                                     asked.labels<float>(0, asked.count())[i]));
+    loss += head.loss.weight * (head.classifies()
+                                    ? mean_cross_entropy(counted_labels_of(known, i),
+                                                         counted_labels_of(asked, i), head.width)
+                                    : mean_squared_error(known.labels<float>(0, known.count())[i],
+                                                         asked.labels<float>(0, asked.count())[i]));
   }
-  return loss / static_cast<double>(asked.count());
+  return loss;
+}
+
+double lucky_accuracy(const DataSpec& model, const Examples& examples) {
+  const std::vector<int32_t> labels = counted_labels_of(examples, 0);
+  const double count = std::max(static_cast<double>(labels.size()), 1.0);
+  std::vector<double> counts(model.heads[0].width);
+  for (const int32_t label : labels) ++counts[label];
+  const double share = std::ranges::max(counts) / count;
+  return share + std::sqrt(share * (1 - share) / count);
 }
 
 }  // namespace enginebench

@@ -51,6 +51,8 @@ class DataReport {
   std::vector<PartRead> parts;
   std::vector<std::string> class_names;  // the model's, or else the folders'
   std::vector<Class> classes;            // those that have examples, in the first part
+  std::vector<int64_t> table_lines;      // for each row of a table that has been read
+  std::vector<std::string> photos_in_other_formats;
 
  private:
   struct Tally {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "runtime/data/tokens.h"
 #include "runtime/data/transforms/donkey_style.h"
 
 namespace enginebench {
@@ -37,9 +38,11 @@ void check_input_shape(const Array& x, const DataSpec& model) {
                                     : "save them as [n, height, width, channel], or check --model");
 }
 
-float finite_value(const Array& array, int64_t index) {
+float finite_value(const Array& array, int64_t index, const std::optional<Scaling>& scaling = {}) {
   float value = 0;
-  if (array.type.is_native_float()) {
+  if (scaling) {
+    value = static_cast<float>((array[index] - scaling->mean) / scaling->deviation);
+  } else if (array.type.is_native_float()) {
     std::memcpy(&value, &array.bytes[index * 4], 4);
   } else {
     value = static_cast<float>(array[index]);
@@ -101,7 +104,9 @@ int32_t class_from_one_hot(const Array& y, int64_t example, int64_t classes) {
                   example, y.origin);
 }
 
-std::vector<Column> encode_targets(const Array& y, const Array& x, const DataSpec& model) {
+}  // namespace
+
+std::vector<Column> encode_labels(const Array& y, const Array& x, const DataSpec& model) {
   const int64_t count = x.shape[0];
   if (y.shape.empty() || y.shape[0] != count) {
     throw bad_input("{} has {} examples, but {} has {} labels; use files that belong together",
@@ -127,7 +132,7 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const DataSpe
       const auto store = [&](auto value) { std::memcpy(&column.bytes[i * 4], &value, 4); };
       const int64_t at = i / labels * wanted + first + i % labels;
       if (!head.classifies()) {
-        store(finite_value(y, at));
+        store(finite_value(y, at, head.scaling));
       } else if (head.bins) {
         finite_value(y, at);
         store(bin_of(y[at], *head.bins, head.width));
@@ -140,9 +145,8 @@ std::vector<Column> encode_targets(const Array& y, const Array& x, const DataSpe
   return columns;
 }
 
-}  // namespace
-
 bool takes_examples(const DataSpec& model, const Shape& shape) {
+  if (model.takes_tokens()) return shape.size() == 2;
   const Shape example = shape_of_example(shape);
   return model.takes_images() ? example == model.input_shape
                               : claimed_bytes(example, 1) == model.input_shape[0];
@@ -153,16 +157,18 @@ int32_t bin_of(double label, const Bins& bins, int64_t bin_count) {
   return static_cast<int32_t>(std::clamp(bin, 0.0, static_cast<double>(bin_count - 1)));
 }
 
-std::vector<Column> encode_labels(const Array& y, const DataSpec& model) {
-  return encode_targets(y, y, model);
-}
-
 ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_targets,
                     const MemoryBudget& budget) {
+  if (model.takes_tokens()) {
+    std::vector<Column> columns = encode_tokens(part, model, with_targets, budget);
+    if (with_targets && model.heads.front().positions == 0)
+      std::ranges::move(encode_labels(part.y.value(), part.x, model), std::back_inserter(columns));
+    return {part.x.shape[0], DType::f32, std::move(columns)};
+  }
   check_input_shape(part.x, model);
   ExampleTable table{part.x.shape[0], part.x.type.is_byte() ? DType::u8 : DType::f32, {}};
   if (with_targets) {
-    table.columns = encode_targets(part.y.value(), part.x, model);
+    table.columns = encode_labels(part.y.value(), part.x, model);
   }
   table.columns.insert(table.columns.begin(), encode_inputs(std::move(part.x), budget));
   if (const auto& crop = model.preprocessing.crop) {

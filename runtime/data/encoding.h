@@ -11,8 +11,9 @@ namespace enginebench {
 ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_targets,
                     const MemoryBudget& budget);
 
-// The same for labels alone: `y` has a row for each example, with a number for each head.
-std::vector<ExampleTable::Column> encode_labels(const Array& y, const DataSpec& model);
+// The same for labels alone: `y` has a row for each example of `x`, with a number for each head.
+std::vector<ExampleTable::Column> encode_labels(const Array& y, const Array& x,
+                                                const DataSpec& model);
 
 // Whether an array of that shape holds examples for the model.
 bool takes_examples(const DataSpec& model, const Shape& shape);

@@ -10,23 +10,38 @@
 
 namespace enginebench {
 
-Examples::Examples(ExampleTable table) : Examples(std::move(table), nullptr, nullptr) {}
-
-Examples::Examples(ExampleTable table, std::shared_ptr<ImageSet> images,
-                   std::shared_ptr<DataReport> report)
-    : shared_(std::make_shared<Shared>(Shared{std::make_shared<ExampleTable>(std::move(table)),
-                                              std::move(images), std::move(report)})),
+Examples::Examples(ExampleTable table)
+    : shared_(std::make_shared<Shared>(Shared{std::make_shared<ExampleTable>(std::move(table))})),
       rows_(shared_->table->count) {
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
-// Not std::shuffle, whose order differs between standard libraries.
+Examples::Examples(ExampleTable table, const DataSpec& model, std::shared_ptr<ImageSet> images,
+                   std::shared_ptr<DataReport> report)
+    : Examples(std::move(table)) {
+  shared_->images = std::move(images);
+  shared_->report = std::move(report);
+  shared_->inputs = model.input_count();
+  for (size_t column = 0; column < model.token_inputs.size(); ++column) {
+    if (model.token_inputs[column].is_mask()) shared_->mask_column = column;
+  }
+  if (shared_->table->input_type != DType::u8) return;
+  for (const Scaling& scaling : model.preprocessing.channel_scaling) {
+    std::array<float, 256>& levels = shared_->levels.emplace_back();
+    for (int byte = 0; byte < 256; ++byte)
+      levels[byte] = static_cast<float>((byte / 255.0 - scaling.mean) / scaling.deviation);
+  }
+}
+
+void shuffle_rows(std::vector<int64_t>& rows, uint64_t key) {
+  for (int64_t i = std::ssize(rows) - 1; i > 0; --i)
+    std::swap(rows[i], rows[random_below(key, i, i + 1)]);
+}
+
 Examples Examples::shuffled(uint64_t key) const {
   Examples result = *this;
   result.fingerprint_.reset();
-  for (int64_t i = count() - 1; i > 0; --i) {
-    std::swap(result.rows_[i], result.rows_[random_below(key, i, i + 1)]);
-  }
+  shuffle_rows(result.rows_, key);
   return result;
 }
 
@@ -96,19 +111,42 @@ void Examples::load_images(int64_t first, int64_t count, std::byte* to) const {
   }
 }
 
+void Examples::load_first_input(int64_t first, int64_t count, std::byte* to) const {
+  const auto& levels = shared_->levels;
+  std::vector<std::byte> pixels(levels.empty() ? 0
+                                               : count * shared_->table->columns[0].example_bytes);
+  std::byte* bytes = levels.empty() ? to : pixels.data();
+  images() != nullptr ? load_images(first, count, bytes) : gather(0, first, count, bytes);
+  auto* values = reinterpret_cast<float*>(to);
+  for (size_t i = 0; i < pixels.size();) {
+    for (const std::array<float, 256>& channel : levels)
+      *values++ = channel[std::to_integer<size_t>(pixels[i++])];
+  }
+}
+
 void Examples::fill(Executable& step, int64_t first, int64_t count, bool with_targets) const {
-  const bool wraps = first + count > this->count();
-  if (images() != nullptr) {
-    load_images(first, count, step.input(0).data());
-  } else if (!wraps && step.select_rows(shared_->table, std::span(rows_).subspan(first, count))) {
+  const bool is_in_table =
+      images() == nullptr && shared_->levels.empty() && first + count <= this->count();
+  if (is_in_table && step.select_rows(shared_->table, std::span(rows_).subspan(first, count)))
     return;
-  } else {
-    gather(0, first, count, step.input(0).data());
-  }
-  for (size_t column = 1; with_targets && column < shared_->table->columns.size(); ++column) {
+  load_first_input(first, count, step.input(0).data());
+  const size_t columns = with_targets ? shared_->table->columns.size() : shared_->inputs;
+  for (size_t column = 1; column < columns; ++column)
     gather(column, first, count, step.input(static_cast<int>(column)).data());
-  }
   step.send_inputs();
+}
+
+int64_t Examples::counted_labels(int64_t first, int64_t count) const {
+  return count == 0 ? 0 : std::ranges::count_if(labels(first, count)[0], [](int32_t label) {
+    return label >= 0;
+  });
+}
+
+std::vector<bool> Examples::present_tokens(int64_t example) const {
+  std::vector<int32_t> mask(shared_->table->columns[0].example_bytes / sizeof(int32_t), 1);
+  if (shared_->mask_column)
+    gather(*shared_->mask_column, example, 1, reinterpret_cast<std::byte*>(mask.data()));
+  return {mask.begin(), mask.end()};
 }
 
 uint64_t Examples::labels_fingerprint() const {
@@ -124,13 +162,14 @@ uint64_t Examples::fingerprint() const {
   if (fingerprint_) return *fingerprint_;
   uint64_t hash = labels_fingerprint();
   for (const int64_t row : rows_) {
-    const ExampleTable::Column& inputs = shared_->table->columns[0];
-    hash = derive_key(
-        hash,
-        images() != nullptr
-            ? images()->list().entries[row].checksum
-            : crc32_z(0, reinterpret_cast<const Bytef*>(&inputs.bytes[row * inputs.example_bytes]),
-                      inputs.example_bytes));
+    for (const ExampleTable::Column& input :
+         std::span(shared_->table->columns).first(shared_->inputs)) {
+      const int64_t size = input.example_bytes;
+      hash = derive_key(
+          hash, images() != nullptr
+                    ? images()->list().entries[row].checksum
+                    : crc32_z(0, reinterpret_cast<const Bytef*>(&input.bytes[row * size]), size));
+    }
   }
   return fingerprint_.emplace(hash);
 }

@@ -18,14 +18,17 @@ struct DataSize {
 class Examples {
  public:
   Examples() = default;
+  // The table has a column for each input, and then one for each head's targets.
   explicit Examples(ExampleTable table);
-  // The images take the place of the table's first column. One that fails when its turn comes goes
+  // Images take the place of the table's first column. One that fails when its turn comes goes
   // into the report, and the next stands in for it.
-  Examples(ExampleTable table, std::shared_ptr<ImageSet> images,
-           std::shared_ptr<DataReport> report);
+  Examples(ExampleTable table, const DataSpec& model, std::shared_ptr<ImageSet> images = nullptr,
+           std::shared_ptr<DataReport> report = nullptr);
 
   int64_t count() const { return std::ssize(rows_); }
-  DType input_type() const { return shared_ ? shared_->table->input_type : DType::f32; }
+  DType input_type() const {
+    return shared_ && shared_->levels.empty() ? shared_->table->input_type : DType::f32;
+  }
   DataSize size() const { return {count(), input_type()}; }
   // Null for arrays.
   ImageSet* images() const { return shared_ ? shared_->images.get() : nullptr; }
@@ -41,7 +44,7 @@ class Examples {
   template <typename T = int32_t>
   std::vector<std::vector<T>> labels(int64_t first, int64_t count) const {
     std::vector<std::vector<T>> heads;
-    for (size_t column = 1; column < shared_->table->columns.size(); ++column) {
+    for (size_t column = shared_->inputs; column < shared_->table->columns.size(); ++column) {
       gather(
           column, first, count,
           reinterpret_cast<std::byte*>(
@@ -50,6 +53,10 @@ class Examples {
     }
     return heads;
   }
+  // Of a classifier's first head, without those of tokens that are ignored.
+  int64_t counted_labels(int64_t first, int64_t count) const;
+  // Whether each token of an example is there, and is no padding.
+  std::vector<bool> present_tokens(int64_t example) const;
   // These differ between sets that do not have the same labels, or the same labels and inputs, in
   // the same order. Names of files do not count, nor photos that were not checked when they were
   // loaded.
@@ -62,10 +69,15 @@ class Examples {
     std::shared_ptr<ImageSet> images = {};
     std::shared_ptr<DataReport> report = {};
     std::map<int64_t, int64_t> stand_ins = {};  // by the row that failed
+    size_t inputs = 1;
+    std::optional<size_t> mask_column = {};
+    // For each channel, what each byte becomes. Empty if a step takes the bytes themselves.
+    std::vector<std::array<float, 256>> levels = {};
   };
 
   int64_t row_at(int64_t position) const;
   void gather(size_t column, int64_t first, int64_t count, std::byte* to) const;
+  void load_first_input(int64_t first, int64_t count, std::byte* to) const;
   void load_images(int64_t first, int64_t count, std::byte* to) const;
   ImageSet::Loaded load_stand_in(int64_t position, const std::string& fault, std::byte* to) const;
 
@@ -74,6 +86,9 @@ class Examples {
   std::optional<uint64_t> augmentation_key_;
   mutable std::optional<uint64_t> fingerprint_;
 };
+
+// Not std::shuffle, whose order differs between standard libraries.
+void shuffle_rows(std::vector<int64_t>& rows, uint64_t key);
 
 struct TrainingData {
   Examples train;

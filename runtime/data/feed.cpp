@@ -27,13 +27,15 @@ void fill_like_imagenet(std::span<std::byte> bytes, uint64_t seed, int rank) {
 class SyntheticFeed final : public Feed {
  public:
   SyntheticFeed(const ModelSpec& spec, const StepKind& kind, Executable& step, int rank)
-      : heads_(DataSpec::of(spec).heads),
+      : model_(DataSpec::of(spec)),
         kind_(kind),
         rank_(rank),
         key_(root_key(spec.recipe.seed, RandomUse::synthetic)),
         like_imagenet_(spec.recipe.dataset == "imagenet"),
-        labels_(spec.recipe.classifies() ? heads_.size() : 0, std::vector<int32_t>(kind.batch)) {
-    if (like_imagenet_) {
+        labels_(spec.recipe.classifies() ? model_.heads.size() : 0) {
+    if (model_.takes_tokens()) {
+      draw_tokens(step);
+    } else if (like_imagenet_) {
       fill_like_imagenet(step.input(0), spec.recipe.seed, rank_);
     } else {
       fill_uniform(step.input(0), derive_key(key_, draws_++), 0, 1, rank_);
@@ -48,24 +50,42 @@ class SyntheticFeed final : public Feed {
   std::vector<std::vector<int32_t>> labels() const override { return labels_; }
 
  private:
-  void draw_targets(Executable& step) {
-    const bool has_targets = kind_.mode != Mode::predict;
-    for (int head = 0; head < std::ssize(heads_); ++head) {
-      const uint64_t key = derive_key(key_, draws_++);
-      if (!heads_[head].classifies()) {
-        if (has_targets) fill_uniform(step.input(1 + head), key, -1, 1, rank_);
-        continue;
-      }
-      const int64_t classes = std::max<int64_t>(heads_[head].width - (like_imagenet_ ? 1 : 0), 1);
-      std::vector<int32_t>& labels = labels_[head];
-      for (int64_t n = 0; n < kind_.batch; ++n) {
-        labels[n] = static_cast<int32_t>(random_below(key, rank_ * kind_.batch + n, classes));
-      }
-      if (has_targets) std::memcpy(step.input(1 + head).data(), labels.data(), 4 * labels.size());
+  void draw_below(uint64_t key, int64_t limit, std::vector<int32_t>& values) const {
+    const int64_t count = std::ssize(values);
+    for (int64_t n = 0; n < count; ++n)
+      values[n] = static_cast<int32_t>(random_below(key, rank_ * count + n, limit));
+  }
+
+  // Whole sequences, all of the first type.
+  void draw_tokens(Executable& step) {
+    for (int i = 0; i < std::ssize(model_.token_inputs); ++i) {
+      const TokenInput& input = model_.token_inputs[i];
+      std::vector<int32_t> values(kind_.batch * model_.input_shape[0], input.is_mask() ? 1 : 0);
+      if (i == 0) draw_below(derive_key(key_, draws_++), input.limit, values);
+      std::memcpy(step.input(i).data(), values.data(), 4 * values.size());
     }
   }
 
-  std::vector<Head> heads_;
+  void draw_targets(Executable& step) {
+    const bool has_targets = kind_.mode != Mode::predict;
+    for (size_t i = 0; i < model_.heads.size(); ++i) {
+      const Head& head = model_.heads[i];
+      const auto input = static_cast<int>(model_.input_count() + i);
+      const uint64_t key = derive_key(key_, draws_++);
+      if (!head.classifies()) {
+        if (has_targets) fill_uniform(step.input(input), key, -1, 1, rank_);
+        continue;
+      }
+      const int64_t classes =
+          std::max<int64_t>(head.width - (like_imagenet_ ? model_.classes.first : 0), 1);
+      labels_[i].resize(kind_.batch * head.rows());
+      draw_below(key, classes, labels_[i]);
+      if (has_targets)
+        std::memcpy(step.input(input).data(), labels_[i].data(), 4 * labels_[i].size());
+    }
+  }
+
+  DataSpec model_;
   StepKind kind_;
   int rank_;
   uint64_t key_;

@@ -123,9 +123,10 @@ void report_unused_files(const Folder& top, std::vector<FileId> used, DataReport
     const std::string kind = kind_of_file(name);
     report.leave_out(kind, (folder.path / name).string());
     for (const char* photo : {".heic", ".heif", ".avif", ".jxl", ".jp2", ".dng", ".ppm", ".pgm"}) {
-      if (kind.starts_with(photo))
-        report.warn(fmt::format("{} photos cannot be read; convert them to JPEG or PNG", photo),
-                    (folder.path / name).string());
+      if (!kind.starts_with(photo)) continue;
+      report.warn(fmt::format("{} photos cannot be read; convert them to JPEG or PNG", photo),
+                  (folder.path / name).string());
+      report.photos_in_other_formats.push_back((folder.path / name).string());
     }
   });
 }

@@ -13,7 +13,17 @@ void ImageList::add_file(const fs::path& path, std::array<double, 2> labels) {
   files.push_back(path.string());
 }
 
+void ImageList::add_array(Array images, std::span<const int32_t> labels) {
+  for (int64_t row = 0; row < images.shape[0]; ++row)
+    entries.push_back({files.size(), {labels.empty() ? 0.0 : labels[row]}, row});
+  files.push_back(images.origin);
+  arrays.emplace(files.size() - 1, std::move(images));
+}
+
 void ImageList::append(ImageList more) {
+  for (Dropped& image : more.dropped) image.place += entries.size();
+  std::ranges::move(more.dropped, std::back_inserter(dropped));
+  for (auto& [file, array] : more.arrays) arrays[file + files.size()] = std::move(array);
   for (Entry& entry : more.entries) entry.file += files.size();
   for (auto& [file, place] : more.unpacked) unpacked[file + files.size()] = std::move(place);
   entries.insert(entries.end(), more.entries.begin(), more.entries.end());

@@ -10,12 +10,26 @@
 #include "core/random.h"
 #include "runtime/data/transforms/donkey_style.h"
 #include "runtime/data/transforms/photo_style.h"
+#include "runtime/data/transforms/pillow_style.h"
 #include "runtime/data/transforms/resample.h"
 #include "runtime/files/bad_record.h"
 #include "runtime/formats/images/decode.h"
 #include "runtime/formats/tfrecord.h"
 
 namespace enginebench {
+namespace {
+
+Image image_in_row(const Array& images, int64_t row) {
+  Image image({images.shape[1], images.shape[2]});
+  const int64_t size = images.size() / images.shape[0];
+  const int64_t copies = std::ssize(image.bytes) / size;  // 3 of a grey pixel
+  for (int64_t i = 0; i < size; ++i)
+    std::fill_n(&image.bytes[i * copies], copies,
+                std::to_integer<uint8_t>(images.bytes[row * size + i]));
+  return image;
+}
+
+}  // namespace
 
 // The caller is one of them. On the CPU they take turns with the threads that compute.
 struct ImageSet::Workers {
@@ -45,7 +59,9 @@ ImageSet::ImageSet(ImageList list, const DataSpec& model, int64_t classes,
                    Augmentations augmentations, int threads)
     : list_(std::move(list)),
       size_{model.input_shape[0], model.input_shape[1]},
+      channels_(model.input_shape[2]),
       crop_(model.preprocessing.crop),
+      resizing_(model.preprocessing.resizing),
       holds_photos_(!model.takes_tubs()),
       classes_(classes),
       augmentations_(augmentations),
@@ -57,10 +73,16 @@ int64_t ImageSet::working_bytes() const {
   constexpr int64_t kForEachThread = int64_t{1} << 20;
   constexpr int64_t kCopies = 3;  // the file, the pixels, and a decoder's own
   return workers_->arena.max_concurrency() *
-         (kForEachThread + kCopies * std::max(largest_bytes_.load(), image_bytes()));
+         (kForEachThread + kCopies * std::max(largest_bytes_.load(), colour_bytes()));
 }
 
 ImageSet::Original ImageSet::read(const ImageList::Entry& entry, int32_t& label) {
+  if (const auto array = list_.arrays.find(entry.file); array != list_.arrays.end()) {
+    label = static_cast<int32_t>(entry.labels[0]);
+    Image image = image_in_row(array->second, entry.offset);
+    std::string bytes(image.bytes.begin(), image.bytes.end());
+    return {std::move(image), {}, std::move(bytes)};
+  }
   const bool is_whole_file = entry.offset < 0;
   const RecordFile file = list_.open(entry);
   PhotoExample example = is_whole_file ? PhotoExample{file.read_all(), entry.labels[0], {}}
@@ -95,6 +117,7 @@ void ImageSet::drop_unusable(DataReport& report, const std::function<void(double
       ImageList::Entry& entry = entries[first + i];
       if (!results[i].fault.empty()) {
         report.skip(results[i].fault, list_.name_of(entry));
+        list_.dropped.push_back({kept, list_.name_of(entry), results[i].fault});
         continue;
       }
       if (holds_photos_) entry.labels[0] = results[i].label;
@@ -124,19 +147,20 @@ int64_t ImageSet::reserve_cache(int64_t images, int64_t bytes) {
 Image ImageSet::fixed_view(int64_t row, int32_t& label) {
   if (const uint8_t* slot = cached_.empty() ? nullptr : cached_[row].load()) {
     Image image(size_);
-    std::memcpy(image.bytes.data(), slot, image_bytes());
-    std::memcpy(&label, slot + image_bytes(), sizeof label);
+    std::memcpy(image.bytes.data(), slot, colour_bytes());
+    std::memcpy(&label, slot + colour_bytes(), sizeof label);
     return image;
   }
   Image image = read(list_.entries[row], label).image;
-  if (holds_photos_) image = central_view(image, size_);
+  if (holds_photos_)
+    image = resizing_ ? resized_middle(image, size_, *resizing_) : central_view(image, size_);
   if (image.size != size_) image = resize_bicubic(image, size_);
   if (crop_) black_out_margins(std::as_writable_bytes(std::span(image.bytes)), size_, *crop_);
   if (const int64_t place = cached_.empty() ? cache_capacity_ : cache_used_++;
       place < cache_capacity_) {
     uint8_t* slot = &cache_[place * slot_bytes()];
-    std::memcpy(slot, image.bytes.data(), image_bytes());
-    std::memcpy(slot + image_bytes(), &label, sizeof label);
+    std::memcpy(slot, image.bytes.data(), colour_bytes());
+    std::memcpy(slot + colour_bytes(), &label, sizeof label);
     cached_[row] = slot;
   }
   return image;
@@ -145,7 +169,9 @@ Image ImageSet::fixed_view(int64_t row, int32_t& label) {
 Image ImageSet::random_variant(int64_t row, uint64_t key, int32_t& label) {
   if (holds_photos_) {
     const Original photo = read(list_.entries[row], label);
-    Image view = random_view(photo.image, photo.objects, size_, derive_key(key, 0));
+    Image view = resizing_ ? resized_random_part(photo.image, size_, *resizing_,
+                                                 augmentations_.least_area, derive_key(key, 0))
+                           : random_view(photo.image, photo.objects, size_, derive_key(key, 0));
     if (augmentations_.distortions) distort_colours(view, derive_key(key, 1));
     return view;
   }
@@ -160,6 +186,8 @@ std::vector<ImageSet::Loaded> ImageSet::load(std::span<const int64_t> rows,
   return workers_->try_each(rows.size(), [&](size_t i, int32_t& label) {
     const Image image = key ? random_variant(rows[i], derive_key(*key, rows[i]), label)
                             : fixed_view(rows[i], label);
+    if (channels_ == 1)
+      return write_grey(image, reinterpret_cast<uint8_t*>(to + i * image_bytes()));
     std::memcpy(to + i * image_bytes(), image.bytes.data(), image_bytes());
   });
 }

@@ -26,7 +26,7 @@ class ImageSet {
 
   const ImageList& list() const { return list_; }
   bool holds_photos() const { return holds_photos_; }
-  int64_t image_bytes() const { return size_.height * size_.width * Image::kChannels; }
+  int64_t image_bytes() const { return size_.height * size_.width * channels_; }
   // What decoding takes, to judge by the images so far.
   int64_t working_bytes() const;
 
@@ -52,8 +52,9 @@ class ImageSet {
     std::string encoded;
   };
 
+  int64_t colour_bytes() const { return size_.height * size_.width * Image::kChannels; }
   // An image and its label.
-  int64_t slot_bytes() const { return image_bytes() + int64_t{sizeof(int32_t)}; }
+  int64_t slot_bytes() const { return colour_bytes() + int64_t{sizeof(int32_t)}; }
   // These throw a BadRecord.
   Original read(const ImageList::Entry& entry, int32_t& label);
   Image fixed_view(int64_t row, int32_t& label);
@@ -61,7 +62,9 @@ class ImageSet {
 
   ImageList list_;
   ImageSize size_;
+  int64_t channels_;
   std::optional<Crop> crop_;
+  std::optional<Resizing> resizing_;
   bool holds_photos_;
   int64_t classes_;
   Augmentations augmentations_;

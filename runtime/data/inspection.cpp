@@ -10,19 +10,17 @@
 namespace enginebench {
 
 void inspect_classes(const Examples& examples, const DataSpec& model, DataReport& report) {
-  if (!model.classifies() || model.takes_tubs()) return;
-  const std::vector<std::string>& names = report.class_names;
+  if (!model.classifies() || model.takes_tubs() || model.heads[0].positions > 0) return;
+  const ClassNames classes{report.class_names, model.classes.first};
   const auto labels = examples.labels(0, examples.count());
   std::map<int32_t, int64_t> counts;
   for (const int32_t label : labels[0]) ++counts[label];
 
   std::set<std::string> lowered;
   for (const auto& [label, count] : counts) {
-    const int64_t index = label - model.classes.first;
-    const std::string name =
-        index >= 0 && index < std::ssize(names) ? names[index] : std::to_string(label);
+    const std::string name = classes.name_of(label);
     report.classes.push_back({name, count});
-    if (subset_named(name)) {
+    if (!model.preprocessing.table && subset_named(name)) {
       report.warn(
           "a class is named like a part of the data; if it is one, give it a folder for each class",
           name);
@@ -31,9 +29,9 @@ void inspect_classes(const Examples& examples, const DataSpec& model, DataReport
       report.warn("two classes differ only in letter case", name);
   }
   if (counts.size() == 1) {
-    report.warn(fmt::format("all examples are of one class, {}; check the {}",
-                            report.classes[0].name,
-                            names.empty() ? "labels" : "path, and that each class has its folder"));
+    report.warn(
+        fmt::format("all examples are of one class, {}; check the {}", report.classes[0].name,
+                    classes.names.empty() ? "labels" : "path, and that each class has its folder"));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/data/loading.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "core/error.h"
@@ -8,28 +9,63 @@
 #include "runtime/data/class_folders.h"
 #include "runtime/data/inspection.h"
 #include "runtime/data/reading.h"
+#include "runtime/data/survey.h"
 #include "runtime/files/escaping.h"
+#include "runtime/formats/images/decode.h"
 
 namespace enginebench {
 namespace {
 
 using ChosenParts = std::vector<ChosenPart>;
 
+// How data without a validation part is divided.
+struct Split {
+  int64_t kept(int64_t count) const {
+    // The small term keeps 0.7 of 10 from rounding down to 6.
+    const auto kept =
+        static_cast<int64_t>((1 - validation_share) * static_cast<double>(count) + 1e-6);
+    if (kept > 0) return kept;
+    throw bad_input(
+        "a validation share of {} leaves none of {} examples to train on; lower --validation_split",
+        validation_share, count);
+  }
+
+  std::vector<int64_t> training_rows(int64_t count) const {
+    std::vector<int64_t> rows(count);
+    std::iota(rows.begin(), rows.end(), 0);
+    if (key) shuffle_rows(rows, *key);
+    rows.resize(kept(count));
+    return rows;
+  }
+
+  double validation_share = 0;
+  std::optional<uint64_t> key = {};
+};
+
 // Chooses among the parts of all paths, and reports those that it leaves.
 class Loader {
  public:
-  Loader(const DataRequest& request, bool with_targets)
-      : request_(request),
-        report_(*request.report),
-        listing_{report_, with_targets, request.model.classes.first} {
-    for (const std::filesystem::path& path : request.paths) {
-      const Source& source = sources_.emplace_back(path, request.model, report_);
-      const bool holds_arrays = source.kind == Source::Kind::arrays;
-      if (holds_arrays == (sources_[0].kind == Source::Kind::arrays)) continue;
-      throw bad_input("{} holds {}, unlike {}; check the path, or leave it out", path.string(),
-                      holds_arrays ? "arrays" : "image files", sources_[0].path.string());
+  Loader(const DataRequest& request, bool with_targets, const Split& split = {})
+      : request_(request), report_(*request.report), listing_{report_, with_targets, 0} {
+    for (const std::filesystem::path& path : request.paths) add_source(path);
+    if (request.fit_model) {
+      const bool is_divided = held_out_subset(Subset::validation).has_value();
+      const ModelSpec& spec =
+          request.fit_model(survey(sources_, request, with_targets, [&](int64_t count) {
+            return (is_divided ? Split{} : split).training_rows(count);
+          }));
+      request_.model = DataSpec::of(spec);
+      request_.augmentations = spec.recipe.augmentations;
     }
-    report_.class_names = request.model.classes.names;
+    const DataSpec& model = request_.model;
+    for (Source& source : sources_) {
+      source.require_suits(model);
+      for (auto& [subset, part] : source.found.parts) {
+        if (model.heads[0].predicts_next) part.lacks_labels.clear();
+      }
+    }
+    listing_.first_class = model.classes.first;
+    report_.class_names = model.classes.names;
     if (with_targets && (report_.class_names.empty() || request.may_rename_classes)) name_classes();
   }
 
@@ -64,7 +100,7 @@ class Loader {
     // Until a shard's records have been read, their labels are unknown.
     const bool knows_labels =
         request_.checks_photos || std::ranges::none_of(chosen, [](const ChosenPart& each) {
-          return each.source->kind == Source::Kind::shards;
+          return each.source->kind == DataKind::shards;
         });
     if (is_first && listing_.needs_labels && knows_labels)
       inspect_classes(examples, request_.model, report_);
@@ -96,6 +132,27 @@ class Loader {
   }
 
  private:
+  void add_source(const std::filesystem::path& path) {
+    try {
+      sources_.emplace_back(path, request_.model, report_, request_.takes_any_kind);
+    } catch (const Error&) {
+      // A shell's photos/* names other files too. They count as photos that cannot be read.
+      if (listing_.needs_labels || !std::filesystem::is_regular_file(path) ||
+          std::ranges::none_of(request_.paths,
+                               [](const auto& other) { return has_image_name(other.string()); }))
+        throw;
+      sources_.push_back(Source::photo(path));
+    }
+    const auto holds = [](const Source& source) -> std::string_view {
+      return source.holds_image_files()       ? "image files"
+             : source.kind == DataKind::table ? "a table"
+                                              : "arrays";
+    };
+    if (holds(sources_.back()) != holds(sources_.front()))
+      throw bad_input("{} holds {}, unlike {}; check the path, or leave it out", path.string(),
+                      holds(sources_.back()), sources_.front().path.string());
+  }
+
   // A training part without labels is chosen all the same, so that reading it says what it lacks.
   bool offers(const Source& source, Subset subset) const {
     const auto part = source.found.parts.find(subset);
@@ -117,8 +174,8 @@ class Loader {
         "{} has no training part, and by its name {} is the {} part; add {}, or name that part "
         "itself",
         source.path.string(), part.origin, title_of(other),
-        source.kind == Source::Kind::arrays ? "train-images-idx3-ubyte, or an x_train array"
-                                            : "a train folder, or train-* shards");
+        source.kind == DataKind::arrays ? "train-images-idx3-ubyte, or an x_train array"
+                                        : "a train folder, or train-* shards");
   }
 
   void name_classes() {
@@ -144,7 +201,7 @@ class Loader {
     for (const std::string& name : names) report_.class_names.push_back(escaped(name));
   }
 
-  const DataRequest& request_;
+  DataRequest request_;
   DataReport& report_;
   Listing listing_;
   std::vector<Source> sources_;
@@ -175,7 +232,9 @@ Examples load_examples(const DataRequest& request, Wanted wanted, bool with_targ
 
 TrainingData load_training_data(const DataRequest& request, double validation_share,
                                 std::optional<uint64_t> seed) {
-  Loader loader(request, true);
+  const Split split{validation_share,
+                    seed ? std::optional(root_key(*seed, RandomUse::split)) : std::nullopt};
+  Loader loader(request, true, split);
   Examples all = loader.read(loader.choose(Subset::train));
   const std::optional<Subset> held_out = loader.held_out_subset(Subset::validation);
   const Examples validation = held_out ? loader.read(loader.choose(*held_out)) : Examples();
@@ -183,16 +242,8 @@ TrainingData load_training_data(const DataRequest& request, double validation_sh
   loader.report_other_parts();
   if (held_out) return {all, validation, held_out};
 
-  // The small term keeps 0.7 of 10 from rounding down to 6.
-  const auto kept =
-      static_cast<int64_t>((1 - validation_share) * static_cast<double>(all.count()) + 1e-6);
-  if (kept == 0) {
-    throw bad_input(
-        "a validation share of {} leaves none of {} examples to train on; lower "
-        "--validation_split",
-        validation_share, all.count());
-  }
-  if (seed) all = all.shuffled(root_key(*seed, RandomUse::split));
+  const int64_t kept = split.kept(all.count());
+  if (split.key) all = all.shuffled(*split.key);
   return {all.slice(0, kept), all.slice(kept, all.count() - kept)};
 }
 

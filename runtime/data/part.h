@@ -11,6 +11,7 @@ namespace enginebench {
 struct LabelledArrays {
   Array x;
   std::optional<Array> y;
+  std::map<std::string, Array> other_inputs = {};  // by the name of a model's input
 };
 
 // What the listings of one run's images share.
@@ -19,6 +20,13 @@ struct Listing {
   bool needs_labels;
   int64_t first_class;
   std::set<std::filesystem::path> tubs_read = {};
+};
+
+// What is known of arrays without reading their examples.
+struct ArraysPreview {
+  Shape shape;
+  bool holds_tokens;
+  std::function<std::optional<Array>(const MemoryBudget&)> read_labels;
 };
 
 // The training, validation or test part of some data, which has been found and not yet read.
@@ -32,6 +40,9 @@ struct Part {
   // It has one of these.
   std::function<LabelledArrays(const MemoryBudget&)> read_arrays = {};
   std::function<ImageList(Listing&)> list_images = {};
+  std::filesystem::path table = {};
+
+  std::optional<ArraysPreview> preview = {};  // goes with read_arrays
 };
 
 // What one kind of reader finds in a path.

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/inspection.h"
+#include "runtime/data/tables/table_files.h"
 #include "runtime/files/escaping.h"
 
 namespace enginebench {
@@ -32,14 +33,13 @@ ExampleTable table_of(const ImageSet& images, const DataSpec& model, bool with_t
   const std::vector<ImageList::Entry>& entries = images.list().entries;
   ExampleTable table{std::ssize(entries), DType::u8, {}};
   if (with_targets) {
-    const size_t row_bytes = model.heads.size() * sizeof(double);
-    Array labels{"the labels",
-                 {table.count, std::ssize(model.heads)},
-                 {ScalarType::Kind::floating, sizeof(double)},
-                 std::vector<std::byte>(entries.size() * row_bytes)};
-    for (size_t n = 0; n < entries.size(); ++n)
-      std::memcpy(&labels.bytes[n * row_bytes], entries[n].labels.data(), row_bytes);
-    table.columns = encode_labels(labels, model);
+    std::vector<double> values;
+    for (const ImageList::Entry& entry : entries)
+      values.insert(values.end(), entry.labels.begin(),
+                    entry.labels.begin() + std::ssize(model.heads));
+    const Array labels =
+        array_of_doubles("the labels", {table.count, std::ssize(model.heads)}, values);
+    table.columns = encode_labels(labels, labels, model);
   }
   table.columns.insert(table.columns.begin(), {images.image_bytes(), {}});
   return table;
@@ -54,21 +54,64 @@ void require_labels(const Part& part) {
   if (!part.lacks_labels.empty()) throw bad_input("{}", part.lacks_labels);
 }
 
+// A model that brings its own resizing takes images of any size, grey or in colour.
+bool needs_resizing(const Part& part, const DataSpec& model) {
+  if (!part.preview || !model.preprocessing.resizing || !model.takes_photos() ||
+      !model.classifies())
+    return false;
+  const Shape& shape = part.preview->shape;
+  return (shape.size() == 3 || (shape.size() == 4 && (shape[3] == 1 || shape[3] == 3))) &&
+         claimed_bytes(shape, 1) > 0 && !takes_examples(model, shape);
+}
+
+ImageList list_array(const Part& part, const DataRequest& request, bool with_targets) {
+  LabelledArrays arrays = part.read_arrays(request.budget);
+  const Array& x = arrays.x;
+  if (!x.type.is_byte() || x.type.kind == ScalarType::Kind::boolean)
+    throw bad_input(
+        "{} has shape {}, and {} takes images of {}; save them as uint8, which is resized",
+        x.origin, to_string(x.shape), request.model.name, to_string(request.model.input_shape));
+  request.report->remark("images of another size or colour than the model's are treated as photos",
+                         x.origin);
+  std::vector<int32_t> labels(with_targets ? x.shape[0] : 0);
+  if (with_targets)
+    std::memcpy(labels.data(), encode_labels(arrays.y.value(), x, request.model)[0].bytes.data(),
+                4 * labels.size());
+  ImageList list;
+  list.add_array(std::move(arrays.x), labels);
+  return list;
+}
+
+LabelledArrays read_arrays(const Part& part, const DataRequest& request, bool with_targets) {
+  if (!part.table.empty()) return read_table(part.table, request, with_targets);
+  const DataSpec& model = request.model;
+  if (part.preview.value().holds_tokens && !model.takes_tokens())
+    throw bad_input(
+        "{} holds tokens, which {} does not take; use a model such as bert_base or gpt2",
+        part.origin, model.name);
+  LabelledArrays arrays = part.read_arrays(request.budget);
+  if (with_targets) require_labels(part);  // a damaged file is the better cause to name
+  if (!model.takes_tokens()) inspect_scale(arrays.x, model, *request.report);
+  for (const auto& [name, array] : arrays.other_inputs) {
+    if (std::ranges::count(model.token_inputs, name, &TokenInput::name) == 0)
+      request.report->leave_out("array", array.origin);
+  }
+  return arrays;
+}
+
 Examples read_array_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,
                           bool with_targets) {
   std::vector<ExampleTable> pieces;
   for (const ChosenPart& each : chosen) {
-    LabelledArrays arrays = each.part().read_arrays(request.budget);
-    if (with_targets) require_labels(each.part());  // a damaged file is the better cause to name
-    inspect_scale(arrays.x, request.model, *request.report);
-    pieces.push_back(encode(std::move(arrays), request.model, with_targets, request.budget));
+    pieces.push_back(encode(read_arrays(each.part(), request, with_targets), request.model,
+                            with_targets, request.budget));
     if (pieces.back().input_type != pieces.front().input_type) {
       throw bad_input("{} and the data before it mix uint8 with floats; save all as one type",
                       each.source->path.string());
     }
     report_part(each, pieces.back().count, *request.report);
   }
-  return Examples(joined(std::move(pieces), request.budget));
+  return {joined(std::move(pieces), request.budget), request.model};
 }
 
 Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,
@@ -86,12 +129,17 @@ Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataReque
   for (const ChosenPart& each : chosen) {
     if (listing.needs_labels) require_labels(each.part());
     const size_t tubs_before = listing.tubs_read.size();
-    const auto images = std::make_shared<ImageSet>(each.part().list_images(listing), model, classes,
-                                                   request.augmentations, request.threads);
+    const auto images = std::make_shared<ImageSet>(
+        each.part().list_images ? each.part().list_images(listing)
+                                : list_array(each.part(), request, listing.needs_labels),
+        model, classes, request.augmentations, request.threads);
     if (model.takes_tubs() && all && listing.tubs_read.size() == tubs_before) continue;
     if (request.checks_photos || model.takes_tubs())
       images->drop_unusable(report, request.progress);
-    if (images->list().entries.empty()) {
+    // Among photos to predict, one that is unusable keeps no other from its answer.
+    const bool may_be_empty = !listing.needs_labels && each.source->kind == DataKind::photos &&
+                              (&each != &chosen.back() || (all && !all->list().entries.empty()));
+    if (images->list().entries.empty() && !may_be_empty) {
       throw bad_input("{} has no usable record{}{}", each.part().origin,
                       report.skipped() == 0
                           ? ": it has none, or all are deleted; record some, or leave it out"
@@ -105,16 +153,18 @@ Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataReque
       all = images;
     }
   }
-  return {table_of(*all, model, listing.needs_labels), all, request.report};
+  return {table_of(*all, model, listing.needs_labels), model, all, request.report};
 }
 
 }  // namespace
 
 Examples read_parts(const std::vector<ChosenPart>& chosen, const DataRequest& request,
                     Listing& listing) {
-  return chosen[0].source->kind == Source::Kind::arrays
-             ? read_array_parts(chosen, request, listing.needs_labels)
-             : read_image_parts(chosen, request, listing);
+  const bool are_images = std::ranges::all_of(chosen, [&](const ChosenPart& each) {
+    return each.source->holds_image_files() || needs_resizing(each.part(), request.model);
+  });
+  return are_images ? read_image_parts(chosen, request, listing)
+                    : read_array_parts(chosen, request, listing.needs_labels);
 }
 
 }  // namespace enginebench

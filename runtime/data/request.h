@@ -2,6 +2,8 @@
 
 #include "runtime/data/data_spec.h"
 #include "runtime/data/image_set.h"
+#include "runtime/data/outline.h"
+#include "runtime/data/tables/sheet.h"
 #include "runtime/host/memory_budget.h"
 
 namespace enginebench {
@@ -10,6 +12,10 @@ struct DataRequest {
   std::vector<std::filesystem::path> paths;
   DataSpec model;
   MemoryBudget budget;
+  // If set, it is told what the data is before that is read, and returns the model to read it for.
+  std::function<const ModelSpec&(const DataOutline&)> fit_model = {};
+  bool takes_any_kind = false;  // the model is a stand-in until then
+  TableOptions table = {};
 
   // The rest is for image files.
   int threads = 1;

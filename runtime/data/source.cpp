@@ -7,6 +7,7 @@
 #include "runtime/data/class_folders.h"
 #include "runtime/data/encoding.h"
 #include "runtime/data/shards.h"
+#include "runtime/data/tables/table_files.h"
 #include "runtime/data/tubs.h"
 #include "runtime/formats/images/decode.h"
 
@@ -34,34 +35,64 @@ void require_takes_photos(const fs::path& path, const DataSpec& model) {
         path.string(), model.name, to_string(model.input_shape));
 }
 
+bool is_table_of(const Folder& top, const std::string& name) {
+  const bool has_other_data = top.images > 0 || std::ranges::any_of(top.files, has_array_name);
+  return has_csv_name(name) && (subset_named(name) || !has_other_data);
+}
+
 }  // namespace
 
-Source::Source(const fs::path& path, const DataSpec& model, DataReport& report) : path(path) {
+Source::Source(const fs::path& path, const DataSpec& model, DataReport& report, bool any_kind)
+    : path(path) {
   if (is_folder(path)) {
     tree_ = std::make_unique<Folder>(read_folder_tree(path, report));
-    search_folder(model);
+    search_folder(model, any_kind);
     std::vector<FileId> used;
     for (const auto& [subset, part] : found.parts)
       used.insert(used.end(), part.files.begin(), part.files.end());
     report_unused_files(*tree_, std::move(used), report);
   } else if (has_image_name(path.filename().string()) && fs::exists(path)) {
-    kind = Kind::photos;
+    kind = DataKind::photos;
     found = find_photo_in_file(path);
+  } else if (has_csv_name(path.filename().string()) || model.preprocessing.table) {
+    kind = DataKind::table;
+    found = find_table_in_file(path);
   } else if (found = find_shard_in_file(path); !found.parts.empty()) {
-    kind = Kind::shards;
+    kind = DataKind::shards;
   } else {
     found = find_arrays_in_file(path);
   }
-  if (kind == Kind::photos || kind == Kind::shards) require_takes_photos(path, model);
   report.merge(found.report);
 }
 
-void Source::search_folder(const DataSpec& model) {
+Source Source::photo(const fs::path& path) {
+  Source source;
+  source.path = path;
+  source.kind = DataKind::photos;
+  source.found = find_photo_in_file(path);
+  return source;
+}
+
+void Source::require_suits(const DataSpec& model) const {
+  if (model.preprocessing.table && kind != DataKind::table)
+    throw bad_input("{} holds no table, and {} was trained on one; give a CSV file", path.string(),
+                    model.name);
+  if (kind == DataKind::table && !model.preprocessing.table)
+    throw bad_input("{} is a table, which {} does not take; train a model on it without --model",
+                    path.string(), model.name);
+  if (kind == DataKind::photos || kind == DataKind::shards) require_takes_photos(path, model);
+}
+
+void Source::search_folder(const DataSpec& model, bool any_kind) {
   const Folder& top = *tree_;
-  const auto take = [&](Kind its_kind, const Findings& findings) {
+  const auto take = [&](DataKind its_kind, const Findings& findings) {
     kind = its_kind;
     found = findings;
   };
+  if (model.preprocessing.table) {
+    if (const Findings tables = find_tables(top); !tables.parts.empty())
+      return take(DataKind::table, tables);
+  }
   ArrayFindings arrays;
   std::optional<Error> bad_arrays;
   try {
@@ -72,11 +103,13 @@ void Source::search_folder(const DataSpec& model) {
   const bool has_arrays = !arrays.parts.empty();
   const bool arrays_fit =
       has_arrays && (arrays.shape.empty() || takes_examples(model, arrays.shape));
-  if (arrays_fit && (arrays.depth == 0 || !model.takes_images())) return take(Kind::arrays, arrays);
+  if (arrays_fit && (arrays.depth == 0 || !model.takes_images()))
+    return take(DataKind::arrays, arrays);
 
   const TubFindings tubs = find_tubs(top);
-  if (model.takes_tubs() && !tubs.parts.empty()) return take(Kind::tubs, tubs);
+  if (model.takes_tubs() && !tubs.parts.empty()) return take(DataKind::tubs, tubs);
   if (tubs.records > 0 && 2 * tubs.records >= top.images && !arrays_fit) {
+    if (any_kind) return take(DataKind::tubs, tubs);
     throw bad_input(
         "{} holds a Donkey Car's recordings, which {} cannot learn; use --model=donkey_linear or "
         "donkey_categorical",
@@ -84,26 +117,28 @@ void Source::search_folder(const DataSpec& model) {
   }
 
   const ShardFindings shards = find_shards(top);
-  if (shards.hold_photos && shards.depth == 0) return take(Kind::shards, shards);
+  if (shards.hold_photos && shards.depth == 0) return take(DataKind::shards, shards);
   const Findings photos = find_photos(top, model.classes.names);
   const bool has_classes = std::ranges::any_of(
       photos.parts, [](const auto& part) { return part.second.class_names.size() > 1; });
-  const bool takes_photos = model.takes_photos();
-  if (has_classes && takes_photos) return take(Kind::photos, photos);
-  if (arrays_fit) return take(Kind::arrays, arrays);
-  if (shards.hold_photos) return take(Kind::shards, shards);
-  if (takes_photos && !photos.parts.empty()) return take(Kind::photos, photos);
+  const bool takes_photos = model.takes_photos() || any_kind;
+  if (has_classes && takes_photos) return take(DataKind::photos, photos);
+  if (arrays_fit) return take(DataKind::arrays, arrays);
+  if (shards.hold_photos) return take(DataKind::shards, shards);
+  if (model.takes_photos() && !photos.parts.empty()) return take(DataKind::photos, photos);
 
   // Nothing suits the model, and reading what there is will say why.
   if (bad_arrays) throw Error(*bad_arrays);
-  if (has_arrays) return take(Kind::arrays, arrays);
-  if (!shards.parts.empty()) return take(Kind::shards, shards);
-  if (!photos.parts.empty()) return take(Kind::photos, photos);
+  if (has_arrays) return take(DataKind::arrays, arrays);
+  if (!shards.parts.empty()) return take(DataKind::shards, shards);
+  if (!photos.parts.empty()) return take(DataKind::photos, photos);
+  if (const Findings tables = find_tables(top); !tables.parts.empty())
+    return take(DataKind::table, tables);
   DataReport rest;
   report_unused_files(top, {}, rest);
   throw bad_input(
       "{} holds no data; expected a tub or a folder of tubs, a folder of images for each class, "
-      "TFRecord shards, IDX files such as train-images-idx3-ubyte.gz, or an NPZ file{}",
+      "TFRecord shards, IDX files such as train-images-idx3-ubyte.gz, an NPZ file, or a CSV file{}",
       path.string(), rest.take_news_as_lines());
 }
 
@@ -120,6 +155,7 @@ bool is_read_as_data(const fs::path& file, const fs::path& data) {
   read_folder_tree(data, unheard).for_each_file([&](const Folder& folder, const std::string& name) {
     if (is_read || !is_it(folder.path / name)) return;
     is_read = has_image_name(name) || has_array_name(name) || is_tub_file(name) ||
+              (folder.depth == 0 && is_table_of(folder, name)) ||
               !find_shard_in_file(folder.path / name).parts.empty();
   });
   return is_read;

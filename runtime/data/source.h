@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "runtime/data/data_spec.h"
+#include "runtime/data/outline.h"
 #include "runtime/data/part.h"
 
 namespace enginebench {
@@ -10,17 +11,24 @@ namespace enginebench {
 // What one path holds for a model. The first kind of data that suits the model is taken, so that a
 // stray file of another kind hides nothing.
 struct Source {
-  enum class Kind { arrays, tubs, shards, photos };
+  // Reports the files that belong to no part, and throws if there is none. With `any_kind`, the
+  // model has yet to be chosen for the data.
+  Source(const std::filesystem::path& path, const DataSpec& model, DataReport& report,
+         bool any_kind = false);
+  // Whatever its name and content are.
+  static Source photo(const std::filesystem::path& path);
 
-  // Reports the files that belong to no part. Throws if there is nothing that the model can take.
-  Source(const std::filesystem::path& path, const DataSpec& model, DataReport& report);
+  // Throws if the model takes no data of this kind.
+  void require_suits(const DataSpec& model) const;
+  bool holds_image_files() const { return kind != DataKind::arrays && kind != DataKind::table; }
 
   std::filesystem::path path;
-  Kind kind = Kind::arrays;
+  DataKind kind = DataKind::arrays;
   Findings found;
 
  private:
-  void search_folder(const DataSpec& model);
+  Source() = default;
+  void search_folder(const DataSpec& model, bool any_kind);
 
   std::unique_ptr<Folder> tree_;  // which the parts point into
 };

@@ -46,6 +46,14 @@ double ScalarType::decode(const std::byte* bytes) const {
                    : std::bit_cast<double>(bits);
 }
 
+Array array_of_doubles(std::string origin, Shape shape, std::span<const double> values) {
+  const std::span bytes = std::as_bytes(values);
+  return {std::move(origin),
+          std::move(shape),
+          {ScalarType::Kind::floating, sizeof(double)},
+          {bytes.begin(), bytes.end()}};
+}
+
 int64_t claimed_bytes(const Shape& shape, int64_t element_size) {
   int64_t bytes = element_size;
   int64_t ignoring_zeros = element_size;  // so that no part of the shape overflows either

@@ -40,6 +40,8 @@ struct Array {
   double operator[](int64_t index) const { return type.decode(&bytes[index * type.size]); }
 };
 
+Array array_of_doubles(std::string origin, Shape shape, std::span<const double> values);
+
 // The bytes of such an array, or the largest int64_t if a header's claim overflows.
 int64_t claimed_bytes(const Shape& shape, int64_t element_size);
 

@@ -97,7 +97,7 @@ struct Reader : Tag {
   static void read(const Json& json, std::optional<T>& value) {
     T read_value{};
     read(json, read_value);
-    value = read_value;
+    value = std::move(read_value);
   }
 
   void operator()(const char* key, auto& value) {

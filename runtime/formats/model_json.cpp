@@ -100,10 +100,21 @@ void fields(ImageSize& x, Visitor auto& field) {
   field("width", x.width);
 }
 
+inline std::array<std::string_view, 3> names_of(TextHead /*head*/, Tag /*tag*/) {
+  return {"sequence_classes", "token_classes", "masked_tokens"};
+}
+
 void fields(ZooOptions& x, Visitor auto& field) {
   field("image_size", x.image_size);
   field("dropout", x.dropout);
   field("throttle_range", x.throttle_range);
+  field("classes", x.classes);
+  field("channels", x.channels);
+  field("drop_path", x.drop_path);
+  field("sequence_length", x.sequence_length);
+  field("text_head", x.text_head);
+  field("features", x.features);
+  field("hidden", x.hidden);
 }
 
 }  // namespace json_fields
@@ -173,6 +184,7 @@ Json model_to_json(const Model& model) {
   size_t count = 0;
   Json json = {{"name", model.name}};
   if (model.zoo_options) json["zoo_options"] = Writer::of(*model.zoo_options);
+  if (!model.hub_config.empty()) json["hub_config"] = model.hub_config;
   for (const char* key : {"inputs", "variables", "nodes", "outputs"}) json[key] = Json::array();
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     numbers[graph.inputs()[i]] = count++;
@@ -215,6 +227,7 @@ Model model_from_json(const Json& json) {
     return shape;
   };
   if (json.contains("zoo_options")) model.zoo_options = read_as<ZooOptions>(json.at("zoo_options"));
+  model.hub_config = json.value("hub_config", "");
   for (const Json& input : list_in(json, "inputs"))
     model.add_input(read_name(input), require_axes(read_as<Shape>(input.at("shape"))),
                     input.value("integers", false) ? DType::i32 : DType::f32);

@@ -10,6 +10,13 @@ inline std::array<std::string_view, 2> names_of(op::LossKind /*kind*/, Tag /*tag
 }
 inline auto names_of(OptimizerKind /*kind*/, Tag /*tag*/) { return kOptimizerNames; }
 
+inline auto names_of(Interpolation /*kind*/, Tag /*tag*/) { return kInterpolationNames; }
+
+void fields(Scaling& x, Visitor auto& field) {
+  field("mean", x.mean);
+  field("deviation", x.deviation);
+}
+
 void fields(Bins& x, Visitor auto& field) {
   field("lowest", x.lowest);
   field("width", x.width);
@@ -19,6 +26,8 @@ void fields(Objective& x, Visitor auto& field) {
   field("loss", x.loss.kind);
   field("weight", x.loss.weight);
   field("bins", x.bins);
+  field("scaling", x.scaling);
+  field("predicts_next", x.predicts_next);
 }
 
 void fields(Crop& x, Visitor auto& field) {
@@ -28,17 +37,38 @@ void fields(Crop& x, Visitor auto& field) {
   field("right", x.right);
 }
 
+void fields(Resizing& x, Visitor auto& field) {
+  field("interpolation", x.interpolation);
+  field("crop_share", x.crop_share);
+  field("keeps_aspect", x.keeps_aspect);
+}
+
+void fields(TableColumn& x, Visitor auto& field) {
+  field("name", x.name);
+  field("categories", x.categories);
+  field("scaling", x.scaling);
+}
+
+void fields(TableSchema& x, Visitor auto& field) {
+  field("columns", x.columns);
+  field("target", x.target);
+}
+
 void fields(Preprocessing& x, Visitor auto& field) {
   field("takes_tubs", x.takes_tubs);
   field("crop", x.crop);
   field("centred_pixels", x.centred_pixels);
   field("centres_photos", x.centres_photos);
+  field("resizing", x.resizing);
+  field("channel_scaling", x.channel_scaling);
+  field("table", x.table);
 }
 
 void fields(Augmentations& x, Visitor auto& field) {
   field("brightness", x.brightness);
   field("blur", x.blur);
   field("distortions", x.distortions);
+  field("least_area", x.least_area);
 }
 
 void fields(Optimizer& x, Visitor auto& field) {
@@ -53,6 +83,7 @@ void fields(Optimizer& x, Visitor auto& field) {
   field("adam_epsilon", x.adam_epsilon);
   field("weight_decay", x.weight_decay);
   field("gradient_clip", x.gradient_clip);
+  field("max_gradient_norm", x.max_gradient_norm);
 }
 
 void fields(LearningRate::Change& x, Visitor auto& field) {
@@ -68,6 +99,8 @@ void fields(LearningRate& x, Visitor auto& field) {
   field("decay_factor", x.decay_factor);
   field("minimum", x.minimum);
   field("reference_batch", x.reference_batch);
+  field("cosine", x.cosine);
+  field("warmup_share", x.warmup_share);
 }
 
 void fields(LossScaling& x, Visitor auto& field) {
@@ -97,9 +130,11 @@ void fields(Recipe& x, Visitor auto& field) {
   field("optimizer", x.optimizer);
   field("learning_rate", x.learning_rate);
   field("rate_follows_optimizer", x.rate_follows_optimizer);
+  field("label_smoothing", x.label_smoothing);
   field("loss_scaling", x.loss_scaling);
   field("reports_weight_decay", x.reports_weight_decay);
   field("stopping", x.stopping);
+  field("fine_tunes", x.fine_tunes);
   field("dataset", x.dataset);
   field("dataset_size", x.dataset_size);
 }

@@ -1,5 +1,7 @@
 #include "runtime/training/accuracy.h"
 
+#include <algorithm>
+
 namespace enginebench {
 
 double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<int32_t>>& labels,
@@ -10,6 +12,8 @@ double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<in
     const std::span<const float> all = step.executable->output(step.prediction_outputs[head]);
     const size_t classes = all.size() / labels[head].size();
     for (size_t n = 0; n < labels[head].size(); ++n) {
+      if (labels[head][n] < 0) continue;
+      ++total;
       const std::span<const float> row = all.subspan(n * classes, classes);
       const size_t label = labels[head][n];
       int64_t ahead = 0;
@@ -19,9 +23,17 @@ double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<in
       }
       hits += ahead < k ? 1 : 0;
     }
-    total += labels[head].size();
   }
-  return static_cast<double>(hits) / static_cast<double>(total);
+  return static_cast<double>(hits) / static_cast<double>(std::max<size_t>(total, 1));
+}
+
+void count_answers(std::span<const float> rows, std::span<const int32_t> labels,
+                   Confusion& confusion) {
+  const size_t classes = rows.size() / labels.size();
+  for (size_t n = 0; n < labels.size(); ++n) {
+    const std::span<const float> row = rows.subspan(n * classes, classes);
+    if (labels[n] >= 0) ++confusion[{labels[n], std::ranges::max_element(row) - row.begin()}];
+  }
 }
 
 }  // namespace enginebench

@@ -6,6 +6,17 @@
 #include "runtime/training/step_rates.h"
 
 namespace enginebench {
+namespace {
+
+// Of all replicas' next batches. 0 where a step can count its own.
+int64_t labelled_tokens_in(const Session& session, const Feed& feed) {
+  if (!session.spec().model.labels_tokens() || !session.replication().exchanges()) return 0;
+  const auto own =
+      std::ranges::count_if(feed.labels()[0], [](int32_t label) { return label >= 0; });
+  return static_cast<int64_t>(session.replicas().sum(static_cast<double>(own)));
+}
+
+}  // namespace
 
 BenchResult time_steps(Session& session, const StepKind& kind, Feed& feed,
                        const TimingOptions& options, BenchObserver& observer) {
@@ -18,7 +29,9 @@ BenchResult time_steps(Session& session, const StepKind& kind, Feed& feed,
   std::vector<std::vector<int32_t>> labels;
   feed.next(*step.executable);
   const auto run_step = [&](bool keep_labels) {
-    trains ? session.start_training(step, replicas.rank() * kind.batch) : step.executable->run({});
+    trains ? session.start_training(step, replicas.rank() * kind.batch,
+                                    labelled_tokens_in(session, feed))
+           : step.executable->run({});
     if (keep_labels) labels = feed.labels();
     feed.next(*step.executable);
     if (trains) return session.finish_training(step);

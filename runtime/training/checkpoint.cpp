@@ -10,6 +10,7 @@
 #include "runtime/files/escaping.h"
 #include "runtime/formats/model_json.h"
 #include "runtime/formats/recipe_json.h"
+#include "runtime/formats/tensor_files.h"
 #include "runtime/training/checkpoint_migration.h"
 #include "runtime/training/settings_json.h"
 
@@ -66,13 +67,13 @@ void save_checkpoint(const Session& session, const std::filesystem::path& path, 
   for (const Variable& variable : session.variables()) {
     if (variable.kind == Variable::Kind::gradient_sum) continue;
     const std::string latest = (best.contains(variable.name) ? kLatest : "") + variable.name;
-    shapes[variable.name] = shapes[latest] = variable.type.shape;
-    in_session[latest] = &variable;
+    shapes[variable.name] = shapes[latest] = stored_shape(variable);
+    in_session[variable.name] = in_session[latest] = &variable;
   }
   write_safetensors(path, more, shapes, [&](const std::string& name) {
     std::vector<float> values =
         best.contains(name) ? best.at(name) : session.read(*in_session.at(name));
-    if (all_finite(values)) return values;
+    if (all_finite(values)) return to_stored_order(*in_session.at(name), std::move(values));
     throw Error(ExitCode::diverged,
                 fmt::format("{} stopped being finite, so {} was left as it was; try a lower "
                             "--init_learning_rate",
@@ -151,22 +152,30 @@ std::vector<float> Checkpoint::read(const std::string& tensor, const Variable& v
       return fmt::format("the file is for {}{}", is_in_zoo(own) ? "--model=" : "", escaped(own));
     return !variable.is_weight()
                ? "use the --optimizer that it was trained with"
-               : "check --model and --image_size, and that weights are [out, in] or "
+               : "check --model, --image_size and --num_classes, and that weights are [out, in] or "
                  "[out, in, height, width]";
   };
-  const auto entry = file_->entries().find(tensor);
+  const auto entry = file_->entries().find(stored_name(*file_, tensor).value_or(tensor));
   if (entry == file_->entries().end())
     throw bad_input("{} has no {}, which {} needs; {}", path(), tensor, model, remedy());
-  if (entry->second.shape != variable.type.shape) {
+  if (entry->second.shape != stored_shape(variable)) {
     throw bad_input("{} in {} has shape {}, and {} needs {}; {}", tensor, path(),
-                    to_string(entry->second.shape), model, to_string(variable.type.shape),
+                    to_string(entry->second.shape), model, to_string(stored_shape(variable)),
                     remedy());
   }
-  std::vector<float> values = file_->read(tensor);
+  std::vector<float> values = file_->read(entry->first);
   if (!all_finite(values))
     throw bad_input("{} in {} holds values that are not finite; use an earlier file", tensor,
                     path());
-  return values;
+  return from_stored_order(variable, std::move(values));
+}
+
+std::optional<Shape> Checkpoint::shape_of(const Variable& variable) const {
+  const std::optional<std::string> name = stored_name(*file_, variable.name);
+  if (!name) return std::nullopt;
+  Shape shape = file_->entries().at(*name).shape;
+  if (variable.is_saved_transposed) std::ranges::reverse(shape);
+  return shape;
 }
 
 ReadVariable Checkpoint::reader(const std::string& model, bool latest) const {
@@ -178,18 +187,27 @@ ReadVariable Checkpoint::reader(const std::string& model, bool latest) const {
 
 std::vector<std::string> Checkpoint::unused_tensors(const Model& model) const {
   auto unused = file_->entries();
-  for (const Variable& variable : model.graph.variables()) unused.erase(variable.name);
+  for (const Variable& variable : model.graph.variables())
+    unused.erase(stored_name(*file_, variable.name).value_or(""));
   std::vector<std::string> names;
   for (const auto& [name, entry] : unused) {
-    // PyTorch counts a batch norm's steps, which only its cumulative averages use.
-    if (!name.starts_with("optimizer.") && !name.ends_with(".num_batches_tracked"))
+    // PyTorch also saves counters and masks, and some files repeat the weights that are tied.
+    constexpr std::string_view kNoWeights[] = {
+        ".num_batches_tracked",    ".position_ids",  ".attn.bias",
+        ".attn.masked_bias",       "lm_head.weight", "predictions.decoder.weight",
+        "predictions.decoder.bias"};
+    const auto ends_it = [&name = name](std::string_view ending) { return name.ends_with(ending); };
+    if (!name.starts_with("optimizer.") && std::ranges::none_of(kNoWeights, ends_it))
       names.push_back(name);
   }
   return names;
 }
 
-void Checkpoint::load_weights(Session& session) const {
-  const ReadVariable weights = reader(session.spec().model.name);
+void Checkpoint::load_weights(Session& session, const std::set<std::string>& left_alone) const {
+  const ReadVariable weights =
+      [&session, left_alone, stored = reader(session.spec().model.name)](const Variable& variable) {
+        return left_alone.contains(variable.name) ? session.read(variable) : stored(variable);
+      };
   try_reading(session, weights, false);
   session.set_weights(weights);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "runtime/files/json.h"
 #include "runtime/formats/safetensors.h"
@@ -46,10 +47,12 @@ class Checkpoint {
   // Reads the tensors for a model of that name, and throws for one that is missing or does not fit.
   // With `latest`, they are those of the last step even if the file's own are the best epoch's.
   ReadVariable reader(const std::string& model, bool latest = false) const;
+  // As the model has its axes. Unset if the file lacks it.
+  std::optional<Shape> shape_of(const Variable& variable) const;
   // The file's weights that the model has no use for.
   std::vector<std::string> unused_tensors(const Model& model) const;
   // These two change nothing if they throw.
-  void load_weights(Session& session) const;
+  void load_weights(Session& session, const std::set<std::string>& left_alone = {}) const;
   // Sets all that the saved session held: its latest weights, optimizer state and step.
   void restore(Session& session) const;
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/stopwatch.h"
+#include "models/fine_tuning.h"
 #include "runtime/host/stop_signal.h"
-#include "runtime/training/accuracy.h"
 
 namespace enginebench {
 namespace {
@@ -93,8 +93,38 @@ void start_inference(const CompiledStep& step, const MicroBatch& /*piece*/) {
   step.executable->run({});
 }
 
+// In the examples whose gradients are summed. 0 for a model that does not label tokens.
+int64_t labelled_tokens(const Session& session, const Examples& examples, int64_t batch_start) {
+  if (!session.spec().model.labels_tokens()) return 0;
+  const int64_t whole = std::min(session.global_batch(), examples.count() - batch_start);
+  const auto [start, count] = session.replication().exchanges()
+                                  ? std::pair(int64_t{0}, whole)
+                                  : part_of(whole, session.replication());
+  return examples.counted_labels(batch_start + start, count);
+}
+
 double share(int64_t count, const Examples& examples) {
   return static_cast<double>(count) / static_cast<double>(examples.count());
+}
+
+// The heads side by side, in the units of their labels.
+void join_heads(const CompiledStep& step, const ModelSpec& spec, int64_t count,
+                std::vector<float>& rows) {
+  const int64_t row_size = spec.model.total_output_width();
+  rows.resize(count * row_size);
+  float* corner = rows.data();
+  for (size_t head = 0; head < step.prediction_outputs.size(); ++head) {
+    const std::span<const float> values = step.executable->output(step.prediction_outputs[head]);
+    const Scaling scaling = spec.recipe.objectives[head].scaling.value_or(Scaling{});
+    const int64_t width = spec.model.output_width(head);
+    for (int64_t n = 0; n < count; ++n) {
+      std::ranges::transform(values.subspan(n * width, width), corner + n * row_size,
+                             [&](float value) {
+                               return static_cast<float>(value * scaling.deviation + scaling.mean);
+                             });
+    }
+    corner += width;
+  }
 }
 
 }  // namespace
@@ -127,12 +157,15 @@ double train_on(Session& session, const Examples& examples, int64_t slice, Epoch
                 const Progress& progress) {
   session.replicas().wait_for_all();  // the first may still be saving
   session.replicas().resume_clock();
+  int64_t counted_labels = 0;
   const double waited = for_each_step(
       session, examples,
       {Mode::train, examples.size(), session.batch(), slice, session.replication()},
       state.examples_done, progress,
       [&](const CompiledStep& step, const MicroBatch& piece) {
-        session.start_training(step, piece.first - piece.batch_start);
+        if (piece.kind.place.is_first)
+          counted_labels = labelled_tokens(session, examples, piece.batch_start);
+        session.start_training(step, piece.first - piece.batch_start, counted_labels);
       },
       [&](const CompiledStep& step, const MicroBatch& piece) {
         state.loss +=
@@ -145,20 +178,34 @@ double train_on(Session& session, const Examples& examples, int64_t slice, Epoch
 
 Score evaluate(const Session& session, const Examples& examples, const Progress& progress,
                int64_t slice) {
-  const bool classifies = session.recipe().classifies();
+  const auto& [model, recipe] = session.spec();
+  const bool classifies = recipe.classifies();
+  const bool of_tokens = model.labels_tokens();
+  const int64_t labels =
+      std::max<int64_t>(of_tokens ? examples.counted_labels(0, examples.count())
+                                  : examples.count() * std::ssize(recipe.objectives),
+                        1);
   double loss = 0;
-  double hits = 0;
+  Confusion confusion;
   const Replication& replication = session.replication();
   const Examples part = part_to_evaluate(examples, replication);
   const double waited = for_each_step(
       session, part, {Mode::evaluate, part.size(), session.batch(), slice}, 0, progress,
       start_inference, [&](const CompiledStep& step, const MicroBatch& piece) {
         const int64_t count = piece.kind.batch;
-        loss += step.loss() * share(count, examples);
+        loss += step.loss() * (of_tokens
+                                   ? static_cast<double>(part.counted_labels(piece.first, count)) /
+                                         static_cast<double>(labels)
+                                   : share(count, examples));
         if (!classifies) return;
-        hits +=
-            top_k_accuracy(step, part.labels(piece.first, count), 1) * static_cast<double>(count);
+        const auto heads = part.labels(piece.first, count);
+        for (size_t head = 0; head < heads.size(); ++head)
+          count_answers(step.executable->output(step.prediction_outputs[head]), heads[head],
+                        confusion);
       });
+  double hits = 0;
+  for (const auto& [pair, count] : confusion)
+    hits += pair.first == pair.second ? static_cast<double>(count) : 0;
   // Independent replicas have other weights, and only the first's are kept.
   const Replicas& replicas = session.replicas();
   for (double* total : {&loss, &hits})
@@ -169,27 +216,24 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
                 "data needs scaling to about 1");
   }
   if (!classifies) return {loss, {}, waited};
-  return {loss, hits / static_cast<double>(examples.count()), waited};
+  // The tokens of a vocabulary are no classes to list.
+  const bool has_classes =
+      recipe.objectives.size() == 1 && (!of_tokens || !last_layer_of(model).empty());
+  return {loss, hits / static_cast<double>(labels), waited,
+          has_classes ? std::move(confusion) : Confusion()};
 }
 
-std::vector<float> predict(const Session& session, const Examples& examples,
-                           const Progress& progress) {
-  const int64_t row_size = session.spec().model.total_output_width();
-  std::vector<float> rows(examples.count() * row_size);
+void predict(const Session& session, const Examples& examples, const TakeRows& take,
+             const Progress& progress) {
+  const std::vector<Objective>& heads = session.recipe().objectives;
+  std::vector<float> rows;
   for_each_step(session, examples, {Mode::predict, examples.size(), session.batch(), INT64_MAX}, 0,
                 progress, start_inference, [&](const CompiledStep& step, const MicroBatch& piece) {
-                  const int64_t count = piece.kind.batch;
-                  float* corner = &rows[piece.first * row_size];
-                  for (const int output : step.prediction_outputs) {
-                    const std::span<const float> head = step.executable->output(output);
-                    const int64_t width = std::ssize(head) / count;
-                    for (int64_t n = 0; n < count; ++n) {
-                      std::copy_n(&head[n * width], width, corner + n * row_size);
-                    }
-                    corner += width;
-                  }
+                  if (heads.size() == 1 && !heads[0].scaling)
+                    return take(piece.first, step.executable->output(step.prediction_outputs[0]));
+                  join_heads(step, session.spec(), piece.kind.batch, rows);
+                  take(piece.first, rows);
                 });
-  return rows;
 }
 
 }  // namespace enginebench

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/data/examples.h"
-#include "runtime/training/session.h"
+#include "runtime/training/accuracy.h"
 
 // An epoch is one pass over a set of examples, in batches of the session's size and a last short
 // one. Replicas divide each batch of training among them, and a set to evaluate as a whole.
@@ -22,6 +22,7 @@ struct Score {
   double loss = 0;
   std::optional<double> accuracy;
   double seconds_waited = 0;  // for data
+  Confusion confusion = {};   // of this replica's examples, if one output classifies them
 };
 
 // How far an epoch of training has come.
@@ -38,8 +39,9 @@ double train_on(Session& session, const Examples& examples, int64_t slice, Epoch
 // A stop signal ends these early, and their result is then of no use.
 Score evaluate(const Session& session, const Examples& examples, const Progress& progress = {},
                int64_t slice = INT64_MAX);
-// One row for each example, with the heads side by side.
-std::vector<float> predict(const Session& session, const Examples& examples,
-                           const Progress& progress = {});
+// Is given a batch at a time: one row for each example, with the heads side by side.
+using TakeRows = std::function<void(int64_t first_example, std::span<const float> rows)>;
+void predict(const Session& session, const Examples& examples, const TakeRows& take,
+             const Progress& progress = {});
 
 }  // namespace enginebench

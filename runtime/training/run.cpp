@@ -3,20 +3,6 @@
 #include "runtime/files/atomic_file.h"
 
 namespace enginebench {
-namespace {
-
-// A run that has come to its own end goes on to the usual one. How the loss is shown is no part of
-// training, and so is not carried over.
-void renew_for_resuming(const TrainingProgress& progress, ModelSpec& spec) {
-  const Recipe usual = default_recipe(spec);
-  Stopping& stopping = spec.recipe.stopping;
-  if (progress.epochs_done >= stopping.epochs || progress.has_stalled(stopping))
-    stopping = {usual.stopping.epochs, usual.stopping.patience, usual.stopping.min_delta,
-                stopping.keeps_best};
-  spec.recipe.reports_weight_decay = usual.reports_weight_decay;
-}
-
-}  // namespace
 
 Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
     : options_(options),
@@ -26,26 +12,15 @@ Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
   const CheckpointOptions& files = options.checkpoint;
   // Before the file is read, so that no other run changes it in between.
   if (files.save) writer_.emplace(*files.save, rank_.replication.rank);
-  CheckpointUse use =
-      purpose == Purpose::inference ? CheckpointUse::inference : CheckpointUse::starting_point;
   if (files.resume && std::filesystem::exists(files.save.value())) {
     resumed_.emplace(*files.save);
-    use = purpose == Purpose::training ? CheckpointUse::training : CheckpointUse::benchmark;
   } else if (files.weights) {
     weights_.emplace(*files.weights);
   }
   if (files.resume && !resumed_ && !files.may_be_absent)
     note_(fmt::format("there is no {} to resume yet, so training starts at the beginning",
                       files.save->string()));
-
-  spec_ = choose_model(options.model, resumed_ ? &*resumed_ : weights_ ? &*weights_ : nullptr, use);
-  options_.model.own.reset();
-  if (use == CheckpointUse::training) {
-    record_.emplace(*resumed_, "--init_from=" + resumed_->path());
-    renew_for_resuming(record_->progress(), spec_);
-  }
-  apply_options(options.recipe, options.device.precision, spec_.recipe, note_);
-  check_spec(spec_);
+  open_model();
 
   device_ = open_device(rank_.device, note_);
   require_same_device(device_, group);
@@ -54,7 +29,6 @@ Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
 SessionPlan Run::plan_for(std::function<std::vector<StepKind>(int64_t)> kinds) const {
   SessionPlan plan{.kinds = std::move(kinds),
                    .budget = rank_.budget,
-                   .weights = weights_ ? weights_->reader(spec_.model.name) : ReadVariable(),
                    .saves = writer_.has_value(),
                    .loads = weights_ || resumed_,
                    .other_bytes = decoding_bytes_,
@@ -64,17 +38,11 @@ SessionPlan Run::plan_for(std::function<std::vector<StepKind>(int64_t)> kinds) c
   return plan;
 }
 
-Session& Run::open_session(const SessionPlan& plan) {
+Session& Run::open_session(SessionPlan plan) {
+  if (!plan.weights) plan.weights = starting_weights();
   Session& session = (plan.trains() ? training_ : inference_).emplace(backend(), spec_, plan);
   if (weights_) note_unused_tensors(*weights_);
   return session;
-}
-
-void Run::note_unused_tensors(const Checkpoint& checkpoint) const {
-  const std::vector<std::string> unused = checkpoint.unused_tensors(spec_.model);
-  if (unused.empty()) return;
-  note_(fmt::format("{} has no use for {} of the tensors in {}, such as {}", spec_.model.name,
-                    unused.size(), checkpoint.path(), unused.front()));
 }
 
 void Run::prepare_inference(Mode mode, const DataSize& data) {
@@ -100,8 +68,19 @@ Score Run::evaluate(const Examples& examples, const Progress& progress) {
   return enginebench::evaluate(inference_on(Mode::evaluate, examples), examples, progress);
 }
 
-std::vector<float> Run::predict(const Examples& examples, const Progress& progress) {
-  return enginebench::predict(inference_on(Mode::predict, examples), examples, progress);
+void Run::predict(const Examples& examples, const TakeRows& take, const Progress& progress) {
+  enginebench::predict(inference_on(Mode::predict, examples), examples, take, progress);
+}
+
+std::vector<float> Run::predict(const Examples& examples) {
+  const int64_t values = examples.count() * spec_.model.total_output_width();
+  budget().require(values * int64_t{sizeof(float)}, "keeping all predictions");
+  std::vector<float> all;
+  all.reserve(values);
+  predict(examples, [&](int64_t /*first*/, std::span<const float> rows) {
+    all.insert(all.end(), rows.begin(), rows.end());
+  });
+  return all;
 }
 
 Metadata Run::progress_metadata() const {

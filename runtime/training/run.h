@@ -33,6 +33,7 @@ struct DataOptions {
   std::vector<std::filesystem::path> paths;
   std::function<void(double share)> progress = {};
   bool checks_photos = true;  // see DataRequest
+  TableOptions table = {};
 };
 
 struct EpochResult {
@@ -54,7 +55,8 @@ class TrainObserver {
 
 // One model on one device, from its options to its results. The command and the library only
 // translate to this, so they choose devices, scale losses, resume and protect files alike.
-// Load the data first: it settles class names, preprocessing and the length of an epoch.
+// Load the data first: it settles the model's size and classes, preprocessing and the length of an
+// epoch.
 class Run {
  public:
   enum class Purpose { training, benchmark, inference };
@@ -65,6 +67,7 @@ class Run {
   Run& operator=(const Run&) = delete;
 
   const ModelSpec& spec() const { return spec_; }
+  const MemoryBudget& budget() const { return rank_.budget; }
   const Device& device() const { return device_; }
   const Backend& backend() const { return *device_.backend; }
   // Once there is one: that of training, or else that of inference.
@@ -88,7 +91,7 @@ class Run {
   // The most examples that one step takes.
   int64_t slice() const { return slice_; }
   // After prepare_training. If these throw, nothing has changed.
-  void load_weights(const std::filesystem::path& path);
+  void load_weights(const std::filesystem::path& path, bool keeps_last_layer = false);
   void resume(const std::filesystem::path& path);
 
   // run_bench.cpp. Without examples it takes synthetic ones. It does not save.
@@ -98,7 +101,9 @@ class Run {
   // Inference, on the latest weights. The first call checks that its steps fit.
   void prepare_inference(Mode mode, const DataSize& data);
   Score evaluate(const Examples& examples, const Progress& progress = {});
-  std::vector<float> predict(const Examples& examples, const Progress& progress = {});
+  void predict(const Examples& examples, const TakeRows& take, const Progress& progress = {});
+  // All rows at once, if they fit in memory.
+  std::vector<float> predict(const Examples& examples);
 
   // To the options' file, if they name one.
   void save();
@@ -106,11 +111,19 @@ class Run {
   void save_as(const std::filesystem::path& path);
 
  private:
-  DataRequest request_for(const DataOptions& data) const;
+  // run_model.cpp
+  void open_model();
+  // Makes `spec_` the chosen model with the user's options.
+  void settle_spec(const Notify& note);
+  void fit_model(const DataOutline& data);
+  // Unset without a file. It notes which tensors do not come from that.
+  ReadVariable starting_weights();
+
+  DataRequest request_for(const DataOptions& data);
   void fit_to(const Examples& examples);
   void cache(const TrainingData& data, Session& session) const;
   SessionPlan plan_for(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
-  Session& open_session(const SessionPlan& plan);
+  Session& open_session(SessionPlan plan);
   Session& inference_on(Mode mode, const Examples& examples);
   void note_unused_tensors(const Checkpoint& checkpoint) const;
   void resume_from(const Checkpoint& checkpoint, TrainingRecord record);
@@ -124,7 +137,10 @@ class Run {
   std::optional<CheckpointWriter> writer_;
   std::optional<Checkpoint> weights_;
   std::optional<Checkpoint> resumed_;
+  ModelSpec chosen_;  // before the options of its recipe
   ModelSpec spec_;
+  bool awaits_model_ = false;       // the data is to choose it, and those two only stand in
+  bool has_other_classes_ = false;  // than the weights that it starts from
   Rank rank_;
   Device device_;
   std::shared_ptr<DataReport> report_ = std::make_shared<DataReport>();

@@ -39,6 +39,7 @@ BenchResult Run::bench(const BenchOptions& options, const std::optional<Examples
   // The steps of a resumed run count, as they do in tf_cnn_benchmarks.
   TimingOptions timing = options.timing;
   timing.steps = wanted_steps(options, session) - session.steps_trained();
+  session.set_steps_planned(wanted_steps(options, session) + timing.warmup_steps);
   if (timing.steps <= 0)
     throw bad_input(
         "{} has been trained for {} steps, which count towards --num_batches; raise that, or use "

@@ -3,10 +3,22 @@
 
 namespace enginebench {
 
-DataRequest Run::request_for(const DataOptions& data) const {
+DataRequest Run::request_for(const DataOptions& data) {
+  const auto fit = [this](const DataOutline& outline) -> const ModelSpec& {
+    fit_model(outline);
+    return spec_;
+  };
+  const bool may_change = purpose_ != Purpose::inference || spec_.model.takes_tokens();
+  // A number of classes says whether a table's target is one.
+  TableOptions table = data.table;
+  if (const auto classes = options_.model.options.classes) table.classifies = classes > 1;
+  if (options_.model.classes_from_data) table.classifies = true;
   return {.paths = data.paths,
           .model = DataSpec::of(spec_),
           .budget = rank_.budget,
+          .fit_model = may_change ? fit : decltype(DataRequest::fit_model)(),
+          .takes_any_kind = awaits_model_,
+          .table = table,
           .threads = rank_.device.cpu_threads(),
           .augmentations = spec_.recipe.augmentations,
           .checks_photos = data.checks_photos,
@@ -45,6 +57,8 @@ TrainingData Run::load_training_data(const DataOptions& options) {
   TrainingData data =
       enginebench::load_training_data(request_for(options), recipe.validation_split,
                                       shuffles ? std::optional(recipe.seed) : std::nullopt);
+  if (options.table.target && !recipe.preprocessing.table)
+    throw bad_input("--target is for a table in a CSV file; leave it out");
   fit_to(data.train);
   if (data.validation.count() > 0) fit_to(data.validation);
   if (data.validation_part && options_.recipe.validation_split)

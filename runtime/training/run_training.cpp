@@ -8,6 +8,7 @@
 #include "runtime/host/stop_signal.h"
 #include "runtime/training/agreement.h"
 #include "runtime/training/run.h"
+#include "runtime/training/transfer.h"
 
 namespace enginebench {
 namespace {
@@ -101,9 +102,11 @@ void Run::resume(const std::filesystem::path& path) {
   own_files_.insert(resolved(path));
 }
 
-void Run::load_weights(const std::filesystem::path& path) {
+void Run::load_weights(const std::filesystem::path& path, bool keeps_last_layer) {
   const Checkpoint checkpoint(path);
-  checkpoint.load_weights(training_.value());
+  checkpoint.load_weights(training_.value(), keeps_last_layer
+                                                 ? new_tensors(spec_.model, checkpoint, true)
+                                                 : std::set<std::string>());
   note_unused_tensors(checkpoint);
   record_.reset();
   inference_is_stale_ = true;
@@ -114,6 +117,8 @@ void Run::begin_epochs(const TrainingData& data) {
   prepare_training(data.train.size(), validation);
   if (record_) record_->require_same_data(data, training_->global_batch());
   record_.reset();
+  training_->set_steps_planned(spec_.recipe.stopping.epochs *
+                               ceil_div(data.train.count(), training_->global_batch()));
   training_->compile(steps_of_training(data.train.size(), validation, training_->batch(), slice_,
                                        rank_.replication));
   inference_is_stale_ = true;

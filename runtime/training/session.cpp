@@ -22,7 +22,22 @@ void return_freed_memory() {
 #endif
 }
 
+void save_state_like_its_weights(std::vector<Variable>& variables) {
+  for (const Variable& weights : variables) {
+    if (!weights.is_weight() || !weights.is_saved_transposed) continue;
+    const std::string prefix = fmt::format("optimizer.{}.", weights.name);
+    for (Variable& state : variables)
+      state.is_saved_transposed |= state.name.starts_with(prefix) && state.type == weights.type;
+  }
+}
+
 }  // namespace
+
+std::vector<float> initial_values(const Variable& variable, uint64_t seed) {
+  std::vector<float> values(variable.type.elements());
+  variable.initializer.fill(values, seed, variable.name);
+  return values;
+}
 
 Session::Session(const Backend& backend, ModelSpec spec, const SessionPlan& plan)
     : backend_(&backend),
@@ -33,13 +48,12 @@ Session::Session(const Backend& backend, ModelSpec spec, const SessionPlan& plan
       replicas_(plan.group) {
   Graph graph = build_step(spec_, main_kind_, replication_).graph;
   variables_ = graph.variables();
+  save_state_like_its_weights(variables_);
   if (!trains()) inference_.emplace(std::move(graph));
   state_ = backend.create_state(inference_ ? inference_->graph().variables() : variables_);
 
   const ReadVariable initial = [seed = recipe().seed](const Variable& variable) {
-    std::vector<float> values(variable.type.elements());
-    variable.initializer.fill(values, seed, variable.name);
-    return values;
+    return initial_values(variable, seed);
   };
   // Zeros are there already, and take no memory until a step needs it.
   for (const Variable& variable : variables_) {
@@ -96,12 +110,13 @@ void Session::compile(const std::vector<StepKind>& kinds) {
 }
 
 double Session::learning_rate(int64_t step) const {
-  return recipe().learning_rate.at(step, global_batch(), recipe().dataset_size);
+  return recipe().learning_rate.at(step, global_batch(), recipe().dataset_size, steps_planned_);
 }
 
-void Session::start_training(const CompiledStep& step, int64_t first_example) {
+void Session::start_training(const CompiledStep& step, int64_t first_example,
+                             int64_t counted_labels) {
   step.executable->run({static_cast<float>(learning_rate(steps_trained_)), steps_trained_,
-                        recipe().seed, first_example, replicas_.group()});
+                        recipe().seed, first_example, replicas_.group(), counted_labels});
   if (step.ends_batch) ++steps_trained_;
 }
 

@@ -19,6 +19,9 @@ struct CompiledStep {
   float loss() const { return loss_output ? executable->output(*loss_output)[0] : 0; }
 };
 
+// What a variable holds before any training.
+std::vector<float> initial_values(const Variable& variable, uint64_t seed);
+
 // A model's variables on a device, and the compiled steps that share them. A session for inference
 // holds only the weights, folded and packed.
 class Session {
@@ -48,6 +51,8 @@ class Session {
   void share_variables(Variable::Kind kind) const;
   int64_t steps_trained() const { return steps_trained_; }
   void set_steps_trained(int64_t steps) { steps_trained_ = steps; }
+  // Of the whole run, over which a cosine falls.
+  void set_steps_planned(int64_t steps) { steps_planned_ = steps; }
 
   // It is compiled at the first call. None may be larger than the plan's.
   const CompiledStep& step(const StepKind& kind) const;
@@ -57,8 +62,9 @@ class Session {
   void compile(const std::vector<StepKind>& kinds);
 
   // Starts a training step on its inputs. Those of the next can be set while it runs.
-  // A slice of a batch says where in it it starts.
-  void start_training(const CompiledStep& step, int64_t first_example = 0);
+  // A slice of a batch says where in it it starts, and how many of the batch's tokens have labels.
+  void start_training(const CompiledStep& step, int64_t first_example = 0,
+                      int64_t counted_labels = 0);
   // Waits for that step. Returns the loss of the whole global batch at its last slice, and 0
   // before. Throws if that is not finite.
   float finish_training(const CompiledStep& step);
@@ -76,6 +82,7 @@ class Session {
   Replicas replicas_;
   float loss_of_slices_ = 0;
   int64_t steps_trained_ = 0;
+  int64_t steps_planned_ = 0;
   std::vector<Variable> variables_;
   std::optional<InferenceGraph> inference_;
   ReadVariable unfolded_;

@@ -33,14 +33,16 @@ Json schedule_json(const Recipe& recipe) {
   const LearningRate& schedule = recipe.learning_rate;
   Json changes = Json::array();
   for (const auto& [epoch, rate] : schedule.changes) changes.push_back({epoch, rate});
-  return {{"initial", schedule.initial},
-          {"changes", changes},
-          {"warmup_epochs", schedule.warmup_epochs},
-          {"epochs_per_decay", schedule.epochs_per_decay},
-          {"decay_factor", schedule.decay_factor},
-          {"minimum", schedule.minimum},
-          {"reference_batch", schedule.reference_batch},
-          {"examples_per_epoch", recipe.dataset_size}};
+  Json json = {{"initial", schedule.initial},
+               {"changes", changes},
+               {"warmup_epochs", schedule.warmup_epochs},
+               {"epochs_per_decay", schedule.epochs_per_decay},
+               {"decay_factor", schedule.decay_factor},
+               {"minimum", schedule.minimum},
+               {"reference_batch", schedule.reference_batch},
+               {"examples_per_epoch", recipe.dataset_size}};
+  if (schedule.cosine) json.update({{"cosine", true}, {"warmup_share", schedule.warmup_share}});
+  return json;
 }
 
 }  // namespace
@@ -55,6 +57,10 @@ Json settings_json(const Session& session, bool with_optimizer) {
     if (!recipe.learning_rate.is_constant()) settings["schedule"] = schedule_json(recipe);
     settings["gradient_clip"] = as_written(recipe.optimizer.gradient_clip);
     settings["weight_decay"] = as_written(recipe.optimizer.weight_decay);
+    if (recipe.optimizer.max_gradient_norm > 0)
+      settings["max_gradient_norm"] = as_written(recipe.optimizer.max_gradient_norm);
+    if (recipe.label_smoothing > 0)
+      settings["label_smoothing"] = as_written(recipe.label_smoothing);
     settings.update(optimizer_constants(recipe.optimizer));
     if (const LossScaling& scaling = recipe.loss_scaling; scaling.dynamic || scaling.scale != 1) {
       settings["fp16_loss_scale"] = as_written(scaling.scale);
@@ -68,6 +74,13 @@ Json settings_json(const Session& session, bool with_optimizer) {
   }
   if (options.dropout) settings["dropout"] = as_written(*options.dropout);
   if (options.throttle_range) settings["throttle_range"] = *options.throttle_range;
+  if (options.classes) settings["num_classes"] = *options.classes;
+  if (options.channels) settings["channels"] = *options.channels;
+  if (options.drop_path) settings["drop_path"] = as_written(*options.drop_path);
+  if (options.sequence_length) settings["sequence_length"] = *options.sequence_length;
+  if (options.hidden) settings["hidden"] = *options.hidden;
+  const auto frozen = std::ranges::count_if(model.graph.variables(), &Variable::is_frozen);
+  if (with_optimizer && model.zoo_options && frozen > 0) settings["frozen_tensors"] = frozen;
   if (const auto& crop = recipe.preprocessing.crop)
     settings["crop"] = {crop->top, crop->bottom, crop->left, crop->right};
   if (const auto centred = recipe.preprocessing.centred_pixels)

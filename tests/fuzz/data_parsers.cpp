@@ -20,7 +20,7 @@ void encode_as_data(const Array& array) {
   DataSpec model{"sum", {3}, {{{{op::LossKind::squared_error}}, 3}}};
   encode({array, array}, model, true, MemoryBudget());
   model.heads[0].loss.kind = op::LossKind::cross_entropy;
-  encode_labels(array, model);
+  encode_labels(array, array, model);
 }
 
 void read_as_idx(const std::string& input, const TemporaryFolder& folder) {

@@ -23,6 +23,8 @@ std::vector<Parser> all_parsers();
 // The parts of that list.
 std::vector<Parser> data_parsers();
 std::vector<Parser> result_parsers();
+Parser csv_parser();
+Parser config_parser();
 Parser checkpoint_parser();
 Parser flag_parser();
 

@@ -22,6 +22,27 @@ TEST(Models, OfKerasHaveThePublishedSizes) {
   }
 }
 
+TEST(Models, OfTimmAndTransformersHaveTheirParameterCounts) {
+  for (const auto& [name, parameters] :
+       std::map<std::string, int64_t>{{"resnet18", 11689512},
+                                      {"mobilenet_v3_large", 5483032},
+                                      {"efficientnet_b0", 5288548},
+                                      {"convnext_tiny", 28589128},
+                                      {"vit_small", 22050664},
+                                      {"vit_base", 86567656},
+                                      {"bert_base", 109483778},
+                                      {"gpt2", 124439808}})
+    EXPECT_EQ(parameter_count(make_model(name).model.graph.variables()), parameters) << name;
+}
+
+TEST(LearningRate, RisesAndThenFallsAlongACosine) {
+  const auto at = [](int64_t step) { return LearningRate::with_cosine(2).at(step, 1, 10, 100); };
+  EXPECT_DOUBLE_EQ(at(0), 0.2);
+  EXPECT_DOUBLE_EQ(at(10), 2);
+  EXPECT_DOUBLE_EQ(at(40), 1.5);
+  EXPECT_DOUBLE_EQ(at(100), 0);
+}
+
 TEST(Models, DonkeyDropsOutAfterSevenLayersInTrainingOnly) {
   const auto rates = [](Mode mode) {
     std::vector<float> found;

@@ -6,6 +6,7 @@
 
 #include "runtime/data/transforms/donkey_style.h"
 #include "runtime/data/transforms/photo_style.h"
+#include "runtime/data/transforms/pillow_style.h"
 #include "runtime/data/transforms/resample.h"
 #include "runtime/files/bad_record.h"
 #include "runtime/formats/images/decode.h"
@@ -166,6 +167,22 @@ TEST(TfRecord, TheChecksumIsCastagnolis) {
   EXPECT_EQ(example.encoded, "bytes");
   EXPECT_EQ(example.label, 615);
   EXPECT_THAT(example.objects, ElementsAre(testing::FieldsAre(0.25, 0.5, 0.5, 0.25)));
+}
+
+// The bytes are those that Pillow 12 gives.
+TEST(PillowStyle, ResizesAndCropsToTheSameBytes) {
+  Image photo({7, 10});
+  for (size_t i = 0; i < photo.bytes.size(); ++i) photo.bytes[i] = static_cast<uint8_t>(i * i * 7);
+  const auto view = [&](const Resizing& resizing) {
+    return resized_middle(photo, {2, 2}, resizing).bytes;
+  };
+  using Bytes = std::vector<uint8_t>;
+  EXPECT_EQ(view({Interpolation::bicubic, 0.5}),
+            (Bytes{153, 169, 126, 130, 173, 81, 122, 124, 151, 173, 126, 123}));
+  EXPECT_EQ(view({Interpolation::bilinear, 1, false}),
+            (Bytes{118, 132, 138, 136, 160, 133, 119, 115, 143, 158, 143, 110}));
+  EXPECT_EQ(view({Interpolation::lanczos, 0.1}),
+            (Bytes{114, 16, 107, 118, 27, 32, 76, 20, 129, 77, 28, 36}));
 }
 
 }  // namespace

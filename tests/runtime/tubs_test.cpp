@@ -19,7 +19,8 @@ using testing::Pair;
 class Tubs : public testing::Test {
  protected:
   std::vector<float> steering_in(const std::vector<std::filesystem::path>& paths) {
-    const DataRequest request{paths, model, MemoryBudget(), 2};
+    const DataRequest request{
+        .paths = paths, .model = model, .budget = MemoryBudget(), .threads = 2};
     report = request.report;
     const Examples examples = load_examples(request, Wanted::train, true);
     return examples.labels<float>(0, examples.count())[0];

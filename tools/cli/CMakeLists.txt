@@ -1,11 +1,14 @@
 add_library(enginebench_cli STATIC
+  answers.cpp
   arguments.cpp
   bench_command.cpp
   bench_printer.cpp
+  class_scores.cpp
   compare_command.cpp
   console.cpp
   data_summary.cpp
   doctor_command.cpp
+  eval_command.cpp
   export_command.cpp
   flag_combinations.cpp
   flag_files.cpp
@@ -14,11 +17,12 @@ add_library(enginebench_cli STATIC
   help.cpp
   models_command.cpp
   output_paths.cpp
+  predict_command.cpp
   replica_summary.cpp
   report_command.cpp
   result_document.cpp
   run_summary.cpp
-  scoring_commands.cpp
+  scoring.cpp
   sweep_command.cpp
   sweep_plan.cpp
   tf_flags.cpp

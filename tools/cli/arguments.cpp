@@ -114,6 +114,8 @@ class Scanner {
       options_.files.emplace_back(word);
     } else if (options_.command_was_named && !settings_.empty() && settings_.back().name == "tub") {
       settings_.push_back({"tub", std::string(word)});  // as in donkey train, and from a shell's *
+    } else if (options_.command == Command::predict && !lowered.ends_with(".safetensors")) {
+      settings_.push_back({"data_dir", std::string(word)});
     } else if (options_.command_was_named) {
       throw bad_input("unexpected argument '{0}'; values go with a flag, as in --{1}={0}", word,
                       lowered.ends_with(".safetensors") ? checkpoint_flag() : "data_dir");

@@ -62,6 +62,8 @@ ExitCode bench_command(const Options& options, Group* group, Console& console) {
   document["loss_type"] = loss_title(session.recipe());
   document["flops_per_image"] = session.main_step().flops_per_example;
   document["images_per_sec"] = result.images_per_sec;
+  if (session.spec().model.takes_tokens())
+    document["tokens_per_sec"] = result.images_per_sec * tokens_in_an_example(session.spec());
   if (options.json) {
     document["step_seconds"] = result.step_seconds;
     document["losses"] = result.losses;

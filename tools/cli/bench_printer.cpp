@@ -92,6 +92,8 @@ void BenchPrinter::total(const BenchResult& result, const ReplicaSummary& summar
   }
   const auto flops = static_cast<double>(run_.session().main_step().flops_per_example);
   console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
+  if (const double tokens = tokens_in_an_example(run_.spec()); tokens > 0)
+    console_.field("Tokens/sec", fmt::format("{:.1f}", result.images_per_sec * tokens));
   console_.field("GFLOP/s", fmt::format("{:.1f}", result.images_per_sec * flops / 1e9));
   summary.print(console_);
   if (run_.session().memory().gpu > 0) {

@@ -31,6 +31,8 @@ void Console::require_written() const {
     throw unavailable("cannot write the results to stdout: {}", std::strerror(write_error_));
 }
 
+bool Console::shows_results_on_terminal() const { return isatty(fileno(results_)) != 0; }
+
 void Console::profile(const std::vector<OpTiming>& timings) {
   double total = 0;
   size_t layer_width = 5;

@@ -39,6 +39,8 @@ class Console {
   void mute() { is_mute_ = true, on_terminal_ = false; }
   bool is_mute() const { return is_mute_; }
 
+  bool shows_results_on_terminal() const;
+
   void profile(const std::vector<OpTiming>& timings);
 
   // A bar with the time left, on a terminal only. The clock starts at the first call.

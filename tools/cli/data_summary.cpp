@@ -9,11 +9,18 @@ namespace enginebench::cli {
 std::vector<std::pair<std::string, std::string>> data_fields(const DataReport& report) {
   constexpr size_t kMostClassesShown = 30;
   std::vector<std::pair<std::string, std::string>> fields;
+  constexpr size_t kMostPartsShown = 10;
+  int64_t in_other_parts = 0;
   for (const DataReport::PartRead& part : report.parts) {
+    if (fields.size() == kMostPartsShown) {
+      in_other_parts += part.examples;
+      continue;
+    }
     const std::string which = part.is_whole ? "" : fmt::format("{} part, ", title_of(part.subset));
     fields.emplace_back(
         "Data", fmt::format("{}{} in {}", which, counted(part.examples, "example"), part.origin));
   }
+  if (in_other_parts > 0) fields.emplace_back("Data", counted(in_other_parts, "more example"));
   std::vector<std::string> classes;
   classes.reserve(report.classes.size());
   for (const DataReport::Class& each : report.classes)
@@ -28,6 +35,19 @@ std::vector<std::pair<std::string, std::string>> data_fields(const DataReport& r
                                                                count - classes.size())
                                                  : ""));
   return fields;
+}
+
+std::string list_of_columns(const TableSchema& table) {
+  constexpr size_t kMostShown = 30;
+  std::vector<std::string> names;
+  for (const TableColumn& column :
+       std::span(table.columns).first(std::min(table.columns.size(), kMostShown)))
+    names.push_back(column.categories.empty()
+                        ? column.name
+                        : fmt::format("{} ({} categories)", column.name, column.width()));
+  const size_t more = table.columns.size() - names.size();
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 void show_data(const DataReport& report, Console& console) {

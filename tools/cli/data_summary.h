@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/preprocessing.h"
 #include "runtime/data/data_report.h"
 #include "runtime/files/json.h"
 #include "tools/cli/console.h"
@@ -10,6 +11,8 @@ namespace enginebench::cli {
 // A header's names and values: one for each part that was read, and one for the classes.
 std::vector<std::pair<std::string, std::string>> data_fields(const DataReport& report);
 
+// Such as "area, district (3 categories)".
+std::string list_of_columns(const TableSchema& table);
 void show_data(const DataReport& report, Console& console);
 
 // It names no path.

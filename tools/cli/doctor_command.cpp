@@ -15,7 +15,7 @@ ExitCode doctor_command(const Options& options, Console& console) {
   if (options.against)
     other = doctor::facts_in(read_result(*options.against), options.against->string());
   doctor::Examination request{options.run.device, MemoryBudget(options.run.memory_limit),
-                              options.run.model.name, options.data,
+                              options.run.model, options.data,
                               [&](double share) { console.progress(share); }};
   request.device.gpu.warn = console.notifier();
   doctor::Facts facts = doctor::examine(request);

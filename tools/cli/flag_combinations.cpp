@@ -13,7 +13,7 @@ void settle_eval(Options& options) {
   }
   if (options.bench.forward_only)
     throw bad_input("--eval and --forward_only exclude each other; give only one");
-  if (!options.tf.train_dir && !options.run.checkpoint.weights)
+  if (!options.tf.train_dir && !options.run.checkpoint.weights && !options.run.model.folder)
     throw bad_input("--eval needs the --train_dir of an earlier run, or --init_from=FILE");
   if (options.run.checkpoint.save) throw bad_input("--eval trains nothing; leave out --save");
   options.bench.forward_only = options.bench.timing.scores_every_step = true;
@@ -84,6 +84,12 @@ void check_compare(const Options& options) {
 
 void settle_combinations(Options& options) {
   if (options.help || options.help_tf_flags || options.version) return;
+  const ModelChoice& model = options.run.model;
+  if (model.name && model.folder)
+    throw bad_input("{} holds a model of its own; leave out --model={}", model.folder->string(),
+                    *model.name);
+  if (model.classes_from_data && options.command == Command::bench && options.data.empty())
+    throw bad_input("--num_classes=auto counts the classes of a --data_dir; give one, or a number");
   settle_eval(options);
   if (options.run.device.conv_kernels == ConvKernels::winograd && !options.run.device.winograd)
     throw bad_input("--conv_kernels=winograd contradicts --nowinograd; give one of them");

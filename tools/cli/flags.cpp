@@ -4,6 +4,9 @@
 
 #include "core/error.h"
 #include "models/zoo/catalog.h"
+#include "runtime/data/outline.h"
+#include "runtime/files/text.h"
+#include "runtime/training/hub/model_folder.h"
 
 namespace enginebench::cli {
 namespace {
@@ -34,7 +37,47 @@ void set_isa(O o, V v) {
 }
 
 void set_model(O o, V v) {
-  o.run.model.name = model_names()[choose("model", v.text(), model_names())];
+  // The zoo's name wins, and ./NAME is the folder.
+  std::error_code absent;
+  const bool is_path =
+      v.text().find('/') != std::string_view::npos || std::filesystem::exists(v.text(), absent);
+  if (!is_path || is_in_zoo(lower_case(v.text()))) {
+    o.run.model.name = model_names()[choose("model", v.text(), model_names())];
+  } else if (std::filesystem::is_directory(v.path(), absent)) {
+    o.run.model.folder = v.path();
+  } else if (std::filesystem::exists(v.path(), absent)) {
+    throw bad_input(
+        "--model takes a name or a folder, and {} is a file; give a checkpoint with --checkpoint "
+        "or --init_from, or the folder that holds config.json",
+        v.text());
+  } else {
+    throw bad_input(
+        "there is no folder {}; enginebench downloads nothing, so fetch the model's config.json "
+        "and model.safetensors with a hub's client",
+        v.text());
+  }
+}
+
+void set_weights(O o, V v) {
+  (is_model_folder(v.path()) ? o.run.model.folder : o.run.checkpoint.weights) = v.path();
+}
+
+void set_classes(O o, V v) {
+  o.run.model.classes_from_data = lower_case(v.text()) == "auto";
+  if (!o.run.model.classes_from_data) o.run.model.options.classes = v.integer(1, kMostClasses);
+}
+
+void set_hidden(O o, V v) {
+  constexpr size_t kMostLayers = 1000;
+  std::vector<int64_t>& widths = o.run.model.options.hidden.emplace();
+  if (lower_case(v.text()) == "none") return;
+  for (const std::string_view part : split(v.text(), ','))
+    widths.push_back(FlagValue(v.flag(), part).integer(1, 1 << 20));
+  if (widths.size() > kMostLayers) v.refuse(fmt::format("up to {} layers", kMostLayers));
+}
+
+void append_list(std::vector<std::string>& list, V v) {
+  for (const std::string_view part : split(v.text(), ',')) list.emplace_back(trimmed(part));
 }
 
 void add_data(O o, V v) { std::ranges::copy(v.paths(), std::back_inserter(o.data)); }
@@ -134,7 +177,7 @@ double percent(V v) {
 void handled_by_parser(O /*o*/, V /*v*/) {}
 
 constexpr Flag kFlags[] = {
-    {"model", "NAME", kComputing, "by default that of the checkpoint, or else mnist_mlp; `enginebench models` lists them", set_model},
+    {"model", "NAME", kComputing, "one that `enginebench models` lists, or a folder of timm or transformers; by default the checkpoint or the data decides", set_model},
     {"device", "auto|cpu|gpu|reference", kComputing, "where to run; gpu never falls back",
      [](O o, V v) { o.run.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
     {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kComputing,
@@ -179,6 +222,10 @@ constexpr Flag kFlags[] = {
     {"image_size", "HxW", kRunning | kExport | only(Command::models),
      "another input size for a convolutional model",
      [](O o, V v) { o.run.model.options.image_size = v.image_size(); }},
+    {"sequence_length", "N", kRunning | only(Command::models), "the tokens of an example; by default the data's, or the model's own",
+     [](O o, V v) { o.run.model.options.sequence_length = v.integer(1, 1 << 20); }},
+    {"num_classes", "auto|N", kRunning | kExport | only(Command::models), "the outputs of the last layer; auto counts the data's classes, and 1 learns a number", set_classes},
+    {"hidden", "N,M,...", kRunning | only(Command::models), "the widths of an mlp's hidden layers, or none (64,64)", set_hidden},
     {"throttle_range", "R", kRunning | kExport,
      "the car's MODEL_CATEGORICAL_MAX_THROTTLE_RANGE, for donkey_categorical (0.8)",
      [](O o, V v) {
@@ -190,14 +237,26 @@ constexpr Flag kFlags[] = {
 {"distortions", "", kRunning, "varies the colours of photos in training", [](O o, V v) { o.run.recipe.distortions = v.boolean(); }},
 {"dropout", "RATE", kRunning, "the share of units that training drops",
      [](O o, V v) { o.run.model.options.dropout = v.fraction(); }},
-    {"optimizer", "sgd|momentum|rmsprop|adam", kTraining, "by default the model's own",
+    {"drop_path", "RATE", kTraining, "stochastic depth: how often training skips the last block",
+     [](O o, V v) { o.run.model.options.drop_path = v.fraction(); }},
+    {"freeze", "PATTERN", kTraining, "layers that do not train, such as conv1,layer1 or backbone; repeatable",
+     [](O o, V v) { append_list(o.run.model.frozen, v); }, true},
+    {"label_smoothing", "S", kTraining, "the share of each label that training spreads over all classes",
+     [](O o, V v) { o.run.recipe.label_smoothing = v.fraction(); }},
+    {"optimizer", "sgd|momentum|rmsprop|adam|adamw", kTraining, "by default the model's own",
      [](O o, V v) { o.run.recipe.optimizer = v.one_of<OptimizerKind>(kOptimizerNames); }},
     {"init_learning_rate", "RATE", kTraining, "by default the model's or the optimizer's own",
      [](O o, V v) { o.run.recipe.learning_rate = v.non_negative(); }},
-    {"weight_decay", "D", kTraining, "adds D/2 times the sum of squared parameters to the loss",
+    {"schedule", "constant|cosine", kTraining, "how the rate changes over the run; by default the model's own",
+     [](O o, V v) { o.run.recipe.cosine = v.one_of<size_t>(std::array<std::string_view, 2>{"constant", "cosine"}) == 1; }},
+    {"warmup", "SHARE", kTraining, "the share of a cosine schedule in which the rate rises (0.1)",
+     [](O o, V v) { o.run.recipe.warmup_share = v.fraction(); }},
+    {"weight_decay", "D", kTraining, "adds D/2 times the sum of squared parameters to the loss; adamw shrinks them instead",
      set_constant<&Optimizer::weight_decay, kNonNegative>},
     {"gradient_clip", "C", kTraining, "clamps each element of the gradient to -C..C",
      set_constant<&Optimizer::gradient_clip, kNonNegative>},
+    {"max_gradient_norm", "N", kTraining, "scales all gradients down together if their norm is above N",
+     set_constant<&Optimizer::max_gradient_norm, kNonNegative>},
     {"fp16_loss_scale", "S", kTraining,
      "multiplies the loss in a 16-bit type (128 in fp16, 1 in bf16)", set_loss_scale},
     {"fp16_enable_auto_loss_scale", "", kTraining,
@@ -229,13 +288,18 @@ constexpr Flag kFlags[] = {
 {"print_training_accuracy", "", kBench, "adds top-1 and top-5 columns",
      [](O o, V v) { o.bench.scores_training = v.boolean(); }},
 
-    {"data_dir", "PATH", kRunning | kDoctor, "tubs, folders of classes, TFRecords, IDX or NPZ; repeatable", add_data,
+    {"data_dir", "PATH", kRunning | kDoctor, "tubs, folders of classes, TFRecords, IDX, NPZ or CSV; repeatable", add_data,
      true},
     {"tub", "PATH", kRunning | kDoctor, "another name for --data_dir", add_data, true},
-    {"epochs", "N", kTrain, "the most passes over the data (15; 100 for Donkey Car)", [](O o, V v) { o.run.recipe.epochs = v.integer(1); }},
-{"patience", "N", kTrain, "stops after N epochs without a gain; 0 never does (0; 5 for Donkey Car)", [](O o, V v) { o.run.recipe.patience = v.integer(0); }},
+    {"target", "COLUMN", kRunning, "what to predict from the other columns of a CSV file", [](O o, V v) { o.table.target = trimmed(v.text()); }},
+    {"ignore_columns", "A,B", kTraining, "columns of that file not to learn from; repeatable", [](O o, V v) { append_list(o.table.ignored_columns, v); }, true},
+    {"decimal", "point|comma", kRunning, "the decimal mark of a CSV file, where its numbers leave a doubt",
+     [](O o, V v) { o.table.decimal_mark = v.one_of<DecimalMark>(std::array<std::string_view, 2>{"point", "comma"}); }},
+    {"top", "K", only(Command::predict), "shows the K likeliest classes of each example, as a table", [](O o, V v) { o.top = v.integer(1, 1000); }},
+    {"epochs", "N", kTrain, "the most passes over the data (15; 100 for Donkey Car and mlp; 3 or 5 to fine-tune)", [](O o, V v) { o.run.recipe.epochs = v.integer(1); }},
+{"patience", "N", kTrain, "stops after N epochs without a gain; 0 never does (0; 5 for Donkey Car; 10 for mlp)", [](O o, V v) { o.run.recipe.patience = v.integer(0); }},
 {"min_delta", "D", kTrain, "the fall in validation loss that is a gain (0; 0.0005 for Donkey Car)", [](O o, V v) { o.run.recipe.min_delta = v.non_negative(); }},
-{"keep_best", "", kTrain, "saves the best epoch's weights, not the last one's (on for Donkey Car)", [](O o, V v) { o.run.recipe.keep_best = v.boolean(); }},
+{"keep_best", "", kTrain, "saves the best epoch's weights, not the last one's (on for Donkey Car and mlp)", [](O o, V v) { o.run.recipe.keep_best = v.boolean(); }},
     {"shuffle", "", kTrain, "on by default; --noshuffle keeps the data's order",
      [](O o, V v) { o.run.recipe.shuffle = v.boolean(); }},
     {"validation_split", "F", kTrain, "the share held out of data that has no validation or test part (0.2)",
@@ -247,9 +311,9 @@ constexpr Flag kFlags[] = {
     {"resume", "", kTrain | kSweep, "goes on from the checkpoint at --save, or a sweep from its --json", [](O o, V v) { o.run.checkpoint.resume = v.boolean(); }},
 {"train_dir", "FOLDER", kRunning | kExport, "keeps the checkpoint there, and goes on from it", [](O o, V v) { o.tf.train_dir = v.path(); }},
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
-     [](O o, V v) { o.run.checkpoint.weights = v.path(); }},
-    {"checkpoint", "FILE", kScoring | kExport, "the model to use, with its weights", [](O o, V v) { o.run.checkpoint.weights = v.path(); }},
-    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.npy), export (.tflite) or report (.html) writes",
+     set_weights},
+    {"checkpoint", "FILE", kScoring | kExport, "the model to use, with its weights", set_weights},
+    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.csv or .npy), export (a folder or .tflite) or report (.html) writes",
      [](O o, V v) { o.output = v.path(); }},
     
 {"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},

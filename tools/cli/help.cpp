@@ -9,8 +9,10 @@ std::string_view summary_of(Command command) {
       "times training steps on synthetic data, or on --data_dir (the default)",
       "trains on --data_dir",
       "scores a --checkpoint on --data_dir",
-      "runs a --checkpoint on --data_dir",
-      "writes a Donkey Car --checkpoint as the .tflite file that the car loads",
+      "answers with a --checkpoint for photos, folders or other data: predict --checkpoint=FILE "
+      "PATHS",
+      "writes a --checkpoint as a folder for timm or transformers, or as a Donkey Car's .tflite "
+      "file",
       "says whether this host trains as fast as it should, and why not",
       "runs bench for each combination; any flag of bench may be a list, as in --isa=avx,avx2",
       "judges B against A: compare A.json B.json, or compare --a=COMMAND --b=COMMAND -- FLAGS",

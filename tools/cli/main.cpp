@@ -22,6 +22,7 @@ std::map<std::string, std::string> shared_settings(const Options& options) {
   for (const Setting& setting : options.settings) {
     if (!own.contains(setting.name)) settings["--" + setting.name] = setting.value;
   }
+  if (options.run.model.folder) settings["--model"] = "a folder";
   if (options.run.checkpoint.save) settings["--save"] = "a file";
   return settings;
 }

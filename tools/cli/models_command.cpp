@@ -8,10 +8,18 @@ namespace enginebench::cli {
 ExitCode models_command(const Options& options, Console& console) {
   const ModelChoice& wanted = options.run.model;
   std::vector<ModelSpec> models;
-  for (const std::string_view name : model_names()) {
-    if (wanted.name && wanted.name != name) continue;
-    const bool keeps_defaults = !wanted.name && !make_model(name).model.zoo_options->image_size;
-    models.push_back(make_model(name, keeps_defaults ? ZooOptions{} : wanted.options));
+  if (wanted.is_named())
+    models.push_back(choose_model(wanted, nullptr, CheckpointUse::starting_point));
+  for (const std::string_view name :
+       wanted.is_named() ? std::vector<std::string_view>() : model_names()) {
+    // Each takes the options that apply to it.
+    const ZooOptions usual = make_model(name).model.zoo_options.value();
+    const ZooOptions& given = wanted.options;
+    models.push_back(make_model(
+        name, {.image_size = usual.image_size ? given.image_size : std::nullopt,
+               .classes = usual.classes ? given.classes : std::nullopt,
+               .sequence_length = usual.sequence_length ? given.sequence_length : std::nullopt,
+               .hidden = usual.hidden ? given.hidden : std::nullopt}));
   }
 
   ResultDocument document(options);
@@ -20,7 +28,7 @@ ExitCode models_command(const Options& options, Console& console) {
   for (const auto& [model, recipe] : models) {
     const int64_t parameters = parameter_count(model.graph.variables());
     const int64_t macs = multiply_accumulates(model.graph);
-    console.line("{:<20}{:<15}{:>6}{:>13}{:>20}", model.name, to_string(model.input_shape()),
+    console.line("{:<19} {:<15}{:>6}{:>13}{:>20}", model.name, to_string(model.input_shape()),
                  recipe.batch_size, with_commas(parameters), with_commas(macs));
     document["models"].push_back({{"name", model.name},
                                   {"input_shape", model.input_shape()},

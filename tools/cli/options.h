@@ -81,6 +81,8 @@ struct Options {
   std::optional<int64_t> repeats;  // of those two
 
   std::vector<std::filesystem::path> data;
+  TableOptions table;
+  std::optional<int64_t> top;
   Wanted subset = Wanted::test_or_any;
   std::vector<std::filesystem::path> files;  // to compare or report
   std::optional<std::filesystem::path> against;

@@ -7,6 +7,7 @@
 #include "runtime/files/atomic_file.h"
 #include "runtime/formats/safetensors.h"
 #include "runtime/formats/tflite.h"
+#include "runtime/training/hub/model_folder.h"
 #include "tools/cli/flag_value.h"
 
 namespace enginebench::cli {
@@ -24,11 +25,12 @@ std::vector<Output> outputs_of(const Options& options) {
   std::vector<Output> outputs;
   if (options.run.checkpoint.save)
     outputs.push_back({"save", *options.run.checkpoint.save, ".safetensors"});
-  if (options.output) {
+  if (options.output && !writes_folder(options)) {
     outputs.push_back({"output", *options.output,
-                       options.command == Command::predict  ? ".npy"
-                       : options.command == Command::report ? ".html"
-                                                            : ".tflite"});
+                       writes_csv(options)                   ? ".csv"
+                       : options.command == Command::predict ? ".npy"
+                       : options.command == Command::report  ? ".html"
+                                                             : ".tflite"});
   }
   if (options.json.value_or("-") != "-") outputs.push_back({"json", *options.json, ".json"});
   return outputs;
@@ -80,7 +82,8 @@ void warn_of_ending(const Output& output, Console& console) {
   } else if (ending == ".json") {
     other_way = "; --json=FILE writes JSON";
   } else if (wants_table && output.ending == ".npy") {
-    other_way = "; without --output, the rows are printed as text";
+    other_way =
+        "; --output=FILE.csv writes a table, and without --output the rows are printed as text";
   } else if (wants_table && output.ending == ".json") {
     other_way = "; sweep --format=csv or markdown prints a table";
   } else if (ending == ".html") {
@@ -92,6 +95,17 @@ void warn_of_ending(const Output& output, Console& console) {
 }
 
 }  // namespace
+
+bool writes_csv(const Options& options) {
+  return options.command == Command::predict && options.output &&
+         lower_case(options.output->extension().string()) == ".csv";
+}
+
+bool writes_folder(const Options& options) {
+  std::error_code absent;
+  return options.command == Command::export_model && options.output &&
+         (!options.output->has_extension() || fs::is_directory(*options.output, absent));
+}
 
 void make_train_dir(const Options& options) {
   if (!options.tf.train_dir || !options.run.checkpoint.save) return;
@@ -125,6 +139,12 @@ void check_output_paths(const Options& options, Console& console) {
       if (&other != &output && !is_stream(output.path) &&
           resolved(output.path) == resolved(other.path))
         refuse_output(output, fmt::format("which --{} names too", other.flag));
+    }
+    // A model's folder is never changed, since a hub's client may share its files.
+    for (const char* name : {kHubConfig, kHubPreprocessor, kHubWeights}) {
+      const auto& folder = options.run.model.folder;
+      if (folder && resolved(output.path) == resolved(*folder / name))
+        refuse_output(output, "which is part of the --model");
     }
     // --save and export keep the file that they replace, even if training starts from that.
     const bool exports = options.command == Command::export_model && output.flag == "output";

@@ -15,4 +15,9 @@ Options with_json_on_stdout(Options options);
 // Only for a run that will save there.
 void make_train_dir(const Options& options);
 
+// Whether predict writes its answers to a CSV file.
+bool writes_csv(const Options& options);
+// Whether export writes a folder for timm or transformers.
+bool writes_folder(const Options& options);
+
 }  // namespace enginebench::cli

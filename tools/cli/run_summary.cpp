@@ -6,17 +6,23 @@
 namespace enginebench::cli {
 
 const RunOptions& with_checkpoint(const Options& options) {
-  if (options.run.checkpoint.weights) return options.run;
-  throw bad_input("{} needs --checkpoint=FILE, such as one from train --save=FILE",
-                  name_of(options.command));
+  if (options.run.checkpoint.weights || options.run.model.folder) return options.run;
+  throw bad_input(
+      "{} needs --checkpoint=FILE, such as one from train --save=FILE, or --model=FOLDER",
+      name_of(options.command));
 }
 
 DataOptions data_options(const Options& options, Console& console) {
   if (!options.data.empty())
-    return {options.data, [&console](double share) { console.progress(share); }};
+    return {options.data, [&console](double share) { console.progress(share); }, true,
+            options.table};
   throw bad_input(
-      "{} needs --data_dir=PATH: a tub, a folder of images or of IDX files, or an NPZ file",
+      "{} needs --data_dir=PATH: a tub, a folder of images or of IDX files, or an NPZ or CSV file",
       name_of(options.command));
+}
+
+double tokens_in_an_example(const ModelSpec& spec) {
+  return spec.model.takes_tokens() ? static_cast<double>(spec.model.input_shape()[0]) : 0;
 }
 
 std::vector<doctor::Finding> warn_of_host(const Run& run, bool has_replicas, Console& console) {

@@ -11,6 +11,9 @@ namespace enginebench::cli {
 const RunOptions& with_checkpoint(const Options& options);
 DataOptions data_options(const Options& options, Console& console);
 
+// 0 for a model that takes none.
+double tokens_in_an_example(const ModelSpec& spec);
+
 // Prints what the doctor can tell without measuring, and returns it.
 std::vector<doctor::Finding> warn_of_host(const Run& run, bool has_replicas, Console& console);
 void show_device(const Backend& backend, const RunOptions& options, bool has_replicas,

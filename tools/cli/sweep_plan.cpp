@@ -91,14 +91,13 @@ Axis axis_of(const Setting& setting) {
   if (setting.name == "save" || setting.name == "train_dir")
     throw bad_input("each run of a sweep would overwrite --{}; leave it out", setting.name);
   std::error_code unreadable;
-  if ((names_data(setting.name) || setting.name == "init_from") &&
+  if ((names_data(setting.name) || setting.name == "init_from" || setting.name == "model") &&
       std::filesystem::exists(setting.value, unreadable))
     return {setting.name, {setting.value}};
   // These have commas within one value.
-  const char separator =
-      setting.name == "crop" || setting.name == "gpu_indices" || setting.name == "augmentations"
-          ? ':'
-          : ',';
+  constexpr std::string_view kLists[] = {"crop",   "gpu_indices", "augmentations",
+                                         "hidden", "freeze",      "ignore_columns"};
+  const char separator = std::ranges::count(kLists, setting.name) > 0 ? ':' : ',';
   Axis axis{setting.name, {}};
   std::set<std::string_view> seen;
   for (const std::string_view value : split(setting.value, separator)) {
@@ -157,6 +156,8 @@ std::optional<std::string> model_of_checkpoint(const SweepOptions& options) {
     std::error_code unreadable;
     if (setting.name == "init_from" && std::filesystem::is_regular_file(setting.value, unreadable))
       name = Checkpoint(setting.value).metadata("model");
+    if (setting.name == "init_from" && std::filesystem::is_directory(setting.value, unreadable))
+      name = setting.value + "/";
   }
   return name;
 }

@@ -8,13 +8,15 @@
 namespace enginebench::cli {
 namespace {
 
-Json epoch_json(const EpochResult& epoch) {
+Json epoch_json(const EpochResult& epoch, double tokens) {
   Json json = {{"epoch", epoch.number}, {"loss", epoch.loss}, {"val_loss", nullptr}};
   if (epoch.validation) {
     json["val_loss"] = epoch.validation->loss;
     if (epoch.validation->accuracy) json["val_accuracy"] = *epoch.validation->accuracy;
   }
   json["seconds"] = epoch.seconds;
+  if (tokens > 0)
+    json["tokens_per_sec"] = tokens * static_cast<double>(epoch.examples) / epoch.seconds;
   json["data_wait_share"] = epoch.seconds_waited / epoch.seconds;
   return json;
 }
@@ -54,7 +56,8 @@ ExitCode train_command(const Options& options, Group* group, Console& console) {
   if (const auto loss = printer.constant_loss()) document["constant_val_loss"] = *loss;
   document["total_seconds"] = seconds;
   document["epochs"] = Json::array();
-  for (const EpochResult& epoch : epochs) document["epochs"].push_back(epoch_json(epoch));
+  for (const EpochResult& epoch : epochs)
+    document["epochs"].push_back(epoch_json(epoch, tokens_in_an_example(run.spec())));
   document.write(console);
   return stop_requested().value_or(ExitCode::done);
 }

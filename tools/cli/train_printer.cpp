@@ -11,7 +11,7 @@ namespace enginebench::cli {
 TrainPrinter::TrainPrinter(const RunOptions& options, const Run& run, const TrainingData& data,
                            Console& console)
     : options_(options), run_(run), data_(data), console_(console) {
-  if (run.spec().recipe.preprocessing.takes_tubs && data.validation.count() > 0)
+  if (data.validation.count() > 0)
     constant_loss_ = enginebench::constant_loss(DataSpec::of(run.spec()), data);
 }
 
@@ -23,6 +23,11 @@ void TrainPrinter::started() {
   const int replicas = session.replicas().size();
   console_.field("Model", run_.spec().model.name);
   show_data(run_.report(), console_);
+  if (const auto& table = recipe.preprocessing.table) {
+    console_.field("Columns", list_of_columns(*table));
+    console_.field("Target",
+                   table->target + (recipe.classifies() ? ", as a class" : ", as a number"));
+  }
   console_.field("Examples",
                  fmt::format("{} for training, {} for validation{}", data_.train.count(),
                              data_.validation.count(),
@@ -38,6 +43,13 @@ void TrainPrinter::started() {
                   recipe.learning_rate.first_rate(session.global_batch()),
                   recipe.learning_rate.is_constant() ? "" : " on a schedule"));
   show_device(run_.backend(), options_, replicas > 1, console_);
+  const std::vector<Variable>& variables = run_.spec().model.graph.variables();
+  if (const auto frozen = std::ranges::count_if(variables, &Variable::is_frozen); frozen > 0)
+    console_.field("Frozen", fmt::format("{} of {} tensors", frozen, variables.size()));
+  if (!options_.checkpoint.save)
+    console_.note(
+        "warning: nothing will be saved; to keep the weights of a run, give it "
+        "--save=FILE.safetensors");
   steps_before_ = session.steps_trained();
   if (steps_before_ > 0) {
     console_.field("Resumed", fmt::format("after {} epochs and {} examples", progress.epochs_done,
@@ -55,15 +67,20 @@ void TrainPrinter::progressed(int64_t epochs_done, int64_t examples_done) {
 void TrainPrinter::epoch_done(const EpochResult& result) {
   std::string scores = fmt::format("loss {:.4f}", result.loss);
   if (const auto& validation = result.validation) {
-    last_loss_ = validation->loss;
+    last_score_ = validation;
     scores += fmt::format("  val_loss {:.4f}", validation->loss);
-    if (constant_loss_) scores += fmt::format(" (constant {:.4f})", *constant_loss_);
+    if (constant_loss_ && run_.spec().recipe.preprocessing.takes_tubs)
+      scores += fmt::format(" (constant {:.4f})", *constant_loss_);
     if (validation->accuracy) scores += fmt::format("  val_accuracy {:.4f}", *validation->accuracy);
   }
+  const double tokens = tokens_in_an_example(run_.spec());
   const int64_t epochs = run_.spec().recipe.stopping.epochs;
-  console_.line("Epoch {:>{}}/{}  {}  {:.2f} s  {:.0f} images/sec  {:.0f}% waiting for data",
+  console_.line("Epoch {:>{}}/{}  {}  {:.2f} s  {:.0f} {}/sec  {:.0f}% waiting for data",
                 result.number, std::to_string(epochs).size(), epochs, scores, result.seconds,
-                static_cast<double>(result.examples) / result.seconds,
+                std::max(tokens, 1.0) * static_cast<double>(result.examples) / result.seconds,
+                tokens > 0                               ? "tokens"
+                : run_.spec().recipe.preprocessing.table ? "rows"
+                                                         : "images",
                 100 * result.seconds_waited / result.seconds);
 }
 
@@ -90,22 +107,39 @@ void TrainPrinter::ending(double seconds, int64_t peak_memory) {
         stop_requested() ? "; --resume goes on from here" : "");
     console_.line("{}", saved);
     if (stop_requested() == ExitCode::output_closed) console_.note(saved);
-  } else {
-    console_.note("to keep the weights of a run, give it --save=FILE.safetensors");
   }
+  warn_of_guessing();
+}
 
+void TrainPrinter::warn_of_guessing() {
   // The best of many epochs beats a constant by about this much through luck alone.
   constexpr double kLuck = 0.02;
-  const std::optional<double> loss = has_best ? progress.best_loss : last_loss_;
-  if (!constant_loss_ || !loss || *loss < (1 - kLuck) * *constant_loss_) return;
-  console_.note(fmt::format(
-      "warning: this model is no better than always predicting the mean (val_loss {:.4f} against "
-      "{:.4f}), so the car would "
-      "steer the same way whatever it sees; {}",
-      *loss, *constant_loss_,
-      *constant_loss_ < 1e-9
-          ? "the labels never change, so check that the controller was recorded"
-          : "train for longer with --patience=0, or record more laps and delete the bad ones"));
+  const TrainingProgress& progress = run_.progress();
+  const bool has_best = !progress.best_weights.empty();
+  if (!constant_loss_ || (!has_best && !last_score_)) return;
+  const double loss = has_best ? progress.best_loss : last_score_.value().loss;
+  if (loss < (1 - kLuck) * *constant_loss_) return;
+  if (run_.spec().recipe.preprocessing.takes_tubs) {
+    return console_.note(fmt::format(
+        "warning: this model is no better than always predicting the mean (val_loss {:.4f} against "
+        "{:.4f}), so the car would steer the same way whatever it sees; {}",
+        loss, *constant_loss_,
+        *constant_loss_ < 1e-9
+            ? "the labels never change, so check that the controller was recorded"
+            : "train for longer with --patience=0, or record more laps and delete the bad ones"));
+  }
+  // A classifier that is too sure of itself has a high loss, and may still be mostly right.
+  if (last_score_ && last_score_->accuracy &&
+      *last_score_->accuracy > lucky_accuracy(DataSpec::of(run_.spec()), data_.validation))
+    return;
+  console_.note(
+      fmt::format("warning: this model is no better than guessing (val_loss {:.4f}, and {:.4f} for "
+                  "a constant answer); "
+                  "check the labels, train for longer{}",
+                  loss, *constant_loss_,
+                  run_.spec().recipe.preprocessing.table || run_.spec().recipe.fine_tunes
+                      ? ", or add data"
+                      : ", or start from pretrained weights with --model=FOLDER"));
 }
 
 }  // namespace enginebench::cli

@@ -10,7 +10,7 @@ class TrainPrinter final : public TrainObserver {
   TrainPrinter(const RunOptions& options, const Run& run, const TrainingData& data,
                Console& console);
 
-  // Set for a model of tubs, if there is a validation set.
+  // Set if there is a validation set.
   std::optional<double> constant_loss() const { return constant_loss_; }
 
   void started() override;
@@ -19,12 +19,14 @@ class TrainPrinter final : public TrainObserver {
   void ending(double seconds, int64_t peak_memory);
 
  private:
+  void warn_of_guessing();
+
   const RunOptions& options_;
   const Run& run_;
   const TrainingData& data_;
   Console& console_;
   std::optional<double> constant_loss_;
-  std::optional<double> last_loss_;
+  std::optional<Score> last_score_;
   int64_t steps_before_ = 0;  // of the run that was resumed
 };
 

@@ -7,6 +7,10 @@
 namespace enginebench::cli {
 
 ExitCode verify_command(const Options& options, Console& console) {
+  if (options.run.model.folder)
+    throw bad_input(
+        "verify checks the networks of the zoo, which have the same operations as a folder's; give "
+        "one of their names");
   const auto backend = open_device(options.run.device, console.notifier()).backend;
   const uint64_t seed = options.run.recipe.seed.value_or(Recipe{}.seed);
   std::vector<Case> cases = operation_cases(seed, options.run.device.precision);

@@ -4,6 +4,7 @@
 #include "models/zoo/catalog.h"
 #include "runtime/data/loading.h"
 #include "runtime/devices/gpu_loader.h"
+#include "runtime/training/model_fitting.h"
 #include "tools/doctor/system_facts.h"
 #include "tools/doctor/workload.h"
 
@@ -15,11 +16,20 @@ struct Input {
   Examples examples;
 };
 
-Input load_input(const Examination& request, const std::string& name, int threads) {
-  ModelSpec spec = make_model(name);
+ModelSpec named_model(const Examination& request) {
+  return choose_model(request.model, nullptr, CheckpointUse::starting_point);
+}
+
+Input load_input(const Examination& request, ModelSpec spec, int threads) {
+  const auto fit = [&](const DataOutline& data) -> const ModelSpec& {
+    fit_model_to_data(spec, data, request.model, StartingWeights::random,
+                      [](const std::string&) {});
+    return spec;
+  };
   const DataRequest wanted{.paths = request.data,
                            .model = DataSpec::of(spec),
                            .budget = request.budget,
+                           .fit_model = fit,
                            .threads = threads,
                            .checks_photos = false};
   Examples examples = load_examples(wanted, Wanted::train, true);
@@ -28,11 +38,11 @@ Input load_input(const Examination& request, const std::string& name, int thread
 
 // For --model, or else for the first of the usual models that takes the data.
 Input load_input(const Examination& request, int threads) {
-  if (request.model) return load_input(request, *request.model, threads);
+  if (request.model.is_named()) return load_input(request, named_model(request), threads);
   std::string refusal;
   for (const char* name : {"mnist_mlp", "donkey_linear", "resnet50"}) {
     try {
-      return load_input(request, name, threads);
+      return load_input(request, make_model(name), threads);
     } catch (const Error& error) {
       if (error.code() != ExitCode::bad_input) throw;
       if (refusal.empty()) refusal = error.what();
@@ -56,13 +66,12 @@ InputFacts measure_input(const Examination& request, const Input& input, const B
 std::vector<TrainingRate> measure_training(const Examination& request, const Backend& backend,
                                            double ceiling_gflops) {
   constexpr double kSeconds = 1;
-  std::vector<std::string> models{"mnist_mlp", request.model.value_or("donkey_linear")};
-  if (models[1] == models[0]) models[1] = "donkey_linear";
-  std::vector<TrainingRate> rates;
-  rates.reserve(models.size());
-  for (const std::string& model : models)
-    rates.push_back(time_training(backend, model, ceiling_gflops, request.budget, kSeconds));
-  return rates;
+  const bool has_other = request.model.is_named() && request.model.name != "mnist_mlp";
+  const auto time = [&](const ModelSpec& spec) {
+    return time_training(backend, spec, ceiling_gflops, request.budget, kSeconds);
+  };
+  return {time(make_model("mnist_mlp")),
+          time(has_other ? named_model(request) : make_model("donkey_linear"))};
 }
 
 Facts glance(const Device& device) {

@@ -5,6 +5,7 @@
 
 #include "runtime/devices/device.h"
 #include "runtime/host/memory_budget.h"
+#include "runtime/training/model_choice.h"
 #include "tools/doctor/facts.h"
 
 // Collects facts, and judges none of them.
@@ -13,7 +14,7 @@ namespace enginebench::doctor {
 struct Examination {
   DeviceOptions device;
   MemoryBudget budget;
-  std::optional<std::string> model = {};
+  ModelChoice model = {};
   std::vector<std::filesystem::path> data = {};
   std::function<void(double share)> progress = [](double /*share*/) {};
 };

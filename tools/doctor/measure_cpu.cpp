@@ -130,7 +130,7 @@ CpuFacts measure_cpu(const Examination& request, const Facts& known) {
   request.progress(0.4);
   load.look();
   const TrainingRate tiny =
-      time_training(*backend, "boston_mlp", facts.ceiling_gflops, request.budget, 0.3);
+      time_training(*backend, make_model("boston_mlp"), facts.ceiling_gflops, request.budget, 0.3);
   if (tiny.images_per_sec > 0)
     facts.step_seconds = static_cast<double>(tiny.batch_size) / tiny.images_per_sec;
   load.look();

@@ -4,7 +4,6 @@
 #include "core/graph/cost.h"
 #include "core/median.h"
 #include "core/stopwatch.h"
-#include "models/zoo/catalog.h"
 #include "runtime/training/bench.h"
 
 namespace enginebench::doctor {
@@ -64,10 +63,10 @@ int64_t affordable_batch(const ModelSpec& model, double ceiling_gflops) {
   return batch;
 }
 
-TrainingRate time_training(const Backend& backend, const std::string& model, double ceiling_gflops,
+TrainingRate time_training(const Backend& backend, const ModelSpec& network, double ceiling_gflops,
                            const MemoryBudget& budget, double seconds) {
   constexpr double kSlowestExample = 1.5;
-  const ModelSpec network = make_model(model);
+  const std::string& model = network.model.name;
   const int64_t batch = affordable_batch(network, ceiling_gflops);
   if (seconds_for_one_example(network, ceiling_gflops) > kSlowestExample)
     return {model, batch, 0, 0, "a few steps would take too long"};

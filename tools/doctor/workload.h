@@ -27,7 +27,7 @@ class Workload {
 int64_t affordable_batch(const ModelSpec& model, double ceiling_gflops);
 
 // A model that does not fit the memory, or is too slow for the time, says so in `why_skipped`.
-TrainingRate time_training(const Backend& backend, const std::string& model, double ceiling_gflops,
+TrainingRate time_training(const Backend& backend, const ModelSpec& network, double ceiling_gflops,
                            const MemoryBudget& budget, double seconds);
 
 // Images a second of each, as medians over turns that they take.

@@ -64,6 +64,7 @@ bool is_usually_on(const Flag& flag) {
 // Empty unless the flag takes one of a list.
 std::string choices_of(const Flag& flag) {
   if (flag.name == "model") return fmt::to_string(fmt::join(model_names(), " "));
+  if (flag.name == "num_classes") return "auto";
   const std::vector<std::string_view> choices = split(flag.value, '|');
   return choices.size() > 1 ? fmt::to_string(fmt::join(choices, " ")) : "";
 }

@@ -45,6 +45,9 @@ Interrupted or terminated.
 enginebench doctor
 enginebench \-\-model=resnet50 \-\-batch_size=32
 enginebench sweep \-\-suite=cpu_vs_gpu
+enginebench train \-\-model=resnet18.a1_in1k \-\-data_dir=photos \-\-save=mine.safetensors
+enginebench predict \-\-checkpoint=mine.safetensors photo.jpg
+enginebench train \-\-data_dir=houses.csv \-\-target=price \-\-save=houses.safetensors
 enginebench train \-\-model=donkey_linear \-\-tub=data \-\-save=pilot.safetensors
 .fi
 .SH SEE ALSO

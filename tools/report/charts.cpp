@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "tools/report/html.h"
 
@@ -143,6 +144,53 @@ std::string line_chart(const std::string& title, const std::string& x_name,
                     series[i].name, css_class);
   }
   return framed(title, kBottom + 40, shapes);
+}
+
+std::string confusion_chart(const std::vector<std::string>& names,
+                            const std::vector<std::vector<double>>& counts) {
+  constexpr size_t kMostLetters = 24;
+  constexpr double kLetterWidth = 7.5;
+  constexpr double kTitle = 24;
+  if (names.empty()) return "";
+  const auto size = static_cast<double>(names.size());
+  const size_t letters =
+      std::min(std::ranges::max(names, {}, &std::string::size).size(), kMostLetters);
+  const double margin = kTitle + 12 + kLetterWidth * static_cast<double>(letters);
+  const double cell = std::min((kWidth - margin) / size, 56.0);
+  const auto centre = [&](size_t index) {
+    return margin + (static_cast<double>(index) + 0.5) * cell;
+  };
+  const auto upwards = [](double x, double y, std::string_view anchor, std::string_view text) {
+    return fmt::format("<g transform=\"rotate(-90 {:.1f} {:.1f})\">{}</g>", x, y,
+                       label(x, y, anchor, text));
+  };
+  const double middle = margin + size * cell / 2;
+  std::string shapes = label(middle, 8, "middle", "ANSWER") + upwards(8, middle, "middle", "LABEL");
+  for (size_t row = 0; row < names.size(); ++row) {
+    if (cell >= 12) {
+      const std::string name = fmt::format("{:.{}}", names[row], kMostLetters);
+      shapes += label(margin - 8, centre(row), "end", name) +
+                upwards(centre(row), margin - 8, "start", name);
+    }
+    const double total = std::accumulate(counts.at(row).begin(), counts.at(row).end(), 0.0);
+    for (size_t column = 0; column < names.size(); ++column) {
+      const double count = counts.at(row).at(column);
+      if (count <= 0) continue;
+      shapes += fmt::format(
+          "<g>{}<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"{:.1f}\" class=\"s{}\" "
+          "fill-opacity=\"{:.2f}\"/>{}</g>\n",
+          element("title", fmt::format("{} taken for {}: {}", names[row], names[column], count)),
+          centre(column) - cell / 2, centre(row) - cell / 2, cell, cell, row == column ? 0 : 1,
+          0.08 + 0.52 * std::sqrt(count / total),
+          cell >= 26 ? label(centre(column), centre(row), "middle", fmt::format("{}", count)) : "");
+    }
+  }
+  const double end = margin + size * cell;
+  for (size_t i = 0; cell >= 12 && i <= names.size(); ++i) {
+    const double at = centre(i) - cell / 2;
+    shapes += line(margin, at, end, at, "grid") + line(at, margin, at, end, "grid");
+  }
+  return framed("Confusion matrix", end + 1, shapes);
 }
 
 }  // namespace enginebench::report

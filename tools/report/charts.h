@@ -25,4 +25,9 @@ struct Series {
 std::string line_chart(const std::string& title, const std::string& x_name,
                        std::vector<Series> series);
 
+// `counts` has a row for each label and a column for each answer, in the order of the names. A
+// cell's shade is its share of its row.
+std::string confusion_chart(const std::vector<std::string>& names,
+                            const std::vector<std::vector<double>>& counts);
+
 }  // namespace enginebench::report

@@ -112,6 +112,18 @@ std::string train_html(const Json& epochs) {
          (epochs.empty() ? "" : folded("Epochs", table_html(table_of(epochs))));
 }
 
+std::string classes_html(const Json& result) {
+  const Json classes = result.value("per_class", Json::array());
+  if (classes.empty()) return "";
+  std::vector<std::string> names;
+  for (const Json& each : classes) names.push_back(text_of(each.at("name")));
+  const auto counts = result.value("confusion_matrix", std::vector<std::vector<double>>());
+  const bool is_whole =
+      counts.size() == names.size() &&
+      std::ranges::all_of(counts, [&](const auto& row) { return row.size() == names.size(); });
+  return (is_whole ? confusion_chart(names, counts) : "") + table_html(table_of(classes));
+}
+
 // A chart for each model, as their rates lie far apart.
 std::string sweep_html(const Json& rows) {
   std::map<std::string, std::vector<Bar>> charts;
@@ -171,11 +183,11 @@ std::string own_part(const Json& result) {
       html += element("h3", text_of(run.value("model", Json()))) + bench_html(run);
     return html;
   }
-  for (const char* key : {"examples", "loss", "accuracy", "bytes"}) {
+  for (const char* key : {"examples", "loss", "accuracy", "perplexity", "rms_error", "bytes"}) {
     if (result.contains(key))
       html += element("p", fmt::format("{}: {}", key, text_of(result[key])));
   }
-  return html;
+  return html + classes_html(result);
 }
 
 std::string subtitle(const Json& result) {

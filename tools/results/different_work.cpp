@@ -14,6 +14,7 @@ enum class CountsAsWork {
 constexpr std::pair<const char*, CountsAsWork> kWorkSettings[] = {
     {"model", CountsAsWork::always},
     {"image_size", CountsAsWork::always},
+    {"sequence_length", CountsAsWork::always},
     {"crop", CountsAsWork::always},
     {"forward_only", CountsAsWork::always},
     {"eval", CountsAsWork::always},
@@ -24,6 +25,9 @@ constexpr std::pair<const char*, CountsAsWork> kWorkSettings[] = {
     {"batch_size", CountsAsWork::always},
     {"optimizer", CountsAsWork::in_training},
     {"dropout", CountsAsWork::if_turned_off},
+    {"drop_path", CountsAsWork::if_turned_off},
+    {"max_gradient_norm", CountsAsWork::if_turned_off},
+    {"frozen_tensors", CountsAsWork::in_training},
     {"weight_decay", CountsAsWork::if_turned_off},
     {"gradient_clip", CountsAsWork::if_turned_off}};
 

@@ -16,6 +16,7 @@ constexpr std::string_view kNoSettings[] = {"schema_version",
                                             "warnings",
                                             "interrupted",
                                             "images_per_sec",
+                                            "tokens_per_sec",
                                             "step_seconds",
                                             "losses",
                                             "loss_steps",
@@ -73,7 +74,10 @@ void add_implied_settings(const Json& run, RunGroup::Values& settings) {
     settings.emplace("eval_during_training", "false");
   }
   if (run.contains("synthetic")) settings.emplace("dataset", "the model's own");
-  if (run.contains("schema_version")) settings.emplace("crop", "none");
+  if (run.contains("schema_version")) {
+    settings.emplace("crop", "none");
+    for (const char* key : {"max_gradient_norm", "frozen_tensors"}) settings.emplace(key, "0");
+  }
   // Our own log does not show --image_size, and tf_cnn_benchmarks has no such flag.
   if (settings.contains("image_size") || !settings.contains("model") ||
       run.value("version", Json()) == "enginebench" || run.contains("dataset"))

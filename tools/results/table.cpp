@@ -96,9 +96,9 @@ std::string printable(std::string text) {
   return text;
 }
 
-std::string format_figure(double value) {
+std::string format_figure(double value, int least_digits) {
   if (!std::isfinite(value)) return "";
-  const double digits = value == 0 ? 0 : 2 - std::floor(std::log10(std::abs(value)));
+  const double digits = value == 0 ? 0 : least_digits - 1 - std::floor(std::log10(std::abs(value)));
   return fmt::format("{:.{}f}", value, static_cast<int>(std::clamp(digits, 0.0, 9.0)));
 }
 

@@ -28,7 +28,7 @@ std::string as_markdown(const Table& table);
 // With spaces for control characters, which a terminal would obey.
 std::string printable(std::string text);
 
-// Three digits or more, and no exponent.
-std::string format_figure(double value);
+// That many digits or more, and no exponent.
+std::string format_figure(double value, int least_digits = 3);
 
 }  // namespace enginebench

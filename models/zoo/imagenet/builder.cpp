@@ -79,16 +79,19 @@ ModelSpec classifier(const Outline& outline, const ZooOptions& options,
   const ImageSize size =
       options.image_size.value_or(ImageSize{outline.image_side, outline.image_side});
   Model model;
-  model.zoo_options = {size};
+  model.zoo_options = {
+      .image_size = size, .classes = options.classes, .channels = options.channels};
   if (outline.has_dropout) model.zoo_options->dropout = options.dropout.value_or(0.5F);
   Builder net(model.graph, model.zoo_options->dropout.value_or(0));
-  const Value x = model.add_input("images", {size.height, size.width, 3});
-  model.add_output("logits", net.dense(layers(net, x), kClasses, Activation::none));
+  const Value x =
+      model.add_input("images", {size.height, size.width, options.channels.value_or(3)});
+  model.add_output("logits",
+                   net.dense(layers(net, x), options.classes.value_or(kClasses), Activation::none));
 
   return {model,
           {.objectives = {{{op::LossKind::cross_entropy}}},
            .preprocessing = {.centres_photos = true},
-           .classes = {.first = 1},
+           .classes = {.first = options.classes ? 0 : 1},
            .batch_size = outline.batch_size,
            .optimizer = {.rmsprop_momentum = 0.9F,
                          .rmsprop_epsilon = 1,

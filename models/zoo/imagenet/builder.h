@@ -63,7 +63,7 @@ struct Outline {
   bool has_dropout = false;
 };
 
-// A model of those layers and a last dense one of 1001 classes.
+// A model of those layers and a last dense one, by default of 1001 classes.
 ModelSpec classifier(const Outline& outline, const ZooOptions& options,
                      const std::function<Value(Builder& net, Value x)>& layers);
 

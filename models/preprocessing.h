@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/image_size.h"
+
+// How images and tables become a model's input. A checkpoint saves this with the weights.
+namespace enginebench {
+
+// A value becomes (value - mean) / deviation.
+struct Scaling {
+  double mean = 0;
+  double deviation = 1;
+};
+
+enum class Interpolation { bilinear, bicubic, lanczos };
+inline constexpr std::array<std::string_view, 3> kInterpolationNames = {"bilinear", "bicubic",
+                                                                        "lanczos"};
+
+// A photo is resized as Pillow does it, and its middle is cut out.
+struct Resizing {
+  Interpolation interpolation = Interpolation::bicubic;
+  double crop_share = 1;     // of each side, after resizing
+  bool keeps_aspect = true;  // if not, the photo is squashed
+};
+
+// A number is scaled. A category becomes a row of zeros with a single 1.
+struct TableColumn {
+  int64_t width() const { return categories.empty() ? 1 : std::ssize(categories); }
+
+  std::string name;
+  std::vector<std::string> categories = {};
+  Scaling scaling = {};
+};
+
+struct TableSchema {
+  int64_t width() const {
+    int64_t sum = 0;
+    for (const TableColumn& column : columns) sum += column.width();
+    return sum;
+  }
+
+  std::vector<TableColumn> columns;
+  std::string target;
+};
+
+struct Preprocessing {
+  bool takes_tubs = false;  // and not photos; the outputs are then steering and throttle
+  std::optional<Crop> crop = {};
+  // Whether bytes become -1..1, and not 0..1.
+  std::optional<bool> centred_pixels = {};
+  bool centres_photos = false;  // if so, the first data settles that
+  // Without it, photos are treated as in tf_cnn_benchmarks.
+  std::optional<Resizing> resizing = {};
+  // Of bytes that have become 0..1. It is empty, or has an entry for each channel.
+  std::vector<Scaling> channel_scaling = {};
+  std::optional<TableSchema> table = {};
+};
+
+}  // namespace enginebench

@@ -1,0 +1,82 @@
+#include "runtime/data/survey.h"
+
+#include <cmath>
+
+#include "core/error.h"
+#include "runtime/data/tables/table_files.h"
+#include "runtime/data/tokens.h"
+
+namespace enginebench {
+namespace {
+
+// Two axes are a grey image. Channels come last, so they are fewer than the rows.
+Shape example_of(const ArraysPreview& arrays) {
+  if (arrays.shape.size() < 2 || claimed_bytes(arrays.shape, 1) == 0) return {};
+  const Shape& shape = arrays.shape;
+  const Shape example = shape.size() == 3 && !arrays.holds_tokens
+                            ? Shape{shape[1], shape[2], 1}
+                            : Shape(shape.begin() + 1, shape.end());
+  const bool is_image = example.size() == 3 && example[2] <= std::max<int64_t>(example[0] - 1, 3) &&
+                        std::max(example[0], example[1]) <= kLargestImageSide;
+  return example.size() == 1 || is_image ? example : Shape();
+}
+
+void add_labels(const Array& y, const ArraysPreview& arrays, DataOutline& outline) {
+  if (y.size() == 0 || y.shape.empty()) return;
+  const int64_t width = y.size() / y.shape[0];
+  const bool of_tokens = arrays.holds_tokens && width > 1 && y.shape == arrays.shape;
+  double largest = 0;
+  for (int64_t i = 0; i < y.size(); ++i) {
+    const double label = y[i];
+    if (of_tokens && label == kIgnoredLabel) continue;
+    if (std::isfinite(label) && label != std::floor(label)) outline.labels_are_measures = true;
+    largest = std::max(largest, label);
+  }
+  outline.labels_tokens = of_tokens;
+  const double classes = width > 1 && !of_tokens ? static_cast<double>(width) : largest + 1;
+  if (classes <= kMostClasses)
+    outline.classes = std::max(outline.classes, static_cast<int64_t>(classes));
+}
+
+void add_arrays(const ArraysPreview& arrays, const MemoryBudget& budget, bool with_targets,
+                DataOutline& outline) {
+  const Shape example = example_of(arrays);
+  if (outline.example.empty()) outline.holds_tokens = arrays.holds_tokens;
+  // Shorter sequences can be padded.
+  if (outline.example.empty() || (outline.holds_tokens && example > outline.example))
+    outline.example = example;
+  std::optional<Array> labels;
+  try {
+    if (with_targets) labels = arrays.read_labels(budget);
+  } catch (const Error&) {
+    return;
+  }
+  if (labels) add_labels(*labels, arrays, outline);
+}
+
+}  // namespace
+
+DataOutline survey(const std::vector<Source>& sources, const DataRequest& request,
+                   bool with_targets, const TrainingRows& training_rows) {
+  DataOutline outline{sources.front().kind};
+  std::vector<std::filesystem::path> tables;
+  std::set<std::string> names;
+  for (const Source& source : sources) {
+    const Part& first = source.found.parts.begin()->second;
+    names.insert(first.class_names.begin(), first.class_names.end());
+    if (source.kind == DataKind::table) tables.push_back(first.table);
+    if (source.kind == DataKind::shards) outline.kind = source.kind;
+    for (const auto& [subset, part] : source.found.parts) {
+      if (part.preview) add_arrays(*part.preview, request.budget, with_targets, outline);
+    }
+  }
+  if (!tables.empty()) return outline_of_tables(tables, request, training_rows);
+  if (outline.kind == DataKind::photos) {
+    outline.class_names.assign(names.begin(), names.end());
+    outline.classes = std::ssize(names);
+  }
+  if (outline.labels_are_measures) outline.classes = 0;
+  return outline;
+}
+
+}  // namespace enginebench

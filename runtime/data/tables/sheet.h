@@ -1,0 +1,60 @@
+#pragma once
+
+#include "runtime/data/data_report.h"
+#include "runtime/data/tables/cell_values.h"
+#include "runtime/formats/csv.h"
+
+namespace enginebench {
+
+// What a user has said about a table.
+struct TableOptions {
+  std::optional<std::string> target = {};
+  std::vector<std::string> ignored_columns = {};
+  std::optional<DecimalMark> decimal_mark = {};
+  std::optional<bool> classifies = {};  // by default the target's values decide
+};
+
+// The header and the examples of a CSV file, without the titles, totals and notes round them.
+class Sheet {
+ public:
+  // The header is the first row that has a cell `known_column`.
+  Sheet(const std::filesystem::path& path, const std::string& known_column,
+        std::optional<DecimalMark> mark, const MemoryBudget& budget, DataReport& report);
+
+  const std::string& path() const { return file_.path(); }
+  const std::vector<std::string>& names() const { return names_; }
+  // Throws, and lists the columns, unless exactly one has that name.
+  size_t column_named(const std::string& name) const;
+  // As the end of a message.
+  std::string list_of_columns() const;
+
+  size_t row_count() const { return rows_.size(); }
+  int64_t line(size_t row) const { return file_.line(rows_[row]); }
+  std::string_view cell(size_t row, size_t column) const { return file_.cell(rows_[row], column); }
+  // Such as "line 7 of houses.csv".
+  std::string place(size_t row) const;
+  void drop_rows_without(size_t column, DataReport& report);
+
+  // Whether most of its cells that are not missing are numbers.
+  bool holds_numbers(size_t column) const;
+  // NaN for a missing one. Throws for a cell that is no number, or could be either of two.
+  std::vector<double> numbers(size_t column) const;
+
+ private:
+  size_t filled_cells(size_t file_row) const;
+  size_t find_header(const std::string& known_column) const;
+  void add_row(size_t file_row, size_t header, DataReport& report);
+  // The mark that the first cell needs which can be read in only one way.
+  std::optional<DecimalMark> evident_mark(size_t column) const;
+  std::optional<DecimalMark> mark_of(size_t column) const;
+
+  CsvFile file_;
+  std::optional<DecimalMark> given_mark_;
+  std::vector<std::string> names_;
+  std::vector<std::string> plain_names_;
+  std::vector<size_t> rows_;  // of the file
+  // Of all columns together; looked for when the first column has no evidence of its own.
+  mutable std::optional<std::optional<DecimalMark>> common_mark_;
+};
+
+}  // namespace enginebench

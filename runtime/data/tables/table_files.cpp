@@ -1,0 +1,143 @@
+#include "runtime/data/tables/table_files.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "core/error.h"
+
+namespace enginebench {
+namespace {
+
+namespace fs = std::filesystem;
+
+Sheet open_sheet(const fs::path& path, const std::string& known_column, bool is_target,
+                 const DataRequest& request, DataReport& report) {
+  Sheet sheet(path, known_column, request.table.decimal_mark, request.budget, report);
+  const size_t column = sheet.column_named(known_column);
+  if (is_target) sheet.drop_rows_without(column, report);
+  if (sheet.row_count() == 0)
+    throw bad_input("{} has no {} below its header; add some", sheet.path(),
+                    is_target ? "rows with a " + known_column : "rows");
+  return sheet;
+}
+
+// By their plain spelling.
+std::map<std::string, size_t> places_of(const std::vector<std::string>& names) {
+  std::map<std::string, size_t> places;
+  for (size_t i = 0; i < names.size(); ++i) places.emplace(plain_spelling(names[i]), i);
+  return places;
+}
+
+// Writes a column's values for each row, `stride` apart, over zeros.
+void encode_column(const Sheet& sheet, const TableColumn& column, float* to, int64_t stride,
+                   DataReport& report) {
+  const size_t index = sheet.column_named(column.name);
+  if (column.categories.empty()) {
+    const std::vector<double> values = sheet.numbers(index);
+    for (size_t row = 0; row < values.size(); ++row) {
+      if (std::isnan(values[row])) {
+        report.remark(fmt::format("a missing {} counts as the mean", column.name),
+                      sheet.place(row));
+      } else {
+        to[row * stride] =
+            static_cast<float>((values[row] - column.scaling.mean) / column.scaling.deviation);
+      }
+    }
+    return;
+  }
+  const auto places = places_of(column.categories);
+  for (size_t row = 0; row < sheet.row_count(); ++row) {
+    const std::string_view cell = sheet.cell(row, index);
+    if (const auto place = places.find(plain_spelling(cell)); place != places.end()) {
+      to[row * stride + place->second] = 1;
+    } else if (!is_missing(cell)) {
+      report.remark(fmt::format("a {} that training has not seen counts as missing", column.name),
+                    fmt::format("{} on {}", cell, sheet.place(row)));
+    }
+  }
+}
+
+std::vector<double> targets_of(const Sheet& sheet, const DataSpec& model) {
+  const size_t column = sheet.column_named(model.preprocessing.table.value().target);
+  if (!model.classifies()) return sheet.numbers(column);
+  const auto places = places_of(model.classes.names);
+  std::vector<double> labels;
+  for (const std::string& name : classes_of_rows(sheet, column)) {
+    const auto place = places.find(plain_spelling(name));
+    if (place == places.end())
+      throw bad_input("{} has a {} that is none of the model's classes; mend or remove that row",
+                      sheet.place(labels.size()), sheet.names()[column]);
+    labels.push_back(static_cast<double>(place->second));
+  }
+  return labels;
+}
+
+Part part_of_table(const fs::path& path, std::vector<FileId> files) {
+  return {.origin = path.string(), .size = "a table", .files = std::move(files), .table = path};
+}
+
+}  // namespace
+
+Findings find_tables(const Folder& top) {
+  Findings found;
+  const bool is_alone = std::ranges::count_if(top.files, has_csv_name) == 1;
+  for (const std::string& name : top.files) {
+    const std::optional<Subset> subset = is_alone ? Subset::train : subset_named(name);
+    if (!has_csv_name(name) || !subset) continue;
+    const auto [part, is_new] =
+        found.parts.emplace(*subset, part_of_table(top.path / name, {&name}));
+    if (!is_new)
+      throw bad_input("{} and {} are both named as the {} part; name the file that you want",
+                      part->second.origin, name, title_of(*subset));
+  }
+  return found;
+}
+
+Findings find_table_in_file(const fs::path& path) {
+  return {{{Subset::train, part_of_table(path, {})}}};
+}
+
+DataOutline outline_of_tables(const std::vector<fs::path>& paths, const DataRequest& request,
+                              const TrainingRows& training_rows) {
+  const std::optional<std::string>& target = request.table.target;
+  if (const auto& schema = request.model.preprocessing.table) {
+    if (target && plain_spelling(*target) != plain_spelling(schema->target))
+      throw bad_input("the checkpoint predicts {}; leave out --target, or train a new model",
+                      schema->target);
+    return {.kind = DataKind::table};
+  }
+  DataReport unheard;  // reading the rows will tell of them
+  if (!target) {
+    const Sheet sheet(paths.front(), "", {}, request.budget, unheard);
+    throw bad_input("{} is a table; train with --target=COLUMN to say what to predict: {}",
+                    sheet.path(), sheet.list_of_columns());
+  }
+  std::vector<Sheet> sheets;
+  sheets.reserve(paths.size());
+  for (const fs::path& path : paths)
+    sheets.push_back(open_sheet(path, *target, true, request, unheard));
+  return learn_schema(sheets, request.table, training_rows, *request.report);
+}
+
+LabelledArrays read_table(const fs::path& path, const DataRequest& request, bool with_targets) {
+  const TableSchema& schema = request.model.preprocessing.table.value();
+  DataReport& report = *request.report;
+  const Sheet sheet = open_sheet(path, with_targets ? schema.target : schema.columns.front().name,
+                                 with_targets, request, report);
+  const auto count = static_cast<int64_t>(sheet.row_count());
+  const int64_t width = schema.width();
+  const int64_t bytes = claimed_bytes({count, width}, sizeof(float));
+  request.budget.require(bytes, sheet.path());
+  LabelledArrays arrays{{sheet.path(), {count, width}, {}, std::vector<std::byte>(bytes)}, {}};
+  auto* to = reinterpret_cast<float*>(arrays.x.bytes.data());
+  for (const TableColumn& column : schema.columns) {
+    encode_column(sheet, column, to, width, report);
+    to += column.width();
+  }
+  for (int64_t row = 0; row < count; ++row) report.table_lines.push_back(sheet.line(row));
+  if (with_targets)
+    arrays.y = array_of_doubles(sheet.path(), {count}, targets_of(sheet, request.model));
+  return arrays;
+}
+
+}  // namespace enginebench

@@ -1,0 +1,129 @@
+// How a run settles its model, its recipe and the weights that it starts from.
+#include "models/fine_tuning.h"
+#include "models/zoo/catalog.h"
+#include "runtime/files/escaping.h"
+#include "runtime/training/hub/model_folder.h"
+#include "runtime/training/model_fitting.h"
+#include "runtime/training/run.h"
+#include "runtime/training/transfer.h"
+
+namespace enginebench {
+namespace {
+
+// A run that has come to its own end goes on to the usual one. How the loss is shown is no part of
+// training, and so is not carried over.
+void renew_for_resuming(const TrainingProgress& progress, ModelSpec& spec) {
+  ModelSpec usual{spec.model, default_recipe(spec)};
+  if (spec.recipe.fine_tunes) use_fine_tuning_defaults(usual);
+  Stopping& stopping = spec.recipe.stopping;
+  if (progress.epochs_done >= stopping.epochs || progress.has_stalled(stopping)) {
+    usual.recipe.stopping.keeps_best = stopping.keeps_best;
+    stopping = usual.recipe.stopping;
+  }
+  spec.recipe.reports_weight_decay = usual.recipe.reports_weight_decay;
+}
+
+void note_nothing(const std::string& /*text*/) {}
+
+}  // namespace
+
+void Run::open_model() {
+  ModelChoice& choice = options_.model;
+  const CheckpointUse use = purpose_ == Purpose::inference  ? CheckpointUse::inference
+                            : !resumed_                     ? CheckpointUse::starting_point
+                            : purpose_ == Purpose::training ? CheckpointUse::training
+                                                            : CheckpointUse::benchmark;
+  const bool is_open = use == CheckpointUse::starting_point && !choice.is_named() &&
+                       !(weights_ && weights_->metadata("graph"));
+  if (is_open && weights_) {
+    choice.name = model_for_weights(*weights_, choice.options);
+    if (choice.name.value_or("mnist_mlp") != "mnist_mlp")
+      note_(
+          fmt::format("the weights are those of {}, so that is the model; --model chooses another",
+                      choice.name.value()));
+  }
+  awaits_model_ = is_open && !choice.name && purpose_ == Purpose::training;
+  if (awaits_model_) {
+    spec_ = make_model("mnist_mlp");
+    return apply_options(options_.recipe, options_.device.precision, spec_.recipe, note_nothing);
+  }
+
+  chosen_ = choose_model(choice, resumed_ ? &*resumed_ : weights_ ? &*weights_ : nullptr, use);
+  choice.own.reset();
+  if (choice.folder && !resumed_ && !weights_) weights_.emplace(weights_in_folder(*choice.folder));
+  if (use == CheckpointUse::training) {
+    record_.emplace(resumed_.value(), "--init_from=" + resumed_->path());
+    renew_for_resuming(record_->progress(), chosen_);
+  }
+  settle_spec(note_);
+}
+
+void Run::settle_spec(const Notify& note) {
+  spec_ = chosen_;
+  LearningRate& rate = spec_.recipe.learning_rate;
+  if (purpose_ == Purpose::benchmark && rate.cosine) rate = {rate.initial};
+  if (purpose_ == Purpose::training && weights_ && !spec_.model.hub_config.empty())
+    use_fine_tuning_defaults(spec_);
+  apply_options(options_.recipe, options_.device.precision, spec_.recipe, note);
+  freeze_matching(spec_.model, options_.model.frozen);
+  if (!options_.model.frozen.empty() && !weights_ && !resumed_ && purpose_ == Purpose::training)
+    note(
+        "warning: the frozen layers keep their first, random weights; give trained ones with "
+        "--model=FOLDER or --init_from");
+  check_spec(spec_);
+}
+
+void Run::fit_model(const DataOutline& data) {
+  if (resumed_) return;
+  const bool was_waiting = std::exchange(awaits_model_, false);
+  if (was_waiting) {
+    chosen_ = make_model(model_for_data(data), options_.model.options);
+    if (chosen_.model.name != "mnist_mlp")
+      note_(fmt::format("the model is {}, to suit the data; --model chooses another",
+                        chosen_.model.name));
+  }
+  if (purpose_ == Purpose::inference) {
+    fit_sequence_length(chosen_, data, options_.model);
+  } else {
+    const StartingWeights weights = !weights_                     ? StartingWeights::random
+                                    : weights_->metadata("graph") ? StartingWeights::checkpoint
+                                                                  : StartingWeights::foreign;
+    has_other_classes_ = fit_model_to_data(chosen_, data, options_.model, weights, note_);
+  }
+  settle_spec(was_waiting ? note_ : note_nothing);
+}
+
+ReadVariable Run::starting_weights() {
+  if (!weights_) return {};
+  const Model& model = spec_.model;
+  // The file's last layer may suit the data even if the model's first one did not.
+  const bool knows_classes = weights_->metadata("graph") || options_.model.folder;
+  const std::set<std::string> fresh =
+      new_tensors(model, *weights_, has_other_classes_ && knows_classes);
+  ReadVariable stored = weights_->reader(model.name);
+  if (fresh.empty() || (purpose_ == Purpose::inference && !options_.model.folder)) return stored;
+  if (purpose_ == Purpose::inference)
+    throw bad_input("{} has no {} for these classes; fine-tune it first, with train --model={}",
+                    weights_->path(), *fresh.begin(), options_.model.folder.value().string());
+  note_(fmt::format("the last layer is new, with {}; the rest starts from {}",
+                    counted(DataSpec::of(spec_).heads[0].width, "output"), weights_->path()));
+  return [=, seed = spec_.recipe.seed](const Variable& variable) {
+    return fresh.contains(variable.name) ? initial_values(variable, seed) : stored(variable);
+  };
+}
+
+void Run::note_unused_tensors(const Checkpoint& checkpoint) const {
+  std::vector<std::string> unused = checkpoint.unused_tensors(spec_.model);
+  if (!spec_.model.hub_config.empty()) std::erase_if(unused, is_in_optional_head);
+  if (unused.empty()) return;
+  const std::string text =
+      fmt::format("{} has no use for {} of the tensors in {}, such as {}", spec_.model.name,
+                  unused.size(), checkpoint.path(), escaped(unused.front()));
+  if (options_.model.folder)
+    throw bad_input(
+        "{}, so they are for another network than {} describes; use files that belong together",
+        text, kHubConfig);
+  note_(text);
+}
+
+}  // namespace enginebench

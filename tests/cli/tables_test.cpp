@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/data/tables/cell_values.h"
+#include "runtime/formats/safetensors.h"
+#include "tests/support/program.h"
+
+namespace enginebench::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class Tables : public testing::Test {
+ protected:
+  // The price is 1000 for each unit of the area, and 20000 more in the north.
+  static std::string houses(const std::string& header, const std::string& row) {
+    std::string text = header;
+    for (int n = 0; n < 60; ++n) {
+      const int area = 40 + n * 37 % 60;
+      text += fmt::format(fmt::runtime(row), area, n % 2 == 0 ? "north" : "south",
+                          area + (n % 2 == 0 ? 20 : 0), n);
+    }
+    return text;
+  }
+  Words train_on(const std::string& text, const std::string& target = "price") const {
+    return {"train", "--data_dir=" + folder.write("table.csv", text), "--target=" + target};
+  }
+  nlohmann::json saved_table() const {
+    return nlohmann::json::parse(SafetensorsFile(saved).metadata().at("recipe"))
+        .at("preprocessing")
+        .at("table");
+  }
+
+  TemporaryFolder folder;
+  std::string saved = folder.path("model.safetensors");
+  std::string clean = houses("area,side,price\n", "{}.5,{},{}500\n");
+};
+
+TEST_F(Tables, ANumberIsLearntAndPredictedInItsOwnUnits) {
+  EXPECT_EQ(run_json(train_on(clean) + Words{"--hidden=16", "--save=" + saved}).at("parameters"),
+            3 * 16 + 16 + 16 + 1);
+  EXPECT_LT(run_json({"eval", "--checkpoint=" + saved, "--data_dir=" + folder.path("table.csv")})
+                .at("rms_error"),
+            3000);
+  const auto answers = run_json({"predict", "--checkpoint=" + saved, "--top=1",
+                                 folder.write("new.csv", "Side;Area\n\nNORTH;70,5\nsouth;70,5\n")})
+                           .at("answers");
+  EXPECT_EQ(answers[0].at("line"), 3);
+  EXPECT_NEAR(answers[0].at("price"), 90500, 4000);
+  EXPECT_NEAR(answers[1].at("price"), 70500, 4000);
+}
+
+TEST_F(Tables, TextIsAClass) {
+  run_json(train_on(clean, "side") + Words{"--save=" + saved});
+  const auto answers = run_json({"predict", "--checkpoint=" + saved, "--top=1",
+                                 folder.write("new.csv", "area,price\n70,70000\n70,90000\n")})
+                           .at("answers");
+  EXPECT_EQ(answers[0].at("class"), "south");
+  EXPECT_EQ(answers[1].at("class"), "north");
+}
+
+TEST_F(Tables, ScalingAndCategoriesComeFromTheTrainingRowsAlone) {
+  run_json(train_on("a,b,y\n1,u,0.5\n3,v,1.5\n1,U,0.5\n3,v,1.5\n900,w,7.5\n", "y") +
+           Words{"--noshuffle", "--epochs=1", "--save=" + saved});
+  const auto columns = saved_table().at("columns");
+  EXPECT_EQ(columns[0].at("scaling"), nlohmann::json({{"mean", 2}, {"deviation", 1}}));
+  EXPECT_EQ(columns[1].at("categories"), nlohmann::json({"u", "v"}));
+}
+
+TEST_F(Tables, FilesAsSpreadsheetsSaveThemGiveTheResultOfACleanOne) {
+  const auto loss_on = [&](const std::string& text) {
+    return run_json(train_on(text) + Words{"--epochs=1"}).at("epochs")[0].at("val_loss");
+  };
+  const auto expected = loss_on(clean);
+  for (const std::string& text :
+       {houses("\xEF\xBB\xBFHouses in 2024;;\r\n;;\r\nArea;Side;Price\r\n", "{},5;{};{}.500\r\n") +
+            ";;\r\nTotal;;9\r\n",
+        houses("sep=,\n,area,side,price,owner\n",
+               "{3}, {0}.5 ,\"{1}\",\"${2},500.00\",\"Smith,\n{3}\"\n\n"),
+        houses("id\tarea\tside\tprice\r", "{3}\t{0}.5\t{1}\t{2} 500\r") + "Source: the town"})
+    EXPECT_EQ(loss_on(text), expected) << text.substr(0, 80);
+}
+
+TEST_F(Tables, WhatIsAmbiguousOrWrongIsNamed) {
+  for (const auto& [text, cause] :
+       std::map<std::string, std::string>{{"a;price\n1.234;1\n2.345;2\n", "--decimal=point"},
+                                          {"a,price\n1,1\n2,2\nten,3\n", "line 4 of"},
+                                          {"a,price\n1,1\n2,5,2\n", "has 3 cells"},
+                                          {"a,price\n1,1\n\"2,2\n", "never closed"},
+                                          {"a,cost\n1,1\n", "its columns are a, cost"},
+                                          {"a,a,price\n1,1,1\n2,2,2\n", "2 columns called a"},
+                                          {"a,price\n", "no rows"}}) {
+    const Outcome outcome = run(train_on(text));
+    EXPECT_EQ(outcome.exit_code, 2) << text;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+  EXPECT_THAT(run({"train", "--data_dir=" + folder.write("table.csv", clean)}).err,
+              AllOf(HasSubstr("--target=COLUMN"), HasSubstr("area, side, price")));
+}
+
+TEST(CellValues, AreReadAsSpreadsheetsShowThem) {
+  using enum DecimalMark;
+  EXPECT_EQ(number_in("-1,234.5", point), -1234.5);
+  EXPECT_EQ(number_in("1.234,5 \u20AC", comma), 1234.5);
+  EXPECT_EQ(number_in("(12)", point), -12);
+  EXPECT_EQ(number_in("50%", point), 0.5);
+  EXPECT_EQ(number_in("1,5E-1", comma), 0.15);
+  for (const char* text : {"1,5", "0,125", "1.2.3", "inf", "2024-01-02", "12 kg", "--"})
+    EXPECT_EQ(number_in(text, point), std::nullopt) << text;
+}
+
+}  // namespace
+}  // namespace enginebench::test

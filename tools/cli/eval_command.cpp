@@ -1,0 +1,34 @@
+#include <cmath>
+
+#include "tools/cli/class_scores.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/data_summary.h"
+#include "tools/cli/scoring.h"
+
+namespace enginebench::cli {
+
+ExitCode eval_command(const Options& options, Console& console) {
+  Scoring scoring(options, console, Mode::evaluate);
+  const auto& [model, recipe] = scoring.run.spec();
+  console.field("Model", model.name);
+  show_data(scoring.run.report(), console);
+  const Score score = scoring.run.evaluate(scoring.examples, scoring.progress);
+  scoring.require_unchanged_data();
+  const auto show = [&](std::string_view title, const char* key, double value) {
+    console.field(title, fmt::format("{:.4f}", value));
+    scoring.document[key] = value;
+  };
+  console.field("Examples", std::to_string(scoring.examples.count()));
+  show("Loss", "loss", score.loss);
+  if (score.accuracy) show("Accuracy", "accuracy", *score.accuracy);
+  const Objective& objective = recipe.objectives.front();
+  if (objective.predicts_next) show("Perplexity", "perplexity", std::exp(score.loss));
+  if (objective.scaling)
+    show("RMS error", "rms_error", std::sqrt(score.loss) * objective.scaling->deviation);
+  if (!score.confusion.empty())
+    show_class_scores(score.confusion, recipe.classes, console, scoring.document);
+  scoring.finish(options.run, console);
+  return ExitCode::done;
+}
+
+}  // namespace enginebench::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tools/cli/result_document.h"
+
+namespace enginebench::cli {
+
+// A trained model, ready for one pass over the data.
+struct Scoring {
+  Scoring(const Options& options, Console& console, Mode mode);
+
+  void require_unchanged_data() const;
+  // Writes the document.
+  void finish(const RunOptions& options, Console& console);
+
+  Run run;
+  Examples examples;
+  int64_t skipped_at_first = 0;
+  Progress progress;
+  ResultDocument document;
+};
+
+}  // namespace enginebench::cli
