@@ -70,7 +70,8 @@ struct Stage {
   Runner runner;
   int64_t tasks;
   std::function<void(const Task&)> run;
-  double nanoseconds = 0;  // a rough time on one core
+  double nanoseconds = 0;       // a rough time on one core
+  bool runs_backwards = false;  // through each thread's share of the tasks
 };
 
 // A lowered graph with its memory planned, but none taken.

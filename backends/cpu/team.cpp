@@ -106,7 +106,8 @@ void Team::take_tasks(const Stage& stage, const StepInputs& inputs, int parity) 
     std::atomic<int64_t>& taken = queues_[owner].taken[parity];
     while (taken.load(std::memory_order_relaxed) < count) {
       const int64_t task = taken.fetch_add(1, std::memory_order_relaxed);
-      if (task < count) stage.run({first + task, thread, inputs});
+      if (task < count)
+        stage.run({first + (stage.runs_backwards ? count - 1 - task : task), thread, inputs});
     }
   }
 }

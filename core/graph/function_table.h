@@ -24,6 +24,16 @@ struct Operands {
 // What a gradient reads beside dy, which training therefore has to keep.
 enum Reads : unsigned { kOnlyDy = 0, kA = 1, kB = 2, kY = 4, kIsDyItself = 8 };
 
+// A `Math` may have a sigmoid that is faster than the one from its exp.
+template <typename Math, typename T>
+ENGINEBENCH_DEVICE auto sigmoid_with(T x, int /*preferred*/) -> decltype(Math::sigmoid(x)) {
+  return Math::sigmoid(x);
+}
+template <typename Math, typename T>
+ENGINEBENCH_DEVICE T sigmoid_with(T x, float /*otherwise*/) {
+  return 1 / (1 + Math::exp(-x));
+}
+
 // Calls row(name, value, what a's gradient reads, that gradient), with two more for b if the
 // function is binary. A NaN must stay one, so that divergence reaches the loss.
 template <typename Math, typename Row>
@@ -33,7 +43,7 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   struct Parts {
     static ENGINEBENCH_DEVICE T clamp(T x, T most) { return x < 0 ? 0 : x > most ? most : x; }
     static ENGINEBENCH_DEVICE T ramp(T x) { return clamp(x * T(1 / 6.0) + T(0.5), 1); }
-    static ENGINEBENCH_DEVICE T sigmoid(T x) { return 1 / (1 + Math::exp(-x)); }
+    static ENGINEBENCH_DEVICE T sigmoid(T x) { return sigmoid_with<Math>(x, 0); }
     // Of x * sigmoid(u), given x times the slope of u.
     static ENGINEBENCH_DEVICE T swish_slope(T u, T x_du) {
       const T s = sigmoid(u);

@@ -79,7 +79,10 @@ TEST(ManyCores, HaveEnoughTasksInOurConvolutions) {
                                      {"inception3", 16},
                                      {"vgg16", 8},
                                      {"alexnet", 64},
-                                     {"donkey_linear", 128}}) {
+                                     {"donkey_linear", 128},
+                                     {"efficientnet_b0", 16},
+                                     {"vit_small", 8},
+                                     {"bert_base", 8}}) {
     const Program program = lower(training_step(model, batch), target);
     std::map<size_t, const Stage*> heaviest;
     for (const Stage& stage : program.stages) {
@@ -111,7 +114,7 @@ TEST(Recomputation, SavesATenthOfAResNetsWorkspaceAndLeavesInferenceAlone) {
 
 TEST(Tracing, LeavesEveryTensorWhereItWas) {
   const Target target({});
-  for (const char* model : {"resnet50", "inception3"}) {
+  for (const char* model : {"resnet50", "inception3", "efficientnet_b0"}) {
     const Graph graph = training_step(model, 2);
     const Program plain = lower(graph, target);
     const Program traced = lower(with_trace(graph), target);
@@ -140,6 +143,75 @@ TEST(Overwriting, IsPartOfTheSuite) {
   EXPECT_THAT(overwriting,
               testing::IsSupersetOf({"batch_norm_grad", "batch_norm_grad+relu",
                                      "conv_grad_input+add", "conv_grad_input+add+relu_grad"}));
+}
+
+TEST(OnDemand, TheSuiteCoversEachReaderThatTheModelsHave) {
+  const Target target({});
+  const auto readers_in = [&](const Graph& fused) {
+    const Graph graph = with_recomputation(fused, target);
+    const Program program = lower(graph, target);
+    std::set<std::tuple<size_t, size_t, std::string>> readers;
+    for (size_t index = 0; index < graph.nodes().size(); ++index) {
+      const Node& node = graph.nodes()[index];
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (program.buffers[node.inputs[i]].is_on_demand() && is_product(node.op))
+          readers.emplace(node.op.index(), i, program.timings[index].kernel);
+      }
+    }
+    return readers;
+  };
+  decltype(readers_in({})) covered;
+  for (const Case& test : operation_cases(1))
+    covered.merge(readers_in(fuse(test.graph, *make_cpu_backend({}))));
+  for (const char* model : {"mobilenet_v3_large", "efficientnet_b0", "resnet50"}) {
+    const auto used = readers_in(training_step(model, 2));
+    EXPECT_GE(used.size(), 3U) << model;
+    EXPECT_THAT(covered, testing::IsSupersetOf(used)) << model;
+  }
+}
+
+TEST(OnDemand, LeavesADepthwiseNetworkLittleMoreThanItsConvolutionsOutputs) {
+  for (const char* model : {"mobilenet_v3_large", "efficientnet_b0"}) {
+    const Graph graph = training_step(model, 16);
+    int64_t outputs = 0;
+    for (const Node& node : graph.nodes())
+      outputs += is_one_of<op::Conv>(node.op) ? graph.type(node.outputs[0]).bytes() : 0;
+    EXPECT_LT(make_cpu_backend({})->memory_need(graph).workspace, outputs * 5 / 4) << model;
+  }
+}
+
+int64_t workspace_of(const std::function<Value(Maker&)>& layers) {
+  Case test{"memory", "", 1};
+  Maker m(test, 0);
+  m.differentiate(m.function("scale", {layers(m)}, 2));
+  const auto backend = make_cpu_backend({});
+  return backend->memory_need(fuse(test.graph, *backend)).workspace;
+}
+
+TEST(Attention, TakesMemoryInProportionToItsTokens) {
+  const auto with_tokens = [](int64_t tokens) {
+    return workspace_of([=](Maker& m) {
+      return m.apply(op::Attention{.heads = 2, .packed = true}, {m.input({1, tokens, 384})});
+    });
+  };
+  EXPECT_LT(with_tokens(8192), with_tokens(2048) * 9 / 2);
+  EXPECT_LT(with_tokens(8192), 8192 * 8192 / 2);
+}
+
+TEST(ChangesOfShape, CopyOnlyWhenTheyMust) {
+  const auto copies_after = [](const Op& op) {
+    Graph graph;
+    const Value x = graph.add_input({{4, 6, 1, 6}});
+    const Value y = graph.apply("shape", op, {x});
+    graph.add_output(graph.apply("product", op::MatMul{false, true}, {y, y}));
+    const Target target({});
+    const Program program = lower(fuse(graph, *make_cpu_backend({})), target);
+    return std::ranges::count(program.timings, "copy", &OpTiming::kernel);
+  };
+  EXPECT_EQ(copies_after(op::Reshape{{9, 2}}), 0);
+  EXPECT_EQ(copies_after(op::Transpose{{0, 2, 1, 3}}), 0);
+  EXPECT_EQ(copies_after(op::Transpose{{0, 1, 3, 2}}), 0);
+  EXPECT_EQ(copies_after(op::Transpose{{0, 3, 2, 1}}), 1);
 }
 
 }  // namespace

@@ -96,5 +96,15 @@ TEST(Fusion, UpdatesSharedWeightsOnlyAfterTheirLastUse) {
   EXPECT_TRUE(check_case(test, *make_cpu_backend({})).passed());
 }
 
+TEST(Fusion, ABatchedProductReadsATransposeInPlace) {
+  Graph graph;
+  const Value x = graph.add_input({{2, 3, 5}});
+  const Value turned = graph.apply("turn", op::Transpose{{0, 2, 1}}, {x});
+  graph.add_output(graph.apply("product", op::MatMul{}, {x, turned}));
+  const Graph fused = fuse(graph, *make_cpu_backend({}));
+  ASSERT_EQ(fused.nodes().size(), 1U);
+  EXPECT_TRUE(std::get<op::MatMul>(fused.nodes()[0].op).transposes_b);
+}
+
 }  // namespace
 }  // namespace enginebench

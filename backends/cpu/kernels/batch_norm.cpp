@@ -1,4 +1,4 @@
-#include "backends/cpu/kernels/vectors.h"
+#include "backends/cpu/kernels/rows.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
 namespace {
@@ -14,89 +14,88 @@ void with_flag(bool value, Body body) {
   value ? body(Flag<true>{}) : body(Flag<false>{});
 }
 
-// Elements whose channels do not wrap round. The gradient must repeat the forward pass's arithmetic
-// exactly to find its ReLU's mask.
-struct Run {
-  float deviation(int64_t i) const { return x[i] - mean[i]; }
-  float normalized(int64_t i) const { return deviation(i) * scale[i] + beta[i]; }
-  template <bool kRelu>
-  float masked(int64_t i, float dy) const {
-    if constexpr (kRelu) return normalized(i) > 0 ? dy : 0;
-    return dy;
+// A vector of elements, or one. The gradient must repeat the forward pass's arithmetic exactly to
+// find its ReLU's mask.
+template <typename Vector>
+struct Elements {
+  INLINE Vector of(const float* tensor) const {
+    fetch_ahead(tensor + index);
+    return load<Vector>(tensor + index);
+  }
+  // Of a table with a value for each channel.
+  INLINE Vector of_row(const float* rows, int row) const {
+    return load<Vector>(rows + row * in.period + channel);
+  }
+  INLINE void add_to_sums(float* sums, Vector first, Vector second) const {
+    store(sums + channel, of_row(sums, 0) + first);
+    store(sums + in.period + channel, of_row(sums, 1) + second);
   }
 
-  const float* x;
-  const float* mean;
-  const float* scale;
-  const float* beta;
+  INLINE Vector deviation() const { return of(in.x) - of_row(in.settings, 0); }
+  INLINE Vector scale() const { return of_row(in.settings, 1); }
+  INLINE Vector normalized(Vector deviation) const {
+    return deviation * scale() + of_row(in.settings, 2);
+  }
+  template <bool kRelu>
+  INLINE Vector masked(Vector deviation, const float* dy) const {
+    const Vector slope = of(dy);
+    if constexpr (kRelu) return normalized(deviation) > 0 ? slope : Vector{};
+    return slope;
+  }
+
+  const NormPiece& in;
+  int64_t index;
+  int64_t channel;
 };
 
-// Calls body(run, its first element, its first channel, its length).
 template <typename Body>
-INLINE inline void for_each_run(const NormPiece& piece, Body body) {
+INLINE inline void for_each_element(const NormPiece& piece, Body body) {
   const NormPiece in = piece;  // a copy that the stores cannot alias
   int64_t channel = in.first_channel;
   for (int64_t first = 0; first < in.count; channel = 0) {
     const int64_t count = smaller(in.period - channel, in.count - first);
-    const float* mean = in.settings + channel;
-    body(Run{in.x + first, mean, mean + in.period, mean + 2 * in.period}, first, channel, count);
+    for_each_column(count, [&](auto zero, int64_t i) INLINE {
+      body(Elements<decltype(zero)>{in, first + i, channel + i});
+    });
     first += count;
   }
 }
 
 void sum_deviations(const NormPiece& in, float* sums) {
-  for_each_run(in, [&](Run run, int64_t /*first*/, int64_t channel, int64_t count) INLINE {
-    float* plain = sums + channel;
-    float* squares = plain + in.period;
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) {
-      const float deviation = run.deviation(i);
-      plain[i] += deviation;
-      squares[i] += deviation * deviation;
-    }
+  for_each_element(in, [=](auto each) INLINE {
+    const auto deviation = each.deviation();
+    each.add_to_sums(sums, deviation, deviation * deviation);
   });
 }
 
 void normalize(const NormPiece& in, const float* addend, float* y) {
   const float lowest = in.relu ? 0 : -__builtin_inff();
-  with_flag(addend != nullptr, [=](auto adds) {
-    for_each_run(in, [=](Run run, int64_t first, int64_t /*channel*/, int64_t count) INLINE {
-#pragma omp simd
-      for (int64_t i = 0; i < count; ++i) {
-        float value = run.normalized(i);
-        if constexpr (adds.kOn) value += addend[first + i];
-        y[first + i] = value < lowest ? lowest : value;
-      }
+  with_flag(addend != nullptr, [&](auto adds) {
+    for_each_element(in, [=](auto each) INLINE {
+      auto value = each.normalized(each.deviation());
+      if constexpr (adds.kOn) value += each.of(addend);
+      store(y + each.index, value < lowest ? lowest - decltype(value){} : value);
     });
   });
 }
 
 void sum_gradients(const NormPiece& in, const float* dy, float* sums) {
-  with_flag(in.relu, [=](auto relu) {
-    for_each_run(in, [=](Run run, int64_t first, int64_t channel, int64_t count) INLINE {
-      float* plain = sums + channel;
-      float* products = plain + in.period;
-#pragma omp simd
-      for (int64_t i = 0; i < count; ++i) {
-        const float deviation = run.deviation(i);
-        const float g = run.masked<relu.kOn>(i, dy[first + i]);
-        plain[i] += g;
-        products[i] += g * deviation;
-      }
+  with_flag(in.relu, [&](auto relu) {
+    for_each_element(in, [=](auto each) INLINE {
+      const auto deviation = each.deviation();
+      const auto g = each.template masked<relu.kOn>(deviation, dy);
+      each.add_to_sums(sums, g, g * deviation);
     });
   });
 }
 
 void input_gradient(const NormPiece& in, const float* dy, const float* terms, float* dx) {
-  with_flag(in.relu, [=](auto relu) {
-    for_each_run(in, [=](Run run, int64_t first, int64_t channel, int64_t count) INLINE {
-      const float* offsets = terms + channel;
-      const float* slopes = offsets + in.period;
-#pragma omp simd
-      for (int64_t i = 0; i < count; ++i) {
-        const float g = run.masked<relu.kOn>(i, dy[first + i]);
-        dx[first + i] = run.scale[i] * (g - offsets[i] - run.deviation(i) * slopes[i]);
-      }
+  with_flag(in.relu, [&](auto relu) {
+    for_each_element(in, [=](auto each) INLINE {
+      const auto deviation = each.deviation();
+      const auto g = each.template masked<relu.kOn>(deviation, dy);
+      store(dx + each.index,
+            each.scale() * (g - each.of_row(terms, 0) - deviation * each.of_row(terms, 1)));
     });
   });
 }

@@ -78,6 +78,7 @@ void convolve(const DepthwiseRow& given, const float* weights, const Epilogue& f
     }
     unrolled<kPixels>([&](int i) INLINE {
       const int64_t offset = (pixel + i) * row.result_stride + channel;
+      __builtin_prefetch(result + offset + 2 * kPixels * row.result_stride, 1, 2);
       store(result + offset, is_plain ? sums[i] : finished(epilogue, sums[i], offset, channel));
     });
   });

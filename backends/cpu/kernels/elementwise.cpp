@@ -1,3 +1,5 @@
+#include <initializer_list>
+
 #include "backends/cpu/kernels/exponential.h"
 #include "backends/cpu/kernels/vectors.h"
 #include "core/random.h"
@@ -24,6 +26,11 @@ struct SimdMath {
     const float root = bounded_exp((x > 90 ? 90 : x) / 2);
     return root * root;
   }
+  INLINE static float sigmoid(float x) {
+    const float share = 1 / (1 + bounded_exp(-x));
+    return x < kLowestExponent ? 0 : share;
+  }
+
   INLINE static float tanh(float x) {
     const float size = __builtin_fabsf(x);
     const float square = size * size;
@@ -52,11 +59,18 @@ INLINE inline float at(Compute compute, const Operands<const float*>& from, int6
 }
 
 [[gnu::flatten]] void apply_formula(int row, Formula formula, const float* const* in,
-                                    float constant, float* y, int64_t count) {
+                                    float constant, float* y, int64_t count,
+                                    const float* streamed) {
   with_formula<SimdMath>(row, formula, [=](auto compute) {
     const Operands<const float*> from{in[0], in[1], in[2], in[3], nullptr};
+    constexpr int kStretch = 2 * kLineFloats;
+    int64_t first = 0;
+    for (; first + kStretch <= count; first += kStretch) {
+      for (const int line : {0, kLineFloats}) fetch_ahead(streamed + first + line);
 #pragma omp simd
-    for (int64_t i = 0; i < count; ++i) y[i] = at(compute, from, i, constant);
+      for (int i = 0; i < kStretch; ++i) y[first + i] = at(compute, from, first + i, constant);
+    }
+    for (; first < count; ++first) y[first] = at(compute, from, first, constant);
   });
 }
 

@@ -13,6 +13,9 @@
 // std::min): the linker keeps one copy, and might keep the AVX-512 one.
 namespace enginebench::cpu {
 
+// Passes over a tensor take this many elements at a time, which stay in the L1 cache.
+inline constexpr int64_t kPiece = 1024;
+
 struct UpdateRange {
   const float* gradient;
   float* weights;
@@ -26,8 +29,9 @@ struct ElementwiseKernels {
   void (*convert)(const uint8_t* x, float* y, int64_t count, float divisor, float offset);
   void (*add)(const float* a, const float* b, float* y, int64_t count);
   // A formula of core/graph/function_table.h. All four of a, b, y and dy must be readable.
+  // Meanwhile it fetches the piece after the one at `streamed`.
   void (*formula)(int row, Formula formula, const float* const* in, float constant, float* y,
-                  int64_t count);
+                  int64_t count, const float* streamed);
   // Without its bias.
   void (*epilogue)(const Epilogue& epilogue, float* y, int64_t count);
   // `first` is the place of x[0] within its example.

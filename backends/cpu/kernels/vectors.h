@@ -40,6 +40,9 @@ template <typename Vector>
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
+// For a pass that takes turns with other work, during which the hardware would fetch nothing.
+INLINE inline void fetch_ahead(const float* place) { __builtin_prefetch(place + kPiece, 0, 2); }
+
 // Applies an epilogue to a vector, or a single float, whose place in the result is `offset`.
 template <typename Vector>
 INLINE inline Vector finished(const Epilogue& epilogue, Vector sum, int64_t offset,

@@ -42,7 +42,7 @@ void add_channel_sum_stages(NodeLowering& node, const Shape& x, AddPiece add_pie
   const ThreadScratch repeated = node.thread_scratch(2 * channels.period);
   const Kernels* kernels = node.kernels();
   node.add_range_stage(blocks.count(), blocks.size, [=](Range range, const Task& task) {
-    for (int64_t block = range.first; block < range.end(); ++block) {
+    for (int64_t block = range.end() - 1; block >= range.first; --block) {
       std::fill_n(repeated.of(task), 2 * channels.period, 0.0F);
       for_each_piece(blocks[block], [&](Range piece) { add_piece(piece, repeated.of(task)); });
       for (const int64_t row : {0, 1}) {
@@ -52,6 +52,8 @@ void add_channel_sum_stages(NodeLowering& node, const Shape& x, AddPiece add_pie
       }
     }
   });
+
+  node.run_backwards();
 
   const Blocks lines{channels.count, kLineFloats};
   node.add_stage(lines.count(), Work::elements(4 * blocks.count() * stride), [=](const Task& task) {
@@ -173,7 +175,10 @@ void lower(const op::BatchNormGrad& op, NodeLowering& node) {
   const NormOperands in(op, op.relu, node, 1);
   const auto pixels = static_cast<double>(pixel_count(node.in_shape(0)));
   const Kernels* kernels = node.kernels();
-  const Operand dy(node, 0);
+  // A dy on demand is kept from the first pass for the second, if that takes no more memory.
+  const Operand given(node, 0);
+  const Buffer* kept = node.spare_source(0);
+  const Operand dy = kept != nullptr ? Operand(kernels, kept, {}) : given;
   const Buffer* dbeta = node.out(1);
   const Buffer* dgamma = op.gamma ? node.out(2) : nullptr;
   const Buffer* terms = node.scratch(2 * in.channels.period);
@@ -182,7 +187,8 @@ void lower(const op::BatchNormGrad& op, NodeLowering& node) {
       node, node.in_shape(0),
       [=](Range piece, float* sums) {
         Room room;
-        kernels->norm.sum_gradients(in.at(piece), dy.read(piece, room.values), sums);
+        float* place = kept != nullptr ? kept->floats() + piece.first : room.values;
+        kernels->norm.sum_gradients(in.at(piece), given.read(piece, place), sums);
       },
       [=](int64_t channel, double sum, double products) {
         const double deviation = in.deviation(channel);

@@ -17,7 +17,7 @@ inline int64_t odd_lines(int64_t floats) {
 // Shares out the fetching of some stretches of memory among a number of products.
 class Lookahead {
  public:
-  using Stretches = std::array<Upcoming, 4>;
+  using Stretches = std::array<Upcoming, 5>;
 
   Lookahead() = default;
   Lookahead(const Stretches& stretches, int64_t products) : left_(stretches) {

@@ -80,14 +80,16 @@ const Buffer* add_packing_stage(const Gather& gather, const ConvShape& shape,
 }
 
 // What a 1x1 convolution reads and writes for those pixels.
-Lookahead::Stretches stretches_of(Range pixels, const Buffer* source, const Buffer* result,
+Lookahead::Stretches stretches_of(Range pixels, const Operand& source, const Buffer* result,
                                   const BoundEpilogue& epilogue) {
   const auto of = [&](const Buffer* buffer) {
-    return buffer != nullptr && !buffer->is_view() && !buffer->is_on_demand()
+    return buffer != nullptr && !buffer->is_view()
                ? Upcoming{buffer->pixel(pixels.first), pixels.count * buffer->pixel_stride}
                : Upcoming{};
   };
-  return {of(source), of(result), of(epilogue.relu_output),
+  const int64_t channels = source.buffer()->pixel_stride;
+  const auto [first, second] = source.stretches({pixels.first * channels, pixels.count * channels});
+  return {first, second, of(result), of(epilogue.relu_output),
           of(epilogue.at(0, 0).addend != result->floats() ? epilogue.addend : nullptr)};
 }
 
@@ -149,7 +151,7 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
       Lookahead lookahead;
       if (fetches_pixels) {
         lookahead = {stretches_of({start / channels + end_pixel, chunks.size * panels.tile.rows},
-                                  source.buffer(), result, gather.epilogue),
+                                  source, result, gather.epilogue),
                      share.count};
       }
       for (int64_t panel = share.first; panel < share.end(); ++panel) {

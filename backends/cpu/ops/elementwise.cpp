@@ -35,8 +35,16 @@ class ChainPass {
     Room rooms[kSources];
     Room* room = rooms;
     const float* sources[kSources];
+    const float* streams[op::Chain::kMostInputs];  // each link fetches ahead for one
+    int stream_count = 0;
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (is_needed_[i]) sources[i] = inputs_[i].read(piece, room++->values);
+      if (!is_needed_[i]) continue;
+      sources[i] = inputs_[i].read(piece, room->values);
+      if (sources[i] == room->values) {
+        ++room;
+      } else {
+        streams[stream_count++] = sources[i];
+      }
     }
     for (size_t i = 0; i < links_.size(); ++i) {
       if (!is_needed_[inputs_.size() + i]) continue;
@@ -47,7 +55,8 @@ class ChainPass {
       for (int k = 0; k < 4; ++k)
         operands[k] = link.sources[k] >= 0 ? sources[link.sources[k]] : result;
       kernels_->elementwise.formula(link.op.function.row(), link.op.formula, operands,
-                                    link.op.constant, result, piece.count);
+                                    link.op.constant, result, piece.count,
+                                    stream_count > 0 ? streams[--stream_count] : result);
       sources[inputs_.size() + i] = result;
     }
   }

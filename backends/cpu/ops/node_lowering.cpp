@@ -5,6 +5,10 @@
 namespace enginebench::cpu {
 namespace {
 
+bool is_whole(const Buffer& buffer) {
+  return buffer.home == Buffer::Home::workspace && !buffer.has_views;
+}
+
 void keep_until(Buffer& buffer, int64_t step) {
   Buffer& owner = buffer.owner();
   if (owner.home == Buffer::Home::workspace)
@@ -24,22 +28,33 @@ Work NodeLowering::product_work() const {
   return Work::multiply_adds(static_cast<double>(multiply_accumulates(graph_, node_)));
 }
 
+bool NodeLowering::is_spare(const Buffer& owner, int64_t bytes, Reading reading) const {
+  const auto readers = std::ranges::count_if(
+      node_.inputs, [&](Value input) { return comes_from(program_.buffers[input], owner); });
+  return is_whole(owner) && owner.block.bytes == bytes &&
+         owner.block.last_step == static_cast<int64_t>(index_) &&
+         (readers == 1 || reading == Reading::in_step);
+}
+
 bool NodeLowering::overwrite_input(size_t index, Reading reading) {
   Buffer& result = program_.buffers[node_.outputs[0]];
   Buffer& owner = program_.buffers[node_.inputs[index]].owner();
-  const auto is_whole = [&](const Buffer& buffer) {
-    return buffer.home == Buffer::Home::workspace && !buffer.has_views;
-  };
-  const auto readers = std::ranges::count_if(
-      node_.inputs, [&](Value input) { return comes_from(program_.buffers[input], owner); });
-  if (!is_whole(result) || !is_whole(owner) || owner.block.bytes != result.block.bytes ||
-      owner.block.last_step != static_cast<int64_t>(index_) ||
-      (readers > 1 && reading != Reading::in_step))
-    return false;
+  if (!is_whole(result) || !is_spare(owner, result.block.bytes, reading)) return false;
   owner.block.last_step = result.block.last_step;
   result.home = Buffer::Home::overwritten_input;
   result.parent = &owner;
   return true;
+}
+
+const Buffer* NodeLowering::spare_source(size_t index) {
+  Buffer& input = program_.buffers[node_.inputs[index]];
+  for (std::vector<Buffer*> left = input.sources; !left.empty();) {
+    Buffer& source = *left.back();
+    left.pop_back();
+    left.insert(left.end(), source.sources.begin(), source.sources.end());
+    if (is_spare(source.owner(), input.block.bytes, Reading::anywhere)) return &source;
+  }
+  return nullptr;
 }
 
 bool NodeLowering::alias_input() {

@@ -71,6 +71,9 @@ class NodeLowering {
   // Puts the first output in the place of an input of its size, if nothing needs that afterwards.
   // This saves memory, and reading the lines that are written. Returns whether it did.
   bool overwrite_input(size_t index, Reading reading);
+  // For an input on demand: a stored tensor of its size that it comes from, and that is otherwise
+  // needed no more. Null if there is none.
+  const Buffer* spare_source(size_t index);
   // Lets the output be the input under another shape, if neither has to stay apart.
   bool alias_input();
   // For an output that is on demand. Keeps what `compute` reads until the last reader; null is
@@ -93,6 +96,8 @@ class NodeLowering {
 
   void name_kernel(std::string_view name);
   void add_stage(int64_t tasks, Work work, std::function<void(const Task&)> run);
+  // Lets the last stage start where the pass before it ended, on what the cache still holds.
+  void run_backwards() { program_.stages.back().runs_backwards = true; }
   void add_library_stage(std::function<void()> prepare, std::function<void(const Task&)> run);
 
   void add_exchange_stage(const std::function<void(Group&)>& run);
@@ -108,6 +113,8 @@ class NodeLowering {
   }
 
  private:
+  bool is_spare(const Buffer& owner, int64_t bytes, Reading reading) const;
+
   const Graph& graph_;
   size_t index_;
   const Node& node_;

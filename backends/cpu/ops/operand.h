@@ -4,9 +4,6 @@
 
 namespace enginebench::cpu {
 
-// Passes over a tensor take this many elements at a time, which stay in the L1 cache.
-inline constexpr int64_t kPiece = 1024;
-
 struct alignas(64) Room {
   float values[kPiece];
 };
@@ -30,6 +27,9 @@ class Operand {
 
   const Buffer* buffer() const { return buffer_; }
   bool lies_in_a_row() const { return !buffer_->is_on_demand() && strides_.is_contiguous(); }
+
+  // The memory of up to two stored tensors that those elements come from.
+  std::array<Upcoming, 2> stretches(Range elements) const;
 
   void copy(Range elements, float* to) const;
   // Where they are, or else a copy in `room`.

@@ -97,13 +97,14 @@ void lower_pointwise(const ConvShape& shape, const PointwiseGradients& to, NodeL
           dy.read({first * outputs, pixels.count * outputs}, dy_room.of(task)) - first * outputs;
       const int64_t next_pixels = std::min(block_pixels, division.slices.total - pixels.end());
       // Whole pixels are fetched, which pays if the piece has half of their channels.
-      Lookahead lookahead(
-          {{{all_x + pixels.end() * inputs,
-             rows.count * 2 >= inputs && !x_has_gaps && x.lies_in_a_row() ? next_pixels * inputs
-                                                                          : 0},
-            {all_dy + pixels.end() * outputs,
-             columns.count * 2 >= outputs && dy.lies_in_a_row() ? next_pixels * outputs : 0}}},
-          row_blocks.count() * column_blocks.count());
+      const auto next_of = [&](const Operand& operand, int64_t channels, bool pays) {
+        return operand.stretches({pixels.end() * channels,
+                                  pays || !operand.lies_in_a_row() ? next_pixels * channels : 0});
+      };
+      const auto next_x = next_of(x, inputs, rows.count * 2 >= inputs && !x_has_gaps);
+      const auto next_dy = next_of(dy, outputs, columns.count * 2 >= outputs);
+      Lookahead lookahead({next_x[0], next_x[1], next_dy[0], next_dy[1]},
+                          row_blocks.count() * column_blocks.count());
       for (int64_t block = 0; block < row_blocks.count(); ++block) {
         const int64_t row = rows.first + row_blocks[block].first;
         const RowTiles tiles(panels.tile.rows, row_blocks[block].count);
