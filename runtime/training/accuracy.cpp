@@ -27,13 +27,17 @@ double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<in
   return static_cast<double>(hits) / static_cast<double>(std::max<size_t>(total, 1));
 }
 
-void count_answers(std::span<const float> rows, std::span<const int32_t> labels,
-                   Confusion& confusion) {
+int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels, Confusion* confusion) {
   const size_t classes = rows.size() / labels.size();
+  int64_t right = 0;
   for (size_t n = 0; n < labels.size(); ++n) {
+    if (labels[n] < 0) continue;
     const std::span<const float> row = rows.subspan(n * classes, classes);
-    if (labels[n] >= 0) ++confusion[{labels[n], std::ranges::max_element(row) - row.begin()}];
+    const auto answer = static_cast<int32_t>(std::ranges::max_element(row) - row.begin());
+    right += answer == labels[n] ? 1 : 0;
+    if (confusion != nullptr) ++(*confusion)[{labels[n], answer}];
   }
+  return right;
 }
 
 }  // namespace enginebench

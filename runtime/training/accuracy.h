@@ -13,8 +13,8 @@ double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<in
 // How often each class was the answer for each label, by {label, answer}.
 using Confusion = std::map<std::pair<int32_t, int32_t>, int64_t>;
 
-// `rows` has the probabilities of all classes for each label.
-void count_answers(std::span<const float> rows, std::span<const int32_t> labels,
-                   Confusion& confusion);
+// `rows` has the probabilities of all classes for each label. All answers go into `confusion`,
+// unless that is null.
+int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels, Confusion* confusion);
 
 }  // namespace enginebench

@@ -186,6 +186,9 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
                                   : examples.count() * std::ssize(recipe.objectives),
                         1);
   double loss = 0;
+  double hits = 0;
+  // The tokens of a vocabulary are too many to list as classes.
+  const bool lists_classes = recipe.objectives.size() == 1 && (!of_tokens || !last_layer_of(model).empty());
   Confusion confusion;
   const Replication& replication = session.replication();
   const Examples part = part_to_evaluate(examples, replication);
@@ -200,12 +203,8 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
         if (!classifies) return;
         const auto heads = part.labels(piece.first, count);
         for (size_t head = 0; head < heads.size(); ++head)
-          count_answers(step.executable->output(step.prediction_outputs[head]), heads[head],
-                        confusion);
+          hits += static_cast<double>(count_right_answers(step.executable->output(step.prediction_outputs[head]), heads[head], lists_classes ? &confusion : nullptr));
       });
-  double hits = 0;
-  for (const auto& [pair, count] : confusion)
-    hits += pair.first == pair.second ? static_cast<double>(count) : 0;
   // Independent replicas have other weights, and only the first's are kept.
   const Replicas& replicas = session.replicas();
   for (double* total : {&loss, &hits})
@@ -216,11 +215,7 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
                 "data needs scaling to about 1");
   }
   if (!classifies) return {loss, {}, waited};
-  // The tokens of a vocabulary are no classes to list.
-  const bool has_classes =
-      recipe.objectives.size() == 1 && (!of_tokens || !last_layer_of(model).empty());
-  return {loss, hits / static_cast<double>(labels), waited,
-          has_classes ? std::move(confusion) : Confusion()};
+  return {loss, hits / static_cast<double>(labels), waited, std::move(confusion)};
 }
 
 void predict(const Session& session, const Examples& examples, const TakeRows& take,

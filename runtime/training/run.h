@@ -120,7 +120,7 @@ class Run {
   ReadVariable starting_weights();
 
   DataRequest request_for(const DataOptions& data);
-  void fit_to(const Examples& examples);
+  void fit_to(const Examples& examples, const TableOptions& table);
   void cache(const TrainingData& data, Session& session) const;
   SessionPlan plan_for(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
   Session& open_session(SessionPlan plan);

@@ -27,7 +27,9 @@ DataRequest Run::request_for(const DataOptions& data) {
           .report = report_};
 }
 
-void Run::fit_to(const Examples& examples) {
+void Run::fit_to(const Examples& examples, const TableOptions& table) {
+  if ((table.target || table.decimal_mark || !table.ignored_columns.empty()) && !spec_.recipe.preprocessing.table)
+    throw bad_input("--target, --ignore_columns and --decimal are for a table in a CSV file; leave them out");
   tell_of_data();
   Recipe& recipe = spec_.recipe;
   recipe.classes.names = report_->class_names;
@@ -46,7 +48,7 @@ void Run::fit_to(const Examples& examples) {
 Examples Run::load_examples(const DataOptions& data, Wanted wanted, Mode mode) {
   if (mode == Mode::predict) report_->name_every_skipped_record();
   Examples examples = enginebench::load_examples(request_for(data), wanted, mode != Mode::predict);
-  fit_to(examples);
+  fit_to(examples, data.table);
   spec_.recipe.dataset_size = examples.count();
   return examples;
 }
@@ -57,10 +59,8 @@ TrainingData Run::load_training_data(const DataOptions& options) {
   TrainingData data =
       enginebench::load_training_data(request_for(options), recipe.validation_split,
                                       shuffles ? std::optional(recipe.seed) : std::nullopt);
-  if (options.table.target && !recipe.preprocessing.table)
-    throw bad_input("--target is for a table in a CSV file; leave it out");
-  fit_to(data.train);
-  if (data.validation.count() > 0) fit_to(data.validation);
+  fit_to(data.train, options.table);
+  if (data.validation.count() > 0) fit_to(data.validation, options.table);
   if (data.validation_part && options_.recipe.validation_split)
     note_(fmt::format(
         "--validation_split has no effect: the data's own {} part is the validation set",

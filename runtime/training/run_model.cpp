@@ -77,7 +77,8 @@ void Run::fit_model(const DataOutline& data) {
   if (resumed_) return;
   const bool was_waiting = std::exchange(awaits_model_, false);
   if (was_waiting) {
-    chosen_ = make_model(model_for_data(data), options_.model.options);
+    const ZooOptions& options = options_.model.options;
+    chosen_ = make_model(options.hidden ? "mlp" : model_for_data(data), options);
     if (chosen_.model.name != "mnist_mlp")
       note_(fmt::format("the model is {}, to suit the data; --model chooses another",
                         chosen_.model.name));

@@ -13,7 +13,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-class Tables : public testing::Test {
+class CsvTables : public testing::Test {
  protected:
   // The price is 1000 for each unit of the area, and 20000 more in the north.
   static std::string houses(const std::string& header, const std::string& row) {
@@ -39,7 +39,7 @@ class Tables : public testing::Test {
   std::string clean = houses("area,side,price\n", "{}.5,{},{}500\n");
 };
 
-TEST_F(Tables, ANumberIsLearntAndPredictedInItsOwnUnits) {
+TEST_F(CsvTables, ANumberIsLearntAndPredictedInItsOwnUnits) {
   EXPECT_EQ(run_json(train_on(clean) + Words{"--hidden=16", "--save=" + saved}).at("parameters"),
             3 * 16 + 16 + 16 + 1);
   EXPECT_LT(run_json({"eval", "--checkpoint=" + saved, "--data_dir=" + folder.path("table.csv")})
@@ -53,7 +53,7 @@ TEST_F(Tables, ANumberIsLearntAndPredictedInItsOwnUnits) {
   EXPECT_NEAR(answers[1].at("price"), 70500, 4000);
 }
 
-TEST_F(Tables, TextIsAClass) {
+TEST_F(CsvTables, TextIsAClass) {
   run_json(train_on(clean, "side") + Words{"--save=" + saved});
   const auto answers = run_json({"predict", "--checkpoint=" + saved, "--top=1",
                                  folder.write("new.csv", "area,price\n70,70000\n70,90000\n")})
@@ -62,7 +62,7 @@ TEST_F(Tables, TextIsAClass) {
   EXPECT_EQ(answers[1].at("class"), "north");
 }
 
-TEST_F(Tables, ScalingAndCategoriesComeFromTheTrainingRowsAlone) {
+TEST_F(CsvTables, ScalingAndCategoriesComeFromTheTrainingRowsAlone) {
   run_json(train_on("a,b,y\n1,u,0.5\n3,v,1.5\n1,U,0.5\n3,v,1.5\n900,w,7.5\n", "y") +
            Words{"--noshuffle", "--epochs=1", "--save=" + saved});
   const auto columns = saved_table().at("columns");
@@ -70,7 +70,7 @@ TEST_F(Tables, ScalingAndCategoriesComeFromTheTrainingRowsAlone) {
   EXPECT_EQ(columns[1].at("categories"), nlohmann::json({"u", "v"}));
 }
 
-TEST_F(Tables, FilesAsSpreadsheetsSaveThemGiveTheResultOfACleanOne) {
+TEST_F(CsvTables, FilesAsSpreadsheetsSaveThemGiveTheResultOfACleanOne) {
   const auto loss_on = [&](const std::string& text) {
     return run_json(train_on(text) + Words{"--epochs=1"}).at("epochs")[0].at("val_loss");
   };
@@ -84,7 +84,7 @@ TEST_F(Tables, FilesAsSpreadsheetsSaveThemGiveTheResultOfACleanOne) {
     EXPECT_EQ(loss_on(text), expected) << text.substr(0, 80);
 }
 
-TEST_F(Tables, WhatIsAmbiguousOrWrongIsNamed) {
+TEST_F(CsvTables, WhatIsAmbiguousOrWrongIsNamed) {
   for (const auto& [text, cause] :
        std::map<std::string, std::string>{{"a;price\n1.234;1\n2.345;2\n", "--decimal=point"},
                                           {"a,price\n1,1\n2,2\nten,3\n", "line 4 of"},

@@ -76,7 +76,7 @@ TEST(ModelJson, ACheckpointWhoseModelCannotRunIsRefusedWithTheCause) {
   const ModelSpec spec = make_model("lenet");
   const TemporaryFolder folder;
   const std::vector<std::tuple<std::string, Json, std::string>> damages = {
-      {"/graph/nodes/0/op", "attention", "attention"},
+      {"/graph/nodes/0/op", "wavelet", "wavelet"},
       {"/graph/nodes/0/op", "update", "update"},
       {"/graph/nodes/0/inputs/0", 1000, "before that is made"},
       {"/graph/nodes/0/inputs/0", -1, "damaged"},

@@ -157,7 +157,7 @@ std::optional<std::string> model_of_checkpoint(const SweepOptions& options) {
     if (setting.name == "init_from" && std::filesystem::is_regular_file(setting.value, unreadable))
       name = Checkpoint(setting.value).metadata("model");
     if (setting.name == "init_from" && std::filesystem::is_directory(setting.value, unreadable))
-      name = setting.value + "/";
+      name = setting.value + "/";  // which is no name of the zoo
   }
   return name;
 }
