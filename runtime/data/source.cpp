@@ -37,7 +37,8 @@ void require_takes_photos(const fs::path& path, const DataSpec& model) {
 
 bool is_table_of(const Folder& top, const std::string& name) {
   const bool has_other_data = top.images > 0 || std::ranges::any_of(top.files, has_array_name);
-  return has_csv_name(name) && !has_other_data && (subset_named(name) || std::ranges::count_if(top.files, has_csv_name) == 1);
+  return has_csv_name(name) && !has_other_data &&
+         (subset_named(name) || std::ranges::count_if(top.files, has_csv_name) == 1);
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ double top_k_accuracy(const CompiledStep& step, const std::vector<std::vector<in
   return static_cast<double>(hits) / static_cast<double>(std::max<size_t>(total, 1));
 }
 
-int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels, Confusion* confusion) {
+int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels,
+                            Confusion* confusion) {
   const size_t classes = rows.size() / labels.size();
   int64_t right = 0;
   for (size_t n = 0; n < labels.size(); ++n) {

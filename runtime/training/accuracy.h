@@ -15,6 +15,7 @@ using Confusion = std::map<std::pair<int32_t, int32_t>, int64_t>;
 
 // `rows` has the probabilities of all classes for each label. All answers go into `confusion`,
 // unless that is null.
-int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels, Confusion* confusion);
+int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels,
+                            Confusion* confusion);
 
 }  // namespace enginebench

@@ -188,7 +188,8 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
   double loss = 0;
   double hits = 0;
   // The tokens of a vocabulary are too many to list as classes.
-  const bool lists_classes = recipe.objectives.size() == 1 && (!of_tokens || !last_layer_of(model).empty());
+  const bool lists_classes =
+      recipe.objectives.size() == 1 && (!of_tokens || !last_layer_of(model).empty());
   Confusion confusion;
   const Replication& replication = session.replication();
   const Examples part = part_to_evaluate(examples, replication);
@@ -203,7 +204,9 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
         if (!classifies) return;
         const auto heads = part.labels(piece.first, count);
         for (size_t head = 0; head < heads.size(); ++head)
-          hits += static_cast<double>(count_right_answers(step.executable->output(step.prediction_outputs[head]), heads[head], lists_classes ? &confusion : nullptr));
+          hits += static_cast<double>(
+              count_right_answers(step.executable->output(step.prediction_outputs[head]),
+                                  heads[head], lists_classes ? &confusion : nullptr));
       });
   // Independent replicas have other weights, and only the first's are kept.
   const Replicas& replicas = session.replicas();

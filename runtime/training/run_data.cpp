@@ -28,8 +28,10 @@ DataRequest Run::request_for(const DataOptions& data) {
 }
 
 void Run::fit_to(const Examples& examples, const TableOptions& table) {
-  if ((table.target || table.decimal_mark || !table.ignored_columns.empty()) && !spec_.recipe.preprocessing.table)
-    throw bad_input("--target, --ignore_columns and --decimal are for a table in a CSV file; leave them out");
+  if ((table.target || table.decimal_mark || !table.ignored_columns.empty()) &&
+      !spec_.recipe.preprocessing.table)
+    throw bad_input(
+        "--target, --ignore_columns and --decimal are for a table in a CSV file; leave them out");
   tell_of_data();
   Recipe& recipe = spec_.recipe;
   recipe.classes.names = report_->class_names;
