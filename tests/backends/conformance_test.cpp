@@ -47,7 +47,7 @@ TEST_P(CpuConformance, TrainingSteps) {
 
 TEST(DeepModels, ATrainingStepAgreesWithTheReference) {
   const auto backend = make_cpu_backend({choose_isa({}), 2});
-  for (const char* model : {"resnet50", "googlenet"}) {
+  for (const char* model : {"resnet50", "googlenet", "mobilenet_v3_large", "vit_small"}) {
     const Verdict verdict = check_case(model_case(model, 1), *backend);
     EXPECT_TRUE(verdict.passed()) << model << ": " << verdict.worst_tensor << " is off by "
                                   << verdict.error;
@@ -91,7 +91,10 @@ TEST(ConformanceSuite, CoversEveryOperationAndFusedFormOfTheModels) {
   EXPECT_EQ(operations.size(), std::variant_size_v<Op>);
   for (const std::string_view model : model_names()) {
     const Graph fused = fuse(model_case(std::string(model), 1).graph, *backend);
-    for (const Node& node : fused.nodes()) EXPECT_THAT(forms, testing::Contains(describe(node.op)));
+    for (const Node& node : fused.nodes()) {
+      if (is_one_of<op::Chain>(node.op)) continue;  // one loop runs any links
+      EXPECT_THAT(forms, testing::Contains(describe(node.op))) << model;
+    }
   }
 }
 

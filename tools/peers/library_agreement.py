@@ -14,13 +14,7 @@ from agreement import TOLERANCES, change_error, relative_error, report
 from engine import enginebench, save_activations
 from guided_model import Guide
 from library_models import LIBRARY_MODELS, make_module
-from library_training import (
-    decaying_parameters,
-    library_optimizer,
-    logits_of,
-    loss_of,
-    random_batch,
-)
+from library_training import library_optimizer, logits_of, loss_of, random_batch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -82,6 +76,8 @@ class LibraryDraw:
             self.module(torch.randn(4 * BATCH, 3, IMAGE_SIDE, IMAGE_SIDE))
             for norm in norms:
                 norm.momentum = 0.1
+                # Some means are the same for every batch, and would have no change to compare.
+                norm.running_mean += 0.1 * norm.running_var.sqrt()
 
     def weights(self) -> dict[str, Tensor]:
         """Tied ones come once."""
@@ -121,9 +117,6 @@ class LibraryDraw:
         optimizer.zero_grad()
         loss = loss_of(self.module.train(), self.batch, SMOOTHING)
         loss.backward()
-        if self.optimizer != "adamw":
-            squares = [each.square().sum() for each in decaying_parameters(self.module)]
-            loss = loss + WEIGHT_DECAY / 2 * sum(squares)
         torch.nn.utils.clip_grad_norm_(self.module.parameters(), MAX_NORM)
         optimizer.step()
         return loss.detach()

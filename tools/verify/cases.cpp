@@ -34,7 +34,10 @@ bool is_small_model(const std::string& model) {
 Case model_case(const std::string& model_name, uint64_t seed, Precision precision,
                 std::optional<int64_t> image_side) {
   ModelSpec spec = make_model(model_name);
-  if (!is_small_model(model_name)) {
+  const bool takes_tokens = spec.model.takes_tokens();
+  if (takes_tokens) {
+    spec = make_model(model_name, {.sequence_length = 11});
+  } else if (!is_small_model(model_name)) {
     const int64_t side = image_side.value_or(spec.model.input_shape()[0] * 3 / 8);
     spec = make_model(model_name, {ImageSize{side, side}});
   }
@@ -42,8 +45,11 @@ Case model_case(const std::string& model_name, uint64_t seed, Precision precisio
   if (is_16_bit(precision)) spec.recipe.loss_scaling.scale = 128;
   Case made{model_name, "batch 3 of " + to_string(spec.model.input_shape()),
             root_key(seed, RandomUse::verify),
-            build_step(spec, {Mode::train, 3, DType::u8, true}).graph, Case::Values::initial};
-  made.classes = spec.model.output_width(0);
+            build_step(spec, {Mode::train, 3, takes_tokens ? DType::i32 : DType::u8, true}).graph,
+            Case::Values::initial};
+  made.classes = spec.model.graph.shape(spec.model.graph.outputs()[0]).back();
+  for (size_t i = 0; takes_tokens && i < spec.model.input_names.size(); ++i)
+    made.id_limits[made.graph.inputs()[i]] = spec.model.id_limit(i);
   return made;
 }
 

@@ -44,7 +44,7 @@ std::vector<Case> operation_cases(uint64_t seed, Precision precision = Precision
 bool is_small_model(const std::string& model);
 
 // A training step of that model at a small odd batch. A large model gets images of `image_side`, or
-// else of 3/8 of its own.
+// else of 3/8 of its own, or a few tokens.
 Case model_case(const std::string& model, uint64_t seed, Precision precision = Precision::fp32,
                 std::optional<int64_t> image_side = {});
 
