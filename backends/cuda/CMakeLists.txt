@@ -1,8 +1,12 @@
 set(kernel_sources
+  kernels/attention.cu
   kernels/batch_norm.cu
   kernels/chain.cu
   kernels/copies.cu
+  kernels/depthwise.cu
+  kernels/embedding.cu
   kernels/epilogue.cu
+  kernels/layer_norm.cu
   kernels/losses.cu
   kernels/plain_product.cu
   kernels/pooling.cu
@@ -18,9 +22,13 @@ set(host_sources
   libraries/cudnn_descriptor.cpp
   libraries/matmul.cpp
   libraries/product.cpp
+  ops/attention.cpp
   ops/batch_norm.cpp
+  ops/copies.cpp
   ops/elementwise.cpp
+  ops/embedding.cpp
   ops/exchange.cpp
+  ops/layer_norm.cpp
   ops/losses.cpp
   ops/lowering.cpp
   ops/pooling.cpp

@@ -38,7 +38,8 @@ class CudaExecutable final : public Executable {
   void run(const StepInputs& step) override {
     finish();  // the last run reads its step's values from where these go
     if (workspace_ != state_.workspace()) bind();
-    const StepValues values{step.learning_rate, step.step, step.seed, step.first_example};
+    const StepValues values{step.learning_rate, step.step, step.seed, step.first_example,
+                            step.counted_labels};
     std::memcpy(on_host(program_.step_values), &values, sizeof values);
     inputs_.send();
     if (state_.server() != nullptr) state_.server()->set_step(step);

@@ -14,8 +14,8 @@ float* HostServer::copy_of(const void* variable) const {
                                   (static_cast<const std::byte*>(variable) - state_));
 }
 
-void HostServer::start(Collective kind, std::span<float> values, int owner) {
-  started_.push_back({kind, values, owner});
+void HostServer::start(Collective kind, std::span<float> values, int owner, bool returns) {
+  started_.push_back({kind, values, owner, returns});
   if (kind == Collective::broadcast) return;
   const Landing& landing = landings_.try_emplace(values.data(), values.size()).first->second;
   is_ready_.record(context_.stream);
@@ -27,7 +27,7 @@ void HostServer::start(Collective kind, std::span<float> values, int owner) {
 
 void HostServer::finish() {
   Group& group = *context_.options.group;
-  for (const auto& [kind, values, owner] : started_) {
+  for (const auto& [kind, values, owner, returns] : started_) {
     float* on_host = copy_of(values.data());
     if (kind != Collective::broadcast) {
       const Landing& landing = landings_.at(values.data());
@@ -37,21 +37,31 @@ void HostServer::finish() {
     group.start(kind, {on_host, values.size()}, owner);
     group.finish();
   }
-  for (const auto& [kind, values, owner] : started_) {
-    if (kind != Collective::broadcast) continue;
-    context_.stream.copy(values.data(), copy_of(values.data()),
-                         static_cast<int64_t>(values.size_bytes()), cudaMemcpyHostToDevice);
+  for (const auto& [kind, values, owner, returns] : started_) {
+    const bool is_broadcast = kind == Collective::broadcast;
+    const bool has_sums = kind == Collective::all_reduce || owner == group.rank();
+    if (!is_broadcast && !(returns && has_sums)) continue;
+    context_.stream.copy(
+        values.data(), is_broadcast ? copy_of(values.data()) : landings_.at(values.data()).floats(),
+        static_cast<int64_t>(values.size_bytes()), cudaMemcpyHostToDevice);
   }
   started_.clear();
 }
 
-void HostServer::update(const Optimizer& optimizer, std::span<const float> gradient, float unscale,
-                        const float* weights, std::array<const float*, 2> slots) {
+void HostServer::fetch_factor(const float* factor) {
+  context_.stream.copy(factor_.floats(), factor, sizeof *factor, cudaMemcpyDeviceToHost);
+  context_.stream.wait();
+}
+
+void HostServer::update(const op::Update& op, std::span<const float> gradient, const float* weights,
+                        std::array<const float*, 2> slots) {
+  const float unscale = op.scaled ? *factor_.floats() : 1;
+  if (unscale == 0) return;
   const auto& [first, landing] = *std::prev(landings_.upper_bound(gradient.data()));
   const std::span sum(landing.floats() + (gradient.data() - first), gradient.size());
   if (unscale != 1)
     std::ranges::transform(sum, sum.begin(), [=](float value) { return value * unscale; });
-  context_.options.update_on_host(optimizer, step_, sum, copy_of(weights),
+  context_.options.update_on_host(op.optimizer, step_, sum, copy_of(weights),
                                   {copy_of(slots[0]), copy_of(slots[1])});
   // A ReLU of cuBLASLt might hide this from the loss.
   if (!std::all_of(copy_of(weights), copy_of(weights) + sum.size(),

@@ -17,11 +17,14 @@ class HostServer {
 
   void set_step(const StepInputs& step) { step_ = step; }
   // A reduce starts its copy at once, beside the rest of the backward pass.
-  void start(Collective kind, std::span<float> values, int owner);
+  // If it `returns`, its sums also go back to the device.
+  void start(Collective kind, std::span<float> values, int owner, bool returns);
   void finish();
+  // Waits for the factor of the scaled updates that follow.
+  void fetch_factor(const float* factor);
   // After `finish`, for a gradient that this rank owns.
-  void update(const Optimizer& optimizer, std::span<const float> gradient, float unscale,
-              const float* weights, std::array<const float*, 2> slots);
+  void update(const op::Update& op, std::span<const float> gradient, const float* weights,
+              std::array<const float*, 2> slots);
 
  private:
   struct Landing {
@@ -35,11 +38,13 @@ class HostServer {
     Collective kind;
     std::span<float> values;
     int owner;
+    bool returns;
   };
 
   const Context& context_;
   std::byte* state_;
   PinnedMemory copies_;
+  Landing factor_{1};
   Stream stream_;
   Event is_ready_;
   std::map<const float*, Landing> landings_;  // by the first gradient that they take

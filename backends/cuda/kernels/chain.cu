@@ -12,14 +12,6 @@ struct DeviceMath {
   static __device__ float sqrt(float x) { return sqrtf(x); }
 };
 
-// Calls use(form), for a type that is known only on the device.
-template <int kWidth, typename Use>
-__device__ void with_stored_form(DType type, Use use) {
-  if (type == DType::f16) return use(Form<__half, kWidth>{});
-  if (type == DType::bf16) return use(Form<__nv_bfloat16, kWidth>{});
-  use(Form<float, kWidth>{});
-}
-
 template <int kWidth>
 __device__ Pack<float, kWidth> load_input(const Chain::Input& input, int64_t index) {
   const int64_t offset = input.strides.offset(index);
@@ -84,10 +76,12 @@ ENGINEBENCH_KERNEL chain(const Chain args) {
 
 void launch(const Chain& args, cudaStream_t stream) {
   constexpr int kWidth = 4;
-  // A pack must not straddle the end of an input's innermost axis.
+  // A pack must not straddle the end of an input's innermost axis, nor have gaps.
   bool has_whole_packs = true;
-  for (int i = 0; i < args.input_count; ++i)
-    has_whole_packs &= args.inputs[i].strides.extents[0] % kWidth == 0;
+  for (int i = 0; i < args.input_count; ++i) {
+    const Strides& strides = args.inputs[i].strides;
+    has_whole_packs &= strides.extents[0] % kWidth == 0 && strides.of_axis[0] <= 1;
+  }
   if (has_whole_packs) return launch_threads(chain<kWidth>, args.count / kWidth, stream, args);
   launch_threads(chain<1>, args.count, stream, args);
 }

@@ -14,7 +14,8 @@ __device__ void drop_out(const Epilogue& args, int64_t index, typename F::Floats
       dropout_key(step.seed, step.step, args.dropout_stream, step.first_example + example);
   const float scale = 1 / (1 - args.dropout_rate);
   for (int v = 0; v < F::kWidth; ++v) {
-    values[v] = dropout_keeps(key, element + v, args.dropout_rate) ? values[v] * scale : 0;
+    const uint32_t draw = args.drops_whole_examples ? 0 : element + v;
+    values[v] = dropout_keeps(key, draw, args.dropout_rate) ? values[v] * scale : 0;
   }
 }
 

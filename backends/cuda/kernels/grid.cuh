@@ -17,6 +17,8 @@ constexpr int kWarps = kThreads / kWarp;
 
 // Left to itself, ptxas spills registers to fit more blocks on a multiprocessor than these two.
 #define ENGINEBENCH_KERNEL __global__ void __launch_bounds__(kThreads, 2)
+// For one that needs the registers of both.
+#define ENGINEBENCH_LARGE_KERNEL __global__ void __launch_bounds__(kThreads, 1)
 
 template <typename Args>
 void launch_grid(void (*kernel)(Args), dim3 grid, dim3 block, cudaStream_t stream,
@@ -41,29 +43,36 @@ void launch_for_sum(void (*kernel)(Args), int64_t blocks, cudaStream_t stream, c
 
 inline __device__ int64_t thread_index() { return int64_t{blockIdx.x} * kThreads + threadIdx.x; }
 
-// Every lane gets the result.
-template <typename Combine>
+struct Sum {
+  __device__ float operator()(float a, float b) const { return a + b; }
+};
+struct Largest {
+  __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
+};
+
+// Over each `kLanes` neighbouring lanes, all of which get the result.
+template <int kLanes = kWarp, typename Combine>
 __device__ float over_warp(float value, Combine combine) {
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
     value = combine(value, __shfl_xor_sync(~0U, value, distance));
   }
   return value;
 }
 
-inline __device__ float warp_sum(float value) {
-  return over_warp(value, [](float a, float b) { return a + b; });
-}
-
-inline __device__ float block_sum(float value) {
+template <typename Combine>
+__device__ float over_block(float value, Combine combine) {
   __shared__ float of_warp[kWarps];
-  value = warp_sum(value);
+  value = over_warp(value, combine);
   if (threadIdx.x % kWarp == 0) of_warp[threadIdx.x / kWarp] = value;
   __syncthreads();
-  float total = 0;
-  for (const float part : of_warp) total += part;
+  float total = of_warp[0];
+  for (int warp = 1; warp < kWarps; ++warp) total = combine(total, of_warp[warp]);
   __syncthreads();
   return total;
 }
+
+inline __device__ float warp_sum(float value) { return over_warp(value, Sum{}); }
+inline __device__ float block_sum(float value) { return over_block(value, Sum{}); }
 
 // True in one thread, whose `value` is then the sum over the grid. The last block to arrive adds up
 // the blocks' sums in a fixed order, which takes one launch and gives the same bits at each run.

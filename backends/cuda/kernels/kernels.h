@@ -19,6 +19,7 @@ struct StepValues {
   int64_t step;
   uint64_t seed;
   int64_t first_example;
+  int64_t counted_labels;
 };
 
 // To or from f32, or from u8, which becomes from / divisor + offset.
@@ -34,6 +35,7 @@ struct Cast {
 void launch(const Cast& args, cudaStream_t stream);
 
 // Row r of `to` becomes row selected[r] of `from`, or row r. In bytes, at any alignment.
+// A null `from` gives zeros.
 struct CopyRows {
   const void* from;
   int64_t from_stride;
@@ -64,6 +66,7 @@ struct Epilogue {
   float relu_grad_scale = 1;
   float dropout_rate = 0;
   int64_t dropout_stream = 0;
+  bool drops_whole_examples = false;
   int64_t example_size = 1;
   const StepValues* step = nullptr;
 };
@@ -166,12 +169,64 @@ struct BatchNormGrad {
 };
 void launch(const BatchNormGrad& args, cudaStream_t stream);
 
+struct LayerNorm {
+  Columns shape;
+  const void* x;
+  const float* beta;
+  const float* gamma;
+  float epsilon;
+  void* y;
+};
+void launch(const LayerNorm& args, cudaStream_t stream);
+
+struct LayerNormGrad {
+  Columns shape;
+  const void* dy;
+  const void* x;
+  const float* gamma;
+  float epsilon;
+  void* dx;
+  float* dbeta;
+  float* dgamma;
+  void* moments;  // scratch memory for two floats a row
+  float* scratch;
+};
+void launch(const LayerNormGrad& args, cudaStream_t stream);
+
+struct EmbeddingShape {
+  DType element;
+  int64_t tokens;
+  int64_t rows;  // of the table
+  int64_t width;
+};
+
+struct Embedding {
+  EmbeddingShape shape;
+  const int32_t* ids;
+  const void* table;
+  void* y;
+};
+void launch(const Embedding& args, cudaStream_t stream);
+
+int64_t embedding_scratch_bytes(const EmbeddingShape& shape);
+
+struct EmbeddingGrad {
+  EmbeddingShape shape;
+  const int32_t* ids;
+  const void* dy;
+  int64_t padding_id;  // -1 if there is none
+  void* gradient;
+  void* scratch;
+};
+void launch(const EmbeddingGrad& args, cudaStream_t stream);
+
 struct SlidingAxis {
   int cells;  // of x
   int outputs;
   int size;
   int stride;
   int pad_before;
+  int dilation;  // 1 in a pool
 };
 
 // A window that slides over x [batch, height, width, channels].
@@ -203,16 +258,52 @@ void launch(const PoolGrad& args, cudaStream_t stream);
 // a, b -> result: x, weights -> y; dy, weights -> dx; x, dy -> the weights' gradient.
 enum class Direction { forward, grad_input, grad_weights };
 
-// A slow convolution, for shapes that the libraries refuse. Weights are [out, height, width, in].
+// Each channel has one filter. Weights are [channel, height, width].
+struct Depthwise {
+  static constexpr int64_t kMostTaps = 1 << 16;
+  static constexpr int64_t kMostPixels = INT32_MAX;  // of the whole output
+
+  Direction direction;
+  Sliding sliding;
+  const void* a;
+  const void* b;
+  void* result;
+  void* scratch;
+  int64_t scratch_bytes;  // at least a float for each weight
+};
+void launch(const Depthwise& args, cudaStream_t stream);
+
+// A slow convolution, for shapes that cuDNN refuses. Weights are [out, height, width, in / groups].
 struct PlainProduct {
   Direction direction;
   Sliding sliding;
   int64_t filters;
+  int64_t groups;
   const void* a;
   const void* b;
   void* result;
 };
 void launch(const PlainProduct& args, cudaStream_t stream);
+
+// a [batch, rows, depth] times b [batch, depth, columns], either of which may be stored transposed.
+struct Matrices {
+  int64_t batch;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  bool transposes_a;
+  bool transposes_b;
+};
+
+// A slow product, for shapes that cuBLASLt refuses.
+struct PlainMatmul {
+  DType element;
+  Matrices shape;
+  const void* a;
+  const void* b;
+  void* result;
+};
+void launch(const PlainMatmul& args, cudaStream_t stream);
 
 // What one sum over a whole grid needs.
 struct GridSum {
@@ -228,13 +319,24 @@ struct Softmax {
 };
 void launch(const Softmax& args, cudaStream_t stream);
 
-// Cross-entropy if there are labels; else squared error.
+// What a loss over tokens is divided by: the step's own count, or else that of these labels.
+struct CountLabels {
+  const int32_t* labels;
+  int64_t count;
+  const StepValues* step;
+  float* counted;
+};
+void launch(const CountLabels& args, cudaStream_t stream);
+
+// Cross-entropy if there are labels, of which negative ones are ignored; else squared error.
 struct LossTerms {
   Columns shape;
   const void* prediction;
   const int32_t* labels;
   const float* target;
   float weight;  // of each row's loss, or each element's squared error
+  float smoothing;
+  const float* counted_labels;  // divides the weight, unless it is null
 };
 
 struct Loss {

@@ -1,125 +1,170 @@
-// A warp takes a row at a time.
-#include "backends/cuda/kernels/grid.cuh"
-#include "backends/cuda/kernels/packs.cuh"
+#include <cfloat>
+
+#include "backends/cuda/kernels/rows.cuh"
 
 namespace enginebench::cuda {
 namespace {
 
 template <typename F>
 struct Row {
-  // Calls visit(pack, its first column) for this lane's share.
+  __device__ Row(const void* values, const Columns& shape, int64_t row)
+      : team(shape), values(values), start(row * shape.channels), end(start + shape.channels) {}
+
+  // Calls visit(form, pack, its index in the tensor) for this thread's share. The numbers of
+  // classes are often odd, so only the ends of a row go without whole packs.
   template <typename Visit>
   __device__ void for_each_pack(Visit visit) const {
-    for (int64_t column = threadIdx.x % kWarp * F::kWidth; column < width;
-         column += kWarp * F::kWidth) {
-      visit(F::load(values, start + column), column);
-    }
+    using Single = typename F::Single;
+    const int64_t first_whole = std::min(round_up(start, F::kWidth), end);
+    const int64_t end_of_whole = std::max(end - end % F::kWidth, first_whole);
+    team.share<F>(first_whole, end_of_whole, [&](int64_t i) { visit(F{}, F::load(values, i), i); });
+    int64_t i = start + team.lane();
+    if (i >= first_whole) i += end_of_whole - first_whole;
+    if (i < end) visit(Single{}, Single::load(values, i), i);
   }
 
+  Team team;
   const void* values;
   int64_t start;
-  int64_t width;
+  int64_t end;
 };
 
-template <typename F>
-__device__ Row<F> row_of(const void* values, const Columns& shape, int64_t row) {
-  return {values, row * shape.channels, shape.channels};
-}
-
+// It reads the row once: a thread rescales its sum whenever it meets a larger logit.
 struct Normalizer {
   template <typename F>
   __device__ explicit Normalizer(const Row<F>& logits) {
-    logits.for_each_pack([&](const auto& pack, int64_t /*column*/) {
-      for (int v = 0; v < F::kWidth; ++v) largest = fmaxf(largest, pack[v]);
+    float so_far = -FLT_MAX;
+    logits.for_each_pack([&](auto form, const auto& pack, int64_t /*index*/) {
+      const float before = so_far;
+      for (int v = 0; v < form.kWidth; ++v) so_far = fmaxf(so_far, pack[v]);
+      sum *= expf(before - so_far);
+      for (int v = 0; v < form.kWidth; ++v) {
+        sum += expf(pack[v] - so_far);
+        own_logits += pack[v];
+      }
     });
-    largest = over_warp(largest, [](float a, float b) { return fmaxf(a, b); });
-    logits.for_each_pack([&](const auto& pack, int64_t /*column*/) {
-      for (int v = 0; v < F::kWidth; ++v) sum += expf(pack[v] - largest);
-    });
-    sum = warp_sum(sum);
+    largest = logits.team.combined(so_far, Largest{});
+    sum = logits.team.sum(sum * expf(so_far - largest));
   }
   __device__ float probability(float logit) const { return expf(logit - largest) / sum; }
   __device__ float surprise(float logit) const { return largest - logit + logf(sum); }
 
-  float largest = -INFINITY;
+  float largest;
   float sum = 0;
+  float own_logits = 0;  // the sum of this thread's
 };
+
+inline __device__ float weight_of(const LossTerms& terms) {
+  return terms.counted_labels != nullptr ? terms.weight / *terms.counted_labels : terms.weight;
+}
 
 template <typename F>
 ENGINEBENCH_KERNEL softmax(const Softmax args) {
-  const int64_t n = thread_index() / kWarp;
+  const int64_t n = Team(args.shape).row();
   if (n >= args.shape.rows) return;
-  const auto row = row_of<F>(args.logits, args.shape, n);
+  const Row<F> row(args.logits, args.shape, n);
   const Normalizer normalizer(row);
-  row.for_each_pack([&](auto pack, int64_t column) {
-    for (int v = 0; v < F::kWidth; ++v) pack[v] = normalizer.probability(pack[v]);
-    F::Wide::store(args.probabilities, row.start + column, pack);
+  row.for_each_pack([&](auto form, auto pack, int64_t i) {
+    for (int v = 0; v < form.kWidth; ++v) pack[v] = normalizer.probability(pack[v]);
+    decltype(form)::Wide::store(args.probabilities, i, pack);
   });
+}
+
+template <typename F>
+__device__ float cross_entropy(const Row<F>& row, int32_t label, float smoothing) {
+  const Normalizer normalizer(row);
+  const float of_label = normalizer.surprise(F::Single::load(row.values, row.start + label)[0]);
+  if (smoothing == 0) return of_label;
+  const float mean = row.team.sum(normalizer.own_logits) / static_cast<float>(row.end - row.start);
+  return (1 - smoothing) * of_label + smoothing * normalizer.surprise(mean);
 }
 
 template <typename F>
 ENGINEBENCH_KERNEL loss(const Loss args) {
   const LossTerms& terms = args.terms;
+  const Team team(terms.shape);
   float total = 0;
-  for (int64_t n = thread_index() / kWarp; n < terms.shape.rows; n += gridDim.x * kWarps) {
-    const auto row = row_of<F>(terms.prediction, terms.shape, n);
-    if (terms.labels != nullptr) {
-      const Normalizer normalizer(row);
-      const float logit = F::Single::load(row.values, row.start + terms.labels[n])[0];
-      total += threadIdx.x % kWarp == 0 ? normalizer.surprise(logit) : 0;
-    } else {
-      row.for_each_pack([&](const auto& pack, int64_t column) {
-        const auto target = F::Wide::load(terms.target, row.start + column);
-        for (int v = 0; v < F::kWidth; ++v) total += (pack[v] - target[v]) * (pack[v] - target[v]);
+  for (int64_t n = team.row(); n < terms.shape.rows; n += gridDim.x * (kThreads / team.size)) {
+    const Row<F> row(terms.prediction, terms.shape, n);
+    if (terms.labels == nullptr) {
+      row.for_each_pack([&](auto form, const auto& pack, int64_t i) {
+        const auto target = decltype(form)::Wide::load(terms.target, i);
+        for (int v = 0; v < form.kWidth; ++v)
+          total += (pack[v] - target[v]) * (pack[v] - target[v]);
       });
+    } else if (terms.labels[n] >= 0) {
+      const float of_row = cross_entropy(row, terms.labels[n], terms.smoothing);
+      total += team.lane() == 0 ? of_row : 0;
     }
   }
-  if (grid_sum(args.sum, total)) *args.loss = total * terms.weight + *args.divergence;
+  if (grid_sum(args.sum, total)) *args.loss = total * weight_of(terms) + *args.divergence;
 }
 
 template <typename F>
 ENGINEBENCH_KERNEL loss_grad(const LossGrad args) {
   const LossTerms& terms = args.terms;
-  const int64_t n = thread_index() / kWarp;
+  const int64_t n = Team(terms.shape).row();
   if (n >= terms.shape.rows) return;
-  const auto row = row_of<F>(terms.prediction, terms.shape, n);
-  const float scale = *args.loss_gradient * terms.weight;
+  const Row<F> row(terms.prediction, terms.shape, n);
+  const float scale = *args.loss_gradient * weight_of(terms);
   if (terms.labels == nullptr) {
-    return row.for_each_pack([&](auto pack, int64_t column) {
-      const auto target = F::Wide::load(terms.target, row.start + column);
-      for (int v = 0; v < F::kWidth; ++v) pack[v] = 2 * scale * (pack[v] - target[v]);
-      F::store(args.gradient, row.start + column, pack);
+    return row.for_each_pack([&](auto form, auto pack, int64_t i) {
+      const auto target = decltype(form)::Wide::load(terms.target, i);
+      for (int v = 0; v < form.kWidth; ++v) pack[v] = 2 * scale * (pack[v] - target[v]);
+      form.store(args.gradient, i, pack);
     });
   }
-  const int32_t label = terms.labels[n];
+  if (terms.labels[n] < 0) {
+    return row.for_each_pack(
+        [&](auto form, const auto& /*pack*/, int64_t i) { form.store(args.gradient, i, {}); });
+  }
+  const int64_t label = row.start + terms.labels[n];
+  const float of_any = terms.smoothing / static_cast<float>(terms.shape.channels);
+  const float of_label = of_any + (1 - terms.smoothing);
   const Normalizer normalizer(row);
-  row.for_each_pack([&](auto pack, int64_t column) {
-    for (int v = 0; v < F::kWidth; ++v) {
-      pack[v] = scale * (normalizer.probability(pack[v]) - (column + v == label ? 1.0F : 0.0F));
-    }
-    F::store(args.gradient, row.start + column, pack);
+  row.for_each_pack([&](auto form, auto pack, int64_t i) {
+    for (int v = 0; v < form.kWidth; ++v)
+      pack[v] = scale * (normalizer.probability(pack[v]) - (i + v == label ? of_label : of_any));
+    form.store(args.gradient, i, pack);
   });
 }
+
+// One block.
+ENGINEBENCH_KERNEL count_labels(const CountLabels args) {
+  auto count = static_cast<float>(args.step->counted_labels);
+  if (count <= 0) {
+    int own = 0;
+    for (int64_t i = threadIdx.x; i < args.count; i += kThreads) own += args.labels[i] >= 0 ? 1 : 0;
+    count = fmaxf(block_sum(static_cast<float>(own)), 1);
+  }
+  if (threadIdx.x == 0) *args.counted = count;
+}
+
+int64_t threads_for(const Columns& shape) { return shape.rows * Team(shape).size; }
 
 }  // namespace
 
 void launch(const Softmax& args, cudaStream_t stream) {
-  with_form(args.shape.element, args.shape.channels, [&](auto form) {
-    launch_threads(softmax<decltype(form)>, args.shape.rows * kWarp, stream, args);
+  with_whole_packs(args.shape.element, [&](auto form) {
+    launch_threads(softmax<decltype(form)>, threads_for(args.shape), stream, args);
   });
+}
+
+void launch(const CountLabels& args, cudaStream_t stream) {
+  launch_grid(count_labels, 1, kThreads, stream, args);
 }
 
 void launch(const Loss& args, cudaStream_t stream) {
   const Columns& shape = args.terms.shape;
-  with_form(shape.element, shape.channels, [&](auto form) {
-    launch_for_sum(loss<decltype(form)>, ceil_div(shape.rows, kWarps), stream, args);
+  with_whole_packs(shape.element, [&](auto form) {
+    launch_for_sum(loss<decltype(form)>, ceil_div(threads_for(shape), kThreads), stream, args);
   });
 }
 
 void launch(const LossGrad& args, cudaStream_t stream) {
   const Columns& shape = args.terms.shape;
-  with_form(shape.element, shape.channels, [&](auto form) {
-    launch_threads(loss_grad<decltype(form)>, shape.rows * kWarp, stream, args);
+  with_whole_packs(shape.element, [&](auto form) {
+    launch_threads(loss_grad<decltype(form)>, threads_for(shape), stream, args);
   });
 }
 

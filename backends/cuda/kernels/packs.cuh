@@ -53,14 +53,38 @@ void with_float_type(DType element, Visit visit) {
   visit(float{});
 }
 
+template <typename Visit>
+void with_whole_packs(DType element, Visit visit) {
+  with_float_type(element,
+                  [&](auto zero) { visit(Form<decltype(zero), kPackBytes / sizeof zero>{}); });
+}
+
 // Calls visit(form), with whole packs if they divide `extent`.
 template <typename Visit>
 void with_form(DType element, int64_t extent, Visit visit) {
-  with_float_type(element, [&](auto zero) {
-    using T = decltype(zero);
-    constexpr int kWidth = kPackBytes / sizeof(T);
-    extent % kWidth == 0 ? visit(Form<T, kWidth>{}) : visit(Form<T, 1>{});
+  with_whole_packs(element, [&](auto form) {
+    extent % form.kWidth == 0 ? visit(form) : visit(typename decltype(form)::Single{});
   });
+}
+
+// Calls use(form), for a type that is known only on the device.
+template <int kWidth, typename Use>
+__device__ void with_stored_form(DType type, Use use) {
+  if (type == DType::f16) return use(Form<__half, kWidth>{});
+  if (type == DType::bf16) return use(Form<__nv_bfloat16, kWidth>{});
+  use(Form<float, kWidth>{});
+}
+
+template <int kWidth>
+__device__ Pack<float, kWidth> load_stored(DType type, const void* base, int64_t index) {
+  Pack<float, kWidth> values = {};
+  with_stored_form<kWidth>(type, [&](auto form) { values = form.load(base, index); });
+  return values;
+}
+
+template <int kWidth>
+__device__ void store_as(DType type, void* base, int64_t index, const Pack<float, kWidth>& values) {
+  with_stored_form<kWidth>(type, [&](auto form) { form.store(base, index, values); });
 }
 
 }  // namespace enginebench::cuda

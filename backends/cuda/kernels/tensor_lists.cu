@@ -16,21 +16,17 @@ __device__ void visit_chunk(const TensorList& list, int64_t chunk, Visit visit) 
   for (int64_t i = first; i < tensor.count; ++i) visit(Form<float, 1>{}, tensor, i);
 }
 
-template <typename F>
-__device__ typename F::Floats values_of(const ListedTensor& tensor, int64_t index) {
-  if (tensor.element == DType::f16) return Form<__half, F::kWidth>::load(tensor.values, index);
-  if (tensor.element == DType::bf16)
-    return Form<__nv_bfloat16, F::kWidth>::load(tensor.values, index);
-  return F::load(tensor.values, index);
-}
-
-inline __device__ float step_size(const Optimizer& optimizer, const StepValues& step) {
-  if (optimizer.kind != OptimizerKind::adam) return step.learning_rate;
+// As the host's step_size.
+inline __device__ StepSize size_of_step(const Optimizer& optimizer, const StepValues& step) {
+  if (!optimizer.is_adam()) return {step.learning_rate, 0, 0};
   // 1 - beta^steps, without cancelling the digits of a beta near 1.
   const auto filled = [&](float beta) {
     return -expm1f(static_cast<float>(step.step + 1) * logf(beta));
   };
-  return step.learning_rate * sqrtf(filled(optimizer.adam_beta2)) / filled(optimizer.adam_beta1);
+  const float root = sqrtf(filled(optimizer.adam_beta2));
+  const float rate = step.learning_rate * root / filled(optimizer.adam_beta1);
+  if (optimizer.kind == OptimizerKind::adam) return {rate, optimizer.adam_epsilon, 0};
+  return {rate, optimizer.adam_epsilon * root, step.learning_rate * optimizer.weight_decay};
 }
 
 inline __device__ float averaged(float& slot, float decay, float sample) {
@@ -38,8 +34,9 @@ inline __device__ float averaged(float& slot, float decay, float sample) {
 }
 
 // What a weight loses. The slots are in the order of slots_of.
-inline __device__ float change(const Optimizer& optimizer, float rate, float gradient, float& first,
-                               float& second) {
+inline __device__ float change(const Optimizer& optimizer, const StepSize& size, float gradient,
+                               float& first, float& second) {
+  const float rate = size.rate;
   const float clip = optimizer.gradient_clip;
   // Not fminf, which would turn a NaN into the bound.
   if (clip > 0) gradient = gradient > clip ? clip : gradient < -clip ? -clip : gradient;
@@ -54,9 +51,10 @@ inline __device__ float change(const Optimizer& optimizer, float rate, float gra
       return second = optimizer.rmsprop_momentum * second +
                       rate * gradient / sqrtf(first + optimizer.rmsprop_epsilon);
     case OptimizerKind::adam:
+    case OptimizerKind::adamw:
       return rate * averaged(first, optimizer.adam_beta1, gradient) /
              (sqrtf(averaged(second, optimizer.adam_beta2, gradient * gradient)) +
-              optimizer.adam_epsilon);
+              size.adam_epsilon);
   }
   return rate * gradient;
 }
@@ -67,17 +65,19 @@ ENGINEBENCH_KERNEL update(const Update args) {
     using F = decltype(form);
     const float unscale = tensor.unscale != nullptr ? *tensor.unscale : 1;
     if (unscale == 0) return;
-    const auto gradients = values_of<F>(tensor, i);
+    const auto gradients = load_stored<F::kWidth>(tensor.element, tensor.values, i);
     auto weights = F::load(tensor.weights, i);
     auto first =
         tensor.first_slot != nullptr ? F::load(tensor.first_slot, i) : typename F::Floats{};
     auto second =
         tensor.second_slot != nullptr ? F::load(tensor.second_slot, i) : typename F::Floats{};
-    const float rate = step_size(tensor.optimizer, *args.step);
+    const StepSize size = size_of_step(tensor.optimizer, *args.step);
     bool finite = true;
     for (int v = 0; v < F::kWidth; ++v) {
-      const float gradient = gradients[v] * unscale + tensor.optimizer.weight_decay * weights[v];
-      weights[v] -= change(tensor.optimizer, rate, gradient, first[v], second[v]);
+      const float gradient =
+          gradients[v] * unscale + tensor.optimizer.decay_in_gradient() * weights[v];
+      weights[v] -= size.shrinkage * weights[v] +
+                    change(tensor.optimizer, size, gradient, first[v], second[v]);
       finite = finite && isfinite(weights[v]);
     }
     F::store(tensor.weights, i, weights);
@@ -95,7 +95,7 @@ __device__ float sum_over(const TensorList& list, Term term) {
   for (int64_t chunk = blockIdx.x; chunk < list.chunks; chunk += gridDim.x) {
     visit_chunk(list, chunk, [&](auto form, const ListedTensor& tensor, int64_t i) {
       using F = decltype(form);
-      const auto values = values_of<F>(tensor, i);
+      const auto values = load_stored<F::kWidth>(tensor.element, tensor.values, i);
       for (int v = 0; v < F::kWidth; ++v) sum += term(values[v]);
     });
   }

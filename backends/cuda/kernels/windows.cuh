@@ -14,16 +14,29 @@ struct Range {
 };
 
 inline __device__ int cell_under(const SlidingAxis& axis, int output, int tap) {
-  return output * axis.stride - axis.pad_before + tap;
+  return output * axis.stride - axis.pad_before + tap * axis.dilation;
 }
 
-// The cells in an output's window, without the padding.
+// Or -1 if that is padding.
+inline __device__ int cell_at(const SlidingAxis& axis, int output, int tap) {
+  const int cell = cell_under(axis, output, tap);
+  return cell >= 0 && cell < axis.cells ? cell : -1;
+}
+
+// The output that has this tap over this cell, or -1.
+inline __device__ int output_at(const SlidingAxis& axis, int cell, int tap) {
+  const int distance = cell - cell_under(axis, 0, tap);
+  const int output = axis.stride == 1 ? distance : distance / axis.stride;
+  return distance >= 0 && output * axis.stride == distance && output < axis.outputs ? output : -1;
+}
+
+// The cells in a pool's window, without the padding.
 inline __device__ Range cells_of(const SlidingAxis& axis, int output) {
   return {std::max(cell_under(axis, output, 0), 0),
           std::min(cell_under(axis, output, axis.size), axis.cells)};
 }
 
-// The outputs whose windows hold a cell.
+// The outputs of a pool whose windows hold a cell.
 inline __device__ Range outputs_over(const SlidingAxis& axis, int cell) {
   const int padded = cell + axis.pad_before;
   return {padded < axis.size ? 0 : (padded - axis.size) / axis.stride + 1,
@@ -62,16 +75,11 @@ constexpr Image output_of(const Sliding& sliding, int64_t channels) {
   return {sliding.height.outputs, sliding.width.outputs, channels};
 }
 
-inline __device__ Place tap_between(const Sliding& sliding, const Place& cell,
-                                    const Place& output) {
-  return {output.channel, cell.h - cell_under(sliding.height, output.h, 0),
-          cell.w - cell_under(sliding.width, output.w, 0), cell.channel};
-}
-
 inline __device__ uint8_t tap_number(const Sliding& sliding, const Place& cell,
                                      const Place& output) {
-  const Place tap = tap_between(sliding, cell, output);
-  return static_cast<uint8_t>(tap.h * sliding.width.size + tap.w);
+  const int h = cell.h - cell_under(sliding.height, output.h, 0);
+  const int w = cell.w - cell_under(sliding.width, output.w, 0);
+  return static_cast<uint8_t>(h * sliding.width.size + w);
 }
 
 inline __device__ float cell_count(const Sliding& sliding, const Place& output) {

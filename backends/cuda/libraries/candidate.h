@@ -14,7 +14,7 @@ class LibraryError : public Error {
   explicit LibraryError(const std::string& message) : Error(ExitCode::unavailable, message) {}
 };
 
-// In the order of Direction. Each is aligned as DeviceMemory is.
+// In the order of Direction, or of Matrices. Each is aligned as DeviceMemory is.
 struct Operands {
   void* a;
   void* b;

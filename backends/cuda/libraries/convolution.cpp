@@ -37,13 +37,13 @@ Descriptor convolution(const Window& window) {
       .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {height.pad_before, width.pad_before})
       .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {height.pad_after, width.pad_after})
       .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {height.stride, width.stride})
-      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, {height.dilation, width.dilation})
       .finalize();
 }
 
 Descriptor operation(const Product& product) {
-  const Shape weights{product.y[3], product.window.height.size, product.window.width.size,
-                      product.x[3]};
+  // cuDNN infers the groups, from weights that have fewer channels than x.
+  const Shape weights = product.weight_shape();
   const auto operand = [&](OperandId id, const Shape& shape) {
     return tensor(id, shape, product.precision);
   };

@@ -1,6 +1,7 @@
 #include "backends/cuda/libraries/matmul.h"
 
 #include <array>
+#include <numeric>
 
 #include "core/passes/element_types.h"
 
@@ -10,22 +11,17 @@ namespace {
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
 // cuBLASLt has its epilogues only for column-major results. To it, each of our row-major matrices
-// is the transpose, so it is given Y' = W X', dX' = W' dY' and dW' = X' dY.
+// is the transpose, so for Y = A B it is given Y' = B' A'.
 class Matmul {
  public:
   Matmul(const Product& product, cublasLtEpilogue_t epilogue, const Operands& operands)
-      : swaps_operands_(product.direction != Direction::grad_weights),
+      : shape_(product.matrices.value()),
+        element_(activation_type(product.precision)),
         operands_(operands),
-        scratch_bytes_(product.scratch_bytes()) {
-    const DType element = activation_type(product.precision);
-    const auto x = [&] { return layout(element, product.x[3], product.x[0]); };
-    const auto y = [&] { return layout(element, product.y[3], product.y[0]); };
-    const auto weights = [&] { return layout(element, product.x[3], product.y[3]); };
-    const bool forward = product.direction == Direction::forward;
-    left_ = swaps_operands_ ? weights() : x();
-    right_ = forward ? x() : y();
-    result_ = forward ? y() : swaps_operands_ ? x() : weights();
-
+        scratch_bytes_(product.scratch_bytes()),
+        left_(layout(shape_.columns, shape_.depth, shape_.transposes_b)),
+        right_(layout(shape_.depth, shape_.rows, shape_.transposes_a)),
+        result_(layout(shape_.columns, shape_.rows, false)) {
     cublasLtMatmulDesc_t operation = nullptr;
     check(
         cublasLtMatmulDescCreate(&operation,
@@ -34,8 +30,8 @@ class Matmul {
                                  CUDA_R_32F),
         "creating a product");
     operation_.reset(operation);
-    set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{forward ? CUBLAS_OP_T : CUBLAS_OP_N});
-    set(CUBLASLT_MATMUL_DESC_TRANSB, int32_t{swaps_operands_ ? CUBLAS_OP_N : CUBLAS_OP_T});
+    set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{shape_.transposes_b ? CUBLAS_OP_T : CUBLAS_OP_N});
+    set(CUBLASLT_MATMUL_DESC_TRANSB, int32_t{shape_.transposes_a ? CUBLAS_OP_T : CUBLAS_OP_N});
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, uint32_t{epilogue});
     if ((epilogue & (CUBLASLT_EPILOGUE_BIAS | CUBLASLT_EPILOGUE_BGRADB)) != 0)
       set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias);
@@ -53,6 +49,15 @@ class Matmul {
     // The other schemes add up the parts of a split sum in the result's type.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
            uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    // The heuristics assume 256 bytes, which only the first matrix of a batch is sure to have.
+    const auto limit_alignment = [&](cublasLtMatmulPreferenceAttributes_t name, int64_t elements) {
+      if (shape_.batch > 1)
+        prefer(name, static_cast<uint32_t>(std::gcd(elements * size_of(element_), 256)));
+    };
+    limit_alignment(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, shape_.columns * shape_.depth);
+    limit_alignment(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, shape_.depth * shape_.rows);
+    limit_alignment(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, shape_.columns * shape_.rows);
+    limit_alignment(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, shape_.columns * shape_.rows);
 
     std::array<cublasLtMatmulHeuristicResult_t, 6> results = {};
     int count = 0;
@@ -71,22 +76,30 @@ class Matmul {
            cudaStream_t stream) const {
     const float alpha = 1;
     const float beta = 0;
-    check(cublasLtMatmul(handle, operation_.get(), &alpha,
-                         swaps_operands_ ? operands_.b : operands_.a, left_.get(),
-                         swaps_operands_ ? operands_.a : operands_.b, right_.get(), &beta,
-                         operands_.result, result_.get(), operands_.result, result_.get(),
-                         &algorithm, operands_.scratch, scratch_bytes_, stream),
-          "running a dense layer");
+    check(cublasLtMatmul(handle, operation_.get(), &alpha, operands_.b, left_.get(), operands_.a,
+                         right_.get(), &beta, operands_.result, result_.get(), operands_.result,
+                         result_.get(), &algorithm, operands_.scratch, scratch_bytes_, stream),
+          "running a product");
   }
 
  private:
-  static Layout layout(DType element, int64_t rows, int64_t columns) {
-    const cudaDataType type = element == DType::f16    ? CUDA_R_16F
-                              : element == DType::bf16 ? CUDA_R_16BF
-                                                       : CUDA_R_32F;
+  Layout layout(int64_t rows, int64_t columns, bool is_transposed) const {
+    if (is_transposed) std::swap(rows, columns);
+    const cudaDataType type = element_ == DType::f16    ? CUDA_R_16F
+                              : element_ == DType::bf16 ? CUDA_R_16BF
+                                                        : CUDA_R_32F;
     cublasLtMatrixLayout_t made = nullptr;
     check(cublasLtMatrixLayoutCreate(&made, type, rows, columns, rows), "describing a matrix");
-    return Layout(made);
+    Layout owner(made);
+    if (shape_.batch == 1) return owner;
+    if (shape_.batch > INT32_MAX) throw LibraryError("cuBLASLt takes fewer than 2^31 matrices");
+    const auto describe = [&](cublasLtMatrixLayoutAttribute_t name, auto value) {
+      check(cublasLtMatrixLayoutSetAttribute(made, name, &value, sizeof value),
+            "describing a batch");
+    };
+    describe(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(shape_.batch));
+    describe(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, rows * columns);
+    return owner;
   }
 
   template <typename T>
@@ -95,7 +108,8 @@ class Matmul {
           "describing a product");
   }
 
-  bool swaps_operands_;
+  Matrices shape_;
+  DType element_;
   Operands operands_;
   uint64_t scratch_bytes_;
   Layout left_;

@@ -10,7 +10,7 @@ namespace enginebench::cuda {
 // Throws a LibraryError.
 void check(cublasStatus_t status, const char* doing);
 
-// cuBLASLt's favourite algorithms for a dense product. A bias has the type of the result.
+// cuBLASLt's favourite algorithms for a product of matrices. A bias has the type of the result.
 std::vector<Candidate> matmul_candidates(cublasLtHandle_t handle, cudaStream_t stream,
                                          const Product& product, cublasLtEpilogue_t epilogue,
                                          const Operands& example);

@@ -12,9 +12,9 @@ namespace enginebench::cuda {
 namespace {
 
 SlidingAxis axis_of(int64_t cells, const WindowAxis& axis) {
-  return {static_cast<int>(cells), static_cast<int>(axis.output_extent(cells)),
-          static_cast<int>(axis.size), static_cast<int>(axis.stride),
-          static_cast<int>(axis.pad_before)};
+  return {static_cast<int>(cells),           static_cast<int>(axis.output_extent(cells)),
+          static_cast<int>(axis.size),       static_cast<int>(axis.stride),
+          static_cast<int>(axis.pad_before), static_cast<int>(axis.dilation)};
 }
 
 // Padding that no window reaches does not matter, and more engines take it when it is symmetric.
@@ -34,7 +34,19 @@ int64_t turn_uneven_padding_into_cells(int64_t& cells, WindowAxis& axis) {
   return in_front;
 }
 
-Shape as_pixels(const Shape& shape) { return {shape[0], 1, 1, element_count(shape) / shape[0]}; }
+Matrices dense_matrices(Direction direction, const Shape& x, const Shape& y) {
+  const int64_t rows = pixel_count(y);
+  const int64_t inputs = element_count(x) / rows;
+  if (direction == Direction::forward) return {1, rows, y.back(), inputs, false, true};
+  if (direction == Direction::grad_input) return {1, rows, inputs, y.back(), false, false};
+  return {1, y.back(), inputs, rows, true, false};
+}
+
+Matrices batched_matrices(const op::MatMul& op, const Shape& a, const Shape& y) {
+  const int64_t rows = y[y.size() - 2];
+  return {pixel_count(y) / rows, rows,           y.back(), element_count(a) / pixel_count(y),
+          op.transposes_a,       op.transposes_b};
+}
 
 }  // namespace
 
@@ -43,10 +55,7 @@ Sliding sliding_of(DType element, const Shape& x, const Window& window) {
 }
 
 Product::Product(const Graph& graph, const Node& node, Precision precision)
-    : precision(precision),
-      is_dense(is_one_of<op::Dense, op::DenseGradInput, op::DenseGradWeights>(node.op)),
-      x(graph.shape(node.inputs[0])),
-      y(graph.shape(node.outputs[0])) {
+    : precision(precision), x(graph.shape(node.inputs[0])), y(graph.shape(node.outputs[0])) {
   if (is_one_of<op::DenseGradInput, op::ConvGradInput>(node.op)) {
     direction = Direction::grad_input;
     std::swap(x, y);
@@ -54,35 +63,54 @@ Product::Product(const Graph& graph, const Node& node, Precision precision)
     direction = Direction::grad_weights;
     y = graph.shape(node.inputs[1]);
   }
-  if (is_dense) {
-    x = as_pixels(x);
-    y = as_pixels(y);
-  }
   std::visit(
-      [&](const auto& op) {
-        if constexpr (requires { op.window; }) window = op.window;
+      [&]<typename Op>(const Op& op) {
+        if constexpr (requires { op.groups; }) {
+          window = op.window;
+          groups = op.groups;
+        } else if constexpr (std::is_same_v<Op, op::MatMul>) {
+          matrices = batched_matrices(op, x, y);
+        } else {
+          matrices = dense_matrices(direction, x, y);
+        }
       },
       node.op);
+  if (matrices) return;
   prefer_symmetric_padding(x[1], window.height);
   prefer_symmetric_padding(x[2], window.width);
   // Only cuDNN's slowest engine takes uneven padding here.
-  if (direction == Direction::grad_input && precision == Precision::fp32) {
+  if (direction == Direction::grad_input && precision == Precision::fp32 && !is_depthwise()) {
     top = turn_uneven_padding_into_cells(x[1], window.height);
     left = turn_uneven_padding_into_cells(x[2], window.width);
   }
 }
 
+bool Product::is_depthwise() const {
+  return groups > 1 && groups == x[3] && groups == y[3] && window.taps() <= Depthwise::kMostTaps &&
+         pixel_count(y) <= Depthwise::kMostPixels;
+}
+
+Shape Product::weight_shape() const {
+  return {y[3], window.height.size, window.width.size, x[3] / groups};
+}
+
 Sliding Product::sliding() const { return sliding_of(activation_type(precision), x, window); }
 
-int64_t Product::multiply_accumulates() const { return element_count(y) * window.taps() * x[3]; }
+int64_t Product::multiply_accumulates() const {
+  if (matrices) return matrices->batch * matrices->rows * matrices->columns * matrices->depth;
+  return pixel_count(y) * element_count(weight_shape());
+}
 
 int64_t Product::scratch_bytes() const {
   constexpr int64_t kMiB = 1 << 20;
-  const int64_t operands = size_of(activation_type(precision)) *
-                           (element_count(x) + element_count(y) + y[3] * window.taps() * x[3]);
+  const int64_t elements =
+      matrices ? matrices->batch * (matrices->rows * matrices->columns +
+                                    (matrices->rows + matrices->columns) * matrices->depth)
+               : element_count(x) + element_count(y) + element_count(weight_shape());
+  const int64_t operands = size_of(activation_type(precision)) * elements;
   const int64_t for_split_sums = std::min(256 * operands, 32 * kMiB);
   // Some engines pad or transpose their operands.
-  const int64_t for_copies = is_dense ? 0 : std::min(3 * operands, operands + 512 * kMiB);
+  const int64_t for_copies = matrices ? 0 : std::min(3 * operands, operands + 512 * kMiB);
   return for_split_sums + for_copies;
 }
 
@@ -90,13 +118,16 @@ std::string Product::describe() const {
   constexpr std::array<std::string_view, 3> kDirections = {"", "input gradient of the ",
                                                            "weight gradient of the "};
   const auto text = [](const WindowAxis& axis) {
-    return fmt::format("{}/{} pad {},{}", axis.size, axis.stride, axis.pad_before, axis.pad_after);
+    return fmt::format("{}/{} pad {},{}{}", axis.size, axis.stride, axis.pad_before, axis.pad_after,
+                       axis.dilation > 1 ? fmt::format(" dilated {}", axis.dilation) : "");
   };
-  return fmt::format(
-      "{}{} {} from {} to {}", kDirections[static_cast<size_t>(direction)], name_of(precision),
-      is_dense ? "dense layer"
-               : fmt::format("convolution {} by {}", text(window.height), text(window.width)),
-      to_string(x), to_string(y));
+  const std::string kind =
+      matrices ? fmt::format("product A{} B{}", matrices->transposes_a ? "'" : "",
+                             matrices->transposes_b ? "'" : "")
+               : fmt::format("convolution {} by {}{}", text(window.height), text(window.width),
+                             groups > 1 ? fmt::format(" in {} groups", groups) : "");
+  return fmt::format("{}{} {} from {} to {}", kDirections[static_cast<size_t>(direction)],
+                     name_of(precision), kind, to_string(x), to_string(y));
 }
 
 }  // namespace enginebench::cuda

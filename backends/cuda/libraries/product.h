@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "backends/cuda/kernels/kernels.h"
@@ -8,11 +9,14 @@
 
 namespace enginebench::cuda {
 
-// One direction of a convolution. A dense layer is one of 1x1 over images of one pixel.
+// One direction of a convolution or of a dense layer, or a batched product of matrices.
 struct Product {
-  // The node is a Dense or a Conv, or a gradient of one.
+  // For a node that is_product.
   Product(const Graph& graph, const Node& node, Precision precision);
 
+  // Whether our depthwise kernel takes it.
+  bool is_depthwise() const;
+  Shape weight_shape() const;  // as the device holds them
   Sliding sliding() const;
   int64_t multiply_accumulates() const;
   // What a library may use beside the operands. It is settled before any plan is, so that a run's
@@ -23,10 +27,13 @@ struct Product {
 
   Precision precision;
   Direction direction = Direction::forward;
-  bool is_dense = false;
-  Window window;
-  Shape x;  // [n, height, width, channels]
+  Shape x;
   Shape y;
+  // Unless it is a convolution. For a weight gradient, a is dy and b is x.
+  std::optional<Matrices> matrices;
+
+  Window window;
+  int64_t groups = 1;
   // An input gradient may be that of a larger x, in which the node's starts at this row and column.
   int64_t top = 0;
   int64_t left = 0;

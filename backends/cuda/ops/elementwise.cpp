@@ -9,23 +9,18 @@ namespace {
 
 static_assert(Chain::kMost == op::Chain::kMostInputs && Chain::kMost == op::Chain::kMostLinks);
 
-// It reads the node's first `input_count` inputs.
-void add_chain(Lowering& to, const op::Chain& op, size_t input_count, const Shape& shape,
-               const std::vector<Tensor>& outputs) {
-  Chain args{element_count(shape),
-             static_cast<int>(input_count),
-             static_cast<int>(op.links.size()),
-             {},
-             {}};
-  std::vector<Tensor> inputs(input_count);
-  for (size_t i = 0; i < input_count; ++i) {
+// It reads one of the node's inputs for each of `strides`.
+void add_chain(Lowering& to, const op::Chain& op, const std::vector<Strides>& strides,
+               int64_t count, const std::vector<Tensor>& outputs) {
+  Chain args{count, static_cast<int>(strides.size()), static_cast<int>(op.links.size()), {}, {}};
+  std::vector<Tensor> inputs(strides.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
     inputs[i] = to.in(i);
-    args.inputs[i] = {nullptr, inputs[i].element,
-                      Strides::of(to.graph().shape(to.input(i)), shape)};
+    args.inputs[i] = {nullptr, inputs[i].element, strides[i]};
   }
   to.add_kernel("chain", [=](const Binding& b) {
     Chain bound = args;
-    for (size_t i = 0; i < input_count; ++i) bound.inputs[i].values = b.at(inputs[i]);
+    for (size_t i = 0; i < inputs.size(); ++i) bound.inputs[i].values = b.at(inputs[i]);
     for (size_t i = 0; i < op.links.size(); ++i) {
       const auto& [link, from, type, output] = op.links[i];
       bound.links[i] = {link.function.row(),
@@ -39,23 +34,13 @@ void add_chain(Lowering& to, const op::Chain& op, size_t input_count, const Shap
   });
 }
 
-// A range of a tensor's channels.
-struct Band {
-  Tensor tensor;
-  Columns shape;
-  int64_t first = 0;
-
-  std::byte* start(const Binding& b) const {
-    return b.address(tensor) + first * size_of(shape.element);
-  }
-  int64_t stride() const { return shape.channels * size_of(shape.element); }
-};
-
-void add_copy(Lowering& lowering, const Band& from, const Band& to) {
-  lowering.add_kernel("copy_rows", [=](const Binding& b) {
-    return CopyRows{from.start(b), from.stride(), to.start(b),
-                    to.stride(),   to.shape.rows, std::min(from.stride(), to.stride())};
-  });
+// All of the node's inputs are broadcast to `shape`.
+void add_chain(Lowering& to, const op::Chain& op, const Shape& shape,
+               const std::vector<Tensor>& outputs) {
+  std::vector<Strides> strides;
+  for (const Value input : to.node().inputs)
+    strides.push_back(Strides::of(to.graph().shape(input), shape));
+  add_chain(to, op, strides, element_count(shape), outputs);
 }
 
 }  // namespace
@@ -79,6 +64,7 @@ Unbound<Epilogue> epilogue_kernel(Lowering& to, const op::Epilogue& parts, Tenso
                     .relu_grad_scale = parts.relu_grad.value_or(1),
                     .dropout_rate = dropout.rate,
                     .dropout_stream = dropout.stream,
+                    .drops_whole_examples = dropout.whole_examples,
                     .example_size = example_size,
                     .step = b.at<StepValues>(step)};
   };
@@ -118,7 +104,7 @@ void lower(const op::Elementwise& op, Lowering& to) {
 void lower(const op::Chain& op, Lowering& to) {
   std::vector<Tensor> outputs(to.node().outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = to.out(i);
-  add_chain(to, op, to.node().inputs.size(), to.graph().shape(to.node().outputs[0]), outputs);
+  add_chain(to, op, to.graph().shape(to.node().outputs[0]), outputs);
 }
 
 void lower(const op::SumTo& op, Lowering& to) {
@@ -140,21 +126,15 @@ void lower(const op::Dropout& op, Lowering& to) {
 void lower(const op::Accumulate& op, Lowering& to) {
   const Shape& shape = to.graph().shape(to.input(0));
   if (op.restarts) return to.add_cast(to.in(0), to.in(1), element_count(shape));
-  add_chain(to, as_chain({"add"}, DType::f32), 2, shape, {to.in(1)});
+  add_chain(to, as_chain({"add"}, DType::f32), shape, {to.in(1)});
 }
 
-void lower(const op::Concat& /*op*/, Lowering& to) {
-  Band whole{to.out(0), to.columns(to.node().outputs[0])};
-  for (size_t i = 0; i < to.node().inputs.size(); ++i) {
-    const Band part{to.in(i), to.columns(to.input(i))};
-    add_copy(to, part, whole);
-    whole.first += part.shape.channels;
-  }
-}
-
-void lower(const op::Slice& op, Lowering& to) {
-  const Band whole{to.in(0), to.columns(to.input(0)), op.first};
-  add_copy(to, whole, {to.out(0), to.columns(to.node().outputs[0])});
+// A chain that changes no value, and reads its input in the result's order.
+void lower(const op::Transpose& op, Lowering& to) {
+  const Shape& shape = to.graph().shape(to.input(0));
+  const Tensor y = to.out(0);
+  add_chain(to, as_chain({"scale", 1}, y.element), {Strides::of_transposed(shape, op.order)},
+            element_count(shape), {y});
 }
 
 }  // namespace enginebench::cuda

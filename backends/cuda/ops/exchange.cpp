@@ -2,17 +2,17 @@
 
 #include "backends/cuda/host_server.h"
 #include "backends/cuda/ops/lowerings.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cuda {
 namespace {
 
-// The factor of a scaled update, which the host can know only if it is a constant.
-float unscale_of(const Graph& graph, const Node& update) {
-  if (!std::get<op::Update>(update.op).scaled) return 1;
-  const auto maker = std::ranges::find_if(
-      graph.nodes(), [&](const Node& node) { return node.makes(update.inputs.back()); });
-  if (const auto* constant = std::get_if<op::Constant>(&maker->op)) return constant->value;
-  throw std::logic_error("a server on the host cannot follow a dynamic loss scale");
+// Whether a kernel reads what the exchange leaves, as those that clip gradients by their norm do.
+bool is_read_by_kernels(const Lowering& to) {
+  return std::ranges::any_of(to.later_nodes(), [&](const Node& later) {
+    return !is_one_of<op::Update, op::Exchange, op::AwaitExchanges>(later.op) &&
+           std::ranges::any_of(later.inputs, [&](Value input) { return to.node().reads(input); });
+  });
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ void lower(const op::Exchange& op, Lowering& to) {
     if (op.kind == Collective::broadcast) to.mark_stale(input);
   }
   to.set_role(Stage::Role::starts_exchange);
-  to.add([=](const Binding& b) {
+  to.add([=, returns = is_read_by_kernels(to)](const Binding& b) {
     std::vector<std::span<float>> stretches;
     for_each_stretch(
         tensors.size(), DeviceMemory::kAlignment / 4,
@@ -33,7 +33,7 @@ void lower(const op::Exchange& op, Lowering& to) {
     if (b.server != nullptr) {
       return Kernel{"host", [=, server = b.server] {
                       for (const std::span<float> values : stretches)
-                        server->start(op.kind, values, op.owner);
+                        server->start(op.kind, values, op.owner, returns);
                     }};
     }
     return Kernel{"nccl", [=, &nccl = b.context.communicator(), &stream = b.context.stream] {
@@ -55,18 +55,23 @@ void lower(const op::AwaitExchanges& /*op*/, Lowering& to) {
 
 void lower_updates_on_host(const std::vector<const Node*>& updates, Lowering& to) {
   to.set_role(Stage::Role::waits);
+  std::optional<Value> fetched;
   for (const Node* node : updates) {
-    const Optimizer optimizer = std::get<op::Update>(node->op).optimizer;
+    const auto& op = std::get<op::Update>(node->op);
+    if (op.scaled && std::exchange(fetched, node->inputs.back()) != node->inputs.back()) {
+      to.add([factor = to.held(node->inputs.back())](const Binding& b) {
+        return Kernel{"", [server = b.server, at = b.floats(factor)] { server->fetch_factor(at); }};
+      });
+    }
     std::array<Tensor, 4> tensors{};
-    for (size_t i = 0; i < 2 + slots_of(optimizer).size(); ++i)
+    for (size_t i = 0; i < 2 + slots_of(op.optimizer).size(); ++i)
       tensors.at(i) = to.held(node->inputs[i]);
-    to.add([=, count = to.graph().type(node->inputs[0]).elements(),
-            unscale = unscale_of(to.graph(), *node)](const Binding& b) {
+    to.add([=, count = to.graph().type(node->inputs[0]).elements()](const Binding& b) {
       return Kernel{
           "", [=, server = b.server, gradient = std::span(b.floats(tensors[0]), count),
                weights = b.floats(tensors[1]),
                slots = std::array<const float*, 2>{b.floats(tensors[2]), b.floats(tensors[3])}] {
-            server->update(optimizer, gradient, unscale, weights, slots);
+            server->update(op, gradient, weights, slots);
           }};
     });
   }

@@ -3,14 +3,31 @@
 namespace enginebench::cuda {
 namespace {
 
+Tensor add_label_count(Lowering& to) {
+  const Tensor counted = to.scratch(sizeof(float));
+  to.add_kernel(
+      "count_labels", [=, labels = to.in(1), step = to.step_values(),
+                       count = to.graph().type(to.input(1)).elements()](const Binding& b) {
+        return CountLabels{b.at<int32_t>(labels), count, b.at<StepValues>(step), b.floats(counted)};
+      });
+  return counted;
+}
+
 auto loss_terms(const op::Loss& loss, Lowering& to) {
   const bool has_labels = loss.kind == op::LossKind::cross_entropy;
+  const bool has_tokens = to.graph().shape(to.input(0)).size() > 2;
   const Columns shape = to.columns(to.input(0));
-  const float weight =
-      loss.weight / static_cast<float>(shape.rows * (has_labels ? 1 : shape.channels));
+  const int64_t terms = has_tokens ? 1 : shape.rows * (has_labels ? 1 : shape.channels);
   return [=, prediction = to.in(0), labels = has_labels ? to.in(1) : Tensor{},
-          target = has_labels ? Tensor{} : to.in(1)](const Binding& b) {
-    return LossTerms{shape, b.at(prediction), b.at<int32_t>(labels), b.floats(target), weight};
+          target = has_labels ? Tensor{} : to.in(1),
+          counted = has_tokens ? add_label_count(to) : Tensor{}](const Binding& b) {
+    return LossTerms{shape,
+                     b.at(prediction),
+                     b.at<int32_t>(labels),
+                     b.floats(target),
+                     loss.weight / static_cast<float>(terms),
+                     loss.smoothing,
+                     b.floats(counted)};
   };
 }
 

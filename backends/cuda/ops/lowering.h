@@ -16,6 +16,9 @@ class Lowering {
 
   const Graph& graph() const { return graph_; }
   const Node& node() const { return *node_; }
+  std::span<const Node> later_nodes() const {
+    return {node_ + 1, std::to_address(graph_.nodes().end())};
+  }
   Precision precision() const { return precision_; }
 
   Columns columns(Value value) const;
@@ -25,6 +28,11 @@ class Lowering {
   Tensor held(Value value);
   // A parameter's copy in a 16-bit precision, or else an absent tensor.
   Tensor narrow_copy(Value variable) const { return narrow_copies_[variable]; }
+  bool is_in_state(Tensor tensor) const { return program_.place(tensor) == Place::state; }
+  // Whether that is the value's memory, or its narrow copy's.
+  bool lies_in(Value value, Tensor tensor) const {
+    return held_[value].buffer == tensor.buffer || narrow_copies_[value].buffer == tensor.buffer;
+  }
 
   Tensor in(size_t index) { return held(input(index)); }
   Tensor out(size_t index, Place place = Place::workspace);

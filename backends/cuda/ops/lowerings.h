@@ -1,16 +1,9 @@
 #pragma once
 
 #include "backends/cuda/ops/lowering.h"
-#include "core/error.h"
-#include "core/graph/op_traits.h"
 
 // How each operation is lowered, by source file.
 namespace enginebench::cuda {
-
-template <typename Other>
-void lower(const Other& op, Lowering& /*to*/) {
-  throw unavailable("this device has no kernel for {}; use --device=reference", describe(op));
-}
 
 // elementwise.cpp
 void lower(const op::Constant& op, Lowering& to);
@@ -21,8 +14,13 @@ void lower(const op::Chain& op, Lowering& to);
 void lower(const op::SumTo& op, Lowering& to);
 void lower(const op::Dropout& op, Lowering& to);
 void lower(const op::Accumulate& op, Lowering& to);
+void lower(const op::Transpose& op, Lowering& to);
+
+// copies.cpp
 void lower(const op::Concat& op, Lowering& to);
 void lower(const op::Slice& op, Lowering& to);
+void lower(const op::Pad& op, Lowering& to);
+void lower(const op::Reshape& op, Lowering& to);
 
 // products.cpp
 void lower(const op::Dense& op, Lowering& to);
@@ -31,6 +29,19 @@ void lower(const op::DenseGradWeights& op, Lowering& to);
 void lower(const op::Conv& op, Lowering& to);
 void lower(const op::ConvGradInput& op, Lowering& to);
 void lower(const op::ConvGradWeights& op, Lowering& to);
+void lower(const op::MatMul& op, Lowering& to);
+
+// attention.cpp
+void lower(const op::Attention& op, Lowering& to);
+void lower(const op::AttentionGrad& op, Lowering& to);
+
+// embedding.cpp
+void lower(const op::Embedding& op, Lowering& to);
+void lower(const op::EmbeddingGrad& op, Lowering& to);
+
+// layer_norm.cpp
+void lower(const op::LayerNorm& op, Lowering& to);
+void lower(const op::LayerNormGrad& op, Lowering& to);
 
 // batch_norm.cpp
 void lower(const op::Moments& op, Lowering& to);

@@ -20,12 +20,45 @@ struct Finish {
   Tensor epilogue_bias;
 };
 
+// `arguments` makes one of the structs of kernels.h from Operands.
+template <typename Arguments>
+Candidate our_kernel(const char* name, cudaStream_t stream, Arguments arguments) {
+  return {name, false, [=](const Operands& operands) -> Launch {
+            return [stream, args = arguments(operands)] { launch(args, stream); };
+          }};
+}
+
+Candidate depthwise_kernel(const Product& product, cudaStream_t stream) {
+  return our_kernel("depthwise", stream, [=](const Operands& at) {
+    return Depthwise{product.direction, product.sliding(),      at.a, at.b, at.result,
+                     at.scratch,        product.scratch_bytes()};
+  });
+}
+
+Candidate plain_kernel(const Product& product, cudaStream_t stream) {
+  if (product.matrices) {
+    return our_kernel("plain_matmul", stream,
+                      [element = activation_type(product.precision),
+                       shape = *product.matrices](const Operands& at) {
+                        return PlainMatmul{element, shape, at.a, at.b, at.result};
+                      });
+  }
+  return our_kernel("plain_product", stream, [=](const Operands& at) {
+    return PlainProduct{
+        product.direction, product.sliding(), product.y[3], product.groups, at.a, at.b, at.result};
+  });
+}
+
 std::vector<Tuner::Source> sources_of(const Context& context, const Product& product,
                                       cublasLtEpilogue_t epilogue, const Operands& operands) {
-  if (!product.is_dense) {
-    return {
-        [&] { return convolution_candidates({context.cudnn.get()}, product, context.options); }};
-  }
+  const Tuner::Source convolutions = [&] {
+    return convolution_candidates({context.cudnn.get()}, product, context.options);
+  };
+  // Ours comes first for a run that times nothing, as cuDNN's first choice may be a general engine.
+  if (product.is_depthwise())
+    return {[&] { return std::vector{depthwise_kernel(product, context.stream.get())}; },
+            convolutions};
+  if (!product.matrices) return {convolutions};
   const auto matmuls_with = [&](cublasLtEpilogue_t wanted) -> Tuner::Source {
     return [&, wanted] {
       return matmul_candidates(context.cublas.get(), context.stream.get(), product, wanted,
@@ -34,14 +67,6 @@ std::vector<Tuner::Source> sources_of(const Context& context, const Product& pro
   };
   if (epilogue == CUBLASLT_EPILOGUE_DEFAULT) return {matmuls_with(epilogue)};
   return {matmuls_with(epilogue), matmuls_with(CUBLASLT_EPILOGUE_DEFAULT)};
-}
-
-Candidate plain_kernel(const Product& product, cudaStream_t stream) {
-  return {"plain_product", false, [=](const Operands& operands) -> Launch {
-            const PlainProduct args{product.direction, product.sliding(), product.y[3],
-                                    operands.a,        operands.b,        operands.result};
-            return [=] { launch(args, stream); };
-          }};
 }
 
 // TF32 is the backend's way of multiplying floats. Any other precision shows in the operands' type.
@@ -55,8 +80,9 @@ void add_product(Lowering& to, Tensor result, const Finish& finish) {
   const Product product = product_of(to);
   // Candidates are only compared with an epilogue of the same kind.
   const std::string kind =
-      product.describe() + (product.is_dense ? " (" + describe(to.node().op) + ")" : "");
-  to.add([=, a = to.in(0), b = to.in(1),
+      product.describe() + (product.matrices ? " (" + describe(to.node().op) + ")" : "");
+  const bool swaps_inputs = product.matrices && product.direction == Direction::grad_weights;
+  to.add([=, a = to.in(swaps_inputs ? 1 : 0), b = to.in(swaps_inputs ? 0 : 1),
           scratch = to.scratch(product.scratch_bytes())](const Binding& binding) {
     Context& context = binding.context;
     const Operands operands{binding.at(a), binding.at(b), binding.at(result),
@@ -109,7 +135,7 @@ void add_with_epilogue(Lowering& to, const op::Epilogue& parts) {
   if (needs_our_kernel || parts.bias || parts.relu)
     finish.set_kernel("epilogue", epilogue_kernel(to, parts, y, y));
   const Product product = product_of(to);
-  if (product.is_dense && parts.bias && !needs_our_kernel) {
+  if (product.matrices && parts.bias && !needs_our_kernel) {
     // cuBLASLt wants the bias in the result's type.
     finish.epilogue_bias = is_16_bit(y.element) ? to.narrow_copy(to.input(2)) : to.in(2);
     if (finish.epilogue_bias.buffer >= 0)
@@ -149,5 +175,6 @@ void lower(const op::DenseGradInput& op, Lowering& to) { add_with_epilogue(to, o
 void lower(const op::ConvGradInput& op, Lowering& to) { add_with_epilogue(to, op.epilogue); }
 void lower(const op::DenseGradWeights& op, Lowering& to) { add_grad_weights(to, op.bias, true); }
 void lower(const op::ConvGradWeights& op, Lowering& to) { add_grad_weights(to, op.bias, false); }
+void lower(const op::MatMul& /*op*/, Lowering& to) { add_product(to, to.out(0), {}); }
 
 }  // namespace enginebench::cuda

@@ -1,6 +1,7 @@
 // The calls of cuBLASLt that the backend makes, for packed column-major matrices.
 #include <cublasLt.h>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -16,12 +17,16 @@ namespace {
 constexpr size_t kAlignment = 256;
 
 struct Layout {
-  Operand at(const void* address) const {
-    return {const_cast<void*>(address), type, rows * columns};
+  Operand at(const void* address, int32_t matrix = 0) const {
+    const size_t offset =
+        matrix * Operand{nullptr, type, static_cast<size_t>(batch_stride)}.bytes();
+    return {static_cast<char*>(const_cast<void*>(address)) + offset, type, rows * columns};
   }
   cudaDataType type;
   uint64_t rows;
   uint64_t columns;
+  int32_t batch = 1;
+  int64_t batch_stride = 0;
 };
 
 struct Operation {
@@ -35,6 +40,7 @@ struct Operation {
 struct Preference {
   uint64_t workspace = 0;
   uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_MASK;
+  std::array<uint32_t, 4> alignments = {kAlignment, kAlignment, kAlignment, kAlignment};  // A to D
 };
 
 // The second is the faster; the third breaks the precision, and is offered unless that is ruled
@@ -62,6 +68,7 @@ struct Problem {
         d(ours<Layout>(of_d)),
         depth(op.transposes_a == CUBLAS_OP_T ? a.rows : a.columns) {
     require(a.type == b.type && a.type == d.type, "matrices of different types");
+    require(a.batch == d.batch && b.batch == d.batch, "batches of different sizes");
     require(op.compute == CUBLAS_COMPUTE_32F ||
                 (op.compute == CUBLAS_COMPUTE_32F_FAST_TF32 && a.type == CUDA_R_32F),
             "a compute type that does not suit the matrices");
@@ -175,6 +182,16 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDa
   return create(__func__, layout, Layout{type, rows, columns});
 }
 
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
+                                                cublasLtMatrixLayoutAttribute_t name,
+                                                const void* value, size_t bytes) {
+  MAY_FAIL;
+  auto& matrix = ours<Layout>(layout);
+  if (name == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT) return assign(matrix.batch, value, bytes);
+  require(name == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, "an unknown attribute of a matrix");
+  return assign(matrix.batch_stride, value, bytes);
+}
+
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation,
                                         cublasComputeType_t compute, cudaDataType_t scale) {
   require(scale == CUDA_R_32F, "a scale type that does not suit the compute type");
@@ -200,6 +217,10 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
   auto& wishes = ours<Preference>(preference);
   if (name == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
     return assign(wishes.workspace, value, bytes);
+  if (name >= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES &&
+      name <= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES)
+    return assign(wishes.alignments[name - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES], value,
+                  bytes);
   require(name == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, "an unknown preference");
   return assign(wishes.reductions, value, bytes);
 }
@@ -219,7 +240,12 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
   *count = std::min(most, (wishes.reductions & CUBLASLT_REDUCTION_SCHEME_OUTPUT_TYPE) != 0 ? 3 : 2);
   for (int i = 0; i < *count; ++i) {
     const size_t workspace = i == kWithWorkspace ? wishes.workspace : 0;
-    results[i] = {{{static_cast<uint64_t>(i), workspace}}, workspace, CUBLAS_STATUS_SUCCESS, 1, {}};
+    const auto [of_a, of_b, of_c, of_d] = wishes.alignments;
+    results[i] = {{{static_cast<uint64_t>(i), workspace, of_a, of_b, std::max(of_c, of_d)}},
+                  workspace,
+                  CUBLAS_STATUS_SUCCESS,
+                  1,
+                  {}};
   }
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -239,13 +265,22 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   const size_t needed = algorithm->data[1];
   require(workspace_bytes >= needed, "too small a workspace");
   require_device_memory(workspace, workspace_bytes, kAlignment);
-  for (const Operand& matrix : {problem.a.at(left), problem.b.at(right), problem.d.at(result)})
-    require_device_memory(matrix.address, matrix.bytes(), kAlignment);
+  const auto matrices = [=](int32_t n) {
+    return std::array{problem.a.at(left, n), problem.b.at(right, n), problem.d.at(result, n)};
+  };
+  for (int32_t n = 0; n < problem.d.batch; ++n) {
+    const uint64_t* alignment = &algorithm->data[2];
+    for (const Operand& matrix : matrices(n))
+      require_device_memory(matrix.address, matrix.bytes(), *alignment++);
+  }
   const auto terms = static_cast<double>(problem.d.rows * problem.d.columns * problem.depth);
   submit(stream, {{left, right, result, workspace},
                   [=] {
                     spoil_workspace(workspace, needed);
-                    problem.multiply(left, right, result);
+                    for (int32_t n = 0; n < problem.d.batch; ++n) {
+                      const auto [of_a, of_b, of_d] = matrices(n);
+                      problem.multiply(of_a.address, of_b.address, of_d.address);
+                    }
                   },
                   terms * (needed > 0 ? 1e-8 : 3e-8)});
   return CUBLAS_STATUS_SUCCESS;

@@ -58,24 +58,26 @@ Convolution::Convolution(const Object& operation) {
               settings.number(CUDNN_ATTR_CONVOLUTION_COMP_TYPE) == CUDNN_DATA_FLOAT,
           "types that no engine takes");
   require(settings.number(CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CROSS_CORRELATION &&
-              settings.number(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS) == 2 &&
-              settings.list(CUDNN_ATTR_CONVOLUTION_DILATIONS) == std::vector<int64_t>{1, 1},
+              settings.number(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS) == 2,
           "an unknown kind of convolution");
   padding = settings.list(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS);
   strides = settings.list(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
+  dilations = settings.list(CUDNN_ATTR_CONVOLUTION_DILATIONS);
   const auto extent = [&](size_t axis, int64_t cells, int64_t size) {
-    return (cells + padding.at(axis) +
-            settings.list(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS).at(axis) - size) /
-               strides.at(axis) +
-           1;
+    const int64_t padded =
+        cells + padding.at(axis) + settings.list(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS).at(axis);
+    return (padded - (size - 1) * dilations.at(axis) - 1) / strides.at(axis) + 1;
   };
-  require(y.n == x.n && y.c == weights.n && x.c == weights.c && y.h == extent(0, x.h, weights.h) &&
+  require(x.c % weights.c == 0 && y.c % (x.c / weights.c) == 0,
+          "groups that do not divide the channels");
+  require(y.n == x.n && y.c == weights.n && y.h == extent(0, x.h, weights.h) &&
               y.w == extent(1, x.w, weights.w),
           "tensors whose sizes do not agree");
 }
 
 void Convolution::compute(const std::vector<Operand>& operands, bool as_tf32) const {
-  std::vector<int64_t> settings{result, as_tf32, padding[0], padding[1], strides[0], strides[1]};
+  std::vector<int64_t> settings{result,     as_tf32,    padding[0],   padding[1],
+                                strides[0], strides[1], dilations[0], dilations[1]};
   for (const Tensor& each : tensors)
     settings.insert(settings.end(), {each.type, each.n, each.c, each.h, each.w});
   operands[result].write(product_sums(settings, operands[(result + 1) % 3],
@@ -91,22 +93,25 @@ std::vector<float> Convolution::sums(const std::vector<Operand>& operands, bool 
   const Tensor& x = tensors[kX];
   const Tensor& weights = tensors[kWeights];
   const Tensor& y = tensors[kY];
+  const int64_t group_filters = y.c / (x.c / weights.c);
   for (int64_t pixel = 0; pixel < y.n * y.h * y.w; ++pixel) {
     for (int64_t tap = 0; tap < weights.h * weights.w; ++tap) {
-      const int64_t h = pixel / y.w % y.h * strides[0] - padding[0] + tap / weights.w;
-      const int64_t w = pixel % y.w * strides[1] - padding[1] + tap % weights.w;
+      const int64_t h =
+          pixel / y.w % y.h * strides[0] - padding[0] + tap / weights.w * dilations[0];
+      const int64_t w = pixel % y.w * strides[1] - padding[1] + tap % weights.w * dilations[1];
       if (h < 0 || h >= x.h || w < 0 || w >= x.w) continue;
-      float* cell = &values[kX][((pixel / (y.h * y.w) * x.h + h) * x.w + w) * x.c];
+      float* channels = &values[kX][((pixel / (y.h * y.w) * x.h + h) * x.w + w) * x.c];
       for (int64_t filter = 0; filter < y.c; ++filter) {
-        float* weight = &values[kWeights][(filter * weights.h * weights.w + tap) * x.c];
+        float* cell = channels + filter / group_filters * weights.c;
+        float* weight = &values[kWeights][(filter * weights.h * weights.w + tap) * weights.c];
         float& output = values[kY][pixel * y.c + filter];
         if (result == kY) {
-          output += std::transform_reduce(cell, cell + x.c, weight, 0.0F);
+          output += std::transform_reduce(cell, cell + weights.c, weight, 0.0F);
           continue;
         }
         const auto [to, from] = result == kX ? std::pair{cell, weight} : std::pair{weight, cell};
         const float slope = output;
-        for (int64_t c = 0; c < x.c; ++c) to[c] += slope * from[c];
+        for (int64_t c = 0; c < weights.c; ++c) to[c] += slope * from[c];
       }
     }
   }

@@ -50,6 +50,7 @@ struct Convolution {
   std::vector<Tensor> tensors;
   std::vector<int64_t> padding;
   std::vector<int64_t> strides;
+  std::vector<int64_t> dilations;
 };
 
 }  // namespace enginebench::sim

@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "backends/cuda/ops/lowerings.h"
+#include "core/graph/op_traits.h"
+
+namespace enginebench::cuda {
+namespace {
+
+// A range of a tensor's channels.
+struct Band {
+  Tensor tensor;
+  Columns shape;
+  int64_t first = 0;
+
+  std::byte* start(const Binding& b) const {
+    return b.address(tensor) + first * size_of(shape.element);
+  }
+  int64_t stride() const { return shape.channels * size_of(shape.element); }
+};
+
+void add_copy(Lowering& lowering, const Band& from, const Band& to) {
+  lowering.add_kernel("copy_rows", [=](const Binding& b) {
+    return CopyRows{from.start(b), from.stride(), to.start(b),
+                    to.stride(),   to.shape.rows, std::min(from.stride(), to.stride())};
+  });
+}
+
+// Whether `x` is a variable's memory that changes before the node's output has last been read.
+bool changes_too_soon(const Lowering& to, Tensor x) {
+  const Value y = to.node().outputs[0];
+  bool has_changed = false;
+  for (const Node& later : to.later_nodes()) {
+    if (changes_variables(later.op)) {
+      // Updates are put off and then run together, so one that reads y may meet any other.
+      if (later.reads(y)) return true;
+      has_changed |=
+          std::ranges::any_of(later.inputs, [&](Value input) { return to.lies_in(input, x); });
+    }
+    if (has_changed && later.reads(y)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void lower(const op::Concat& /*op*/, Lowering& to) {
+  Band whole{to.out(0), to.columns(to.node().outputs[0])};
+  for (size_t i = 0; i < to.node().inputs.size(); ++i) {
+    const Band part{to.in(i), to.columns(to.input(i))};
+    add_copy(to, part, whole);
+    whole.first += part.shape.channels;
+  }
+}
+
+void lower(const op::Slice& op, Lowering& to) {
+  const Band whole{to.in(0), to.columns(to.input(0)), op.first};
+  add_copy(to, whole, {to.out(0), to.columns(to.node().outputs[0])});
+}
+
+void lower(const op::Pad& op, Lowering& to) {
+  const Band x{to.in(0), to.columns(to.input(0))};
+  const Band y{to.out(0), to.columns(to.node().outputs[0]), op.before};
+  const auto add_zeros = [&](int64_t first, int64_t count) {
+    if (count > 0)
+      add_copy(to, {{}, {y.shape.element, y.shape.rows, count}}, {y.tensor, y.shape, first});
+  };
+  add_zeros(0, op.before);
+  add_copy(to, x, y);
+  add_zeros(op.before + x.shape.channels, op.after);
+}
+
+void lower(const op::Reshape& /*op*/, Lowering& to) {
+  const Tensor x = to.in(0);
+  if (!to.is_in_state(x) || !changes_too_soon(to, x)) return to.set_out(0, x);
+  const Columns whole{x.element, 1, to.graph().type(to.input(0)).elements()};
+  add_copy(to, {x, whole}, {to.out(0), whole});
+}
+
+}  // namespace enginebench::cuda
