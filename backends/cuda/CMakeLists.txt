@@ -6,6 +6,7 @@ set(kernel_sources
   kernels/depthwise.cu
   kernels/embedding.cu
   kernels/epilogue.cu
+  kernels/key_masks.cu
   kernels/layer_norm.cu
   kernels/losses.cu
   kernels/plain_product.cu
@@ -20,6 +21,9 @@ set(host_sources
   libraries/communicator.cpp
   libraries/convolution.cpp
   libraries/cudnn_descriptor.cpp
+  libraries/cudnn_graph.cpp
+  libraries/cudnn_plans.cpp
+  libraries/fused_attention.cpp
   libraries/matmul.cpp
   libraries/product.cpp
   ops/attention.cpp

@@ -21,13 +21,22 @@ target_link_libraries(cudnn_properties PRIVATE nvidia::headers nvidia::libraries
 
 add_dependencies(bundle_contents gpu_tests cudnn_properties)
 
+# It bears the driver's name, so the tests that expect no driver are in another program.
+add_library(idle_driver SHARED idle_driver.cpp)
+set_target_properties(idle_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/idle_driver)
+
 add_executable(plan_tests loading_test.cpp plan_test.cpp)
-target_link_libraries(plan_tests PRIVATE test_support cuda_host cuda_kernels nvidia::libraries)
-target_compile_definitions(plan_tests PRIVATE
-  ANY_LIBRARY="$<TARGET_FILE:ZLIB::ZLIB>"
-  H100_PROPERTIES="${CMAKE_CURRENT_SOURCE_DIR}/h100_properties.json")
-gtest_discover_tests(plan_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-  PROPERTIES TIMEOUT 600 LABELS cuda-plan)
+target_compile_definitions(plan_tests PRIVATE ANY_LIBRARY="$<TARGET_FILE:ZLIB::ZLIB>")
+add_executable(attention_plan_tests attention_plan_test.cpp)
+target_link_libraries(attention_plan_tests PRIVATE -Wl,--no-as-needed idle_driver)
+foreach(tests plan_tests attention_plan_tests)
+  target_link_libraries(${tests} PRIVATE test_support cuda_host cuda_kernels nvidia::libraries)
+  target_compile_definitions(${tests} PRIVATE
+    H100_PROPERTIES="${CMAKE_CURRENT_SOURCE_DIR}/h100_properties.json")
+  gtest_discover_tests(${tests} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 600 LABELS cuda-plan)
+endforeach()
 
 get_target_property(kernel_sources cuda_kernels SOURCES)
 foreach(source IN LISTS kernel_sources)

@@ -1,33 +1,17 @@
-// The real cuDNN plans for an H100 that is not there.
-#include <gmock/gmock.h>
-
 #include <map>
 
 #include "backends/cuda/libraries/convolution.h"
 #include "core/graph/op_traits.h"
 #include "models/step_graph.h"
 #include "models/zoo/catalog.h"
-#include "tests/support/files.h"
+#include "tests/cuda/absent_h100.h"
 #include "tools/verify/cases.h"
 
 namespace enginebench::cuda {
 namespace {
 
-class CudnnPlans : public testing::TestWithParam<Precision> {
+class CudnnPlans : public AbsentH100 {
  protected:
-  void SetUp() override {
-#if CUDNN_VERSION >= 90800
-    const std::string json = test::read_file(H100_PROPERTIES);
-    Descriptor properties(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
-    properties.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, std::ssize(json),
-                   json.data());
-    target_.absent = {properties.finalize(), CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
-                      CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP};
-#else
-    GTEST_SKIP() << "plans without a GPU need cuDNN 9.8";
-#endif
-  }
-
   // Returns how many convolutions have been seen so far.
   size_t expect_plans(const Graph& graph) {
     for (const Node& node : graph.nodes()) {
@@ -41,7 +25,7 @@ class CudnnPlans : public testing::TestWithParam<Precision> {
         if (is_new) {
           // Such a run may use the fewest engines.
           const auto candidates =
-              convolution_candidates(target_, product, {.deterministic = true, .winograd = false});
+              convolution_candidates(target, product, {.deterministic = true, .winograd = false});
           EXPECT_FALSE(candidates.empty()) << product.describe();
           known->second = !candidates.empty() && !candidates[0].is_slow;
         }
@@ -54,7 +38,6 @@ class CudnnPlans : public testing::TestWithParam<Precision> {
   }
 
  private:
-  CudnnTarget target_;
   std::map<std::string, bool> seen_;  // whether it has a fast plan
 };
 
@@ -79,7 +62,7 @@ TEST_P(CudnnPlans, ForTheOddShapesOfTheConformanceSuite) {
 INSTANTIATE_TEST_SUITE_P(In, CudnnPlans,
                          testing::Values(Precision::fp32, Precision::tf32, Precision::fp16,
                                          Precision::bf16),
-                         [](const auto& each) { return std::string(name_of(each.param)); });
+                         name_of_precision);
 
 }  // namespace
 }  // namespace enginebench::cuda

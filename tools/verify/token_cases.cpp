@@ -70,12 +70,14 @@ void dense_on_tokens(Maker& m) {
 }
 
 // Ids repeat, and some lie outside the table. The index's bits choose that a dense layer shares the
-// table, and a padding id.
+// table, and a padding id. In the last case, each id comes hundreds of times.
 void embedding(Maker& m) {
-  const int64_t rows = m.one_of({2, 11, 70, 150});
+  const bool is_long = m.index == 8;
+  const int64_t rows = is_long ? 3 : m.one_of({2, 11, 70, 150});
   m.made.lowest_integer = -1;
   m.made.classes = rows + 1;
-  const Value ids = m.graph.add_input({{m.batch(4), m.between(20, 60)}, DType::i32});
+  const Value ids =
+      m.graph.add_input({{m.batch(4), m.between(20, 60) + (is_long ? 500 : 0)}, DType::i32});
   const Value table = m.weights({rows, m.channels()});
   const bool pads = m.index_bit(1);
   const Value y = m.apply(op::Embedding{pads ? std::optional(1) : std::nullopt}, {ids, table});
@@ -93,7 +95,7 @@ void layer_norm_alone(Maker& m) {
 }
 
 // The index's bits choose packed operands, a causal mask, a mask of keys and dropout. With both
-// masks, some queries see nothing.
+// masks, some queries see nothing. The last cases have sizes that cuDNN takes with a mask.
 void attention_alone(Maker& m) {
   const op::Attention op{.heads = m.between(1, 3),
                          .packed = m.index_bit(0),
@@ -101,12 +103,16 @@ void attention_alone(Maker& m) {
                          .masked = m.index_bit(2),
                          .dropout = {m.index_bit(3) ? 0.25F : 0}};
   const bool is_long = m.index % 7 == 6 || m.index == 16;
-  const int64_t head_width = is_long ? 8 : m.index == 17 ? 72 : m.one_of({3, 8, 16, 21});
+  const bool is_round = m.index >= 20;
+  const int64_t head_width = is_long || is_round ? 8
+                             : m.index == 17     ? 72
+                                                 : m.one_of({3, 8, 16, 21});
   Shape shape{m.batch(2), is_long ? m.between(130, 140) : m.between(1, 40), op.heads * head_width};
+  if (is_round) shape[1] = round_up(shape[1], 8);
   m.made.magnitude = m.index % 3 == 1 ? 2.5F : 1;
   m.made.classes = 2;
   std::vector<Value> inputs{m.input({shape[0], shape[1], (op.packed ? 3 : 1) * shape[2]})};
-  if (!op.packed && !op.causal) shape[1] += m.between(0, 9);
+  if (!op.packed && !op.causal) shape[1] += is_round ? 8 : m.between(0, 9);
   while (inputs.size() < op.operand_count()) inputs.push_back(m.input(shape));
   if (op.masked) inputs.push_back(m.graph.add_input({{shape[0], shape[1]}, DType::i32}));
   m.differentiate(attention(m.graph, "attention", op, inputs));
@@ -121,7 +127,7 @@ void softmax_gradient(Maker& m) {
 // The index's bits choose smoothing, and tokens, of which some are ignored.
 void smoothed_cross_entropy(Maker& m) {
   m.made.magnitude = 3;
-  m.made.classes = m.index == 7 ? 2100 : m.one_of({2, 3, 10, 33});
+  m.made.classes = m.index >= 6 ? 2094 + m.index : m.one_of({2, 3, 10, 33});
   Shape labels{m.batch(6)};
   if (m.index_bit(1)) {
     labels.push_back(m.between(1, 19));
@@ -169,9 +175,9 @@ std::vector<CaseGroup> token_cases() {
           {"slice_and_pad", 6, slice_and_pad},
           {"matmul", 16, matmul},
           {"dense_on_tokens", 8, dense_on_tokens},
-          {"embedding", 8, embedding},
+          {"embedding", 9, embedding},
           {"layer_norm", 8, layer_norm_alone},
-          {"attention", 18, attention_alone},
+          {"attention", 24, attention_alone},
           {"softmax_gradient", 4, softmax_gradient},
           {"label_smoothing", 8, smoothed_cross_entropy},
           {"transformer_step", 4, transformer_step}};

@@ -50,4 +50,17 @@ struct AttentionGrad {
 };
 void launch(const AttentionGrad& args, cudaStream_t stream);
 
+// What cuDNN's attention needs around it to follow a mask of keys.
+struct MaskAsBias {
+  Attention attention;
+  void* bias;  // [batch, keys]
+};
+void launch(const MaskAsBias& args, cudaStream_t stream);
+
+// Zeroes both outputs for the queries that see no key.
+struct ClearBlindQueries {
+  Attention attention;
+};
+void launch(const ClearBlindQueries& args, cudaStream_t stream);
+
 }  // namespace enginebench::cuda

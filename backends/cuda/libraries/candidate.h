@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "backends/cuda/kernels/kernels.h"
+#include "backends/cuda/kernels/attention.h"
 #include "backends/cuda/resources.h"
 #include "core/error.h"
 
@@ -21,9 +21,10 @@ struct Operands {
   void* result;
   void* bias;  // or its gradient
   void* scratch;
+  const AttentionGrad* attention = nullptr;  // in place of the first four, for either direction
 };
 
-// One way to compute a product.
+// One way to compute a product or an attention.
 struct Candidate {
   std::string name;
   bool has_epilogue = false;

@@ -1,7 +1,8 @@
 #include "backends/cuda/libraries/convolution.h"
 
 #include <algorithm>
-#include <array>
+
+#include "core/passes/element_types.h"
 
 namespace enginebench::cuda {
 namespace {
@@ -9,21 +10,13 @@ namespace {
 // The tensors' ids are their places in Operands.
 enum OperandId : int64_t { kA = 1, kB, kResult };
 
-cudnnDataType_t data_type(Precision precision) {
-  if (precision == Precision::fp16) return CUDNN_DATA_HALF;
-  return precision == Precision::bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
-}
-
 // cuDNN lists the axes as n, channel, height, width, whatever their order in memory.
 Descriptor tensor(OperandId id, const Shape& nhwc, Precision precision) {
   constexpr int64_t kAlignment = 32;
   const int64_t row = nhwc[2] * nhwc[3];
-  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, data_type(precision))
-      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, {nhwc[0], nhwc[3], nhwc[1], nhwc[2]})
-      .set(CUDNN_ATTR_TENSOR_STRIDES, {nhwc[1] * row, 1, row, nhwc[3]})
-      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, int64_t{id})
-      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, kAlignment)
+  return describe_tensor(id, cudnn_type(activation_type(precision)),
+                         {nhwc[0], nhwc[3], nhwc[1], nhwc[2]}, {nhwc[1] * row, 1, row, nhwc[3]},
+                         kAlignment)
       .finalize();
 }
 
@@ -77,20 +70,6 @@ Descriptor operation(const Product& product) {
       .finalize();
 }
 
-std::vector<Descriptor> configurations(const CudnnTarget& target, const Descriptor& graph,
-                                       cudnnBackendHeurMode_t mode) {
-  Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-  heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
-      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
-  if (target.absent) heuristics.set(target.absent->of_heuristics, target.absent->properties);
-  int64_t count = 0;
-  check(cudnnBackendGetAttribute(heuristics.finalize().get(), CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &count, nullptr),
-        "counting engines");
-  if (count == 0) return {};
-  return heuristics.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, count);
-}
-
 bool is_acceptable(const Descriptor& engine, const Product& product, const GpuOptions& options) {
   // Transforms and narrow partial sums round more, which only a large product can be worth.
   const bool is_large = product.multiply_accumulates() >= int64_t{1} << 28;
@@ -121,50 +100,28 @@ bool is_acceptable(const Descriptor& engine, const Product& product, const GpuOp
                               is_refused);
 }
 
-Launch bind_plan(cudnnHandle_t handle, const Descriptor& plan, const Operands& operands) {
-  const std::array<void*, 3> pointers = {operands.a, operands.b, operands.result};
-  const Descriptor pack =
-      Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-          .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {kA, kB, kResult})
-          .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
-               pointers.data())
-          .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, operands.scratch)
-          .finalize();
-  return
-      [=] { check(cudnnBackendExecute(handle, plan.get(), pack.get()), "running a convolution"); };
-}
-
 std::optional<Candidate> try_plan(const CudnnTarget& target, const Descriptor& configuration,
                                   const Product& product, const GpuOptions& options) {
-  const Descriptor engine =
-      configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+  const Descriptor engine = engine_of(configuration);
   if (!is_acceptable(engine, product, options)) return std::nullopt;
-  Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-  plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
-  target.absent ? plan.set(target.absent->of_plan, target.absent->properties)
-                : plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
-  // The heuristics also list configurations that turn out not to fit.
-  if (cudnnBackendFinalize(plan.get()) != CUDNN_STATUS_SUCCESS) return std::nullopt;
-  if (plan.number(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE) > product.scratch_bytes())
-    return std::nullopt;
+  const std::optional<Descriptor> plan = plan_of(target, configuration, product.scratch_bytes());
+  if (!plan) return std::nullopt;
   const int64_t index = engine.number(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
   // Engine 0 takes every shape, and seconds over a large one.
   const bool is_slow = index == 0 && product.multiply_accumulates() >= int64_t{1} << 24;
-  return Candidate{fmt::format("cudnn engine {}", index), false,
-                   [handle = target.handle, plan](const Operands& operands) {
-                     return bind_plan(handle, plan, operands);
-                   },
-                   is_slow};
+  return Candidate{
+      fmt::format("cudnn engine {}", index), false,
+      [handle = target.handle, plan = *plan](const Operands& at) {
+        return bind_plan(handle, plan, {kA, kB, kResult}, {at.a, at.b, at.result}, at.scratch);
+      },
+      is_slow};
 }
 
 }  // namespace
 
 std::vector<Candidate> convolution_candidates(const CudnnTarget& target, const Product& product,
                                               const GpuOptions& options) {
-  Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-  graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation(product));
-  if (!target.absent) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
-  graph.finalize();
+  const Descriptor graph = operation_graph(target, {operation(product)});
 
   constexpr size_t kEnough = 8;
   std::vector<Candidate> candidates;

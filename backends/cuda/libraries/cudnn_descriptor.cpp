@@ -37,12 +37,21 @@ Descriptor& Descriptor::set(cudnnBackendAttributeName_t name, const std::vector<
 }
 
 Descriptor& Descriptor::set(cudnnBackendAttributeName_t name, const Descriptor& part) {
-  shared_->kept.push_back(part.shared_);
-  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, part.get());
+  return set_parts(name, {part});
+}
+
+Descriptor& Descriptor::set_parts(cudnnBackendAttributeName_t name,
+                                  const std::vector<Descriptor>& parts) {
+  std::vector<cudnnBackendDescriptor_t> handles;
+  for (const Descriptor& part : parts) {
+    shared_->kept.push_back(part.shared_);
+    handles.push_back(part.get());
+  }
+  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(handles), handles.data());
 }
 
 Descriptor& Descriptor::finalize() {
-  check(cudnnBackendFinalize(get()), "planning a convolution");
+  check(cudnnBackendFinalize(get()), "planning");
   return *this;
 }
 

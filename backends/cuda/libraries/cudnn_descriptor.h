@@ -26,6 +26,7 @@ class Descriptor {
   }
   Descriptor& set(cudnnBackendAttributeName_t name, const std::vector<int64_t>& numbers);
   Descriptor& set(cudnnBackendAttributeName_t name, const Descriptor& part);
+  Descriptor& set_parts(cudnnBackendAttributeName_t name, const std::vector<Descriptor>& parts);
   Descriptor& finalize();
 
   // Returns how many there were, up to `most`.

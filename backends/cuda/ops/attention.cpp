@@ -1,25 +1,9 @@
-#include "backends/cuda/kernels/attention.h"
-
+#include "backends/cuda/libraries/fused_attention.h"
 #include "backends/cuda/ops/elementwise.h"
 #include "backends/cuda/ops/lowerings.h"
 
 namespace enginebench::cuda {
 namespace {
-
-// The attention's inputs start at `first`.
-AttentionShape shape_of(const op::Attention& op, const Lowering& to, size_t first) {
-  const TensorType& queries = to.graph().type(to.input(first));
-  const Shape& values = to.graph().shape(to.input(first + op.operand_count() - 1));
-  return {queries.dtype,
-          queries.shape[0],
-          static_cast<int>(op.heads),
-          static_cast<int>(values[2] / (op.packed ? 3 : 1) / op.heads),
-          static_cast<int>(queries.shape[1]),
-          static_cast<int>(values[1]),
-          op.packed,
-          op.causal,
-          op.masked};
-}
 
 // `tensor` gives each of the one or three.
 Unbound<QueriesKeysValues> three_parts(const AttentionShape& shape,
@@ -34,9 +18,10 @@ Unbound<QueriesKeysValues> three_parts(const AttentionShape& shape,
   };
 }
 
+// The attention's inputs start at `first`.
 Unbound<Attention> forward_of(const op::Attention& op, Lowering& to, size_t first, Tensor y,
                               Tensor log_sums) {
-  const AttentionShape shape = shape_of(op, to, first);
+  const AttentionShape shape = attention_shape(to.graph(), to.node());
   return [=, operands = three_parts(shape, [&](size_t i) { return to.in(first + i); }),
           mask = op.masked ? to.in(first + op.operand_count()) : Tensor{},
           step = to.step_values()](const Binding& b) {
@@ -52,20 +37,52 @@ Unbound<Attention> forward_of(const op::Attention& op, Lowering& to, size_t firs
   };
 }
 
+// Our kernel uses no tensor cores, so it is not timed against cuDNN's, but runs where that cannot.
+void add_attention(Lowering& to, const op::Attention& op, bool is_gradient,
+                   const Unbound<AttentionGrad>& arguments) {
+  const FusedAttention fused{attention_shape(to.graph(), to.node()), is_gradient};
+  // cuDNN would draw other masks for dropout than every other backend does.
+  const bool may_fuse = op.dropout.rate == 0 && fused.is_possible();
+  to.add([=, scratch = may_fuse ? to.scratch(fused.scratch_bytes()) : Tensor{}](const Binding& b) {
+    Context& context = b.context;
+    const AttentionGrad args = arguments(b);
+    const Operands operands{nullptr, nullptr, nullptr, nullptr, b.at(scratch), &args};
+    const Candidate ours{is_gradient ? "attention_grad" : "attention", false,
+                         [=, stream = context.stream.get()](const Operands& at) -> Launch {
+                           return [=, all = *at.attention] {
+                             is_gradient ? launch(all, stream) : launch(all.forward, stream);
+                           };
+                         }};
+    const auto prepare = [&](const Candidate& candidate) { return candidate.bind(operands); };
+    // cuDNN adds up the queries' gradient in no fixed order.
+    if (!may_fuse || (is_gradient && context.options.deterministic))
+      return Kernel{ours.name, prepare(ours)};
+    const Candidate& chosen = context.tuner.choose(
+        fused.describe(),
+        {[&] { return fused.candidates({context.cudnn.get()}, context.stream.get()); }}, prepare,
+        ours);
+    return Kernel{chosen.name, prepare(chosen)};
+  });
+}
+
 }  // namespace
 
 void lower(const op::Attention& op, Lowering& to) {
-  to.add_kernel("attention", forward_of(op, to, 0, to.out(0), to.out(1)));
+  add_attention(to, op, false,
+                [forward = forward_of(op, to, 0, to.out(0), to.out(1))](const Binding& b) {
+                  return AttentionGrad{forward(b), nullptr, {}, nullptr};
+                });
 }
 
 void lower(const op::AttentionGrad& op, Lowering& to) {
-  const AttentionShape shape = shape_of(op.attention, to, op.kFirstOperand);
-  to.add_kernel("attention_grad",
-                [forward = forward_of(op.attention, to, op.kFirstOperand, to.in(1), to.in(2)),
-                 dy = to.in(0), gradients = three_parts(shape, [&](size_t i) { return to.out(i); }),
-                 scratch = to.scratch(to.graph().type(to.input(2)).bytes())](const Binding& b) {
-                  return AttentionGrad{forward(b), b.at(dy), gradients(b), b.floats(scratch)};
-                });
+  const auto forward =
+      forward_of(op.attention, to, op::AttentionGrad::kFirstOperand, to.in(1), to.in(2));
+  const auto gradients =
+      three_parts(attention_shape(to.graph(), to.node()), [&](size_t i) { return to.out(i); });
+  const Tensor scratch = to.scratch(to.graph().type(to.input(2)).bytes());
+  add_attention(to, op.attention, true, [=, dy = to.in(0)](const Binding& b) {
+    return AttentionGrad{forward(b), b.at(dy), gradients(b), b.floats(scratch)};
+  });
 }
 
 }  // namespace enginebench::cuda

@@ -4,7 +4,9 @@
 
 #include "core/error.h"
 #include "core/graph/layers.h"
+#include "core/passes/element_types.h"
 #include "core/passes/fusion.h"
+#include "core/training/gradients.h"
 #include "core/training/training_step.h"
 #include "models/step_graph.h"
 #include "models/zoo/catalog.h"
@@ -17,10 +19,22 @@
 namespace enginebench::test {
 namespace {
 
+using testing::ElementsAre;
 using testing::Pair;
 
 class StandIn : public Gpu {
  protected:
+  // Of the stages that compute an operation of that name.
+  Words kernels_of(Graph graph, const std::string& op) const {
+    graph = fuse(with_element_types(std::move(graph), gpu->describe().precision), *gpu);
+    const auto state = gpu->create_state(graph.variables());
+    Words kernels;
+    for (const OpTiming& stage : gpu->compile(graph, *state)->timings()) {
+      if (stage.op.starts_with(op)) kernels.push_back(stage.kernel);
+    }
+    return kernels;
+  }
+
   std::map<std::string, int64_t> calls_of_a_step() {
     const Graph graph = fuse(build_step(make_model("boston_mlp"), {Mode::train, 4}).graph, *gpu);
     const auto state = gpu->create_state(graph.variables());
@@ -71,25 +85,78 @@ TEST_F(StandIn, TheCheapestPlanThatKeepsThePrecisionWins) {
     graph.add_output(
         graph.apply("conv", op::Conv{},
                     {x, graph.add_variable({"w", {{8, 8, 1, 1}, DType::f32, Role::weights}})}));
-    const auto state = gpu->create_state(graph.variables());
-    return gpu->compile(graph, *state)->timings().at(1).kernel;
+    return kernels_of(graph, "conv").at(0);
   };
   EXPECT_EQ(kernel(Precision::tf32, false), "cudnn engine 6");
   EXPECT_EQ(kernel(Precision::fp32, false), "cudnn engine 9");
   EXPECT_EQ(kernel(Precision::fp32, true), "cudnn engine 7");
 }
 
+TEST_F(StandIn, CudnnTakesTheAttentionWhoseResultItCanMatch) {
+  const auto kernels = [&](Precision precision, float dropout, bool deterministic) {
+    open_or_skip(precision, {.deterministic = deterministic});
+    Graph graph;
+    const Value x = graph.add_input({{2, 8, 48}});
+    const Value y =
+        attention(graph, "attention", {.heads = 2, .packed = true, .dropout = {dropout}}, {x});
+    graph.add_output(add_gradients(graph, y, graph.add_input(graph.type(y)), {x}).at(0));
+    return kernels_of(graph, "attention");
+  };
+  const auto cudnn = testing::StartsWith("cudnn attention");
+  EXPECT_THAT(kernels(Precision::bf16, 0, false), ElementsAre(cudnn, cudnn));
+  EXPECT_THAT(kernels(Precision::bf16, 0, true), ElementsAre(cudnn, "attention_grad"));
+  EXPECT_THAT(kernels(Precision::bf16, 0.1F, false), ElementsAre("attention", "attention_grad"));
+  EXPECT_THAT(kernels(Precision::tf32, 0, false), ElementsAre("attention", "attention_grad"));
+}
+
+TEST_F(StandIn, OnlyALossOverTokensCountsItsLabels) {
+  const auto kernels = [&](const Shape& logits) {
+    Graph graph;
+    const Value labels = graph.add_input({{logits.begin(), logits.end() - 1}, DType::i32});
+    graph.add_output(graph.apply("loss", op::Loss{}, {graph.add_input({logits}), labels}));
+    return kernels_of(graph, "loss");
+  };
+  EXPECT_THAT(kernels({4, 10}), ElementsAre("loss"));
+  EXPECT_THAT(kernels({4, 3, 10}), ElementsAre("count_labels, loss"));
+}
+
+TEST_F(StandIn, AReshapeCopiesOnlyAVariableThatChangesBeforeItIsRead) {
+  for (const bool changes_meanwhile : {false, true}) {
+    Case test{"reshape", ""};
+    Graph& graph = test.graph;
+    const Value x = graph.add_input({{3, 4}});
+    const Value sum = graph.add_variable({"sum", {{3, 4}}, {}, Variable::Kind::gradient_sum});
+    const auto flattened = [&](Value value) {
+      return graph.apply("flat", op::Reshape{{12}}, {value});
+    };
+    const std::vector<Value> terms{flattened(x), flattened(sum)};
+    if (changes_meanwhile) graph.add_node("sum", op::Accumulate{}, {x, sum});
+    graph.add_output(elementwise(graph, "y", "add", terms));
+    graph.add_node("sum", op::Accumulate{}, {x, sum});
+    EXPECT_THAT(kernels_of(graph, "reshape"), testing::SizeIs(changes_meanwhile ? 1 : 0));
+    EXPECT_TRUE(check_case(test, *gpu).passed());
+  }
+}
+
 TEST_F(StandIn, WhatTheLibrariesRefuseRunsOnOurOwnKernelWithAWarning) {
   setenv("CUDA_SIM_NO_ENGINES", "1", 1);
   int warnings = 0;
-  gpu = load_gpu_plugin().open({.warn = [&](const std::string& /*text*/) { ++warnings; }},
-                               Precision::fp32);
-  for (const Case& test : operation_cases(5)) {
-    if (test.group == "conv" || test.group == "dense_fused") {
-      EXPECT_TRUE(check_case(test, *gpu).passed()) << test.detail;
+  const auto expect_passes = [&](Precision precision, const Words& groups) {
+    warnings = 0;
+    gpu = load_gpu_plugin().open({.warn = [&](const std::string& /*text*/) { ++warnings; }},
+                                 precision);
+    for (const Case& test : operation_cases(5)) {
+      if (std::ranges::count(groups, test.group) > 0) {
+        EXPECT_TRUE(check_case(test, *gpu).passed()) << test.group << " " << test.detail;
+      }
     }
-  }
-  EXPECT_GT(warnings, 200);
+    return warnings;
+  };
+  EXPECT_GT(expect_passes(Precision::fp32,
+                          {"conv", "conv_dilated", "conv_grouped", "dense_fused", "matmul"}),
+            300);
+  EXPECT_GT(expect_passes(Precision::fp16, {"attention"}), 8);
+  EXPECT_EQ(expect_passes(Precision::fp16, {"conv_depthwise"}), 0);
   unsetenv("CUDA_SIM_NO_ENGINES");
 }
 

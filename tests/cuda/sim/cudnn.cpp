@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "tests/cuda/sim/cudnn_objects.h"
+#include "tests/cuda/sim/cudnn_fusion.h"
 #include "tests/cuda/sim/device.h"
 
 using namespace enginebench::sim;
@@ -19,7 +19,8 @@ struct Engine {
   Flaw flaw = kNone;
 };
 
-// As the heuristics rank them, the fallback last. The cheapest are the ones that must not be used.
+// As the heuristics rank them, the fallback last. The cheapest are the ones that must not be used,
+// but a fusion runs only on the one that is compiled.
 const std::vector<Engine> engines = {{1, 0, {}, Engine::kHasNoPlan},
                                      {1, int64_t{1} << 40},
                                      {1, 0, {}, Engine::kIsCompiled},
@@ -40,7 +41,17 @@ cudnnBackendAttributeType_t type_of(cudnnBackendAttributeName_t name) {
   switch (name) {
     case CUDNN_ATTR_TENSOR_DATA_TYPE:
     case CUDNN_ATTR_CONVOLUTION_COMP_TYPE:
+    case CUDNN_ATTR_POINTWISE_MATH_PREC:
+    case CUDNN_ATTR_MATMUL_COMP_TYPE:
+    case CUDNN_ATTR_REDUCTION_COMP_TYPE:
       return CUDNN_TYPE_DATA_TYPE;
+    case CUDNN_ATTR_TENSOR_IS_VIRTUAL:
+    case CUDNN_ATTR_TENSOR_IS_BY_VALUE:
+      return CUDNN_TYPE_BOOLEAN;
+    case CUDNN_ATTR_POINTWISE_MODE:
+      return CUDNN_TYPE_POINTWISE_MODE;
+    case CUDNN_ATTR_REDUCTION_OPERATOR:
+      return CUDNN_TYPE_REDUCTION_OPERATOR_TYPE;
     case CUDNN_ATTR_CONVOLUTION_CONV_MODE:
       return CUDNN_TYPE_CONVOLUTION_MODE;
     case CUDNN_ATTR_ENGINEHEUR_MODE:
@@ -69,13 +80,19 @@ cudnnBackendAttributeType_t type_of(cudnnBackendAttributeName_t name) {
     case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG:
       return CUDNN_TYPE_BACKEND_DESCRIPTOR;
     default:
-      const bool is_of_operation = name >= CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA &&
-                                   name <= CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY;
+      const auto is_within = [&](auto first, auto last) { return name >= first && name <= last; };
+      const bool is_of_operation =
+          is_within(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+                    CUDNN_ATTR_OPERATION_POINTWISE_TDESC) ||
+          is_within(CUDNN_ATTR_OPERATION_MATMUL_ADESC, CUDNN_ATTR_OPERATION_MATMUL_DESC) ||
+          is_within(CUDNN_ATTR_OPERATION_REDUCTION_XDESC, CUDNN_ATTR_OPERATION_REDUCTION_DESC) ||
+          is_within(CUDNN_ATTR_OPERATION_RESHAPE_XDESC, CUDNN_ATTR_OPERATION_RESHAPE_YDESC);
       return is_of_operation ? CUDNN_TYPE_BACKEND_DESCRIPTOR : CUDNN_TYPE_INT64;
   }
 }
 
 size_t size_of(cudnnBackendAttributeType_t type) {
+  if (type == CUDNN_TYPE_BOOLEAN) return 1;
   return type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_HANDLE || type == CUDNN_TYPE_VOID_PTR ||
                  type == CUDNN_TYPE_BACKEND_DESCRIPTOR
              ? 8
@@ -176,7 +193,8 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
   require(!is_capturing(), "planning during a capture");
   if (made.type == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
     require(made.number(CUDNN_ATTR_OPERATIONGRAPH_HANDLE) != 0 &&
-                Convolution(made.part(CUDNN_ATTR_OPERATIONGRAPH_OPS)).terms() > 0,
+                (Fusion::describes(made) ||
+                 Convolution(made.part(CUDNN_ATTR_OPERATIONGRAPH_OPS)).terms() > 0),
             "an empty graph");
   } else if (made.type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
     require(made.number(CUDNN_ATTR_EXECUTION_PLAN_HANDLE) != 0, "a plan without a handle");
@@ -223,17 +241,21 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
   if (engine.flaw == Engine::kFailsToRun ||
       (engine.flaw == Engine::kCannotBeCaptured && is_capturing()))
     return CUDNN_STATUS_EXECUTION_FAILED;
+  if (Fusion::describes(*configuration.graph)) {
+    require(engine.flaw == Engine::kIsCompiled, "a fusion on an engine for convolutions");
+    const Fusion fusion(*configuration.graph, pack);
+    submit(handle->stream, {fusion.used(), [=] { fusion.run(); }});
+    return CUDNN_STATUS_SUCCESS;
+  }
   require(engine.flaw != Engine::kIsCompiled &&
               !has_note(engine, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS),
           "an engine that the backend means to avoid");
 
   const Convolution convolution(configuration.graph->part(CUDNN_ATTR_OPERATIONGRAPH_OPS));
-  const std::vector<int64_t>& ids = pack.list(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
   std::vector<Operand> operands;
   std::vector<const void*> used;
   for (const Convolution::Tensor& tensor : convolution.tensors) {
-    auto* address = std::bit_cast<void*>(pack.list(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS)
-                                             .at(std::ranges::find(ids, tensor.id) - ids.begin()));
+    void* address = pack.address_of(tensor.id);
     require_device_memory(address, operands.emplace_back(tensor.at(address)).bytes(),
                           tensor.alignment);
     used.push_back(address);

@@ -1,5 +1,6 @@
 #include "tests/cuda/sim/cudnn_objects.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
@@ -17,6 +18,20 @@ const Object& Object::part(cudnnBackendAttributeName_t name) const {
   return *std::bit_cast<const Object*>(number(name));
 }
 
+void* Object::address_of(int64_t tensor) const {
+  const std::vector<int64_t>& ids = list(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+  require(std::ranges::count(ids, tensor) == 1, "a tensor without exactly one address");
+  return std::bit_cast<void*>(
+      list(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).at(std::ranges::find(ids, tensor) - ids.begin()));
+}
+
+cudaDataType element_type(int64_t cudnn_type) {
+  if (cudnn_type == CUDNN_DATA_HALF) return CUDA_R_16F;
+  if (cudnn_type == CUDNN_DATA_BFLOAT16) return CUDA_R_16BF;
+  require(cudnn_type == CUDNN_DATA_FLOAT, "an unknown type of tensor");
+  return CUDA_R_32F;
+}
+
 Convolution::Tensor::Tensor(const Object& tensor)
     : id(tensor.number(CUDNN_ATTR_TENSOR_UNIQUE_ID)),
       alignment(tensor.number(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)) {
@@ -24,11 +39,7 @@ Convolution::Tensor::Tensor(const Object& tensor)
   n = sizes.at(0), c = sizes.at(1), h = sizes.at(2), w = sizes.at(3);
   require(tensor.list(CUDNN_ATTR_TENSOR_STRIDES) == std::vector<int64_t>{h * w * c, 1, w * c, c},
           "a tensor that is not packed NHWC");
-  const int64_t data = tensor.number(CUDNN_ATTR_TENSOR_DATA_TYPE);
-  type = data == CUDNN_DATA_HALF       ? CUDA_R_16F
-         : data == CUDNN_DATA_BFLOAT16 ? CUDA_R_16BF
-                                       : CUDA_R_32F;
-  require(type != CUDA_R_32F || data == CUDNN_DATA_FLOAT, "an unknown type of tensor");
+  type = element_type(tensor.number(CUDNN_ATTR_TENSOR_DATA_TYPE));
 }
 
 Convolution::Convolution(const Object& operation) {

@@ -15,6 +15,11 @@ struct Object {
   const std::vector<int64_t>& list(cudnnBackendAttributeName_t name) const;
   int64_t number(cudnnBackendAttributeName_t name) const { return list(name).at(0); }
   const Object& part(cudnnBackendAttributeName_t name) const;
+  bool is_set(cudnnBackendAttributeName_t name) const {
+    return attributes.contains(name) && number(name) != 0;
+  }
+  // Of a variant pack.
+  void* address_of(int64_t tensor) const;
 
   cudnnBackendDescriptorType_t type;
   std::map<cudnnBackendAttributeName_t, std::vector<int64_t>> attributes = {};
@@ -25,6 +30,8 @@ struct Object {
   size_t engine = 0;
   bool has_run = false;
 };
+
+cudaDataType element_type(int64_t cudnn_type);
 
 // What an operation's descriptor asks for. It refuses one that cuDNN's documentation does not
 // allow.

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "backends/cuda/context.h"
-#include "backends/cuda/kernels/grid.cuh"
-#include "backends/cuda/kernels/packs.cuh"
+#include "backends/cuda/kernels/rows.cuh"
+#include "backends/cuda/kernels/tiles.cuh"
 
 namespace enginebench::cuda {
 namespace {
@@ -63,6 +63,34 @@ TEST_F(PlantedFault, AShuffleOrBarrierThatSomeThreadsMiss) {
                    },
                    floats()),
                "never reach");
+}
+
+// Of 16 by 16 ones with themselves, of which the tiles are told that there are `kRows` rows.
+template <int kRows>
+void multiply_tiles(float* values) {
+  __shared__ TilePair tiles;
+  values[threadIdx.x] = 1;
+  __syncthreads();
+  const Submatrix ones{DType::f32, values, 0, 16, kRows, 16};
+  values[threadIdx.x] = tiles.dot_products(ones, 0, ones, 0)[0][0];
+}
+
+TEST_F(PlantedFault, ATileThatReadsBeyondItsMatrix) {
+  run(multiply_tiles<16>, floats());
+  EXPECT_THAT(download(), testing::Each(16));
+  EXPECT_DEATH(run(multiply_tiles<17>, floats()), "AddressSanitizer");
+}
+
+// Each warp but the first leaves, as if its row were beyond the last.
+template <int kChannels>
+void sum_first_row(float* values) {
+  if (threadIdx.x < kWarp) values[threadIdx.x] = Team({DType::f32, 1, kChannels}).sum(1);
+}
+
+TEST_F(PlantedFault, AWarpThatLeavesARowOfItsWholeBlock) {
+  run(sum_first_row<10>, floats());
+  EXPECT_EQ(download()[0], kWarp);
+  EXPECT_DEATH(run(sum_first_row<50257>, floats()), "never reach");
 }
 
 TEST_F(PlantedFault, AKernelThatOverrunsOrIsMisaligned) {

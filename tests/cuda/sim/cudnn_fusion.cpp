@@ -1,0 +1,235 @@
+#include "tests/cuda/sim/cudnn_fusion.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "tests/cuda/sim/device.h"
+
+namespace enginebench::sim {
+namespace {
+
+bool is_narrow(int64_t type) { return type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16; }
+
+void round_to(int64_t type, std::vector<float>& values) {
+  if (!is_narrow(type)) return;
+  std::vector<uint16_t> bits(values.size());
+  const Operand narrow{bits.data(), element_type(type), bits.size()};
+  narrow.write(values);
+  values = narrow.read(false);
+}
+
+std::vector<int64_t> packed(const std::vector<int64_t>& extents) {
+  return {extents[1] * extents[2] * extents[3], extents[2] * extents[3], extents[3], 1};
+}
+
+std::vector<int64_t> last_two_swapped(std::vector<int64_t> axes) {
+  std::swap(axes[2], axes[3]);
+  return axes;
+}
+
+float value_of(int64_t mode, float x, float b, float condition) {
+  switch (mode) {
+    case CUDNN_POINTWISE_ADD:
+      return x + b;
+    case CUDNN_POINTWISE_SUB:
+      return x - b;
+    case CUDNN_POINTWISE_MUL:
+      return x * b;
+    case CUDNN_POINTWISE_DIV:
+      return x / b;
+    case CUDNN_POINTWISE_EXP:
+      return std::exp(x);
+    case CUDNN_POINTWISE_LOG:
+      return std::log(x);
+    case CUDNN_POINTWISE_IDENTITY:
+      return x;
+    case CUDNN_POINTWISE_CMP_GE:
+      return x >= b ? 1 : 0;
+    case CUDNN_POINTWISE_BINARY_SELECT:
+      return condition != 0 ? x : b;
+    default:
+      refuse("an unknown pointwise operation");
+  }
+}
+
+}  // namespace
+
+Fusion::Term::Term(const Object& tensor)
+    : id(tensor.number(CUDNN_ATTR_TENSOR_UNIQUE_ID)),
+      type(tensor.number(CUDNN_ATTR_TENSOR_DATA_TYPE)),
+      alignment(tensor.number(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)),
+      extents(tensor.list(CUDNN_ATTR_TENSOR_DIMENSIONS)),
+      strides(tensor.list(CUDNN_ATTR_TENSOR_STRIDES)),
+      is_virtual(tensor.is_set(CUDNN_ATTR_TENSOR_IS_VIRTUAL)),
+      is_scalar(tensor.is_set(CUDNN_ATTR_TENSOR_IS_BY_VALUE)) {
+  require(extents.size() == 4 && strides.size() == 4, "a fused tensor without four axes");
+  const auto keeps_alignment = [](int64_t stride) { return stride == 1 || stride % 8 == 0; };
+  require(is_virtual || !is_narrow(type) || std::ranges::all_of(strides, keeps_alignment),
+          "rows of a fused tensor that are misaligned");
+}
+
+int64_t Fusion::Term::place(size_t index, const std::vector<int64_t>& whole,
+                            const std::vector<int64_t>& steps) const {
+  int64_t offset = 0;
+  auto rest = static_cast<int64_t>(index);
+  for (size_t axis = 4; axis-- > 0; rest /= whole[axis])
+    offset += extents[axis] == 1 ? 0 : rest % whole[axis] * steps[axis];
+  return offset;
+}
+
+Operand Fusion::Term::memory(void* address) const {
+  return {address, element_type(type),
+          static_cast<size_t>(place(count() - 1, extents, strides) + 1)};
+}
+
+bool Fusion::describes(const Object& graph) {
+  return graph.list(CUDNN_ATTR_OPERATIONGRAPH_OPS).size() > 1;
+}
+
+Fusion::Operation Fusion::operation_of(const Object& operation) {
+  Operation made{operation.type};
+  std::vector<cudnnBackendAttributeName_t> names;
+  if (made.type == CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR) {
+    const Object& settings = operation.part(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR);
+    made.mode = settings.number(CUDNN_ATTR_POINTWISE_MODE);
+    if (made.mode == CUDNN_POINTWISE_GEN_INDEX)
+      made.axis = settings.number(CUDNN_ATTR_POINTWISE_AXIS);
+    names = {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
+             CUDNN_ATTR_OPERATION_POINTWISE_TDESC, CUDNN_ATTR_OPERATION_POINTWISE_YDESC};
+    std::erase_if(names, [&](auto name) { return !operation.is_set(name); });
+  } else if (made.type == CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR) {
+    made.mode =
+        operation.part(CUDNN_ATTR_OPERATION_REDUCTION_DESC).number(CUDNN_ATTR_REDUCTION_OPERATOR);
+    names = {CUDNN_ATTR_OPERATION_REDUCTION_XDESC, CUDNN_ATTR_OPERATION_REDUCTION_YDESC};
+  } else if (made.type == CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR) {
+    names = {CUDNN_ATTR_OPERATION_RESHAPE_XDESC, CUDNN_ATTR_OPERATION_RESHAPE_YDESC};
+  } else {
+    names = {CUDNN_ATTR_OPERATION_MATMUL_ADESC, CUDNN_ATTR_OPERATION_MATMUL_BDESC,
+             CUDNN_ATTR_OPERATION_MATMUL_CDESC};
+  }
+  for (const auto name : names) made.terms.emplace_back(operation.part(name));
+  return made;
+}
+
+Fusion::Fusion(const Object& graph, const Object& variant_pack) {
+  for (const int64_t operation : graph.list(CUDNN_ATTR_OPERATIONGRAPH_OPS)) {
+    for (const Term& term :
+         operations_.emplace_back(operation_of(*std::bit_cast<const Object*>(operation))).terms) {
+      if (term.is_virtual) continue;
+      void* address = variant_pack.address_of(term.id);
+      if (term.is_scalar) {
+        require(kind_of(address) != Memory::device, "a scalar in the device's memory");
+        scalars_[term.id] = term.memory(address).read(false);
+        continue;
+      }
+      require_device_memory(address, term.memory(address).bytes(), term.alignment);
+      addresses_[term.id] = address;
+      if (is_narrow(term.type)) narrow_type_ = term.type;
+    }
+  }
+  require(is_narrow(narrow_type_), "a fused graph of floats");
+}
+
+std::vector<const void*> Fusion::used() const {
+  std::vector<const void*> all;
+  all.reserve(addresses_.size());
+  for (const auto& [id, address] : addresses_) all.push_back(address);
+  return all;
+}
+
+Fusion::Values Fusion::read(const Term& term) const {
+  require(!term.is_virtual, "a virtual tensor that no earlier operation makes");
+  const Values stored = term.memory(addresses_.at(term.id)).read(false);
+  Values values(term.count());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = stored[term.place(i, term.extents, term.strides)];
+  return values;
+}
+
+// What lies between its rows stays as it was.
+void Fusion::write(const Term& term, const Values& values) const {
+  const Operand memory = term.memory(addresses_.at(term.id));
+  Values stored = memory.read(false);
+  for (size_t i = 0; i < values.size(); ++i)
+    stored[term.place(i, term.extents, term.strides)] = values[i];
+  memory.write(stored);
+}
+
+Fusion::Values Fusion::pointwise(const Operation& operation, const std::vector<Values>& in) {
+  const std::vector<int64_t>& whole = operation.terms.back().extents;
+  Values y(operation.terms.back().count());
+  std::array<Values, 3> operands = {y, y, y};
+  for (size_t n = 0; n < in.size(); ++n) {
+    const Term& term = operation.terms[n];
+    for (size_t axis = 0; axis < 4; ++axis)
+      require(term.extents[axis] == 1 || term.extents[axis] == whole[axis], "no broadcast fits");
+    const std::vector<int64_t> steps = packed(term.extents);
+    for (size_t i = 0; i < y.size(); ++i)
+      operands.at(n)[i] = in[n][term.extents == whole ? i : term.place(i, whole, steps)];
+  }
+  const int64_t step = packed(whole)[operation.axis];
+  for (size_t i = 0; i < y.size(); ++i) {
+    y[i] = operation.mode == CUDNN_POINTWISE_GEN_INDEX
+               ? static_cast<float>(i / step % whole[operation.axis])
+               : value_of(operation.mode, operands[0][i], operands[1][i], operands[2][i]);
+  }
+  return y;
+}
+
+Fusion::Values Fusion::compute(const Operation& operation, std::vector<Values> in) const {
+  if (operation.type == CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR)
+    return pointwise(operation, in);
+  const Term& x = operation.terms.front();
+  const Term& result = operation.terms.back();
+  const size_t width = x.extents[3];
+  Values y(result.count());
+  if (operation.type == CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR) {
+    require(result.extents[3] == 1 && y.size() * width == x.count() &&
+                (operation.mode == CUDNN_REDUCE_TENSOR_ADD ||
+                 operation.mode == CUDNN_REDUCE_TENSOR_MAX),
+            "an unknown reduction");
+    for (size_t i = 0; i < y.size(); ++i) {
+      const float* row = &in[0][i * width];
+      y[i] = operation.mode == CUDNN_REDUCE_TENSOR_ADD ? std::reduce(row, row + width)
+                                                       : *std::max_element(row, row + width);
+    }
+  } else if (operation.type == CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR) {
+    require(result.extents == last_two_swapped(x.extents) &&
+                result.strides == last_two_swapped(x.strides),
+            "a reshape that is no transpose");
+    const std::vector<int64_t> steps = last_two_swapped(packed(x.extents));
+    for (size_t i = 0; i < y.size(); ++i) y[i] = in[0][result.place(i, result.extents, steps)];
+  } else {
+    const size_t rows = result.extents[2];
+    const size_t columns = result.extents[3];
+    require(x.count() * columns == y.size() * width && in[1].size() * rows == y.size() * width &&
+                operation.terms[1].extents[2] == x.extents[3],
+            "matrices whose sizes do not agree");
+    for (Values& operand : in) round_to(narrow_type_, operand);
+    for (size_t i = 0; i < in[0].size(); ++i) {
+      const float* line = &in[1][(i / width / rows * width + i % width) * columns];
+      for (size_t j = 0; j < columns; ++j) y[i / width * columns + j] += in[0][i] * line[j];
+    }
+  }
+  return y;
+}
+
+void Fusion::run() const {
+  std::map<int64_t, Values> known = scalars_;
+  for (const Operation& operation : operations_) {
+    std::vector<Values> in;
+    for (size_t i = 0; i + 1 < operation.terms.size(); ++i) {
+      const Term& term = operation.terms[i];
+      in.push_back(known.contains(term.id) ? known[term.id] : read(term));
+    }
+    const Term& result = operation.terms.back();
+    Values& values = known[result.id] = compute(operation, std::move(in));
+    round_to(result.type, values);
+    if (!result.is_virtual) write(result, values);
+  }
+}
+
+}  // namespace enginebench::sim
