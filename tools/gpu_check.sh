@@ -61,7 +61,14 @@ versus() {
           if (ours) printf "; enginebench is %.2f times as fast", ours / rate
           print "" }'
 }
-export -f into gtests learns versus
+# sanitized TOOL PROGRAM FLAGS...: one step, of which it watches our kernels alone. The libraries'
+# would take too long, and the driver's refusals are their trials.
+sanitized() {
+  compute-sanitizer "--tool=$1" --target-processes=all --error-exitcode=1 --report-api-errors=no \
+    --kernel-name kns=enginebench "${@:2}" --device=gpu --batch_size=3 --use_fp16 --deterministic \
+    --fp16_enable_auto_loss_scale --nocuda_graph --num_warmup_batches=0 --num_batches=1
+}
+export -f into gtests learns versus sanitized
 
 probe() { timeout --kill-after=1 $((deadline / 30 + 1)) "$@" 2>/dev/null </dev/null; }
 no_gpu="" no_sanitizer="" no_torch="" half=fp16 large_batch=256
@@ -85,11 +92,13 @@ else
     gtests "$root" "$bin/gpu_tests" '-*Size.*' "$logs/tests"
 fi
 for tool in memcheck racecheck; do
-  # Our kernels alone: the libraries' would take too long, and the driver's refusals are their trials.
-  check "sanitizer_$tool" "$no_sanitizer" SUMMARY compute-sanitizer "--tool=$tool" \
-    --target-processes=all --error-exitcode=1 --report-api-errors=no --kernel-name kns=enginebench \
-    "$program" --device=gpu --model=resnet50 --image_size=64x64 --batch_size=3 --use_fp16 \
-    --deterministic --fp16_enable_auto_loss_scale --nocuda_graph --num_warmup_batches=0 --num_batches=1
+  check "sanitizer_$tool" "$no_sanitizer" SUMMARY sanitized "$tool" "$program" --model=resnet50 \
+    --image_size=64x64
+done
+# Attention, embeddings and layer norm, and depthwise convolutions.
+for model in "gpt2 --sequence_length=72" "mobilenet_v3_large --image_size=64x64"; do
+  # shellcheck disable=SC2086 # the model comes with a flag
+  check "sanitizer_${model% *}" "$no_sanitizer" SUMMARY sanitized memcheck "$program" --model=$model
 done
 
 stage 50
@@ -108,6 +117,12 @@ alone 30 resnet50 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}"
 alone 12 mnist_mlp "" "$speed" "${run[@]}"
 alone 12 mnist_mlp_no_graph "$no_gpu" "$speed" "${run[@]}" --nocuda_graph
 alone 12 donkey_linear "" "$speed" "${run[@]}" --model=donkey_linear
+# Between them, these two have every kind of layer that resnet50 lacks. Without dropout, attention is
+# cuDNN's, and with it ours.
+alone 25 efficientnet_b0 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}" --model=efficientnet_b0
+gpt2=(--model=gpt2 --sequence_length=1024 --batch_size=8 --precision=bf16 --num_warmup_batches=3)
+alone 20 gpt2 "$no_gpu" "^total |^GPU memory" "${run[@]}" "${gpt2[@]}" --dropout=0
+alone 15 gpt2_dropout "$no_gpu" "^total " "${run[@]}" "${gpt2[@]}"
 alone 25 resnet50_profile "" "$speed" "${run[@]}" "${resnet[@]}" --num_batches=3 --profile
 alone 20 doctor "" '^(Healthy|No problem|This host)' "$program" doctor "--device=$device" \
   "--json=$out/doctor.json"

@@ -2,6 +2,7 @@
 
 #include "runtime/formats/safetensors.h"
 #include "tests/cuda/gpu_fixture.h"
+#include "tests/support/hub.h"
 #include "tests/support/networks.h"
 #include "tests/support/program.h"
 
@@ -41,6 +42,49 @@ TEST_F(GpuCommands, TrainingFollowsTheCpuWhichCanUseItsCheckpoint) {
   const Words eval{"eval", data, "--checkpoint=" + saved};
   EXPECT_NEAR(run_json(eval + Words{"--device=gpu"}).at("loss"),
               run_json(eval + Words{"--device=cpu"}).at("loss"), 1e-5);
+}
+
+// Ids, masks and labels stay on the device, and each pass ends in a short batch.
+TEST_F(GpuCommands, LanguageModelsTrainAsOnTheReference) {
+  std::vector<int64_t> ids(40);
+  std::vector<int64_t> mask(ids.size());
+  std::vector<int64_t> labels(ids.size());
+  for (int64_t i = 0; i < std::ssize(ids); ++i) {
+    ids[i] = i * i % 19;
+    mask[i] = i % 8 < 4 + i / 8 ? 1 : 0;
+    labels[i] = mask[i] == 1 && i % 3 > 0 ? ids[i] : -100;
+  }
+  const std::string tokens =
+      folder.write_npz("tokens.npz", {{"input_ids", npy("<i8", {5, 8}, ids)},
+                                      {"attention_mask", npy("<i8", {5, 8}, mask)},
+                                      {"labels", npy("<i8", {5, 8}, labels)}});
+  for (const char* config : {kTinyBert, kTinyGpt2}) {
+    const Words flags{"train",
+                      "--model=" + write_hub_model(folder, "model", config),
+                      "--data_dir=" + tokens,
+                      "--epochs=2",
+                      "--batch_size=3",
+                      "--validation_split=0",
+                      "--init_learning_rate=0.01",
+                      "--max_gradient_norm=0.5"};
+    for (const auto& [more, tolerance] : {std::pair{Words{"--dropout=0.1"}, 1e-4},
+                                          {Words{"--dropout=0", "--precision=fp16"}, 1e-2}}) {
+      const auto expected = run_json(flags + more + Words{"--device=reference"}).at("epochs");
+      const auto epochs = run_json(flags + more + Words{"--device=gpu"}).at("epochs");
+      EXPECT_NEAR(epochs[1].at("loss"), expected[1].at("loss"), tolerance) << config << more[0];
+      EXPECT_LT(epochs[1].at("loss"), epochs[0].at("loss"));
+    }
+  }
+}
+
+TEST_F(GpuCommands, ABenchmarkOfEachTransformerHasTheLossesOfTheReference) {
+  for (const char* config : {kTinyVit, kTinyBert, kTinyGpt2}) {
+    const Words bench{"--model=" + write_hub_model(folder, "model", config), "--batch_size=2",
+                      "--num_warmup_batches=0", "--num_batches=2"};
+    EXPECT_NEAR(run_json(bench + Words{"--device=gpu"}).at("losses").back(),
+                run_json(bench + Words{"--device=reference"}).at("losses").back(), 1e-4)
+        << config;
+  }
 }
 
 TEST_F(GpuCommands, ADeterministicRunHasTheSameBitsWithAndWithoutTheGraph) {

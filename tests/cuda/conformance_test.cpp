@@ -53,10 +53,19 @@ std::set<std::string> small_models(Precision /*precision*/) {
   return models;
 }
 
-// The stand-in is slow, so the unsplit suite takes each model in one precision.
+// The stand-in is slow, so the unsplit suite takes each model in one precision. The split
+// one takes the first two in all.
 std::vector<SuitePart> deep_model_parts() {
-  if (!splits_tests()) return {{Precision::bf16, "resnet50"}, {Precision::fp32, "googlenet"}};
-  return parts_of([](Precision) { return std::set<std::string>{"resnet50", "googlenet"}; });
+  std::vector<SuitePart> each_once{
+      {Precision::bf16, "resnet50"},           {Precision::fp32, "googlenet"},
+      {Precision::fp16, "mobilenet_v3_large"}, {Precision::bf16, "efficientnet_b0"},
+      {Precision::tf32, "convnext_tiny"},      {Precision::fp16, "vit_small"}};
+  if (!splits_tests()) return each_once;
+  std::vector<SuitePart> parts = parts_of([](Precision) {
+    return std::set<std::string>{"resnet50", "googlenet"};
+  });
+  parts.insert(parts.end(), each_once.begin() + 2, each_once.end());
+  return parts;
 }
 
 class GpuConformance : public Gpu, public testing::WithParamInterface<SuitePart> {
@@ -115,6 +124,7 @@ TEST_P(GpuLargeProducts, AgreeWithTheReference) {
   };
   expect_product(op::Conv{{{3, 1, 1, 1}, {3, 1, 1, 1}}}, {10, 28, 28, 64}, {64, 64, 3, 3});
   expect_product(op::Conv{{{7, 2, 3, 3}, {7, 2, 3, 3}}}, {10, 112, 112, 3}, {64, 3, 7, 7});
+  expect_product(op::Conv{{{5, 2, 2, 2}, {5, 2, 2, 2}}, 264}, {10, 56, 56, 264}, {264, 1, 5, 5});
   expect_product(op::Dense{}, {32, 4099}, {1001, 4099});
 }
 

@@ -29,8 +29,8 @@ class CudnnPlans : public AbsentH100 {
           EXPECT_FALSE(candidates.empty()) << product.describe();
           known->second = !candidates.empty() && !candidates[0].is_slow;
         }
-        // No step takes the gradient of an image.
-        EXPECT_TRUE(known->second || direction != used)
+        // No step takes the gradient of an image, and we have a depthwise kernel of our own.
+        EXPECT_TRUE(known->second || direction != used || product.is_depthwise())
             << "only a slow plan for the " << product.describe();
       }
     }

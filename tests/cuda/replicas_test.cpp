@@ -27,6 +27,27 @@ TEST_P(GpuReplicas, TrainAsOneInEveryMode) {
   expect_in(same, {"--local_parameter_device=cpu", "--gradient_repacking=100"}, 1e-5);
 }
 
+// A server has only its own part of the norm, and one on the host has to hand its sums back for it.
+TEST_P(GpuReplicas, ClipByTheNormOfAllGradients) {
+  const Words bench{"--device=gpu", "--model=boston_mlp", "--num_warmup_batches=0",
+                    "--num_batches=5", "--max_gradient_norm=0.01"};
+  for (const Words& optimizer :
+       {Words{"--optimizer=sgd", "--init_learning_rate=1"},
+        Words{"--optimizer=adamw", "--init_learning_rate=0.01", "--weight_decay=5"}}) {
+    const double expected =
+        run_json(bench + optimizer + Words{"--batch_size=" + std::to_string(4 * GetParam())})
+            .at("losses")
+            .back();
+    for (const char* place : {"--local_parameter_device=gpu", "--local_parameter_device=cpu"}) {
+      const auto result =
+          run_json(bench + optimizer +
+                   Words{place, "--variable_update=parameter_server", "--batch_size=4",
+                         "--num_gpus=" + std::to_string(GetParam())});
+      EXPECT_NEAR(result.at("losses").back(), expected, 1e-5 * expected) << optimizer[0] << place;
+    }
+  }
+}
+
 // Each replica rounds its own gradients to 16 bits, so the losses agree only roughly.
 TEST_P(GpuReplicas, ScaleTheLossAndSkipAnOverflowTogether) {
   const Words half{"--device=gpu",           "--use_fp16",       "--model=boston_mlp",

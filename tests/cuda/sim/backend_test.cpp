@@ -131,33 +131,40 @@ TEST_F(StandIn, AReshapeCopiesOnlyAVariableThatChangesBeforeItIsRead) {
     };
     const std::vector<Value> terms{flattened(x), flattened(sum)};
     if (changes_meanwhile) graph.add_node("sum", op::Accumulate{}, {x, sum});
-    graph.add_output(elementwise(graph, "y", "add", terms));
-    graph.add_node("sum", op::Accumulate{}, {x, sum});
+    const Value y = elementwise(graph, "y", "add", terms);
+    graph.add_node("sum", op::Accumulate{}, {graph.apply("back", op::Reshape{{4}}, {y}), sum});
     EXPECT_THAT(kernels_of(graph, "reshape"), testing::SizeIs(changes_meanwhile ? 1 : 0));
     EXPECT_TRUE(check_case(test, *gpu).passed());
   }
 }
 
-TEST_F(StandIn, WhatTheLibrariesRefuseRunsOnOurOwnKernelWithAWarning) {
-  setenv("CUDA_SIM_NO_ENGINES", "1", 1);
-  int warnings = 0;
-  const auto expect_passes = [&](Precision precision, const Words& groups) {
-    warnings = 0;
-    gpu = load_gpu_plugin().open({.warn = [&](const std::string& /*text*/) { ++warnings; }},
-                                 precision);
+class StandInWithoutEngines : public Gpu {
+ protected:
+  StandInWithoutEngines() { setenv("CUDA_SIM_NO_ENGINES", "1", 1); }
+  ~StandInWithoutEngines() override { unsetenv("CUDA_SIM_NO_ENGINES"); }
+
+  // The cases of those groups must pass.
+  static int warnings_of(Precision precision, const Words& groups) {
+    int warnings = 0;
+    const auto backend = load_gpu_plugin().open(
+        {.warn = [&](const std::string& /*text*/) { ++warnings; }}, precision);
     for (const Case& test : operation_cases(5)) {
       if (std::ranges::count(groups, test.group) > 0) {
-        EXPECT_TRUE(check_case(test, *gpu).passed()) << test.group << " " << test.detail;
+        EXPECT_TRUE(check_case(test, *backend).passed()) << test.group << " " << test.detail;
       }
     }
     return warnings;
-  };
-  EXPECT_GT(expect_passes(Precision::fp32,
-                          {"conv", "conv_dilated", "conv_grouped", "dense_fused", "matmul"}),
-            300);
-  EXPECT_GT(expect_passes(Precision::fp16, {"attention"}), 8);
-  EXPECT_EQ(expect_passes(Precision::fp16, {"conv_depthwise"}), 0);
-  unsetenv("CUDA_SIM_NO_ENGINES");
+  }
+};
+
+TEST_F(StandInWithoutEngines, RunsProductsOnOurOwnKernelsWithAWarning) {
+  EXPECT_GT(warnings_of(Precision::fp32, {"conv", "dense_fused"}), 200);
+}
+
+TEST_F(StandInWithoutEngines, RunsGroupsBatchesAndAttentionToo) {
+  EXPECT_GT(warnings_of(Precision::fp32, {"conv_dilated", "conv_grouped", "matmul"}), 100);
+  EXPECT_GT(warnings_of(Precision::fp16, {"attention"}), 8);
+  EXPECT_EQ(warnings_of(Precision::fp16, {"conv_depthwise"}), 0);
 }
 
 TEST_F(StandIn, NoFailedCallGoesUnnoticed) {
