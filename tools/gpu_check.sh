@@ -121,8 +121,8 @@ alone 12 donkey_linear "" "$speed" "${run[@]}" --model=donkey_linear
 # cuDNN's, and with it ours.
 alone 25 efficientnet_b0 "" "$speed|^GPU memory" "${run[@]}" "${resnet[@]}" --model=efficientnet_b0
 gpt2=(--model=gpt2 --sequence_length=1024 --batch_size=8 --precision=bf16 --num_warmup_batches=3)
-alone 20 gpt2 "$no_gpu" "^total |^GPU memory" "${run[@]}" "${gpt2[@]}" --dropout=0
-alone 15 gpt2_dropout "$no_gpu" "^total " "${run[@]}" "${gpt2[@]}"
+alone 20 gpt2 "$no_gpu" "$speed|^Tokens|^GPU memory" "${run[@]}" "${gpt2[@]}" --dropout=0
+alone 15 gpt2_dropout "$no_gpu" "$speed|^Tokens" "${run[@]}" "${gpt2[@]}"
 alone 25 resnet50_profile "" "$speed" "${run[@]}" "${resnet[@]}" --num_batches=3 --profile
 alone 20 doctor "" '^(Healthy|No problem|This host)' "$program" doctor "--device=$device" \
   "--json=$out/doctor.json"

@@ -41,7 +41,10 @@ struct AttentionScratch {
     mean_slopes = take(attention.is_gradient ? for_rows : 0);
     query_sums = take(attention.is_gradient ? for_rows * shape.head_width : 0);
     bias = take(shape.masked ? shape.batch * shape.keys * size_of(shape.element) : 0);
-    workspace = take(1 << 20);
+    // On compute capability 8 and 12, cuDNN wants the queries' sums once more, padded.
+    const int64_t padded_sums = shape.batch * shape.heads * round_up(shape.queries, 128) *
+                                round_up(shape.head_width, 64) * size_of(DType::f32);
+    workspace = take((1 << 20) + (attention.is_gradient ? padded_sums : 0));
   }
 
   int64_t mean_slopes;
