@@ -3,11 +3,24 @@
 namespace enginebench::cuda {
 namespace {
 
-// Sums are taken around the first row, or a large mean would cancel the variance's digits.
+// Sums around zero lose the variance's digits if the mean is large, and sums around a sample lose
+// those of a mean near zero. So their origin is the point nearest to zero in a few samples' range.
 struct MomentSums : Moments {
   template <typename F>
+  __device__ typename F::Floats origin_of(int64_t channel) const {
+    constexpr int kMoreSamples = 7;
+    auto origin = F::load(x, channel);
+    for (int sample = 1; sample <= kMoreSamples; ++sample) {
+      const auto other =
+          F::load(x, (shape.rows - 1) * sample / kMoreSamples * shape.channels + channel);
+      for (int v = 0; v < F::kWidth; ++v)
+        origin[v] = fminf(fmaxf(fminf(origin[v], other[v]), 0), fmaxf(origin[v], other[v]));
+    }
+    return origin;
+  }
+  template <typename F>
   __device__ void add(typename F::Floats& sum, typename F::Floats& squares) const {
-    const auto origin = F::load(x, first_channel<F>());
+    const auto origin = origin_of<F>(first_channel<F>());
     for_each_row<F>(shape, x, nullptr,
                     [&](const auto& values, const auto& /*none*/, int64_t /*index*/) {
                       for (int v = 0; v < F::kWidth; ++v) {
@@ -22,7 +35,7 @@ struct MomentSums : Moments {
     const auto count = static_cast<float>(shape.rows);
     const float shift = sum / count;
     const float spread = squares / count - shift * shift;
-    mean[channel] = F::Single::load(x, channel)[0] + shift;
+    mean[channel] = origin_of<typename F::Single>(channel)[0] + shift;
     variance[channel] = spread < 0 ? 0 : spread;
   }
 };
