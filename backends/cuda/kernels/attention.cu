@@ -19,10 +19,10 @@ struct Head {
   __device__ Head(const Attention& args, int tokens) : args(args), shape(args.shape) {
     const unsigned slices = (shape.head_width + kTile - 1) / kTile;
     const unsigned tiles = (tokens + kTile - 1) / kTile;
-    first_column = blockIdx.x % slices * kTile;
-    first_token = blockIdx.x / slices % tiles * kTile;
-    number = blockIdx.x / slices / tiles % shape.heads;
-    example = blockIdx.x / slices / tiles / shape.heads;
+    first_column = static_cast<int>(blockIdx.x % slices * kTile);
+    first_token = static_cast<int>(blockIdx.x / slices % tiles * kTile);
+    number = static_cast<int>(blockIdx.x / slices / tiles % shape.heads);
+    example = static_cast<int>(blockIdx.x / slices / tiles / shape.heads);
     const StepValues& step = *args.step;
     key_of_dropout =
         dropout_key(step.seed, step.step, args.dropout_stream, step.first_example + example);

@@ -86,7 +86,7 @@ ENGINEBENCH_KERNEL depthwise_grad_weights(const Depthwise args) {
   __shared__ float of_thread[F::kWidth][kThreads];
   const Sliding& sliding = args.sliding;
   const int64_t channel = first_channel<F>();
-  const int first_tap = blockIdx.z * kTapsAtOnce;
+  const auto first_tap = static_cast<int>(blockIdx.z * kTapsAtOnce);
   const unsigned height = sliding.height.outputs;
   const unsigned width = sliding.width.outputs;
   const unsigned pixels = channel < sliding.channels ? sliding.batch * height * width : 0;
@@ -96,13 +96,14 @@ ENGINEBENCH_KERNEL depthwise_grad_weights(const Depthwise args) {
   for (unsigned pixel = blockIdx.y * blockDim.y + threadIdx.y; pixel < pixels;
        pixel += gridDim.y * blockDim.y) {
     const unsigned row = pixel / width;
+    const Place output{row / height, static_cast<int>(row % height),
+                       static_cast<int>(pixel % width), channel};
     const auto dy = F::load(args.b, pixel * sliding.channels + channel);
 #pragma unroll
     for (int t = 0; t < kTapsAtOnce; ++t) {
       const int tap = first_tap + t;
-      const Place cell{row / height,
-                       cell_at(sliding.height, row % height, tap / sliding.width.size),
-                       cell_at(sliding.width, pixel % width, tap % sliding.width.size), channel};
+      const Place cell{output.n, cell_at(sliding.height, output.h, tap / sliding.width.size),
+                       cell_at(sliding.width, output.w, tap % sliding.width.size), channel};
       if (tap >= taps_of(sliding) || cell.h < 0 || cell.w < 0) continue;
       const auto x = F::load(args.a, input_of(sliding).index(cell));
       for (int v = 0; v < F::kWidth; ++v) sums[t][v] += x[v] * dy[v];

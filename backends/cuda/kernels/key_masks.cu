@@ -20,7 +20,7 @@ ENGINEBENCH_KERNEL clear_blind_queries(const ClearBlindQueries args) {
   const Attention& attention = args.attention;
   const AttentionShape& shape = attention.shape;
   const int64_t example = blockIdx.x;
-  int first_key = threadIdx.x;
+  auto first_key = static_cast<int>(threadIdx.x);
   while (first_key < shape.keys && attention.mask[example * shape.keys + first_key] == 0)
     first_key += kThreads;
   first_key = static_cast<int>(-over_block(static_cast<float>(-first_key), Largest{}));

@@ -10,7 +10,7 @@ namespace enginebench::cuda {
 struct Team {
   constexpr explicit Team(const Columns& shape) : size(shape.channels > 1024 ? kThreads : kWarp) {}
 
-  __device__ int lane() const { return threadIdx.x & (size - 1); }
+  __device__ int lane() const { return static_cast<int>(threadIdx.x & (size - 1U)); }
   __device__ int64_t row() const { return thread_index() / size; }
 
   template <typename Combine>

@@ -16,8 +16,10 @@ static_assert(kAcross * kAcross == kThreads);
 using Quad = Pack<float, kOwn>;
 using Patch = Pack<Quad, kOwn>;  // a thread's part of a tile
 
-inline __device__ int across() { return threadIdx.x % kAcross; }
-inline __device__ int patch_row(int i) { return threadIdx.x / kAcross + i * kAcross; }
+inline __device__ int across() { return static_cast<int>(threadIdx.x % kAcross); }
+inline __device__ int patch_row(int i) {
+  return static_cast<int>(threadIdx.x / kAcross) + i * kAcross;
+}
 // In the result of `dot_products`. In that of `add_product`, a patch's columns are neighbours.
 inline __device__ int patch_column(int j) { return across() + j * kAcross; }
 

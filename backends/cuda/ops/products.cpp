@@ -22,7 +22,7 @@ struct Finish {
 
 // `arguments` makes one of the structs of kernels.h from Operands.
 template <typename Arguments>
-Candidate our_kernel(const char* name, cudaStream_t stream, Arguments arguments) {
+Candidate our_kernel(const char* name, cudaStream_t stream, const Arguments& arguments) {
   return {name, false, [=](const Operands& operands) -> Launch {
             return [stream, args = arguments(operands)] { launch(args, stream); };
           }};
