@@ -110,7 +110,7 @@ class Network {
   void classify(Value logits, const std::vector<std::string>& class_names);
   void regress(Value values);
   // Gives a finished classifier a new last layer for these classes, which load_weights leaves
-  // alone.
+  // alone unless the file was saved with the same classes.
   void replace_classes(const std::vector<std::string>& class_names);
 
   // One for each class, or empty for a class that has none. No names at all give an empty list.

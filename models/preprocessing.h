@@ -34,7 +34,11 @@ struct TableColumn {
   std::string name;
   std::vector<std::string> categories = {};
   Scaling scaling = {};
+  double lowest = 0;  // in training
+  double highest = 0;
 };
+
+enum class DecimalMark { point, comma };
 
 struct TableSchema {
   int64_t width() const {
@@ -45,6 +49,7 @@ struct TableSchema {
 
   std::vector<TableColumn> columns;
   std::string target;
+  std::optional<DecimalMark> decimal_mark = {};  // if the user had to say
 };
 
 struct Preprocessing {

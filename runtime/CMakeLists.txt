@@ -112,3 +112,9 @@ endif()
 
 add_subdirectory(api)
 add_subdirectory(replicas)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS training/hub/imagenet_classes.txt)
+file(STRINGS training/hub/imagenet_classes.txt imagenet_classes REGEX "^[^#]")
+file(CONFIGURE OUTPUT imagenet_classes.inc CONTENT "\"@imagenet_classes@\"" @ONLY)
+set_source_files_properties(training/hub/reading.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -38,6 +38,7 @@ struct Buffer {
   bool has_views = false;
   int64_t pixel_stride = 0;
   bool is_constant = false;
+  bool is_scratch = false;  // and none of the graph's tensors
 
   bool is_view() const { return home == Home::view; }
   bool is_on_demand() const { return home == Home::on_demand; }

@@ -32,6 +32,7 @@ class Function {
 struct DoubleMath {
   using Real = double;
   static double exp(double x) { return std::exp(x); }
+  static double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
   static double tanh(double x) { return std::tanh(x); }
   static double erfc(double x) { return std::erfc(x); }
   static double sqrt(double x) { return std::sqrt(x); }

@@ -1,8 +1,8 @@
 #pragma once
 
 // The elementwise functions. The reference, SIMD and CUDA code each instantiate this one table with
-// a `Math` of their own, which has the type `Real` and exp, tanh, erfc and sqrt. nvcc compiles this
-// header too, as C++17.
+// a `Math` of their own, which has the type `Real` and exp, sigmoid, tanh, erfc and sqrt. nvcc
+// compiles this header too, as C++17.
 #ifdef __CUDACC__
 #define ENGINEBENCH_DEVICE __device__
 #else
@@ -24,16 +24,6 @@ struct Operands {
 // What a gradient reads beside dy, which training therefore has to keep.
 enum Reads : unsigned { kOnlyDy = 0, kA = 1, kB = 2, kY = 4, kIsDyItself = 8 };
 
-// A `Math` may have a sigmoid that is faster than the one from its exp.
-template <typename Math, typename T>
-ENGINEBENCH_DEVICE auto sigmoid_with(T x, int /*preferred*/) -> decltype(Math::sigmoid(x)) {
-  return Math::sigmoid(x);
-}
-template <typename Math, typename T>
-ENGINEBENCH_DEVICE T sigmoid_with(T x, float /*otherwise*/) {
-  return 1 / (1 + Math::exp(-x));
-}
-
 // Calls row(name, value, what a's gradient reads, that gradient), with two more for b if the
 // function is binary. A NaN must stay one, so that divergence reaches the loss.
 template <typename Math, typename Row>
@@ -43,10 +33,9 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   struct Parts {
     static ENGINEBENCH_DEVICE T clamp(T x, T most) { return x < 0 ? 0 : x > most ? most : x; }
     static ENGINEBENCH_DEVICE T ramp(T x) { return clamp(x * T(1 / 6.0) + T(0.5), 1); }
-    static ENGINEBENCH_DEVICE T sigmoid(T x) { return sigmoid_with<Math>(x, 0); }
     // Of x * sigmoid(u), given x times the slope of u.
     static ENGINEBENCH_DEVICE T swish_slope(T u, T x_du) {
-      const T s = sigmoid(u);
+      const T s = Math::sigmoid(u);
       return s + x_du * s * (1 - s);
     }
     static ENGINEBENCH_DEVICE T normal_cdf(T x) { return Math::erfc(x * T(-0.70710678119)) / 2; }
@@ -86,14 +75,14 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
       kA,             [](V v) { return v.a > 0 ? v.dy : v.dy * v.c; });
   row("tanh",         [](V v) { return Math::tanh(v.a); },
       kY,             [](V v) { return v.dy * (1 - v.y * v.y); });
-  row("sigmoid",      [](V v) { return Parts::sigmoid(v.a); },
+  row("sigmoid",      [](V v) { return Math::sigmoid(v.a); },
       kY,             [](V v) { return v.dy * v.y * (1 - v.y); });
-  row("silu",         [](V v) { return v.a * Parts::sigmoid(v.a); },
+  row("silu",         [](V v) { return v.a * Math::sigmoid(v.a); },
       kA,             [](V v) { return v.dy * Parts::swish_slope(v.a, v.a); });
   row("gelu",         [](V v) { return v.a * Parts::normal_cdf(v.a); },
       kA,             [](V v) { return v.dy * (Parts::normal_cdf(v.a) +
                                                v.a * Parts::normal_pdf(v.a)); });
-  row("gelu_tanh",    [](V v) { return v.a * Parts::sigmoid(Parts::cubic(v.a, 1)); },
+  row("gelu_tanh",    [](V v) { return v.a * Math::sigmoid(Parts::cubic(v.a, 1)); },
       kA,             [](V v) { return v.dy * Parts::swish_slope(Parts::cubic(v.a, 1),
                                                                  Parts::cubic(v.a, 3)); });
   row("hard_sigmoid", [](V v) { return Parts::ramp(v.a); },

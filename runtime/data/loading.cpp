@@ -198,6 +198,11 @@ class Loader {
       throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
                       names.size(), model.name, room);
     }
+    if (request_.needs_every_class && !names.empty() && std::ssize(names) < room)
+      throw bad_input(
+          "{} has {} classes without names, so the data's {} cannot be matched with them; teach it "
+          "yours with train first, or ask it with predict",
+          model.name, room, names.size());
     for (const std::string& name : names) report_.class_names.push_back(escaped(name));
   }
 

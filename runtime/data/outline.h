@@ -19,6 +19,7 @@ struct DataOutline {
   int64_t classes = 0;  // 0 unless the labels are known, and can be classes
   std::vector<std::string> class_names = {};
   bool labels_are_measures = false;  // numbers to learn, and no classes
+  bool labels_are_floats = false;    // by their type, even if all are whole
   bool labels_tokens = false;        // and not whole examples
 
   std::optional<TableSchema> table = {};

@@ -24,6 +24,8 @@ struct DataRequest {
   bool checks_photos = true;
   // Whether data with other classes than the model's brings its own names, as in fine-tuning.
   bool may_rename_classes = false;
+  // Whether a model without names of its own can only be matched with a folder for each output.
+  bool needs_every_class = false;
   std::function<void(double share)> progress = {};
   std::shared_ptr<DataReport> report = std::make_shared<DataReport>();
 };

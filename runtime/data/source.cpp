@@ -31,7 +31,7 @@ void require_takes_photos(const fs::path& path, const DataSpec& model) {
   if (!model.takes_photos())
     throw bad_input(
         "{} holds photos, which {} does not take; save them as a uint8 array of {} for each "
-        "example in a .npy or .npz file, or use a model of colour images, such as resnet50",
+        "example in a .npy or .npz file, or use a model of images, such as lenet or resnet18",
         path.string(), model.name, to_string(model.input_shape));
 }
 

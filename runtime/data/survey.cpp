@@ -33,6 +33,7 @@ void add_labels(const Array& y, const ArraysPreview& arrays, DataOutline& outlin
     largest = std::max(largest, label);
   }
   outline.labels_tokens = of_tokens;
+  outline.labels_are_floats = y.type.kind == ScalarType::Kind::floating;
   const double classes = width > 1 && !of_tokens ? static_cast<double>(width) : largest + 1;
   if (classes <= kMostClasses)
     outline.classes = std::max(outline.classes, static_cast<int64_t>(classes));

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/names.h"
+#include "runtime/files/escaping.h"
 #include "runtime/files/text.h"
 
 namespace enginebench {
@@ -32,6 +33,10 @@ CsvFile::CsvFile(const std::filesystem::path& path, const MemoryBudget& budget)
   const std::string text = decoded_text(read_text(path, kMostCsvBytes, "a table"));
   if (text.starts_with("PK\3\4") || text.starts_with("\xD0\xCF\x11\xE0"))
     throw bad_input("{} is a workbook, not text; save its sheet as CSV", path_);
+
+  // Which 8-bit encoding it is instead cannot be told, and a wrong guess would change categories.
+  if (as_json_stores_it(text) != text)
+    throw bad_input("{} is not in UTF-8 or UTF-16; save it as \"CSV UTF-8\"", path_);
 
   // A comma may be a decimal one, so any other separator that fits as well wins.
   constexpr size_t kRowsToJudgeBy = 200;

@@ -46,7 +46,7 @@ class Header {
     }
     throw bad_input(
         "{} holds objects, text or records, not plain numbers; save it with "
-        ".astype('float32')",
+        ".astype('float32'), and give classes as numbers from 0",
         name_);
   }
 

@@ -46,12 +46,19 @@ void fields(Resizing& x, Visitor auto& field) {
 void fields(TableColumn& x, Visitor auto& field) {
   field("name", x.name);
   field("categories", x.categories);
+  field("lowest", x.lowest);
+  field("highest", x.highest);
   field("scaling", x.scaling);
+}
+
+inline std::array<std::string_view, 2> names_of(DecimalMark /*mark*/, Tag /*tag*/) {
+  return {"point", "comma"};
 }
 
 void fields(TableSchema& x, Visitor auto& field) {
   field("columns", x.columns);
   field("target", x.target);
+  field("decimal_mark", x.decimal_mark);
 }
 
 void fields(Preprocessing& x, Visitor auto& field) {

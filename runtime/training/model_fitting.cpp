@@ -113,9 +113,38 @@ int64_t outputs_for(const ModelSpec& spec, const DataOutline& data, const ModelC
       !choice.classes_from_data && is_of_any_size(model) && data.classes > kMostUsualClasses;
   if (data.labels_are_measures || seem_measures) return is_new && !data.labels_tokens ? 1 : 0;
   const bool stays_a_number =
-      !is_new || (weights == StartingWeights::checkpoint && !choice.classes_from_data);
+      !is_new || (!choice.classes_from_data &&
+                  (weights == StartingWeights::checkpoint ||
+                   (weights == StartingWeights::foreign && data.labels_are_floats)));
   if (data.classes == 0 || (!spec.recipe.classifies() && stays_a_number)) return 0;
   return std::max<int64_t>(data.classes, 2);
+}
+
+bool has_unknown_names(const ModelSpec& spec, const DataOutline& data) {
+  return std::ranges::any_of(data.class_names, [&](const std::string& name) {
+    return !find_class(name, spec.recipe.classes.names);
+  });
+}
+
+// The models of tf_cnn_benchmarks and mnist_mlp do, as long as those suffice.
+bool keeps_its_outputs(const Model& model) {
+  return can_be_rebuilt(model) && !model.zoo_options.value().classes;
+}
+
+bool lacks_room(const ModelSpec& spec, const DataOutline& data, int64_t wanted) {
+  const int64_t unused = data.class_names.empty() ? 0 : spec.recipe.classes.first;
+  return wanted > DataSpec::of(spec).heads[0].width - unused;
+}
+
+// Whether the data is for other classes than those that the weights have learnt.
+bool is_other_task(const ModelSpec& spec, const DataOutline& data, StartingWeights weights,
+                   int64_t wanted) {
+  if (wanted == 1 || has_unknown_names(spec, data)) return true;
+  // Numbers that reach most of a folder's named classes are those, with the last ones missing.
+  const int64_t named = std::ssize(spec.recipe.classes.names);
+  const bool are_its_numbers = data.class_names.empty() && named > 0 && 3 * wanted > 2 * named;
+  return weights == StartingWeights::random ||
+         (weights == StartingWeights::foreign && !are_its_numbers);
 }
 
 void set_outputs(ModelSpec& spec, int64_t outputs) {
@@ -176,28 +205,22 @@ bool fit_model_to_data(ModelSpec& spec, const DataOutline& data, const ModelChoi
   }
   if (last_layer_of(spec.model).empty() || spec.recipe.preprocessing.takes_tubs) return false;
 
-  const ClassNames classes = spec.recipe.classes;
   const int64_t width = DataSpec::of(spec).heads[0].width;
-  const auto is_known = [&](const std::string& name) {
-    return find_class(name, classes.names).has_value();
-  };
-  const bool knows_names =
-      !data.class_names.empty() && std::ranges::all_of(data.class_names, is_known);
-  const bool has_other_names = !data.class_names.empty() && !classes.names.empty() && !knows_names;
   const int64_t wanted = choice.options.classes ? 0 : outputs_for(spec, data, choice, weights);
-
-  // The models of tf_cnn_benchmarks and the seeds keep their outputs as long as those suffice.
-  const bool keeps_size = can_be_rebuilt(spec.model) && !spec.model.zoo_options.value().classes;
-  const bool lacks_room = wanted > width - (data.class_names.empty() ? 0 : classes.first);
-  const bool is_other_task = weights != StartingWeights::checkpoint || wanted == 1 ||
-                             (!data.class_names.empty() && !knows_names);
-  const bool resizes = wanted > 0 && (choice.classes_from_data || is_reshaped || lacks_room ||
-                                      (!keeps_size && is_other_task));
-  if (!resizes || (wanted == width && classes.first == 0))
+  const bool must_fit =
+      choice.classes_from_data || is_reshaped || lacks_room(spec, data, wanted) ||
+      (!keeps_its_outputs(spec.model) && is_other_task(spec, data, weights, wanted));
+  const bool fits = wanted == width && spec.recipe.classes.first == 0;
+  if (wanted == 0 || !must_fit || fits) {
+    const bool has_other_names =
+        !spec.recipe.classes.names.empty() && has_unknown_names(spec, data);
     return has_other_names || (is_reshaped && !is_untrained);
+  }
+
+  const bool is_unexpected =
+      keeps_its_outputs(spec.model) || wanted == 1 || is_of_any_size(spec.model);
   set_outputs(spec, wanted);
-  if (is_untrained && (keeps_size || wanted == 1 || is_of_any_size(spec.model)) &&
-      !choice.classes_from_data)
+  if (is_untrained && is_unexpected && !choice.classes_from_data)
     note(wanted == 1
              ? fmt::format("{} learns the labels as numbers, not as classes", spec.model.name)
              : fmt::format("{} has {} classes, to fit the data", spec.model.name, wanted));

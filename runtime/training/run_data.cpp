@@ -1,4 +1,5 @@
 // How a run loads its data, and what that settles about the model.
+#include "runtime/training/hub/model_folder.h"
 #include "runtime/training/run.h"
 
 namespace enginebench {
@@ -23,6 +24,7 @@ DataRequest Run::request_for(const DataOptions& data) {
           .augmentations = spec_.recipe.augmentations,
           .checks_photos = data.checks_photos,
           .may_rename_classes = weights_ && purpose_ != Purpose::inference,
+          .needs_every_class = purpose_ == Purpose::inference && !spec_.model.hub_config.empty(),
           .progress = data.progress,
           .report = report_};
 }
@@ -52,6 +54,11 @@ Examples Run::load_examples(const DataOptions& data, Wanted wanted, Mode mode) {
   Examples examples = enginebench::load_examples(request_for(data), wanted, mode != Mode::predict);
   fit_to(examples, data.table);
   spec_.recipe.dataset_size = examples.count();
+  std::vector<std::string>& names = spec_.recipe.classes.names;
+  if (mode == Mode::predict && names.empty() && weights_ && !weights_->metadata("graph")) {
+    names = presumed_class_names(spec_.model);
+    if (!names.empty()) note_("the folder names no classes, so these are taken to be ImageNet's");
+  }
   return examples;
 }
 

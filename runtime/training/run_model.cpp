@@ -60,12 +60,12 @@ void Run::open_model() {
 
 void Run::settle_spec(const Notify& note) {
   spec_ = chosen_;
+  freeze_matching(spec_.model, options_.model.frozen);
   LearningRate& rate = spec_.recipe.learning_rate;
   if (purpose_ == Purpose::benchmark && rate.cosine) rate = {rate.initial};
   if (purpose_ == Purpose::training && weights_ && !spec_.model.hub_config.empty())
     use_fine_tuning_defaults(spec_);
   apply_options(options_.recipe, options_.device.precision, spec_.recipe, note);
-  freeze_matching(spec_.model, options_.model.frozen);
   if (!options_.model.frozen.empty() && !weights_ && !resumed_ && purpose_ == Purpose::training)
     note(
         "warning: the frozen layers keep their first, random weights; give trained ones with "

@@ -104,7 +104,9 @@ void Run::resume(const std::filesystem::path& path) {
 
 void Run::load_weights(const std::filesystem::path& path, bool keeps_last_layer) {
   const Checkpoint checkpoint(path);
-  checkpoint.load_weights(training_.value(), keeps_last_layer
+  const std::optional<ModelSpec> stored = keeps_last_layer ? checkpoint.spec() : std::nullopt;
+  const bool has_own_classes = stored && stored->recipe.classes.names == spec_.recipe.classes.names;
+  checkpoint.load_weights(training_.value(), keeps_last_layer && !has_own_classes
                                                  ? new_tensors(spec_.model, checkpoint, true)
                                                  : std::set<std::string>());
   note_unused_tensors(checkpoint);

@@ -58,6 +58,9 @@ TEST_F(Pretrained, AFolderBringsItsPreprocessingAndClasses) {
       run_json({"predict", vit, folder.write("a.png", png(plain_image({20, 31}, {255, 51, 102})))});
   const auto array =
       run_json({"predict", vit, folder.write("a.npy", npy("<f4", {1, 8, 8, 3}, scaled))});
+  folder.write("model/preprocessor_config.json",
+               R"({"image_processor_type":"ConvNextImageProcessor"})");
+  EXPECT_THAT(run({"predict", vit, folder.path("a.png")}).err, HasSubstr("those of ViT and DeiT"));
   EXPECT_EQ(photo.at("classes"), nlohmann::json({"ant", "bee", "cat", "dog"}));
   for (int i = 0; i < 4; ++i)
     EXPECT_NEAR(photo.at("predictions")[0][i], array.at("predictions")[0][i], 1e-6);
@@ -91,9 +94,31 @@ TEST_F(Pretrained, FrozenLayersKeepTheirWeightsAndStatistics) {
     EXPECT_EQ(after.read(name), before.read(name)) << name;
   for (const char* name : {"conv_head.weight", "blocks.4.0.bn2.running_var"})
     EXPECT_NE(after.read(name), before.read(name)) << name;
+  EXPECT_EQ(run_json(train + Words{"--freeze=backbone"}).at("init_learning_rate"), 0.01);
   EXPECT_THAT(run(train + Words{"--freeze=layer1"}).err, HasSubstr("matches no tensor"));
   EXPECT_THAT(run(train + Words{"--save=" + folder.path("model/model.safetensors")}).err,
               HasSubstr("part of the --model"));
+}
+
+TEST_F(Pretrained, AModelOfImageNetAnswersWithItsNamesAndIsNotScoredOnOtherClasses) {
+  const std::string timm = model(
+      R"({"architecture":"mobilenetv3_small_050","pretrained_cfg":{"input_size":[3,32,32]}})");
+  const std::string data = write_colours();
+  const auto classes = run_json({"predict", timm, data}).at("classes");
+  EXPECT_EQ(classes.at(0), "tench");
+  EXPECT_EQ(classes.at(281), "tabby");
+  EXPECT_THAT(run({"eval", timm, data}).err, HasSubstr("1000 classes without names"));
+}
+
+TEST_F(Pretrained, AHeadIsKeptForLabelsThatLackOnlyItsLastClass) {
+  const auto train_on = [&](int64_t last) {
+    const std::string data =
+        folder.write_npz("images.npz", {{"x", npy("<f4", {2, 8, 8, 3}, std::vector<float>(384))},
+                                        {"y", npy("<i8", {2}, std::vector<int64_t>{0, last})}});
+    return run({"train", model(kTinyVit), "--data_dir=" + data, "--epochs=1"}).err;
+  };
+  EXPECT_THAT(train_on(1), HasSubstr("the last layer is new"));
+  EXPECT_THAT(train_on(2), testing::Not(HasSubstr("the last layer is new")));
 }
 
 TEST_F(Pretrained, OlderNamesOfTensorsGiveTheSameAnswers) {

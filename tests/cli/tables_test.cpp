@@ -51,6 +51,10 @@ TEST_F(CsvTables, ANumberIsLearntAndPredictedInItsOwnUnits) {
   EXPECT_EQ(answers[0].at("line"), 3);
   EXPECT_NEAR(answers[0].at("price"), 90500, 4000);
   EXPECT_NEAR(answers[1].at("price"), 70500, 4000);
+  EXPECT_THAT(
+      run({"predict", "--checkpoint=" + saved, folder.write("new.csv", "side,area\nnorth,700\n")})
+          .err,
+      AllOf(HasSubstr("area is far outside"), HasSubstr("line 2")));
 }
 
 TEST_F(CsvTables, TextIsAClass) {
@@ -92,13 +96,41 @@ TEST_F(CsvTables, WhatIsAmbiguousOrWrongIsNamed) {
                                           {"a,price\n1,1\n\"2,2\n", "never closed"},
                                           {"a,cost\n1,1\n", "its columns are a, cost"},
                                           {"a,a,price\n1,1,1\n2,2,2\n", "2 columns called a"},
-                                          {"a,price\n", "no rows"}}) {
+                                          {"a,price\n", "no rows"},
+                                          {"K\xF6ln,price\n1,1\n", "CSV UTF-8"}}) {
     const Outcome outcome = run(train_on(text));
     EXPECT_EQ(outcome.exit_code, 2) << text;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
   }
   EXPECT_THAT(run({"train", "--data_dir=" + folder.write("table.csv", clean)}).err,
               AllOf(HasSubstr("--target=COLUMN"), HasSubstr("area, side, price")));
+}
+
+TEST_F(CsvTables, OnlyColumnsInUseShowTheDecimalMarkAndTheCheckpointRemembersIt) {
+  const Words train = train_on(houses("area,options,price\n", "{0},\"1,2\",\"{2},100\"\n")) +
+                      Words{"--ignore_columns=options", "--epochs=1", "--save=" + saved};
+  EXPECT_THAT(run(train).err, HasSubstr("--decimal=point"));
+  run_json(train + Words{"--decimal=point"});
+  const std::string table = folder.path("table.csv");
+  EXPECT_GT(run_json({"eval", "--checkpoint=" + saved, "--data_dir=" + table}).at("rms_error"),
+            1000);
+
+  const Words again{"train", "--init_from=" + saved, "--data_dir=" + table};
+  EXPECT_THAT(run(again + Words{"--num_classes=auto"}).err, HasSubstr("a class or a number"));
+  EXPECT_THAT(run(again + Words{"--ignore_columns=Area"}).err, HasSubstr("has learnt from area"));
+}
+
+TEST_F(CsvTables, ACategoryMayBeCalledTotalAndAClassMayLookLikeANumber) {
+  std::string text = "loss,rooms\n";
+  for (int n = 0; n < 10; ++n) text += "partial,1\ntotal,2\nnone,3+\n";
+  run_json(train_on(text, "rooms") + Words{"--num_classes=auto", "--save=" + saved});
+  const auto answers = run_json({"predict", "--checkpoint=" + saved, "--top=1",
+                                 folder.write("a.csv", "loss,x\ntotal,0\n"),
+                                 folder.write("b.csv", "loss,x\nnone,0\n")})
+                           .at("answers");
+  EXPECT_EQ(answers.at(0).at("class"), "2");
+  EXPECT_EQ(answers.at(1).at("class"), "3+");
+  EXPECT_EQ(answers.at(1).at("file"), folder.path("b.csv"));
 }
 
 TEST(CellValues, AreReadAsSpreadsheetsShowThem) {

@@ -31,6 +31,7 @@ Answers::Answers(const Run& run, const Examples& examples, int64_t top, int digi
                                                         : run.spec().model.output_names[i]);
   }
   if (has_files) add_column("problem", Cell::text);
+  if (has_several_tables()) add_column("file", Cell::text);
 
   constexpr int64_t kBytesOfACell = 100;  // in the table, and then in its text or JSON
   run.budget().require(examples.count() * head.rows() * std::ssize(kinds_) * kBytesOfACell,
@@ -60,6 +61,12 @@ std::string Answers::name_of_example(int64_t example) const {
     return std::to_string(model_.preprocessing.table ? report_.table_lines[example] : example);
   const ImageList& list = examples_.images()->list();
   return escaped(list.name_of(list.entries[example]));
+}
+
+std::string Answers::table_of(int64_t example) const {
+  auto part = report_.parts.begin();
+  while (example >= part->examples) example -= part++->examples;
+  return part->origin;
 }
 
 void Answers::add_cells(const Head& head, std::span<const float> values, Table::Row& row) {
@@ -95,6 +102,7 @@ void Answers::add(int64_t first_example, std::span<const float> rows) {
         if (is_there[position]) add_cells(head, rows.first(head.width), row);
         rows = rows.subspan(head.width);
       }
+      if (has_several_tables()) row.push_back(table_of(example));
       row.resize(kinds_.size());
       if (is_there[position]) table_.rows.push_back(std::move(row));
     }

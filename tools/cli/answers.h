@@ -25,6 +25,8 @@ class Answers {
   void add_column(std::string name, Cell kind);
   void add_columns_of(const Head& head, const std::string& output);
   std::string name_of_example(int64_t example) const;
+  bool has_several_tables() const { return model_.preprocessing.table && report_.parts.size() > 1; }
+  std::string table_of(int64_t example) const;
   void add_cells(const Head& head, std::span<const float> values, Table::Row& row);
   void add_unusable(const std::string& file, const std::string& reason);
   void add_unusable_before(size_t example);

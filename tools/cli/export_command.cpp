@@ -58,7 +58,7 @@ void export_tflite(Run& run, const Options& options, ResultDocument& document, C
 ExitCode export_command(const Options& options, Console& console) {
   if (!options.output || (options.output->extension() != ".tflite" && !writes_folder(options)))
     throw bad_input(
-        "export needs --output=FOLDER for timm or transformers, or --output=FILE.tflite, as the "
+        "export needs --output=FOLDER/ for timm or transformers, or --output=FILE.tflite, as the "
         "car refuses any other ending");
   // The weights are only passed on.
   RunOptions plain = with_checkpoint(options);

@@ -90,14 +90,19 @@ void inverted_residual(Maker& m) {
   m.output(add_training_step(m.graph, m.apply(op::Loss{}, {y, labels}), {OptimizerKind::momentum}));
 }
 
+// With so few rows, the tensors are as large as the tables that a batch norm keeps of its channels.
+void norm_of_few_rows(Maker& m) {
+  Value y = m.function("tanh", {m.input({3, 528 + 16 * m.index})});
+  for (int layer = 0; layer <= m.index; ++layer) y = m.function("silu", {m.batch_norm(y, false)});
+  m.differentiate(dense(m.graph, "dense", y, 5, Activation::none));
+}
+
 }  // namespace
 
 std::vector<CaseGroup> mobile_cases() {
-  return {{"conv_dilated", 16, dilated_conv},
-          {"conv_grouped", 15, grouped_conv},
-          {"conv_depthwise", 24, depthwise_conv},
-          {"stochastic_depth", 4, stochastic_depth},
-          {"inverted_residual", 12, inverted_residual}};
+  return {{"conv_dilated", 16, dilated_conv},           {"conv_grouped", 15, grouped_conv},
+          {"conv_depthwise", 24, depthwise_conv},       {"stochastic_depth", 4, stochastic_depth},
+          {"inverted_residual", 12, inverted_residual}, {"norm_of_few_rows", 2, norm_of_few_rows}};
 }
 
 }  // namespace enginebench

@@ -52,7 +52,8 @@ const Buffer* NodeLowering::spare_source(size_t index) {
     Buffer& source = *left.back();
     left.pop_back();
     left.insert(left.end(), source.sources.begin(), source.sources.end());
-    if (is_spare(source.owner(), input.block.bytes, Reading::anywhere)) return &source;
+    if (!source.is_scratch && is_spare(source.owner(), input.block.bytes, Reading::anywhere))
+      return &source;
   }
   return nullptr;
 }
@@ -100,7 +101,7 @@ std::optional<NodeLowering> NodeLowering::take_next(const std::function<bool(con
 
 const Buffer* NodeLowering::scratch_bytes(int64_t bytes) {
   const auto now = static_cast<int64_t>(index_);
-  return &program_.buffers.emplace_back(Buffer{Buffer::Home::workspace, {bytes, now, now}});
+  return &program_.buffers.emplace_back(Buffer{.block = {bytes, now, now}, .is_scratch = true});
 }
 
 const Buffer* NodeLowering::scratch_like(const Shape& shape) {

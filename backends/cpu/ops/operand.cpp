@@ -8,7 +8,8 @@ std::array<Upcoming, 2> Operand::stretches(Range elements) const {
   std::array<Upcoming, 2> found{};
   const auto add = [&](const Buffer& buffer, const auto& add_source) -> void {
     for (const Buffer* source : buffer.sources) add_source(*source, add_source);
-    if (buffer.is_on_demand() || buffer.is_view() || buffer.block.bytes != buffer_->block.bytes)
+    if (buffer.is_on_demand() || buffer.is_view() || buffer.is_scratch ||
+        buffer.block.bytes != buffer_->block.bytes)
       return;
     const float* data = buffer.floats() + elements.first;
     found[found[0].data == nullptr || found[0].data == data ? 0 : 1] = {data, elements.count};

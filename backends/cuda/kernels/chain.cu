@@ -7,6 +7,7 @@ namespace {
 struct DeviceMath {
   using Real = float;
   static __device__ float exp(float x) { return expf(x); }
+  static __device__ float sigmoid(float x) { return 1 / (1 + expf(-x)); }
   static __device__ float tanh(float x) { return tanhf(x); }
   static __device__ float erfc(float x) { return erfcf(x); }
   static __device__ float sqrt(float x) { return sqrtf(x); }

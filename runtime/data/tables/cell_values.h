@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "models/preprocessing.h"
+
 // What the text of a spreadsheet's cell stands for.
 namespace enginebench {
-
-enum class DecimalMark { point, comma };
 
 // It may have marks between its thousands, a currency's sign or a percent sign.
 std::optional<double> number_in(std::string_view cell, DecimalMark mark);

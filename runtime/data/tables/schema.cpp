@@ -109,7 +109,14 @@ std::vector<TableColumn> learn_columns(const std::vector<Sheet>& sheets,
       continue;
     }
     if (holds_numbers) {
-      column.scaling = scaling_of(only(whole_column(sheets, column.name, &Sheet::numbers), rows));
+      const std::vector<double> values =
+          only(whole_column(sheets, column.name, &Sheet::numbers), rows);
+      column.scaling = scaling_of(values);
+      column.lowest = column.highest = column.scaling.mean;
+      for (const double value : values) {
+        column.lowest = std::fmin(column.lowest, value);
+        column.highest = std::fmax(column.highest, value);
+      }
     } else {
       warn_of_lone_values(column.name, whole_column(sheets, column.name, cells_of), report);
     }
@@ -133,7 +140,9 @@ void learn_target(const std::vector<Sheet>& sheets, const TableOptions& options,
                   const std::vector<int64_t>& rows, DataOutline& outline, DataReport& report) {
   const Sheet& first = sheets.front();
   const std::string& name = outline.table.value().target;
-  const bool holds_numbers = first.holds_numbers(first.column_named(name));
+  const size_t column = first.column_named(name);
+  const bool holds_numbers =
+      options.classifies == true ? first.holds_only_numbers(column) : first.holds_numbers(column);
   if (holds_numbers || options.classifies == false) {
     const std::vector<double> values = whole_column(sheets, name, &Sheet::numbers);
     if (!options.classifies.value_or(look_like_classes(values))) {
@@ -163,7 +172,7 @@ void learn_target(const std::vector<Sheet>& sheets, const TableOptions& options,
 
 std::vector<std::string> classes_of_rows(const Sheet& sheet, size_t column) {
   std::vector<std::string> names;
-  if (sheet.holds_numbers(column)) {
+  if (sheet.holds_only_numbers(column)) {
     for (const double value : sheet.numbers(column)) names.push_back(fmt::format("{}", value));
   } else {
     for (const std::string_view cell : cells_of(sheet, column)) names.emplace_back(cell);
@@ -178,7 +187,8 @@ DataOutline learn_schema(const std::vector<Sheet>& sheets, const TableOptions& o
   const std::vector<int64_t> rows = training_rows(count);
   const Sheet& first = sheets.front();
   const TableSchema schema{learn_columns(sheets, options, rows, report),
-                           first.names()[first.column_named(options.target.value())]};
+                           first.names()[first.column_named(options.target.value())],
+                           options.decimal_mark};
   DataOutline outline{.kind = DataKind::table, .example = {schema.width()}, .table = schema};
   learn_target(sheets, options, rows, outline, report);
   return outline;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/error.h"
 #include "core/names.h"
@@ -17,17 +18,48 @@ std::string quoted_cell(std::string_view cell) {
   return fmt::format("'{}'", escaped(cell.substr(0, kMostShown)));
 }
 
+bool names_a_sum(std::string_view cell) {
+  constexpr std::string_view kSums[] = {
+      "total", "totals", "total:", "sum", "subtotal", "grand total"};
+  return cell.size() < 12 && std::ranges::count(kSums, lower_case(cell)) > 0;
+}
+
+bool lists(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::count(names, plain_spelling(name), plain_spelling) > 0;
+}
+
 }  // namespace
 
-Sheet::Sheet(const std::filesystem::path& path, const std::string& known_column,
-             std::optional<DecimalMark> mark, const MemoryBudget& budget, DataReport& report)
-    : file_(path, budget), given_mark_(mark) {
+Sheet::Sheet(const std::filesystem::path& path, const std::string& known_column, SheetHints hints,
+             const MemoryBudget& budget, DataReport& report)
+    : file_(path, budget), hints_(std::move(hints)) {
   const size_t header = find_header(known_column);
   for (size_t column = 0; column < file_.width(header); ++column) {
     names_.push_back(escaped(file_.cell(header, column)));
     plain_names_.push_back(plain_spelling(file_.cell(header, column)));
   }
+  find_categories_like_totals(header);
   for (size_t row = header + 1; row < file_.row_count(); ++row) add_row(row, header, report);
+}
+
+std::string_view Sheet::first_cell(size_t file_row) const {
+  for (size_t column = 0; column < file_.width(file_row); ++column) {
+    if (!file_.cell(file_row, column).empty()) return file_.cell(file_row, column);
+  }
+  return {};
+}
+
+// A word such as "total" that starts many complete rows is a value like any other.
+void Sheet::find_categories_like_totals(size_t header) {
+  std::map<std::string, size_t> counts;
+  for (size_t row = header + 1; row < file_.row_count(); ++row) {
+    if (names_a_sum(first_cell(row)) && filled_cells(row) >= filled_cells(header))
+      ++counts[plain_spelling(first_cell(row))];
+  }
+  for (const auto& [word, count] : counts) {
+    if (word != "subtotal" && count >= std::max<size_t>(file_.row_count() / 20, 3))
+      hints_.categories.push_back(word);
+  }
 }
 
 size_t Sheet::filled_cells(size_t file_row) const {
@@ -58,15 +90,10 @@ size_t Sheet::find_header(const std::string& known_column) const {
 void Sheet::add_row(size_t file_row, size_t header, DataReport& report) {
   const auto where = [&] { return fmt::format("line {} of {}", file_.line(file_row), path()); };
   bool repeats_header = true;
-  std::string_view first;
-  for (size_t column = 0; column < std::max(file_.width(file_row), size_t{2}); ++column) {
-    const std::string_view text = file_.cell(file_row, column);
-    repeats_header = repeats_header && text == file_.cell(header, column);
-    if (first.empty()) first = text;
-  }
-  constexpr std::string_view kSums[] = {
-      "total", "totals", "total:", "sum", "subtotal", "grand total"};
-  const bool is_total = first.size() < 12 && std::ranges::count(kSums, lower_case(first)) > 0;
+  for (size_t column = 0; column < std::max(file_.width(file_row), size_t{2}); ++column)
+    repeats_header = repeats_header && file_.cell(file_row, column) == file_.cell(header, column);
+  const std::string_view first = first_cell(file_row);
+  const bool is_total = names_a_sum(first) && !lists(hints_.categories, first);
   const bool is_note = filled_cells(file_row) == 1 && names_.size() > 1 &&
                        (file_.width(file_row) == 1 || (names_.size() > 2 && !is_missing(first) &&
                                                        !number_in(first, DecimalMark::point) &&
@@ -120,14 +147,25 @@ void Sheet::drop_rows_without(size_t column, DataReport& report) {
   rows_ = std::move(kept);
 }
 
-bool Sheet::holds_numbers(size_t column) const {
-  int64_t lead = 0;
+Sheet::CellCounts Sheet::count_cells(size_t column) const {
+  CellCounts counts;
   for (size_t row = 0; row < row_count(); ++row) {
     const std::string_view text = cell(row, column);
     if (is_missing(text)) continue;
-    lead += number_in(text, DecimalMark::point) || number_in(text, DecimalMark::comma) ? 1 : -1;
+    ++(number_in(text, DecimalMark::point) || number_in(text, DecimalMark::comma) ? counts.numbers
+                                                                                  : counts.texts);
   }
-  return lead > 0;
+  return counts;
+}
+
+bool Sheet::holds_numbers(size_t column) const {
+  const CellCounts counts = count_cells(column);
+  return counts.numbers > counts.texts;
+}
+
+bool Sheet::is_used(size_t column) const {
+  return !names_[column].empty() && !lists(hints_.ignored_columns, names_[column]) &&
+         (hints_.used_columns.empty() || lists(hints_.used_columns, names_[column]));
 }
 
 std::optional<DecimalMark> Sheet::evident_mark(size_t column) const {
@@ -142,14 +180,16 @@ std::optional<DecimalMark> Sheet::evident_mark(size_t column) const {
 }
 
 std::optional<DecimalMark> Sheet::mark_of(size_t column) const {
-  if (given_mark_) return given_mark_;
+  if (hints_.mark) return hints_.mark;
   if (const auto own = evident_mark(column)) return own;
   if (!common_mark_) {
     bool seen[2] = {};
     for (size_t other = 0; other < names_.size(); ++other) {
-      if (const auto mark = evident_mark(other)) seen[static_cast<size_t>(*mark)] = true;
+      const auto mark = evident_mark(other);
+      if (mark && is_used(other) && holds_only_numbers(other))
+        seen[static_cast<size_t>(*mark)] = true;
     }
-    common_mark_.emplace();
+    common_mark_.emplace(hints_.usual_mark);
     if (seen[0] != seen[1]) common_mark_ = seen[0] ? DecimalMark::point : DecimalMark::comma;
   }
   return *common_mark_;
@@ -165,7 +205,7 @@ std::vector<double> Sheet::numbers(size_t column) const {
     if (!value)
       throw bad_input(
           "{} has {} in {}, which is no number like the column's others; mend or empty that cell, "
-          "or train with --ignore_columns",
+          "or train with --ignore_columns, or for a target of classes with --num_classes=auto",
           place(row), quoted_cell(text), names_[column]);
     // Where commas part the cells, a point is a decimal one.
     const bool is_plain = file_.separator() == ',' && text.find(',') == std::string_view::npos;

@@ -10,9 +10,46 @@ namespace {
 
 namespace fs = std::filesystem;
 
+SheetHints hints_of(const DataRequest& request) {
+  SheetHints hints{request.table.decimal_mark, {}, request.table.ignored_columns};
+  const std::optional<TableSchema>& schema = request.model.preprocessing.table;
+  if (!schema) return hints;
+  hints.usual_mark = schema->decimal_mark;
+  hints.used_columns = {schema->target};
+  hints.categories = request.model.classes.names;
+  for (const TableColumn& column : schema->columns) {
+    hints.used_columns.push_back(column.name);
+    hints.categories.insert(hints.categories.end(), column.categories.begin(),
+                            column.categories.end());
+  }
+  return hints;
+}
+
+// A trained model has settled how its table is read.
+void require_same_reading(const TableSchema& schema, const DataRequest& request) {
+  const TableOptions& options = request.table;
+  if (options.target && plain_spelling(*options.target) != plain_spelling(schema.target))
+    throw bad_input("the checkpoint predicts {}; leave out --target, or train a new model",
+                    schema.target);
+  const DataSpec& model = request.model;
+  if (model.classifies() ? model.classes.names.empty()
+                         : !model.heads[0].scaling || options.classifies == true)
+    throw bad_input(
+        "the checkpoint has settled whether {} is a class or a number; leave out --num_classes, or "
+        "train a new model",
+        schema.target);
+  for (const TableColumn& column : schema.columns) {
+    if (std::ranges::count(options.ignored_columns, plain_spelling(column.name), plain_spelling) >
+        0)
+      throw bad_input(
+          "the checkpoint has learnt from {}; leave out --ignore_columns, or train a new model",
+          column.name);
+  }
+}
+
 Sheet open_sheet(const fs::path& path, const std::string& known_column, bool is_target,
                  const DataRequest& request, DataReport& report) {
-  Sheet sheet(path, known_column, request.table.decimal_mark, request.budget, report);
+  Sheet sheet(path, known_column, hints_of(request), request.budget, report);
   const size_t column = sheet.column_named(known_column);
   if (is_target) sheet.drop_rows_without(column, report);
   if (sheet.row_count() == 0)
@@ -34,9 +71,15 @@ void encode_column(const Sheet& sheet, const TableColumn& column, float* to, int
   const size_t index = sheet.column_named(column.name);
   if (column.categories.empty()) {
     const std::vector<double> values = sheet.numbers(index);
+    const double margin = (column.highest - column.lowest) / 2;
     for (size_t row = 0; row < values.size(); ++row) {
+      if (margin > 0 &&
+          (values[row] < column.lowest - margin || values[row] > column.highest + margin))
+        report.warn(fmt::format("{} is far outside the {:g} to {:g} of training", column.name,
+                                column.lowest, column.highest),
+                    sheet.place(row));
       if (std::isnan(values[row])) {
-        report.remark(fmt::format("a missing {} counts as the mean", column.name),
+        report.remark(fmt::format("a missing value of {} counts as the mean", column.name),
                       sheet.place(row));
       } else {
         to[row * stride] =
@@ -51,8 +94,9 @@ void encode_column(const Sheet& sheet, const TableColumn& column, float* to, int
     if (const auto place = places.find(plain_spelling(cell)); place != places.end()) {
       to[row * stride + place->second] = 1;
     } else if (!is_missing(cell)) {
-      report.remark(fmt::format("a {} that training has not seen counts as missing", column.name),
-                    fmt::format("{} on {}", cell, sheet.place(row)));
+      report.remark(
+          fmt::format("a value of {} that training has not seen counts as missing", column.name),
+          fmt::format("{} on {}", cell, sheet.place(row)));
     }
   }
 }
@@ -65,8 +109,9 @@ std::vector<double> targets_of(const Sheet& sheet, const DataSpec& model) {
   for (const std::string& name : classes_of_rows(sheet, column)) {
     const auto place = places.find(plain_spelling(name));
     if (place == places.end())
-      throw bad_input("{} has a {} that is none of the model's classes; mend or remove that row",
-                      sheet.place(labels.size()), sheet.names()[column]);
+      throw bad_input(
+          "{} has a value of {} that is none of the model's classes; mend or remove that row",
+          sheet.place(labels.size()), sheet.names()[column]);
     labels.push_back(static_cast<double>(place->second));
   }
   return labels;
@@ -101,9 +146,7 @@ DataOutline outline_of_tables(const std::vector<fs::path>& paths, const DataRequ
                               const TrainingRows& training_rows) {
   const std::optional<std::string>& target = request.table.target;
   if (const auto& schema = request.model.preprocessing.table) {
-    if (target && plain_spelling(*target) != plain_spelling(schema->target))
-      throw bad_input("the checkpoint predicts {}; leave out --target, or train a new model",
-                      schema->target);
+    require_same_reading(*schema, request);
     return {.kind = DataKind::table};
   }
   DataReport unheard;  // reading the rows will tell of them

@@ -16,6 +16,8 @@ bool is_model_folder(const std::filesystem::path& path);
 
 // With its preprocessing and the names of its classes. Throws for what is not supported.
 ModelSpec read_model_folder(const std::filesystem::path& folder);
+// timm saves no names with a model of ImageNet's 1,000 classes. Empty for any other model.
+std::vector<std::string> presumed_class_names(const Model& model);
 // Throws if they are missing.
 std::filesystem::path weights_in_folder(const std::filesystem::path& folder);
 

@@ -31,7 +31,9 @@ ModelSpec timm_network(const ConfigFile& config, const ZooOptions& options) {
 
   const ConfigFile arguments = config.section("model_args");
   for (const auto& [key, value] : arguments.json().items()) {
-    if (key != "img_size" && key != "in_chans" && key != "num_classes" && !key.ends_with("_rate"))
+    constexpr std::string_view kRead[] = {"img_size", "in_chans", "num_classes", "drop_rate",
+                                          "drop_path_rate"};
+    if (std::ranges::count(kRead, key) == 0 && !(key.ends_with("_rate") && value == 0))
       arguments.refuse(key.c_str(), "no such change to an architecture");
   }
   // Older files have no such section.

@@ -1,4 +1,5 @@
 // What a model's folder says beside its network: how photos are prepared, and the classes.
+#include "core/names.h"
 #include "runtime/files/escaping.h"
 #include "runtime/files/text.h"
 #include "runtime/training/hub/model_folder.h"
@@ -43,6 +44,12 @@ void read_timm_preprocessing(const ConfigFile& config, Preprocessing& preprocess
 // The defaults are those of ViTImageProcessor.
 void read_vit_preprocessing(const ConfigFile& config, ImageSize size,
                             Preprocessing& preprocessing) {
+  for (const char* key : {"image_processor_type", "feature_extractor_type"}) {
+    const std::string type = config.text(key, "ViT");
+    if (!type.starts_with("ViT") && !type.starts_with("DeiT"))
+      config.refuse(key, "those of ViT and DeiT");
+  }
+  config.require_usual("do_resize", true);
   const auto is_models = [&](const SortedJson& given) {
     return given.is_null() || (size.height == size.width && given == size.height) ||
            given == SortedJson::array({size.height, size.width}) ||
@@ -115,6 +122,14 @@ ModelSpec read_model_folder(const fs::path& folder) {
   if (options.classes > 1)
     spec.recipe.classes.names = class_names_in(config, options.classes.value());
   return spec;
+}
+
+std::vector<std::string> presumed_class_names(const Model& model) {
+  const std::vector<std::string_view> names = split(
+#include "imagenet_classes.inc"
+      , ';');
+  if (!model.name.starts_with("timm/") || model.output_width(0) != std::ssize(names)) return {};
+  return {names.begin(), names.end()};
 }
 
 fs::path weights_in_folder(const fs::path& folder) {
