@@ -28,6 +28,7 @@ add_library(enginebench_cpu STATIC
   ops/operand.cpp
   ops/patch_grid.cpp
   ops/pointwise_conv_weights.cpp
+  ops/pointwise_gradients.cpp
   ops/pooling.cpp
   ops/shared_stages.cpp
   ops/update.cpp

@@ -21,6 +21,9 @@ struct Range {
 // Writes up to kPiece of a tensor's elements.
 using ComputePiece = std::function<void(Range elements, float* to)>;
 
+// Each task shows its elements in order.
+using WatchElements = std::function<void(Range elements, int64_t task)>;
+
 // Memory whose address is known only once the program is bound to its arenas.
 struct Buffer {
   enum class Home { workspace, executable, state, view, overwritten_input, alias, on_demand };
@@ -35,6 +38,10 @@ struct Buffer {
   // A tensor on demand has no place. Its readers compute it from these.
   ComputePiece compute = {};
   std::vector<Buffer*> sources = {};
+  // A node that writes it a range of pixels at a time gives its count of tasks. A later node may
+  // then ask to be shown each range, while that is in the cache.
+  int64_t writing_tasks = 0;
+  WatchElements watch = {};
   bool has_views = false;
   int64_t pixel_stride = 0;
   bool is_constant = false;
@@ -45,6 +52,9 @@ struct Buffer {
   // The buffer whose place this one lies in.
   Buffer& owner() { return parent != nullptr ? parent->owner() : *this; }
   std::byte* address() const { return parent != nullptr ? parent->address() + offset : data; }
+  void show_pixels(Range pixels, int64_t task) const {
+    if (watch) watch({pixels.first * pixel_stride, pixels.count * pixel_stride}, task);
+  }
   float* pixel(int64_t index) const { return floats() + index * pixel_stride; }
   template <typename T>
   T* as() const {

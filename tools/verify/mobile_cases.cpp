@@ -66,7 +66,8 @@ void stochastic_depth(Maker& m) {
 void inverted_residual(Maker& m) {
   const Function activation = m.index_bit(2) ? "silu" : m.index_bit(3) ? "relu" : "hard_swish";
   const int64_t inner = m.one_of({8, 21, 40});
-  const Value x = m.input({m.between(2, 3), m.between(5, 14), m.between(5, 19), m.one_of({3, 8})});
+  const Value x = m.input({m.between(2, 3), m.between(5, 14) + (m.index % 4 < 2 ? 14 : 0),
+                           m.between(5, 19) + (m.index % 3 == 0 ? 10 : 0), m.one_of({3, 8})});
   const auto conv = [&](const char* name, Value from, int64_t filters, const WindowAxis& axis,
                         int64_t groups, bool bias) {
     return conv2d(m.graph, name, from, filters, {axis, axis}, Activation::none, {bias}, groups);

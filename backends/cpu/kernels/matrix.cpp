@@ -70,10 +70,14 @@ void transpose(const float* x, int64_t x_stride, float* y, int64_t y_stride, int
 
 void copy(const float* x, int64_t x_stride, float* y, int64_t y_stride, int64_t rows,
           int64_t columns) {
+  constexpr int64_t kRowsAhead =
+      16;  // short rows with gaps are too little for the hardware to follow
   for (int64_t row = 0; row < rows; ++row, x += x_stride, y += y_stride) {
     int64_t column = 0;
-    for (; column + kLanes <= columns; column += kLanes)
+    for (; column + kLanes <= columns; column += kLanes) {
+      __builtin_prefetch(x + column + kRowsAhead * x_stride, 0, 2);
       store(y + column, load<Floats>(x + column));
+    }
     for (; column < columns; ++column) y[column] = x[column];
   }
 }

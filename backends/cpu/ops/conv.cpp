@@ -2,6 +2,7 @@
 
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/winograd_plan.h"
+#include "core/graph/op_traits.h"
 
 namespace enginebench::cpu {
 namespace {
@@ -60,6 +61,14 @@ bool ConvShape::takes_inputs_on_demand(const CpuOptions& options) const {
   constexpr int64_t kMostWeights = 100'000;
   return is_depthwise() || (window == Window{} && groups == 1 && weight_count() <= kMostWeights &&
                             options.conv_kernels != ConvKernels::onednn);
+}
+
+std::optional<NodeLowering> take_weight_gradient(const ConvShape& shape, NodeLowering& node) {
+  const Node& own = node.node();
+  return node.take_next([&](const Node& next) {
+    return is_one_of<op::ConvGradWeights>(next.op) && next.inputs[1] == own.inputs[0] &&
+           !own.makes(next.inputs[0]) && ConvShape::of(node.graph(), next) == shape;
+  });
 }
 
 void lower(const op::Conv& op, NodeLowering& node) {

@@ -20,11 +20,16 @@ struct ConvShape {
   // Whether x and dy may be computed on demand.
   bool takes_inputs_on_demand(const CpuOptions& options) const;
 
+  bool operator==(const ConvShape&) const = default;
+
   Shape x;
   Shape y;
   Window window;
   int64_t groups = 1;
 };
+
+// For an input gradient: the next node, if that is the same convolution's weight gradient.
+std::optional<NodeLowering> take_weight_gradient(const ConvShape& shape, NodeLowering& node);
 
 void lower_depthwise(const op::Conv& op, const ConvShape& shape, NodeLowering& node);
 void lower_depthwise(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
@@ -33,6 +38,10 @@ void lower_depthwise(const op::ConvGradWeights& op, const ConvShape& shape, Node
 void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
 void lower_direct(const op::ConvGradWeights& op, const ConvShape& shape, NodeLowering& node);
+
+// Both gradients of a small 1x1 convolution in one pass. Adds nothing and returns false for any
+// other.
+bool lower_both_gradients(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node);
 
 struct PointwiseGradients {
   const Buffer* weights;

@@ -16,11 +16,17 @@ Epilogue for_block(Epilogue whole, const float* c, Range block, int64_t depth) {
   return block.end() == depth ? whole : Epilogue{whole.addend};
 }
 
-// Multiplies the first input by what panel_of(task, columns, depth) gives: that part of B, and the
-// distance between its rows.
-template <typename PanelOf>
+// Some of the depth of a panel of B.
+struct PanelPart {
+  const float* data;
+  int64_t stride;
+  Upcoming next = {};  // the part that follows in memory, if it does
+};
+
+// Multiplies the first input by what part_of(task, columns, depth) gives.
+template <typename PartOf>
 void add_dense_stages(NodeLowering& node, const DenseGrid& grid, Blocks depths,
-                      const op::Epilogue& parts, PanelOf panel_of) {
+                      const op::Epilogue& parts, PartOf part_of) {
   overwrite_addend(node, parts);
   const Kernels* kernels = node.kernels();
   const Buffer* a = node.in(0);
@@ -31,7 +37,7 @@ void add_dense_stages(NodeLowering& node, const DenseGrid& grid, Blocks depths,
     const Range columns = grid.columns_of(task);
     for (int64_t block = 0; block < depths.count(); ++block) {
       const Range depth = depths[block];
-      const std::pair<const float*, int64_t> b = panel_of(task, columns, depth);
+      const PanelPart b = part_of(task, columns, depth);
       grid.for_each_band(
           grid.rows_of(task), RowTiles::kMostRows, [&](Range rows, const RowTiles& tiles) {
             const int64_t corner = rows.first * grid.panels.columns + columns.first;
@@ -40,12 +46,13 @@ void add_dense_stages(NodeLowering& node, const DenseGrid& grid, Blocks depths,
                 *kernels,
                 {.a = a->floats() + rows.first * depths.total + depth.first,
                  .a_row_stride = depths.total,
-                 .b = b.first,
-                 .b_stride = b.second,
+                 .b = b.data,
+                 .b_stride = b.stride,
                  .c = c,
                  .c_stride = grid.panels.columns,
                  .columns = columns.count,
-                 .epilogue = for_block(epilogue.at(corner, columns.first), c, depth, depths.total)},
+                 .epilogue = for_block(epilogue.at(corner, columns.first), c, depth, depths.total),
+                 .upcoming = b.next},
                 depth.count);
           });
     }
@@ -53,43 +60,70 @@ void add_dense_stages(NodeLowering& node, const DenseGrid& grid, Blocks depths,
   if (parts.dropout) add_dropout_stage(node, *parts.dropout, result);
 }
 
-}  // namespace
-
-void lower(const op::Dense& op, NodeLowering& node) {
-  const int64_t inputs = node.in_shape(1)[1];
-  const DenseGrid grid(node, pixel_count(node.out_shape(0)), node.in_shape(1)[0],
-                       RowTiles::kMostRows);
-  add_dense_stages(node, grid, Blocks::split(inputs, ceil_div(inputs, kMostDepth)), op.epilogue,
-                   [=, weights = node.in(1)](const Task&, Range columns, Range depth) {
-                     return std::pair(
-                         weights->floats() + columns.first * inputs + depth.first * columns.count,
-                         columns.count);
+// For a B that lies in panels. A task fetches the next part if it is the last to need its own.
+void multiply_by_panels(NodeLowering& node, const Buffer* b, int64_t depth,
+                        const op::Epilogue& parts) {
+  const int64_t rows = element_count(node.in_shape(0)) / depth;
+  const DenseGrid grid(node, rows, element_count(node.out_shape(0)) / rows, RowTiles::kMostRows);
+  add_dense_stages(node, grid, Blocks::split(depth, ceil_div(depth, kMostDepth)), parts,
+                   [=](const Task& task, Range columns, Range some) {
+                     const float* data =
+                         b->floats() + columns.first * depth + some.first * columns.count;
+                     const int64_t size = some.count * columns.count;
+                     const bool is_last = grid.shares_rows || grid.rows_of(task).end() == rows;
+                     return PanelPart{data, columns.count, {data + size, is_last ? size : 0}};
                    });
 }
 
-// Each task transposes the weights that it needs into its thread's scratch, which takes many rows
-// to repay. With few rows, a small block is still in the L1 cache when it is used.
+// Writes those input columns of the weights, for that range of outputs, as rows `stride` apart.
+void transpose_weights(const Kernels& kernels, const float* weights, const Panels& stored,
+                       int64_t inputs, Range columns, Range outputs, float* to, int64_t stride) {
+  for (int64_t first = outputs.first; first < outputs.end(); first += stored.tile.columns) {
+    const int64_t width = stored.width(first / stored.tile.columns);
+    kernels.matrix.transpose(weights + first * inputs + columns.first * width, width,
+                             to + (first - outputs.first) * stride, stride, columns.count, width);
+  }
+}
+
+}  // namespace
+
+void lower(const op::Dense& op, NodeLowering& node) {
+  multiply_by_panels(node, node.in(1), node.in_shape(1)[1], op.epilogue);
+}
+
+// The weights have to be transposed. For many rows that is done once, if the cache can hold them.
+// Otherwise each task does it for its own panel, into its thread's scratch.
 void lower(const op::DenseGradInput& op, NodeLowering& node) {
+  constexpr int64_t kMostSharedWeights = int64_t{1} << 22;
+  const int64_t rows = pixel_count(node.in_shape(0));
   const int64_t outputs = node.in_shape(1)[0];
   const int64_t inputs = node.in_shape(1)[1];
-  const DenseGrid grid(node, pixel_count(node.in_shape(0)), inputs, 4 * RowTiles::kMostRows);
-  const Panels stored(*node.kernels(), outputs);
+  const Kernels* kernels = node.kernels();
+  const Buffer* weights = node.in(1);
+  const Panels stored(*kernels, outputs);
+  const DenseGrid grid(node, rows, inputs, 4 * RowTiles::kMostRows);
+
+  if (rows > 4 * RowTiles::kMostRows && inputs * outputs <= kMostSharedWeights) {
+    const Buffer* transposed = node.scratch(inputs * outputs);
+    node.add_stage(grid.panels.count(), Work::elements(inputs * outputs), [=](const Task& task) {
+      const Range columns{grid.panels.first(task.index), grid.panels.width(task.index)};
+      transpose_weights(*kernels, weights->floats(), stored, inputs, columns, {0, outputs},
+                        transposed->floats() + columns.first * outputs, columns.count);
+    });
+    return multiply_by_panels(node, transposed, outputs, op.epilogue);
+  }
+
+  // With few rows, a small block is still in the L1 cache when it is used.
   const int64_t most_depth = grid.rows.size > 128 ? kMostDepth : kMostDepth / 4;
   const Blocks depths = Blocks::split(outputs, ceil_div(outputs, most_depth), stored.tile.columns);
   const int64_t stride = grid.panels.tile.columns;
   const ThreadScratch scratch = node.thread_scratch(depths[0].count * stride);
-  add_dense_stages(
-      node, grid, depths, op.epilogue,
-      [=, kernels = node.kernels(), weights = node.in(1)](const Task& task, Range columns,
-                                                          Range depth) {
-        for (int64_t first = depth.first; first < depth.end(); first += stored.tile.columns) {
-          const int64_t width = stored.width(first / stored.tile.columns);
-          kernels->matrix.transpose(weights->floats() + first * inputs + columns.first * width,
-                                    width, scratch.of(task) + (first - depth.first) * stride,
-                                    stride, columns.count, width);
-        }
-        return std::pair(scratch.of(task), stride);
-      });
+  add_dense_stages(node, grid, depths, op.epilogue,
+                   [=](const Task& task, Range columns, Range depth) {
+                     transpose_weights(*kernels, weights->floats(), stored, inputs, columns, depth,
+                                       scratch.of(task), stride);
+                     return PanelPart{scratch.of(task), stride};
+                   });
 }
 
 }  // namespace enginebench::cpu

@@ -74,6 +74,7 @@ class DepthwisePlan {
   }
 
   int64_t rows() const { return result_[0] * result_[1]; }
+  int64_t phases() const { return phases_; }
   int64_t row_pixels() const { return result_[2]; }
   int64_t ring_floats() const { return slots_ * slot_floats(); }
   int64_t bytes() const { return std::ssize(lines_) * int64_t{sizeof(TapLine)}; }
@@ -150,7 +151,7 @@ class DepthwisePlan {
 // One walk makes the result of `convolution`, the weight gradient of `weights`, or both.
 void add_depthwise_stages(const ConvShape& shape, bool is_forward, NodeLowering* convolution,
                           const op::Epilogue& parts, NodeLowering* weights) {
-  constexpr int64_t kMostSummedPixels = 16384;
+  constexpr int64_t kMostSummedPixels = 4096;
   NodeLowering& node = convolution != nullptr ? *convolution : *weights;
   node.name_kernel("depthwise:" + std::string(name_of(node.target().isa)));
   const auto plan = std::make_shared<const DepthwisePlan>(shape, is_forward);
@@ -185,12 +186,15 @@ void add_depthwise_stages(const ConvShape& shape, bool is_forward, NodeLowering*
                    kernels->depthwise.convolve(job, kernel->floats(),
                                                epilogue.at(pixel * channels, 0),
                                                result->pixel(pixel));
+                 if (result != nullptr && phase + 1 == plan->phases())
+                   result->show_pixels({row * width, width}, task.index);
                  if (own_sums == nullptr) return;
                  if (phase == 0)
                    x_row = x.read({pixel * channels, width * channels}, room.of(task));
                  kernels->depthwise.correlate(job, x_row + phase * channels, own_sums);
                });
   });
+  if (result != nullptr && !parts.dropout) node.offer_pixels(bands.count());
   if (parts.dropout) add_dropout_stage(node, *parts.dropout, result);
   if (weights != nullptr) add_reduction_stage(*weights, sums, 0, sums_size, bands.count(), 0);
 }
@@ -203,13 +207,7 @@ void lower_depthwise(const op::Conv& op, const ConvShape& shape, NodeLowering& n
 
 // The weight gradient needs the same rows of dy.
 void lower_depthwise(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node) {
-  const Node& own = node.node();
-  std::optional<NodeLowering> weights = node.take_next([&](const Node& next) {
-    const auto* gradient = std::get_if<op::ConvGradWeights>(&next.op);
-    return gradient != nullptr && next.inputs[1] == own.inputs[0] && !own.makes(next.inputs[0]) &&
-           gradient->window == op.window && gradient->groups == op.groups &&
-           node.graph().shape(next.inputs[0]) == op.input_shape;
-  });
+  std::optional<NodeLowering> weights = take_weight_gradient(shape, node);
   add_depthwise_stages(shape, false, &node, op.epilogue, weights ? &*weights : nullptr);
 }
 

@@ -119,6 +119,8 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
   node.count_table_bytes(plan->bytes());
   const Blocks shares = Blocks::split(panels.total(), node.wanted_tasks() / plan->tasks());
   const bool drops_in_cache = gather.epilogue.dropout && shares.count() == 1;
+  const bool offers = !gather.epilogue.dropout && shares.count() == 1;
+  if (offers) node.offer_pixels(plan->tasks());
 
   // A chunk of tiles meets all panels. Meanwhile the next panel is fetched if the weights are
   // many, or else the next chunk's pixels if they lie in order.
@@ -175,7 +177,11 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
                              ? Upcoming{packed->floats() + next_panel * panel_size, panel_size}
                              : lookahead.next()});
       }
+      if (offers && fetches_pixels)
+        result->show_pixels({start / channels + first_pixel, end_pixel - first_pixel}, task.index);
     }
+    if (offers && !fetches_pixels)
+      result->show_pixels({start / channels + part.pixels.first, part.pixels.count}, task.index);
     if (drops_in_cache) {
       const Range written{start + part.pixels.first * channels, part.pixels.count * channels};
       DropoutPass{kernels, *gather.epilogue.dropout, result_size}(
@@ -199,6 +205,7 @@ void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node
 
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node) {
   overwrite_addend(node, op.epilogue);
+  if (lower_both_gradients(op, shape, node)) return;
   lower_gather({.height = GatherAxis::backward(op.window.height, shape.x[1]),
                 .width = GatherAxis::backward(op.window.width, shape.x[2]),
                 .transposes_weights = true,

@@ -1,5 +1,7 @@
 #include "backends/cpu/ops/node_lowering.h"
 
+#include <set>
+
 #include "core/graph/cost.h"
 
 namespace enginebench::cpu {
@@ -7,6 +9,14 @@ namespace {
 
 bool is_whole(const Buffer& buffer) {
   return buffer.home == Buffer::Home::workspace && !buffer.has_views;
+}
+
+// Every buffer is the program's, and const only to the lowerings.
+Buffer& own(const Buffer* buffer) { return const_cast<Buffer&>(*buffer); }
+
+void add_stored(const Buffer& buffer, std::set<const Buffer*>& stored) {
+  if (!buffer.is_on_demand()) stored.insert(&buffer);
+  for (const Buffer* source : buffer.sources) add_stored(*source, stored);
 }
 
 void keep_until(Buffer& buffer, int64_t step) {
@@ -77,11 +87,39 @@ void NodeLowering::compute_on_demand(size_t output, const std::vector<const Buff
   Buffer& result = program_.buffers[node_.outputs[output]];
   result.compute = compute;
   for (const Buffer* each : reads) {
-    // They are the program's own, and const only to the lowerings.
-    if (each != nullptr) result.sources.push_back(const_cast<Buffer*>(each));
+    if (each != nullptr) result.sources.push_back(&own(each));
   }
   keep_until(result, result.block.last_step);
   if (node_.outputs.size() == 1) name_kernel("on demand");
+}
+
+void NodeLowering::offer_pixels(int64_t tasks) {
+  Buffer& result = program_.buffers[node_.outputs[0]];
+  if (!result.is_view()) result.writing_tasks = tasks;
+}
+
+const Buffer* NodeLowering::watchable_source() const {
+  std::set<const Buffer*> stored;
+  for (const Value input : node_.inputs) add_stored(program_.buffers[input], stored);
+  const auto step_of = [](const Buffer* buffer) { return buffer->block.first_step; };
+  const Buffer* last = std::ranges::max(stored, {}, step_of);
+  // A concat's output starts with its first part, and is ready only later.
+  const bool is_sure = std::ranges::count(stored, step_of(last), step_of) == 1 &&
+                       std::ranges::none_of(stored, &Buffer::has_views);
+  return is_sure && last->writing_tasks > 0 && !last->watch &&
+                 last->block.bytes == in(0)->block.bytes
+             ? last
+             : nullptr;
+}
+
+void NodeLowering::watch(const Buffer* source, const WatchElements& pass) {
+  own(source).watch = pass;
+  const int64_t step = source->block.first_step;
+  for (size_t i = first_scratch_; i < program_.buffers.size(); ++i)
+    program_.buffers[i].block.first_step = step;
+  std::vector<Stage>& stages = program_.stages;
+  std::rotate(std::ranges::find(stages, static_cast<size_t>(step), &Stage::node),
+              std::ranges::find(stages, index_, &Stage::node), stages.end());
 }
 
 std::optional<NodeLowering> NodeLowering::take_next(const std::function<bool(const Node&)>& suits) {

@@ -50,7 +50,8 @@ class NodeLowering {
         index_(node),
         node_(graph.nodes()[node]),
         target_(target),
-        program_(program) {}
+        program_(program),
+        first_scratch_(program.buffers.size()) {}
 
   const Graph& graph() const { return graph_; }
   const Node& node() const { return node_; }
@@ -80,6 +81,13 @@ class NodeLowering {
   // none.
   void compute_on_demand(size_t output, const std::vector<const Buffer*>& reads,
                          const ComputePiece& compute);
+  // Promises that each of that many tasks will call show_pixels on what it writes of the output.
+  void offer_pixels(int64_t tasks);
+  // The tensor that is the last to be ready of all that this node reads, if its pixels are on offer
+  // and it has the size of the first input. A pass over the inputs can then watch it being written.
+  const Buffer* watchable_source() const;
+  // Also moves the stages and the scratch that this node has so far before the source's node.
+  void watch(const Buffer* source, const WatchElements& pass);
   // The next node, if it suits. This node's stages must then do its work too.
   std::optional<NodeLowering> take_next(const std::function<bool(const Node&)>& suits);
 
@@ -120,6 +128,7 @@ class NodeLowering {
   const Node& node_;
   const Target& target_;
   Program& program_;
+  size_t first_scratch_;
 };
 
 }  // namespace enginebench::cpu
