@@ -21,8 +21,12 @@ Graph with_recomputation(Graph graph, const Target& target) {
     });
     if (reader == nodes.end() ||
         !is_one_of<op::ConvGradWeights, op::DenseGradWeights>(reader->op) ||
-        reader->inputs[0] != kept || reads_on_demand(graph, *reader, 0, target))
+        reader->inputs[0] != kept)
       continue;
+    const auto needs_it_stored = [&](const Node& node) {
+      return node.reads(kept) && !reads_on_demand(graph, node, 0, target);
+    };
+    if (std::none_of(nodes.begin() + index, reader + 1, needs_it_stored)) continue;
 
     const auto is_at_hand = [&](Value input) {
       if (graph.variable(input) != nullptr) {

@@ -31,15 +31,20 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   using T = typename Math::Real;
   using V = Operands<T>;
   struct Parts {
-    static ENGINEBENCH_DEVICE T clamp(T x, T most) { return x < 0 ? 0 : x > most ? most : x; }
+    static ENGINEBENCH_DEVICE T at_most(T x, T most) { return x > most ? most : x; }
+    static ENGINEBENCH_DEVICE T clamp(T x, T most) { return at_most(x < 0 ? 0 : x, most); }
     static ENGINEBENCH_DEVICE T ramp(T x) { return clamp(x * T(1 / 6.0) + T(0.5), 1); }
     // Of x * sigmoid(u), given x times the slope of u.
     static ENGINEBENCH_DEVICE T swish_slope(T u, T x_du) {
       const T s = Math::sigmoid(u);
       return s + x_du * s * (1 - s);
     }
-    static ENGINEBENCH_DEVICE T normal_cdf(T x) { return Math::erfc(x * T(-0.70710678119)) / 2; }
-    static ENGINEBENCH_DEVICE T normal_pdf(T x) { return Math::exp(-x * x / 2) * T(0.3989422804); }
+    // With one argument, the two can share their exponential.
+    static ENGINEBENCH_DEVICE T argument(T x) { return x * T(-0.70710678119); }
+    static ENGINEBENCH_DEVICE T normal_cdf(T x) { return Math::erfc(argument(x)) / 2; }
+    static ENGINEBENCH_DEVICE T normal_pdf(T x) {
+      return Math::exp(-argument(x) * argument(x)) * T(0.3989422804);
+    }
     // With a weight of 1, twice the argument of the tanh in GELU's approximation.
     static ENGINEBENCH_DEVICE T cubic(T x, T weight) {
       return T(1.5957691216) * x * (1 + weight * T(0.044715) * x * x);

@@ -170,6 +170,28 @@ TEST(OnDemand, TheSuiteCoversEachReaderThatTheModelsHave) {
   }
 }
 
+TEST(SharedPasses, ArePartOfTheSuite) {
+  const Target target({});
+  std::set<std::string> watched;
+  std::set<std::string> with_both_gradients;
+  for (const Case& test : operation_cases(1)) {
+    const Graph graph = with_recomputation(fuse(test.graph, *make_cpu_backend({})), target);
+    const Program program = lower(graph, target);
+    for (size_t index = 0; index < graph.nodes().size(); ++index) {
+      const Node& node = graph.nodes()[index];
+      const std::string& kernel = program.timings[index].kernel;
+      if (!node.outputs.empty() && program.buffers[node.outputs[0]].watch)
+        watched.insert(describe(node.op) + " " + kernel.substr(0, kernel.find(':')));
+      if (kernel == "with the one before")
+        with_both_gradients.insert(program.timings[index - 1].kernel);
+    }
+  }
+  EXPECT_THAT(watched,
+              testing::IsSupersetOf({"conv direct", "conv depthwise", "conv_grad_input direct",
+                                     "conv_grad_input depthwise"}));
+  EXPECT_EQ(with_both_gradients.size(), 2U);
+}
+
 TEST(OnDemand, LeavesADepthwiseNetworkLittleMoreThanItsConvolutionsOutputs) {
   for (const char* model : {"mobilenet_v3_large", "efficientnet_b0"}) {
     const Graph graph = training_step(model, 16);

@@ -19,7 +19,9 @@ check_lint() {
   build "$root/build" enginebench -DENGINEBENCH_TESTS=ON
   tools/scripts/lint.sh --thorough
 }
-check_pytorch() { tools/peers/run.sh agreement; }
+check_pytorch() {
+  tools/peers/run.sh agreement && tools/peers/run.sh library_agreement && tools/peers/run.sh pretrained
+}
 check_other_versions() { tools/scripts/other_versions.sh; }
 check_arm() { tools/scripts/arm_check.sh; }
 check_fuzz() { tools/scripts/fuzz.sh --seconds=60; }

@@ -144,7 +144,7 @@ void smoothed_cross_entropy(Maker& m) {
 // A whole step of a language model with tied weights. The index's bits choose dropout, and a
 // clipped gradient.
 void transformer_step(Maker& m) {
-  const Shape shape{m.batch(3), m.between(3, 20)};
+  const Shape shape = m.index == 2 ? Shape{9, 17} : Shape{m.batch(3), m.between(3, 20)};
   const int64_t width = m.one_of({16, 24});
   const float rate = m.index_bit(0) ? 0.25F : 0;
   m.made.classes = m.one_of({19, 70});

@@ -45,7 +45,7 @@ struct SimdMath {
     const float series =
         (((1.061405429F * t - 1.453152027F) * t + 1.421413741F) * t - 0.284496736F) * t +
         0.254829592F;
-    const float tail = series * t * bounded_exp(-x * x);
+    const float tail = series * t * exp(-x * x);
     return x < 0 ? 2 - tail : tail;
   }
   INLINE static float sqrt(float x) { return __builtin_sqrtf(x); }
@@ -70,7 +70,8 @@ INLINE inline float at(Compute compute, const Operands<const float*>& from, int6
 #pragma omp simd
       for (int i = 0; i < kStretch; ++i) y[first + i] = at(compute, from, first + i, constant);
     }
-    for (; first < count; ++first) y[first] = at(compute, from, first, constant);
+#pragma omp simd if (false)  // vectors for so few would double the code
+    for (int64_t i = first; i < count; ++i) y[i] = at(compute, from, i, constant);
   });
 }
 

@@ -40,14 +40,6 @@ struct AttentionLayout {
   }
   MatrixAt<float> of(Part part, int64_t head) const { return of(operands[part], head, part); }
 
-  // A head's rows are too short and far apart for the hardware to see them coming.
-  void fetch(MatrixAt<float> matrix, int64_t rows) const {
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < width; column += kLineFloats)
-        __builtin_prefetch(matrix.from_row(row).data + column, 0, 2);
-    }
-  }
-
   int64_t keys_seen(Range block) const { return op.causal ? block.end() : keys; }
 
   op::Attention op;
@@ -101,7 +93,6 @@ class HeadWork {
   MatrixAt<float> by_column(Part part) {
     const MatrixAt<float> from = at_.of(part, head_);
     const MatrixAt<float> copy = take(at_.width, at_.score_stride);
-    at_.fetch(from, at_.keys);
     at_.kernels->matrix.transpose(from.data, from.row_stride, copy.data, copy.row_stride, at_.keys,
                                   at_.width);
     for (int64_t row = 0; row < at_.width; ++row)
@@ -162,8 +153,6 @@ void lower(const op::Attention& op, NodeLowering& node) {
     const MatrixAt<float> scores = work.take(at.blocks.size, at.score_stride);
     for (int64_t index = task.index % shares; index < at.blocks.count(); index += shares) {
       const Range block = at.blocks[index];
-      for (const MatrixAt<float> matrix : {at.of(kQueries, head), at.of(y, head)})
-        at.fetch(matrix.from_row(block.first), block.count);
       work.score(block, scores, [&](int64_t query, const ScoreRow& row) {
         log_sums->pixel(head)[query] = at.kernels->attention.to_probabilities(row);
         work.drop_out(query, row.scores, row.count);
@@ -198,8 +187,6 @@ void lower(const op::AttentionGrad& op, NodeLowering& node) {
     // The last block sees every key, so it starts their sums.
     for (int64_t index = at.blocks.count() - 1; index >= 0; --index) {
       const Range block = at.blocks[index];
-      for (const Buffer* tensor : {dy, at.operands[kQueries], y, gradients[kQueries]})
-        at.fetch(at.of(tensor, head).from_row(block.first), block.count);
       const MatrixAt<float> given = at.of(dy, head).from_row(block.first);
       multiply_small(kernels, given, values, slopes, {block.count, at.width, work.columns(block)});
       work.score(block, scores, [&](int64_t query, const ScoreRow& row) {
@@ -220,10 +207,8 @@ void lower(const op::AttentionGrad& op, NodeLowering& node) {
       multiply_small(kernels, scores.transposed(), given, of_values, {seen, block.count, at.width},
                      adds);
     }
-    for (const Part part : {kKeys, kValues}) {
-      at.fetch(at.of(gradients[part], head, part), at.keys);
-      work.copy_rows(part == kKeys ? of_keys : of_values, at.of(gradients[part], head, part));
-    }
+    work.copy_rows(of_keys, at.of(gradients[kKeys], head, kKeys));
+    work.copy_rows(of_values, at.of(gradients[kValues], head, kValues));
   });
 }
 

@@ -4,6 +4,7 @@
 #include "backends/cpu/ops/conv.h"
 #include "backends/cpu/ops/dense_grid.h"
 #include "backends/cpu/ops/lowerings.h"
+#include "backends/cpu/ops/operand.h"
 #include "backends/cpu/ops/update.h"
 
 namespace enginebench::cpu {
@@ -16,16 +17,25 @@ constexpr int64_t kMostUntransposedRows = 128;
 
 const Buffer* add_transposing_stage(NodeLowering& node, int64_t rows, int64_t columns,
                                     int64_t stride) {
-  const Buffer* x = node.in(0);
+  const Operand x(node, 0);
+  const ThreadScratch room = node.thread_scratch(x.lies_in_a_row() ? 0 : kLineFloats * columns);
   const Buffer* transposed = node.scratch(columns * stride);
-  node.add_range_stage(ceil_div(rows, kLineFloats), kLineFloats * columns,
-                       [=, kernels = node.kernels()](Range lines, const Task&) {
-                         const int64_t first = lines.first * kLineFloats;
-                         kernels->matrix.transpose(
-                             x->floats() + first * columns, columns, transposed->floats() + first,
-                             stride, std::min(lines.count * kLineFloats, rows - first), columns);
+  const Blocks lines{rows, kLineFloats};
+  node.add_range_stage(lines.count(), kLineFloats * columns,
+                       [=, kernels = node.kernels()](Range range, const Task& task) {
+                         for (int64_t line = range.first; line < range.end(); ++line) {
+                           const auto [first, count] = lines[line];
+                           kernels->matrix.transpose(
+                               x.read({first * columns, count * columns}, room.of(task)), columns,
+                               transposed->floats() + first, stride, count, columns);
+                         }
                        });
   return transposed;
+}
+
+ConvShape as_convolution(const Shape& x, const Shape& dy) {
+  const int64_t rows = pixel_count(dy);
+  return {{rows, 1, 1, element_count(x) / rows}, {rows, 1, 1, dy.back()}, {}};
 }
 
 // With more rows than can be packed, it is that of a 1x1 convolution.
@@ -37,6 +47,11 @@ void lower_in_slices(const op::DenseGradWeights& op, const ConvShape& shape, Nod
 
 }  // namespace
 
+bool takes_x_on_demand(const Shape& x, const Shape& dy, const CpuOptions& options) {
+  return pixel_count(dy) > kMostPackedRows ? as_convolution(x, dy).takes_inputs_on_demand(options)
+                                           : pixel_count(dy) > kMostUntransposedRows;
+}
+
 // With a fused update, a band of the gradient exists only in its thread's scratch. The weights and
 // their slots are fetched while it is summed.
 void lower(const op::DenseGradWeights& op, NodeLowering& node) {
@@ -47,7 +62,7 @@ void lower(const op::DenseGradWeights& op, NodeLowering& node) {
   const int64_t inputs = element_count(node.in_shape(0)) / batch;
   node.name_kernel("gemm:" + std::string(name_of(node.target().isa)));
   if (batch > kMostPackedRows)
-    return lower_in_slices(op, {{batch, 1, 1, inputs}, {batch, 1, 1, outputs}, {}}, node);
+    return lower_in_slices(op, as_convolution(node.in_shape(0), node.in_shape(1)), node);
 
   DenseGrid grid(node, inputs, outputs, 16 * kBandRows);
   grid.shares_rows = false;

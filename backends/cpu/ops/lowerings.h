@@ -19,6 +19,7 @@ void lower(const op::DenseGradInput& op, NodeLowering& node);
 
 // dense_weights.cpp
 void lower(const op::DenseGradWeights& op, NodeLowering& node);
+bool takes_x_on_demand(const Shape& x, const Shape& dy, const CpuOptions& options);
 
 // conv.cpp
 void lower(const op::Conv& op, NodeLowering& node);
