@@ -7,6 +7,10 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
 
 run_by() { awk -v who="^($1)$" '$1 ~ who { print $2 }' "$root/tests/long_tests.txt" | paste -sd '|'; }
+if grep -n '(' "$root/tests/long_tests.txt" >&2; then
+  echo "tests/long_tests.txt has parentheses; give each alternative a line of its own" >&2
+  exit 2
+fi
 case " $* " in
   " --long "*) build_and_test "$root/build" -R "$(run_by ci)" "${@:2}" ;;
   " --all "*) build_and_test "$root/build" "${@:2}" ;;
