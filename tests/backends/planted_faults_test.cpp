@@ -63,7 +63,7 @@ TEST(ConformanceSuite, CatchesPlantedFaults) {
                 if (auto* update = std::get_if<op::Update>(&node.op))
                   update->optimizer.adam_beta2 = 0.9991F;
               }),
-              testing::ElementsAre("adam"));
+              testing::ElementsAre("adam", "adamw", "transformer_step"));
 }
 
 // The 25th of 53 convolutions, with about as many layers above it as below.

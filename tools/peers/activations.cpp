@@ -1,5 +1,6 @@
 // For agreement.py. It takes the flags of `enginebench train`, runs one step on all the data, and
-// saves each ReLU's output and the input of each max pool, hard swish and hard sigmoid, numbered in the order of the layers.
+// saves each ReLU's output and the input of each max pool, hard swish and hard sigmoid, numbered in
+// the order of the layers.
 #include <algorithm>
 
 #include "core/graph/op_traits.h"

@@ -64,7 +64,8 @@ void dense_on_tokens(Maker& m) {
   m.made.values = Case::Values::exact;
   Shape shape = token_shape(m);
   if (m.index_bit(0)) shape.insert(shape.begin() + 1, 2);
-  const Value x = m.input(shape);
+  Value x = m.input(shape);
+  if (m.index_bit(2)) x = dropout(m.graph, "before", x, 0.5F);
   const Value y = linear(m.graph, "dense", x, m.index_bit(1) ? shape.back() : m.channels());
   m.differentiate(m.index_bit(1) ? m.function("add", {y, x}) : dropout(m.graph, "dense", y, 0.5F));
 }
