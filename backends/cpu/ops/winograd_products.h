@@ -20,21 +20,30 @@ struct PointProducts {
            Lookahead& lookahead) const {
     for (int64_t point = 0; point < points; ++point) {
       for (int64_t column = 0; column < columns.count; column += b.run) {
-        rows.multiply(
-            kernels,
-            {.a = a.data + point * a.point_stride,
-             .a_row_stride = patches_are_rows ? a.patch_stride : 1,
-             .a_depth_stride = patches_are_rows ? 1 : a.patch_stride,
-             .b = b.data + point * b.point_stride + (columns.first + column) / b.run * b.run_stride,
-             .b_stride = b.patch_stride,
-             .c = c.data + point * c.point_stride + column,
-             .c_stride = c.patch_stride,
-             .columns = std::min(b.run, columns.count - column),
-             .c_is_cached = true,
-             .upcoming = lookahead.next()},
-            depth);
+        const float* panel =
+            b.data + point * b.point_stride + (columns.first + column) / b.run * b.run_stride;
+        const Upcoming upcoming = lookahead.next();
+        rows.multiply(kernels,
+                      {.a = a.data + point * a.point_stride,
+                       .a_row_stride = patches_are_rows ? a.patch_stride : 1,
+                       .a_depth_stride = patches_are_rows ? 1 : a.patch_stride,
+                       .b = panel,
+                       .b_stride = b.patch_stride,
+                       .c = c.data + point * c.point_stride + column,
+                       .c_stride = c.patch_stride,
+                       .columns = std::min(b.run, columns.count - column),
+                       .c_is_cached = true,
+                       .upcoming = upcoming.floats > 0 ? upcoming : after(point, panel)},
+                      depth);
       }
     }
+  }
+
+  // The next point's transformed image, which with many channels has left the L2 cache.
+  Upcoming after(int64_t point, const float* panel) const {
+    if (point + 1 == points) return {};
+    if (patches_are_rows) return {a.data + (point + 1) * a.point_stride, a.point_stride};
+    return {panel + b.point_stride, depth * b.patch_stride};
   }
 
   Points a;
