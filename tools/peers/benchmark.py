@@ -39,6 +39,9 @@ BEST_SETTINGS = {
     "MALLOC_TRIM_THRESHOLD_": "16000000000",
     "TF_ENABLE_ONEDNN_OPTS": "1",
 }
+# conda-forge's PyTorch does not link compiled kernels to SLEEF, and then compiles scalar ones.
+if (SLEEF := Path(sys.prefix, "lib/libsleef.so")).exists():
+    BEST_SETTINGS["LD_PRELOAD"] = str(SLEEF)
 
 # MKL has no cap at AVX on every CPU, which can only help the peers.
 CAPS = {

@@ -8,6 +8,7 @@ from library_models import LIBRARY_MODELS, make_module
 from library_training import library_optimizer, loss_of, random_batch
 from networks import NETWORKS
 from torch import Tensor
+from torch._inductor.cpu_vec_isa import pick_vec_isa
 from torch_model import TorchModel, channels_first, random_targets
 
 HALF_TYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
@@ -84,6 +85,9 @@ def prepare(
     forward, optimizer = training(name, batch, options, place)
 
     if "compile" in options:
+        has_vectors = torch.backends.cpu.get_cpu_capability() != "DEFAULT"
+        if device == "cpu" and has_vectors and not pick_vec_isa():
+            raise RuntimeError("torch.compile cannot build vector code here, and would be slow")
         forward = torch.compile(forward)
     # Compiling the update pays where PyTorch has no fused kernel for it.
     compiles_update = "compile" in options and not optimizer.defaults.get("fused")
