@@ -179,6 +179,7 @@ TEST_F(NothingLost, RoomIsCheckedBeforeTheWork) {
 TEST_F(NothingLost, AnEndingThatPromisesAnotherFormatIsToldWhatToUse) {
   expect_exit(0, run(bench + Words{"--save=" + folder.path("pilot.TFLITE")}), "enginebench export");
   expect_exit(0, run(bench + Words{"--json=" + folder.path("r.csv")}), "writes only .json");
+  expect_exit(0, run(bench + Words{"--json=" + folder.path("r.xlsx")}), "prints a table");
   EXPECT_THAT(run(bench + Words{"--save=" + folder.path("m.ckpt")}).err,
               testing::Not(HasSubstr("m.ckpt")));
 }

@@ -44,7 +44,8 @@ std::string list_of_columns(const TableSchema& table) {
        std::span(table.columns).first(std::min(table.columns.size(), kMostShown)))
     names.push_back(column.categories.empty()
                         ? column.name
-                        : fmt::format("{} ({} categories)", column.name, column.width()));
+                        : fmt::format("{} ({} {})", column.name, column.width(),
+                                      column.width() == 1 ? "category" : "categories"));
   const size_t more = table.columns.size() - names.size();
   return fmt::format("{}{}", fmt::join(names, ", "),
                      more > 0 ? fmt::format(" and {} more", more) : "");

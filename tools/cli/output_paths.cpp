@@ -74,8 +74,8 @@ void warn_of_ending(const Output& output, Console& console) {
       ending == ".txt" && output.ending != ".json" && output.ending != ".html";
   if (ending == output.ending || (std::ranges::count(kFormats, ending) == 0 && !promises_text))
     return;
-  const bool wants_table =
-      ending == ".csv" || ending == ".tsv" || ending == ".txt" || ending == ".md";
+  const bool wants_table = ending == ".csv" || ending == ".tsv" || ending == ".txt" ||
+                           ending == ".md" || ending == ".xlsx";
   std::string_view other_way;
   if (ending == ".tflite" || (output.flag == "save" && (ending == ".h5" || ending == ".keras"))) {
     other_way = "; enginebench export turns a checkpoint into a Donkey Car's .tflite file";
