@@ -69,7 +69,8 @@ std::string DataReport::take_news_as_lines() {
   return lines;
 }
 
-std::string counted(int64_t count, std::string_view noun) {
+std::string counted(int64_t count, std::string_view noun, std::string_view plural) {
+  if (count != 1 && !plural.empty()) return fmt::format("{} {}", count, plural);
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 

@@ -72,7 +72,7 @@ class DataReport {
   Tallies remarks_{10};
 };
 
-// Such as "1 photo" and "2 photos".
-std::string counted(int64_t count, std::string_view noun);
+// Such as "1 photo" and "2 photos". `plural` is for a noun that does not just take an s.
+std::string counted(int64_t count, std::string_view noun, std::string_view plural = {});
 
 }  // namespace enginebench

@@ -44,8 +44,8 @@ std::string list_of_columns(const TableSchema& table) {
        std::span(table.columns).first(std::min(table.columns.size(), kMostShown)))
     names.push_back(column.categories.empty()
                         ? column.name
-                        : fmt::format("{} ({} {})", column.name, column.width(),
-                                      column.width() == 1 ? "category" : "categories"));
+                        : fmt::format("{} ({})", column.name,
+                                      counted(column.width(), "category", "categories")));
   const size_t more = table.columns.size() - names.size();
   return fmt::format("{}{}", fmt::join(names, ", "),
                      more > 0 ? fmt::format(" and {} more", more) : "");
