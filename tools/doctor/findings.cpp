@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/data/data_report.h"
 #include "runtime/host/resources.h"
 
 namespace enginebench::doctor {
@@ -102,8 +103,7 @@ std::vector<Finding> warnings_for_a_run(const Facts& facts, bool on_gpu) {
 
 std::string verdict_on(const std::vector<Finding>& findings) {
   const auto count = [&](Severity severity, std::string_view word) {
-    const auto number = std::ranges::count(findings, severity, &Finding::severity);
-    return fmt::format("{} {}{}", number, word, number == 1 ? "" : "s");
+    return counted(std::ranges::count(findings, severity, &Finding::severity), word);
   };
   if (findings.empty() || findings.front().severity == Severity::info)
     return "Healthy: nothing that was checked slows training on this host.";
