@@ -60,6 +60,11 @@ struct Model {
   std::optional<ZooOptions> zoo_options = {};
   // If timm or transformers defines it, the config.json that says so, without the classes.
   std::string hub_config = {};
+  // Whether it came from an ONNX file, whose names and outputs an export then keeps.
+  bool is_imported = false;
+  // Whether users give its first input, an image, as [channels, height, width]. The graph has the
+  // channels last all the same.
+  bool takes_channels_first = false;
 };
 
 // Whether it is called LAYER, or LAYER.weight or the like.

@@ -28,7 +28,9 @@ struct Variable {
   int owner = 0;       // the replica whose value counts, if they can differ
   bool is_frozen = false;
   bool is_saved_transposed = false;  // files hold it as [in, out], as transformers does for GPT-2
-  Value value = -1;                  // set by Graph::add_variable
+  // The shape that files give it, if that differs by more than the transposition.
+  std::optional<Shape> saved_shape = {};
+  Value value = -1;  // set by Graph::add_variable
 };
 
 // Gives a variable's values, in the order of its shape.

@@ -47,6 +47,10 @@ Initializer Initializer::glorot_uniform(int64_t fan_in, int64_t fan_out) {
 
 void Initializer::fill(std::span<float> values, uint64_t seed, std::string_view name,
                        uint64_t first) const {
+  if (given) {
+    std::copy_n(given().begin() + static_cast<int64_t>(first), values.size(), values.begin());
+    return;
+  }
   if (kind == Kind::constant) {
     std::ranges::fill(values, static_cast<float>(scale));
     return;

@@ -76,8 +76,8 @@ concept SavedOp = requires(T op, Writer writer) {
 inline std::array<std::string_view, 2> names_of(Role /*role*/, Tag /*tag*/) {
   return {"data", "weights"};
 }
-inline std::array<std::string_view, 2> names_of(Variable::Kind /*kind*/, Tag /*tag*/) {
-  return {"parameter", "statistic"};
+inline std::array<std::string_view, 3> names_of(Variable::Kind /*kind*/, Tag /*tag*/) {
+  return {"parameter", "statistic", "constant"};
 }
 inline std::array<std::string_view, 3> names_of(Initializer::Kind /*kind*/, Tag /*tag*/) {
   return {"constant", "uniform", "truncated_normal"};
@@ -93,6 +93,7 @@ void fields(Variable& x, Visitor auto& field) {
   field("decays", x.decays);
   field("frozen", x.is_frozen);
   field("saved_transposed", x.is_saved_transposed);
+  field("saved_shape", x.saved_shape);
 }
 
 void fields(ImageSize& x, Visitor auto& field) {
@@ -185,6 +186,8 @@ Json model_to_json(const Model& model) {
   Json json = {{"name", model.name}};
   if (model.zoo_options) json["zoo_options"] = Writer::of(*model.zoo_options);
   if (!model.hub_config.empty()) json["hub_config"] = model.hub_config;
+  if (model.is_imported) json["imported"] = true;
+  if (model.takes_channels_first) json["channels_first"] = true;
   for (const char* key : {"inputs", "variables", "nodes", "outputs"}) json[key] = Json::array();
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     numbers[graph.inputs()[i]] = count++;
@@ -228,6 +231,8 @@ Model model_from_json(const Json& json) {
   };
   if (json.contains("zoo_options")) model.zoo_options = read_as<ZooOptions>(json.at("zoo_options"));
   model.hub_config = json.value("hub_config", "");
+  model.is_imported = json.value("imported", false);
+  model.takes_channels_first = json.value("channels_first", false);
   for (const Json& input : list_in(json, "inputs"))
     model.add_input(read_name(input), require_axes(read_as<Shape>(input.at("shape"))),
                     input.value("integers", false) ? DType::i32 : DType::f32);
@@ -237,6 +242,8 @@ Model model_from_json(const Json& json) {
     require_axes(variable.type.shape);
     if (variable.is_saved_transposed && variable.type.shape.size() != 2)
       throw bad_input("{} is no matrix, so it cannot be transposed", variable.name);
+    if (variable.saved_shape && element_count(*variable.saved_shape) != variable.type.elements())
+      throw bad_input("{} is saved with another number of values than it has", variable.name);
     graph.add_variable(variable);
   }
   for (const Json& node : list_in(json, "nodes")) {

@@ -36,6 +36,7 @@ std::optional<std::string> stored_name(const SafetensorsFile& file, const std::s
 }
 
 Shape stored_shape(const Variable& variable) {
+  if (variable.saved_shape) return *variable.saved_shape;
   const Shape& shape = variable.type.shape;
   return variable.is_saved_transposed ? Shape{shape[1], shape[0]} : shape;
 }

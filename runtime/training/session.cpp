@@ -34,6 +34,7 @@ void save_state_like_its_weights(std::vector<Variable>& variables) {
 }  // namespace
 
 std::vector<float> initial_values(const Variable& variable, uint64_t seed) {
+  if (variable.initializer.given) return variable.initializer.given();
   std::vector<float> values(variable.type.elements());
   variable.initializer.fill(values, seed, variable.name);
   return values;
