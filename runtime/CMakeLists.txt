@@ -54,6 +54,14 @@ add_library(enginebench_runtime STATIC
   formats/model_json.cpp
   formats/npy.cpp
   formats/npz.cpp
+  formats/onnx/graph_reader.cpp
+  formats/onnx/node_order.cpp
+  formats/onnx/reader.cpp
+  formats/onnx/reading.cpp
+  formats/onnx/source.cpp
+  formats/onnx/tensor.cpp
+  formats/onnx/tensor_reader.cpp
+  formats/onnx/writer.cpp
   formats/recipe_json.cpp
   formats/safetensors.cpp
   formats/tensor_files.cpp

@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 import_library(imported::turbojpeg turbojpeg.h turbojpeg)
 
-add_library(test_files STATIC support/files.cpp support/hub.cpp support/images.cpp support/program.cpp)
+add_library(test_files STATIC support/files.cpp support/hub.cpp support/images.cpp
+  support/onnx.cpp support/program.cpp)
 target_link_libraries(test_files
   PUBLIC enginebench_cli
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG)

@@ -34,8 +34,9 @@ enum class DataType : int32_t {
   bf16 = 16,
 };
 
-bool is_floating(DataType type);  // f16, bf16, f32 or f64
-bool is_whole(DataType type);     // an integer of 8 to 64 bits, or a boolean
+bool is_floating(DataType type);      // f16, bf16, f32 or f64
+bool is_whole(DataType type);         // an integer of 8 to 64 bits, or a boolean
+int64_t bytes_of_one(DataType type);  // 0 if it is neither
 std::string name_of(DataType type);
 
 using Properties = std::map<std::string, std::string>;
@@ -44,16 +45,20 @@ using Properties = std::map<std::string, std::string>;
 struct TensorProto {
   static TensorProto of_floats(std::string name, Shape shape, std::vector<float> values);
   static TensorProto of_integers(std::string name, Shape shape, std::vector<int64_t> values);
+  static TensorProto of_bytes(std::string name, DataType type, Shape shape, std::string bytes);
 
-  // These convert from any floating or whole type, and throw for another.
+  // All of these throw for a type that is neither floating nor whole.
   std::vector<float> floats() const;
   std::vector<double> doubles() const;
+  std::vector<int64_t> integers() const;  // rounded towards 0, and cut to the range
+  std::string bytes() const;              // as raw_data has them
+  int64_t byte_count() const;
 
   std::string name;
   DataType type = DataType::f32;
   Shape shape = {};  // may have sizes of 0
-  // As raw_data has them: little-endian, and as many as the type and the shape call for.
-  std::function<std::string()> bytes = {};
+  // Fills byte_count() bytes. Several threads may call it.
+  std::function<void(std::span<std::byte>)> read = {};
 };
 
 struct GraphProto;
@@ -100,19 +105,25 @@ struct Document {
   int64_t opset = 0;  // of ONNX's own domain
   std::string producer = {};
   Properties metadata = {};
+  std::vector<std::filesystem::path> external_files = {};  // those it was read with
 };
 
-// Calls of the file's own functions are replaced by their nodes. Throws if the file is damaged or
-// beyond a limit, or if its external data is missing, too short or outside its folder.
+// Calls of the file's own functions are replaced by their nodes. Each value then has one source,
+// which comes before its readers. Names are escaped, so that they can be printed and saved; string
+// attributes and the values of metadata are not. Throws if the file is damaged or beyond a limit,
+// or if its external data is missing, too short or outside its folder.
 Document read_document(const std::filesystem::path& path);
 // The same for a model without external data. Errors call it `origin`.
 Document parse_document(std::string bytes, const std::string& origin);
 // A file that holds one tensor, as ONNX's test data does.
 TensorProto read_tensor(const std::filesystem::path& path);
 
+inline constexpr int64_t kMostFileBytes = INT32_MAX;  // protobuf's limit
+
 // Writes whole or not at all, and returns the bytes written. Weights that would take the file past
-// protobuf's 2 GiB go into PATH.data.
-int64_t write_document(const Document& document, const std::filesystem::path& path);
+// `most_bytes` go into PATH.data.
+int64_t write_document(const Document& document, const std::filesystem::path& path,
+                       int64_t most_bytes = kMostFileBytes);
 std::string serialize(const Document& document);
 
 }  // namespace enginebench::onnx
