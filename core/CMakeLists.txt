@@ -8,6 +8,7 @@ add_library(enginebench_core STATIC
   graph/op_traits.cpp
   graph/optimizer.cpp
   graph/shape_inference.cpp
+  graph/sparse_map.cpp
   graph/tensor_type.cpp
   graph/variable_table.cpp
   group.cpp

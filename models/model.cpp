@@ -120,6 +120,8 @@ std::vector<Value> instantiate(const Model& model, Graph& graph, const std::vect
       Op op = node.op;
       if (auto* attention = std::get_if<op::Attention>(&op); attention != nullptr && !training)
         attention->dropout.rate = 0;
+      if (auto* transposed = std::get_if<op::ConvGradInput>(&op))
+        transposed->input_shape[0] = graph.shape(results[0])[0];
       results = graph.add_node(node.name, std::move(op), results);
     }
     for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];

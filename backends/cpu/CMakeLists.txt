@@ -20,6 +20,7 @@ add_library(enginebench_cpu STATIC
   ops/elementwise.cpp
   ops/embedding.cpp
   ops/exchange.cpp
+  ops/gather.cpp
   ops/gather_plan.cpp
   ops/layer_norm.cpp
   ops/losses.cpp

@@ -55,6 +55,9 @@ void make_views(const Graph& graph, Program& program) {
       place_inside(buffer, program.buffers[parent], channel);
     };
     if (const auto* slice = std::get_if<op::Slice>(&node.op)) {
+      // An update could change a variable while its view is in use.
+      const Buffer& whole = program.buffers[node.inputs[0]];
+      if (whole.home == Buffer::Home::state && !whole.is_constant) continue;
       try_view(node.outputs[0], node.inputs[0], slice->first);
     } else if (is_one_of<op::Concat>(node.op)) {
       int64_t channel = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/kernels/kernels.h"
@@ -43,6 +44,23 @@ inline bool stores_in_panels(const Shape& weights, const CpuOptions& options) {
   return weights.size() == 4 && weights[2] * weights[3] == 1 &&
          options.conv_kernels != ConvKernels::onednn;
 }
+
+// A matrix of the host's order that the device holds transposed.
+struct WeightBlock {
+  // They take the starts of whole tensors.
+  void to_device(const Kernels& kernels, const float* from, float* to) const;
+  void to_host(const Kernels& kernels, const float* from, float* to) const;
+
+  int64_t host;
+  int64_t host_stride;
+  int64_t device;
+  int64_t device_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+// Those that make up weights with 2 or 4 axes.
+std::vector<WeightBlock> weight_blocks(const Kernels& kernels, const Shape& shape);
 
 // Both copy other tensors as they are.
 void to_device_order(const Kernels& kernels, const TensorType& type, const float* host,

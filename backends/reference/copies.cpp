@@ -3,6 +3,25 @@
 #include "backends/reference/operations.h"
 
 namespace enginebench::reference {
+namespace {
+
+// Calls use(its place in x, its place in y, its weight) for each term of a gather.
+template <typename Use>
+void for_each_tap(const op::Gather& op, const Shape& x, const Shape& y, Use use) {
+  const int64_t inner = element_count({y.begin() + op.axis + 1, y.end()});
+  const int64_t count = element_count(y);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t position = i / inner % y[op.axis];
+    const int64_t outer = i / inner / y[op.axis];
+    for (int64_t tap = position * op.taps; tap < (position + 1) * op.taps; ++tap) {
+      if (op.indices[tap] < 0) continue;
+      use((outer * x[op.axis] + op.indices[tap]) * inner + i % inner, i,
+          op.weights.empty() ? 1.0 : op.weights[tap]);
+    }
+  }
+}
+
+}  // namespace
 
 void run(const op::Concat& /*op*/, const Call& call) {
   const int64_t channels = call.out[0].shape.back();
@@ -31,8 +50,26 @@ void run(const op::Pad& op, const Call& call) {
     call.out[0].floats()[i / count * call.out[0].shape.back() + op.before + i % count] = x[i];
 }
 
+void run(const op::Gather& op, const Call& call) {
+  const auto x = call.in[0].floats();
+  std::vector<double> sums(call.out[0].floats().size());
+  for_each_tap(op, call.in[0].shape, call.out[0].shape,
+               [&](int64_t from, int64_t to, double weight) { sums[to] += weight * x[from]; });
+  std::ranges::copy(sums, call.out[0].floats().begin());
+}
+
+void run(const op::GatherGrad& op, const Call& call) {
+  const auto dy = call.in[0].floats();
+  std::vector<double> sums(call.out[0].floats().size());
+  for_each_tap(op.gather, call.out[0].shape, call.in[0].shape,
+               [&](int64_t from, int64_t to, double weight) { sums[from] += weight * dy[to]; });
+  std::ranges::copy(sums, call.out[0].floats().begin());
+}
+
+void run(const op::Reorder& /*op*/, const Call& call) { run(op::Reshape{}, call); }
+
 void run(const op::Reshape& /*op*/, const Call& call) {
-  std::ranges::copy(call.in[0].floats(), call.out[0].floats().begin());
+  std::ranges::copy(call.in[0].bytes, call.out[0].bytes.begin());
 }
 
 void run(const op::Transpose& op, const Call& call) {

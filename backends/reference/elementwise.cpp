@@ -4,6 +4,7 @@
 
 #include "backends/reference/operations.h"
 #include "core/random.h"
+#include "core/truncation.h"
 
 namespace enginebench::reference {
 namespace {
@@ -39,6 +40,14 @@ void run(const op::Convert& op, const Call& call) {
 
 void run(const op::Cast& /*op*/, const Call& call) {
   std::ranges::copy(call.in[0].floats(), call.out[0].floats().begin());
+}
+
+void run(const op::ToFloat& /*op*/, const Call& call) {
+  fill_output(call, [&](size_t i) { return call.in[0].as<int32_t>()[i]; });
+}
+
+void run(const op::ToInteger& /*op*/, const Call& call) {
+  std::ranges::transform(call.in[0].floats(), call.out[0].as<int32_t>().begin(), truncated);
 }
 
 void run(const op::Elementwise& op, const Call& call) {

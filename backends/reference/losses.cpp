@@ -10,11 +10,25 @@ std::span<float> row_of(const Tensor& matrix, int64_t row) {
   return matrix.floats().subspan(row * matrix.shape.back(), matrix.shape.back());
 }
 
-double log_sum_exp(std::span<const float> logits) {
-  const double largest = std::ranges::max(logits);
+double sum_exp(std::span<const float> logits, double largest) {
   double sum = 0;
   for (const float logit : logits) sum += std::exp(logit - largest);
-  return largest + std::log(sum);
+  return sum;
+}
+
+double log_sum_exp(std::span<const float> logits) {
+  const double largest = std::ranges::max(logits);
+  return largest + std::log(sum_exp(logits, largest));
+}
+
+// Of one element, for the losses whose target is shaped like the prediction.
+double element_loss(op::LossKind kind, double x, double target) {
+  return kind == op::LossKind::squared_error ? std::pow(x - target, 2)
+                                             : DoubleMath::softplus(x) - x * target;
+}
+
+double element_slope(op::LossKind kind, double x, double target) {
+  return kind == op::LossKind::squared_error ? 2 * (x - target) : DoubleMath::sigmoid(x) - target;
 }
 
 // What the sum over the rows of a prediction is divided by.
@@ -36,9 +50,11 @@ double wanted_probability(const op::Loss& loss, int64_t classes, bool is_label) 
 void run(const op::Softmax& /*op*/, const Call& call) {
   for (int64_t n = 0; n < pixel_count(call.in[0].shape); ++n) {
     const auto logits = row_of(call.in[0], n);
-    const double normaliser = log_sum_exp(logits);
+    // The logarithm of the sum would vanish beside logits that are all a mask's -3.4e38.
+    const double largest = std::ranges::max(logits);
+    const double sum = sum_exp(logits, largest);
     std::ranges::transform(logits, row_of(call.out[0], n).begin(),
-                           [&](float logit) { return std::exp(logit - normaliser); });
+                           [&](float logit) { return std::exp(logit - largest) / sum; });
   }
 }
 
@@ -47,10 +63,10 @@ void run(const op::Loss& op, const Call& call) {
   double sum = 0;
   for (int64_t n = 0; n < pixel_count(call.in[0].shape); ++n) {
     const auto prediction = row_of(call.in[0], n);
-    if (op.kind == op::LossKind::squared_error) {
+    if (op.kind != op::LossKind::cross_entropy) {
       const auto target = row_of(call.in[1], n);
       for (int64_t i = 0; i < width; ++i)
-        sum += std::pow(double{prediction[i]} - target[i], 2) / static_cast<double>(width);
+        sum += element_loss(op.kind, prediction[i], target[i]) / static_cast<double>(width);
     } else if (const int32_t label = call.in[1].as<int32_t>()[n]; label >= 0) {
       const double normaliser = log_sum_exp(prediction);
       for (int64_t i = 0; i < width; ++i) {
@@ -68,10 +84,10 @@ void run(const op::LossGrad& op, const Call& call) {
   for (int64_t n = 0; n < pixel_count(call.in[0].shape); ++n) {
     const auto prediction = row_of(call.in[0], n);
     std::vector<double> slopes(width);
-    if (op.loss.kind == op::LossKind::squared_error) {
+    if (op.loss.kind != op::LossKind::cross_entropy) {
       for (int64_t i = 0; i < width; ++i)
-        slopes[i] =
-            2 * (double{prediction[i]} - row_of(call.in[1], n)[i]) / static_cast<double>(width);
+        slopes[i] = element_slope(op.loss.kind, prediction[i], row_of(call.in[1], n)[i]) /
+                    static_cast<double>(width);
     } else if (const int32_t label = call.in[1].as<int32_t>()[n]; label >= 0) {
       const double normaliser = log_sum_exp(prediction);
       for (int64_t i = 0; i < width; ++i)

@@ -53,4 +53,8 @@ bool Function::passes_gradient(size_t operand) const {
   return function_rows().reads[row_][operand] == kIsDyItself;
 }
 
+bool Function::has_gradient(size_t operand) const {
+  return function_rows().reads[row_][operand] != kIsZero;
+}
+
 }  // namespace enginebench

@@ -1,8 +1,8 @@
 #pragma once
 
 // The elementwise functions. The reference, SIMD and CUDA code each instantiate this one table with
-// a `Math` of their own, which has the type `Real` and exp, sigmoid, tanh, erfc and sqrt. nvcc
-// compiles this header too, as C++17.
+// a `Math` of their own, which has the type `Real` and the functions of DoubleMath in function.h.
+// nvcc compiles this header too, as C++17.
 #ifdef __CUDACC__
 #define ENGINEBENCH_DEVICE __device__
 #else
@@ -22,10 +22,11 @@ struct Operands {
 };
 
 // What a gradient reads beside dy, which training therefore has to keep.
-enum Reads : unsigned { kOnlyDy = 0, kA = 1, kB = 2, kY = 4, kIsDyItself = 8 };
+enum Reads : unsigned { kOnlyDy = 0, kA = 1, kB = 2, kY = 4, kIsDyItself = 8, kIsZero = 16 };
 
 // Calls row(name, value, what a's gradient reads, that gradient), with two more for b if the
-// function is binary. A NaN must stay one, so that divergence reaches the loss.
+// function is binary. A NaN must stay one, so that divergence reaches the loss, unless the function
+// compares or selects.
 template <typename Math, typename Row>
 ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   using T = typename Math::Real;
@@ -50,6 +51,7 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
       return T(1.5957691216) * x * (1 + weight * T(0.044715) * x * x);
     }
   };
+  const auto zero = [](V /*v*/) { return T(0); };
   // clang-format off
   row("add",          [](V v) { return v.a + v.b; },
       kIsDyItself,    [](V v) { return v.dy; },
@@ -95,6 +97,42 @@ ENGINEBENCH_DEVICE void for_each_function(Row& row) {
   row("hard_swish",   [](V v) { return v.a * Parts::ramp(v.a); },
       kA,             [](V v) { return v.a <= -3 ? 0 : v.a < 3 ? v.dy * (v.a * T(1 / 3.0) + T(0.5))
                                                            : v.dy; });
+  row("softplus",     [](V v) { return Math::softplus(v.a); },
+      kA,             [](V v) { return v.dy * Math::sigmoid(v.a); });
+  row("elu",          [](V v) { return v.a > 0 ? v.a : v.c * Math::expm1(v.a); },
+      kA,             [](V v) { return v.a > 0 ? v.dy : v.dy * v.c * Math::exp(v.a); });
+  row("shift",        [](V v) { return v.a + v.c; },
+      kIsDyItself,    [](V v) { return v.dy; });
+  row("abs",          [](V v) { return v.a <= 0 ? 0 - v.a : v.a; },
+      kA,             [](V v) { return v.a > 0 ? v.dy : v.a < 0 ? -v.dy : 0; });
+  row("log",          [](V v) { return Math::log(v.a); },
+      kA,             [](V v) { return v.dy / v.a; });
+  row("erf",          [](V v) { return Math::erf(v.a); },
+      kA,             [](V v) { return v.dy * Math::exp(-v.a * v.a) * T(1.1283791671); });
+  row("sin",          [](V v) { return Math::sin(v.a); },
+      kA,             [](V v) { return v.dy * Math::cos(v.a); });
+  row("cos",          [](V v) { return Math::cos(v.a); },
+      kA,             [](V v) { return -v.dy * Math::sin(v.a); });
+  row("floor",        [](V v) { return Math::floor(v.a); },
+      kIsZero,        zero);
+  row("maximum",      [](V v) { return v.b > v.a || v.b != v.b ? v.b : v.a; },
+      kA | kB,        [](V v) { return v.b > v.a ? 0 : v.dy; },
+      kA | kB,        [](V v) { return v.b > v.a ? v.dy : 0; });
+  row("power",        [](V v) { return Math::pow(v.a, v.b); },
+      kA | kB,        [](V v) { return v.b == 0 ? 0 : v.dy * v.b * Math::pow(v.a, v.b - 1); },
+      kA | kY,        [](V v) { return v.a == 0 || v.y == 0 ? 0 : v.dy * v.y * Math::log(v.a); });
+  row("less",         [](V v) { return v.a < v.b ? T(1) : 0; },
+      kIsZero,        zero,
+      kIsZero,        zero);
+  row("equal",        [](V v) { return v.a == v.b ? T(1) : 0; },
+      kIsZero,        zero,
+      kIsZero,        zero);
+  row("keep_where",   [](V v) { return v.b != 0 ? v.a : 0; },
+      kB,             [](V v) { return v.b != 0 ? v.dy : 0; },
+      kIsZero,        zero);
+  row("keep_unless",  [](V v) { return v.b == 0 ? v.a : 0; },
+      kB,             [](V v) { return v.b == 0 ? v.dy : 0; },
+      kIsZero,        zero);
   // clang-format on
 }
 

@@ -35,6 +35,17 @@ struct Cast {
   static constexpr std::string_view kName = "cast";
 };
 
+// i32 -> the same numbers as floats
+struct ToFloat {
+  static constexpr std::string_view kName = "to_float";
+};
+
+// x -> i32, rounded towards zero and held within that type's range. NaN gives 0.
+// No gradient passes it.
+struct ToInteger {
+  static constexpr std::string_view kName = "to_integer";
+};
+
 // a, and b if the function is binary -> its value. The operands are broadcast against each other.
 // For a gradient: dy, then those of a, b and y that it reads -> a gradient in the shape of dy.
 struct Elementwise {
@@ -121,7 +132,8 @@ struct Conv {
   Epilogue epilogue = {};  // fused
 };
 
-// As DenseGradInput.
+// As DenseGradInput. In a model it is a transposed convolution:
+// x [n, h, w, in], weights [in, out / groups, kh, kw] -> `input_shape`
 struct ConvGradInput {
   static constexpr std::string_view kName = "conv_grad_input";
   Window window;
@@ -275,7 +287,32 @@ struct Pad {
   int64_t after = 0;
 };
 
-// x -> the same values in another shape. A backend gives both one place in memory where it can.
+// x -> a sparse linear map along one axis but the first. Position j of the result is the sum over
+// its taps k of weights[j * taps + k] * x[indices[j * taps + k]].
+struct Gather {
+  static constexpr std::string_view kName = "gather";
+  int64_t axis = 1;
+  int64_t taps = 1;
+  std::vector<int32_t> indices;     // -1 adds nothing
+  std::vector<float> weights = {};  // all 1 if there are none
+};
+
+// dy -> dx
+struct GatherGrad {
+  static constexpr std::string_view kName = "gather_grad";
+  Gather gather;
+  int64_t extent = 1;  // of x on that axis
+};
+
+// x with 2 or 4 axes -> the same values in the other role. So a product can read weights that are
+// computed, and any operation can read a product's weights.
+struct Reorder {
+  static constexpr std::string_view kName = "reorder";
+  Role to = Role::weights;
+};
+
+// floats or i32 -> the same values in another shape. A backend gives both one place in memory where
+// it can.
 struct Reshape {
   static constexpr std::string_view kName = "reshape";
   Shape trailing;  // all axes but the first, which takes what is left
@@ -292,8 +329,9 @@ struct Softmax {
   static constexpr std::string_view kName = "softmax";
 };
 
-// Cross-entropy takes logits and i32 labels [n]; squared error takes two tensors of one shape.
-enum class LossKind { cross_entropy, squared_error };
+// Cross-entropy takes logits and i32 labels [n]; squared error takes two tensors of one shape. So
+// does binary cross-entropy: logits, and targets from 0 to 1.
+enum class LossKind { cross_entropy, squared_error, binary_cross_entropy };
 
 // prediction [n, width], target -> weight * the mean loss
 // Cross-entropy also takes tokens: logits [n, t, classes] and labels [n, t]. A negative label is
@@ -359,13 +397,14 @@ struct Update {
 namespace enginebench {
 
 using Op =
-    std::variant<op::Constant, op::Convert, op::Cast, op::Elementwise, op::Chain, op::SumTo,
-                 op::Dropout, op::Dense, op::DenseGradInput, op::DenseGradWeights, op::Conv,
-                 op::ConvGradInput, op::ConvGradWeights, op::MatMul, op::Embedding,
-                 op::EmbeddingGrad, op::Attention, op::AttentionGrad, op::Moments, op::TrackMoments,
-                 op::BatchNorm, op::BatchNormGrad, op::LayerNorm, op::LayerNormGrad, op::MaxPool,
-                 op::MaxPoolGrad, op::AveragePool, op::AveragePoolGrad, op::Concat, op::Slice,
-                 op::Pad, op::Reshape, op::Transpose, op::Softmax, op::Loss, op::LossGrad,
+    std::variant<op::Constant, op::Convert, op::Cast, op::ToFloat, op::ToInteger, op::Elementwise,
+                 op::Chain, op::SumTo, op::Dropout, op::Dense, op::DenseGradInput,
+                 op::DenseGradWeights, op::Conv, op::ConvGradInput, op::ConvGradWeights, op::MatMul,
+                 op::Embedding, op::EmbeddingGrad, op::Attention, op::AttentionGrad, op::Moments,
+                 op::TrackMoments, op::BatchNorm, op::BatchNormGrad, op::LayerNorm,
+                 op::LayerNormGrad, op::MaxPool, op::MaxPoolGrad, op::AveragePool,
+                 op::AveragePoolGrad, op::Concat, op::Slice, op::Pad, op::Gather, op::GatherGrad,
+                 op::Reorder, op::Reshape, op::Transpose, op::Softmax, op::Loss, op::LossGrad,
                  op::L2Penalty, op::Accumulate, op::Exchange, op::AwaitExchanges,
                  op::AdjustLossScale, op::Update>;
 

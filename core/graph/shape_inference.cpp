@@ -26,6 +26,16 @@ class Inference {
     return {{inputs_[0].shape}};
   }
   Types operator()(const op::Cast& /*op*/) const { refuse("is made by a pass only"); }
+  Types operator()(const op::ToFloat& /*op*/) const {
+    expect_inputs(1);
+    require(inputs_[0].dtype == DType::i32, "takes integers");
+    return {{inputs_[0].shape}};
+  }
+  Types operator()(const op::ToInteger& /*op*/) const {
+    expect_inputs(1);
+    require(inputs_[0].role == Role::data, "takes no weights");
+    return {{floats(0), DType::i32}};
+  }
   Types operator()(const op::Chain& /*op*/) const { refuse("is made by a pass only"); }
   Types operator()(const op::Elementwise& op) const {
     expect_inputs(op.function.input_places(op.formula).size());
@@ -80,6 +90,8 @@ class Inference {
 
   Types operator()(const op::ConvGradInput& op) const {
     expect_inputs(2);
+    element_count(op.input_shape);  // throws if a file's is too large
+    batch(0);
     expect_gradient(0, conv_output(op.input_shape, weights(1, 4), op.window, op.groups));
     return {{op.input_shape}};
   }
@@ -210,15 +222,36 @@ class Inference {
     return {{with_channels(batch(0), op.before + batch(0).back() + op.after)}};
   }
 
+  Types operator()(const op::Gather& op) const {
+    expect_inputs(1);
+    return {{gathered(batch(0), op)}};
+  }
+
+  Types operator()(const op::GatherGrad& op) const {
+    expect_inputs(1);
+    const Shape x = with_extent(batch(0), op.gather.axis, op.extent);
+    expect_gradient(0, gathered(x, op.gather));
+    return {{x}};
+  }
+
+  Types operator()(const op::Reorder& op) const {
+    expect_inputs(1);
+    require((floats(0).size() == 2 || floats(0).size() == 4) && inputs_[0].role != op.to,
+            "takes 2 or 4 axes in the other role");
+    return {{floats(0), DType::f32, op.to}};
+  }
+
   Types operator()(const op::Reshape& op) const {
     expect_inputs(1);
+    const TensorType& x = inputs_[0];
+    require(x.dtype != DType::u8 && x.role == Role::data && !x.shape.empty(),
+            "takes floats or integers with one axis or more, and no weights");
     const int64_t each = element_count(op.trailing);
-    require(!op.trailing.empty() && op.trailing.size() < Strides::kMostAxes && each > 0 &&
-                element_count(batch(0)) % each == 0,
+    require(op.trailing.size() < Strides::kMostAxes && each > 0 && x.elements() % each == 0,
             fmt::format("cannot divide its input into parts of {}", to_string(op.trailing)));
     Shape shape = op.trailing;
-    shape.insert(shape.begin(), element_count(batch(0)) / each);
-    return {{shape}};
+    shape.insert(shape.begin(), x.elements() / each);
+    return {{shape, x.dtype}};
   }
 
   Types operator()(const op::Transpose& op) const {
@@ -338,6 +371,23 @@ class Inference {
     shape.back() = channels;
     return shape;
   }
+  Shape with_extent(Shape shape, int64_t axis, int64_t extent) const {
+    require(axis >= 1 && axis < std::ssize(shape), "needs one of its input's axes but the first");
+    shape[axis] = extent;
+    return shape;
+  }
+
+  Shape gathered(const Shape& x, const op::Gather& op) const {
+    const int64_t count = std::ssize(op.indices);
+    require(op.taps >= 1 && count % op.taps == 0 && count <= INT32_MAX &&
+                (op.weights.empty() || std::ssize(op.weights) == count),
+            "needs an index for each tap of each position, and as many weights or none");
+    Shape y = with_extent(x, op.axis, count / op.taps);
+    const auto is_within = [&](int32_t index) { return index >= -1 && index < x[op.axis]; };
+    require(std::ranges::all_of(op.indices, is_within), "needs indices within its axis, or -1");
+    return y;
+  }
+
   Shape dense_output(const Shape& x, const Shape& weights, bool keeps_axes) const {
     require((keeps_axes ? x.back() : element_count(x) / x.at(0)) == weights[1],
             "needs weights with one column for each input value");

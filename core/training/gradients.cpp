@@ -12,6 +12,24 @@ namespace {
 
 constexpr Value kNone = -1;
 
+bool has_gradient(const Op& op, size_t input) {
+  const auto* elementwise = std::get_if<op::Elementwise>(&op);
+  if (elementwise != nullptr && elementwise->formula == Formula::value)
+    return elementwise->function.has_gradient(input);
+  return !is_one_of<op::ToInteger>(op);
+}
+
+// By Value.
+std::vector<bool> values_affecting(const Graph& graph, Value y) {
+  std::vector<bool> affects(graph.value_count());
+  affects[y] = true;
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](Value each) { return affects[each]; })) continue;
+    for (const Value input : node->inputs) affects[input] = true;
+  }
+  return affects;
+}
+
 // Walks a graph backwards, with one rule for each operation.
 class Differentiator {
  public:
@@ -19,7 +37,8 @@ class Differentiator {
       : graph_(graph), wanted_(graph.value_count()), gradient_(graph.value_count(), kNone) {
     for (const Value source : sources) wanted_[source] = true;
     for (const Node& node : graph.nodes()) {
-      if (std::ranges::any_of(node.inputs, [&](Value input) { return wanted_[input]; })) {
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (!wanted_[node.inputs[i]] || !has_gradient(node.op, i)) continue;
         for (const Value output : node.outputs) wanted_[output] = true;
       }
     }
@@ -41,7 +60,7 @@ class Differentiator {
   void rule(const op::Elementwise& op, Value dy) {
     const std::array operands{input(0), node_.inputs.back(), node_.outputs[0], dy};
     for (size_t i = 0; i < node_.inputs.size(); ++i) {
-      if (!wanted_[input(i)]) continue;
+      if (!wanted_[input(i)] || !has_gradient(op, i)) continue;
       const Formula formula = i == 0 ? Formula::gradient_of_a : Formula::gradient_of_b;
       std::vector<Value> inputs;
       for (const int place : op.function.input_places(formula)) inputs.push_back(operands[place]);
@@ -63,6 +82,12 @@ class Differentiator {
   void rule(const op::Conv& op, Value dy) {
     derive(0, op::ConvGradInput{op.window, graph_.shape(input(0)), op.groups}, {dy, input(1)});
     derive(1, op::ConvGradWeights{op.window, op.groups}, {input(0), dy});
+  }
+
+  // A transposed convolution.
+  void rule(const op::ConvGradInput& op, Value dy) {
+    derive(0, op::Conv{op.window, op.groups}, {dy, input(1)});
+    derive(1, op::ConvGradWeights{op.window, op.groups}, {dy, input(0)});
   }
 
   void rule(const op::MatMul& op, Value dy) {
@@ -140,6 +165,14 @@ class Differentiator {
     derive(0, op::Slice{op.before, graph_.shape(input(0)).back()}, {dy});
   }
 
+  void rule(const op::Gather& op, Value dy) {
+    derive(0, op::GatherGrad{op, graph_.shape(input(0))[op.axis]}, {dy});
+  }
+
+  void rule(const op::Reorder& /*op*/, Value dy) {
+    derive(0, op::Reorder{graph_.type(input(0)).role}, {dy});
+  }
+
   void rule(const op::Reshape& /*op*/, Value dy) {
     const Shape& shape = graph_.shape(input(0));
     derive(0, op::Reshape{{shape.begin() + 1, shape.end()}}, {dy});
@@ -203,7 +236,7 @@ class Differentiator {
   }
 
   Graph& graph_;
-  std::vector<bool> wanted_;  // whether a value depends on a source
+  std::vector<bool> wanted_;  // whether a value has a gradient for a source
   std::vector<Value> gradient_;
   Node node_;
 };
@@ -212,6 +245,7 @@ class Differentiator {
 
 std::vector<Value> add_gradients(Graph& graph, Value y, Value dy,
                                  const std::vector<Value>& sources) {
+  const std::vector<bool> affects_y = values_affecting(graph, y);
   Differentiator differentiator(graph, sources);
   differentiator.propagate(y, dy);
 
@@ -220,8 +254,12 @@ std::vector<Value> add_gradients(Graph& graph, Value y, Value dy,
     gradients.push_back(differentiator.gradient(source));
     if (gradients.back() != kNone) continue;
     const Variable* variable = graph.variable(source);
-    throw bad_input("{} does not affect the loss; connect it or remove it",
-                    variable == nullptr ? "an input" : variable->name);
+    const std::string name = variable == nullptr ? "an input" : variable->name;
+    if (!affects_y[source])
+      throw bad_input("{} does not affect the loss; connect it or remove it", name);
+    // It does so only in steps, as through a comparison. This formula gives zeros of any type.
+    gradients.back() =
+        graph.apply(name, op::Elementwise{"floor", 0, Formula::gradient_of_a}, {source});
   }
   return gradients;
 }

@@ -25,6 +25,9 @@ void fields(op::Reshape& x, Visitor auto& field) { field("trailing", x.trailing)
 void fields(op::Transpose& x, Visitor auto& field) { field("order", x.order); }
 void fields(op::Softmax& /*x*/, Visitor auto& /*field*/) {}
 void fields(op::Concat& /*x*/, Visitor auto& /*field*/) {}
+void fields(op::ToFloat& /*x*/, Visitor auto& /*field*/) {}
+void fields(op::ToInteger& /*x*/, Visitor auto& /*field*/) {}
+void fields(op::Reorder& x, Visitor auto& field) { field("to", x.to); }
 void fields(op::Dropout& x, Visitor auto& field) {
   field("rate", x.rate);
   field("stream", x.stream);
@@ -39,6 +42,13 @@ void fields(op::Slice& x, Visitor auto& field) {
 void fields(op::Pad& x, Visitor auto& field) {
   field("before", x.before);
   field("after", x.after);
+}
+
+void fields(op::Gather& x, Visitor auto& field) {
+  field("axis", x.axis);
+  field("taps", x.taps);
+  field("indices", x.indices);
+  field("weights", x.weights);
 }
 
 void fields(op::MatMul& x, Visitor auto& field) {
@@ -60,12 +70,13 @@ void fields(op::BatchNorm& x, Visitor auto& field) {
   field("decay", x.decay);
 }
 template <typename T>
-requires std::same_as<T, op::Conv> || std::same_as<T, op::MaxPool> ||
-    std::same_as<T, op::AveragePool>
+requires std::same_as<T, op::Conv> || std::same_as<T, op::ConvGradInput> ||
+    std::same_as<T, op::MaxPool> || std::same_as<T, op::AveragePool>
 void fields(T& x, Visitor auto& field) {
   field("height", x.window.height);
   field("width", x.window.width);
   if constexpr (requires { x.groups; }) field("groups", x.groups);
+  if constexpr (requires { x.input_shape; }) field("input_shape", x.input_shape);
 }
 
 template <typename T>
@@ -166,8 +177,8 @@ void check_node(const Graph& graph, const Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Variable* variable = graph.variable(node.inputs[i]);
     if (graph.type(node.inputs[i]).role == Role::weights &&
-        !is_one_of<op::Dense, op::Conv, op::Embedding>(node.op))
-      throw bad_input("{}: only a product or an embedding can read weights", node.name);
+        !is_one_of<op::Dense, op::Conv, op::ConvGradInput, op::Embedding, op::Reorder>(node.op))
+      throw bad_input("{}: only a product, an embedding or a reorder can read weights", node.name);
     if (is_one_of<op::BatchNorm>(node.op) && (i == 1 || i == 2) &&
         (variable == nullptr || variable->kind != Variable::Kind::statistic ||
          node.inputs[1] == node.inputs[2]))

@@ -1,6 +1,6 @@
 #include <initializer_list>
 
-#include "backends/cpu/kernels/exponential.h"
+#include "backends/cpu/kernels/simd_math.h"
 #include "backends/cpu/kernels/vectors.h"
 #include "core/random.h"
 
@@ -16,40 +16,6 @@ void add(const float* a, const float* b, float* y, int64_t count) {
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) y[i] = a[i] + b[i];
 }
-
-// Without calls or branches, so that loops over them vectorise.
-struct SimdMath {
-  using Real = float;
-
-  // Squaring overflows where e^x does.
-  INLINE static float exp(float x) {
-    const float root = bounded_exp((x > 90 ? 90 : x) / 2);
-    return root * root;
-  }
-  INLINE static float sigmoid(float x) {
-    const float share = 1 / (1 + bounded_exp(-x));
-    return x < kLowestExponent ? 0 : share;
-  }
-
-  INLINE static float tanh(float x) {
-    const float size = __builtin_fabsf(x);
-    const float square = size * size;
-    const float e = bounded_exp(-2 * size);
-    // Near zero, 1 - e would lose its digits.
-    const float series = size - size * square * (1.0F / 3 - square * (2.0F / 15));
-    return __builtin_copysignf(size < 0.1F ? series : (1 - e) / (1 + e), x);
-  }
-  // Formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7.
-  INLINE static float erfc(float x) {
-    const float t = 1 / (1 + 0.3275911F * __builtin_fabsf(x));
-    const float series =
-        (((1.061405429F * t - 1.453152027F) * t + 1.421413741F) * t - 0.284496736F) * t +
-        0.254829592F;
-    const float tail = series * t * exp(-x * x);
-    return x < 0 ? 2 - tail : tail;
-  }
-  INLINE static float sqrt(float x) { return __builtin_sqrtf(x); }
-};
 
 // Apart from its loop, in which OpenMP would make an array of any struct, and then not vectorise.
 template <typename Compute>

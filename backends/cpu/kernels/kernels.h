@@ -38,6 +38,16 @@ struct ElementwiseKernels {
   void (*dropout)(const float* x, float* y, int64_t count, uint64_t key, int64_t first, float rate);
 };
 
+// Some positions of a SparseMap's result, for one index on the outer axes.
+struct SparseRows {
+  const float* x;
+  int64_t inner;
+  const int32_t* starts;  // from the first of those positions on
+  const int32_t* sources;
+  const float* weights;
+  int64_t count;
+};
+
 struct MatrixKernels {
   TileShape (*tile_shape)(int64_t columns);
   void (*multiply)(const Product& product);
@@ -49,6 +59,7 @@ struct MatrixKernels {
   // Adds the sum of the rows to `sums`, or replaces it.
   void (*sum_rows)(const float* x, int64_t x_stride, int64_t rows, int64_t columns, float* sums,
                    bool accumulate);
+  void (*gather)(const SparseRows& rows, float* y);
 };
 
 // A row whose label is negative is ignored.
@@ -68,6 +79,9 @@ struct LossKernels {
   double (*squared_error)(const float* x, const float* target, int64_t count);
   void (*squared_error_grad)(const float* x, const float* target, float* dx, int64_t count,
                              float scale);
+  double (*binary_cross_entropy)(const float* logits, const float* target, int64_t count);
+  void (*binary_cross_entropy_grad)(const float* logits, const float* target, float* dx,
+                                    int64_t count, float scale);
   double (*sum_squares)(const float* x, int64_t count);
 };
 

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "backends/cpu/kernels/vectors.h"
+#include "backends/cpu/kernels/rows.h"
 
 namespace enginebench::cpu::KERNEL_TARGET {
 namespace {
@@ -102,13 +102,56 @@ int64_t sum_columns(const float* x, int64_t x_stride, int64_t rows, int64_t colu
 
 void sum_rows(const float* x, int64_t x_stride, int64_t rows, int64_t columns, float* sums,
               bool accumulate) {
+  if (columns == 1 && x_stride == 1) {
+    const float sum = row_sum(rows, [=](auto z, int64_t i) INLINE { return at(z, x, i); });
+    *sums = accumulate ? *sums + sum : sum;
+    return;
+  }
   int64_t column = sum_columns<Floats>(x, x_stride, rows, 0, columns, sums, accumulate);
   column = sum_columns<Floats4>(x, x_stride, rows, column, columns, sums, accumulate);
   sum_columns<float>(x, x_stride, rows, column, columns, sums, accumulate);
 }
 
+// As sum_columns, `kCount` vectors at a time, for one position of a gather.
+template <typename Vector, int kCount = 1>
+INLINE inline int64_t gather_columns(const SparseRows& rows, int64_t row, int64_t column,
+                                     int64_t columns, float* y) {
+  constexpr int64_t kWidth = sizeof(Vector) / 4;
+  for (; column + kCount * kWidth <= columns; column += kCount * kWidth) {
+    Vector sums[kCount] = {};
+    for (int32_t term = rows.starts[row]; term < rows.starts[row + 1]; ++term) {
+      const float* x = rows.x + rows.sources[term] * columns + column;
+      for (int i = 0; i < kCount; ++i) sums[i] += rows.weights[term] * load<Vector>(x + i * kWidth);
+    }
+    for (int i = 0; i < kCount; ++i) store(y + column + i * kWidth, sums[i]);
+  }
+  return column;
+}
+
+// Vectors of a position's few terms would cost more to set up than they save.
+void gather_single_values(const SparseRows& rows, float* y) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    float sum = 0;
+#pragma omp simd if (false) reduction(+ : sum)
+    for (int32_t term = rows.starts[row]; term < rows.starts[row + 1]; ++term)
+      sum += rows.weights[term] * rows.x[rows.sources[term]];
+    y[row] = sum;
+  }
+}
+
+void gather(const SparseRows& given, float* y) {
+  const SparseRows rows = given;  // which no store can change
+  if (rows.inner == 1) return gather_single_values(rows, y);
+  for (int64_t row = 0; row < rows.count; ++row, y += rows.inner) {
+    int64_t column = gather_columns<Floats, 4>(rows, row, 0, rows.inner, y);
+    column = gather_columns<Floats>(rows, row, column, rows.inner, y);
+    column = gather_columns<Floats4>(rows, row, column, rows.inner, y);
+    gather_columns<float>(rows, row, column, rows.inner, y);
+  }
+}
+
 }  // namespace
 
-MatrixKernels matrix_kernels() { return {tile_shape, multiply, transpose, copy, sum_rows}; }
+MatrixKernels matrix_kernels() { return {tile_shape, multiply, transpose, copy, sum_rows, gather}; }
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/shared_stages.h"
+#include "backends/cpu/weight_layout.h"
 
 namespace enginebench::cpu {
 
@@ -37,6 +38,23 @@ void lower(const op::Pad& op, NodeLowering& node) {
                            float* to = std::fill_n(y->pixel(pixel), op.before, 0.0F);
                            std::fill_n(std::copy_n(x->pixel(pixel), channels, to), op.after, 0.0F);
                          }
+                       });
+}
+
+void lower(const op::Reorder& op, NodeLowering& node) {
+  const Kernels* kernels = node.kernels();
+  const Buffer* x = node.in(0);
+  const Buffer* y = node.out(0);
+  Shape shape = node.in_shape(0);
+  if (op.to == Role::data && x->is_constant && stores_in_panels(shape, node.target()))
+    shape.resize(2);
+  const std::vector<WeightBlock> blocks = weight_blocks(*kernels, shape);
+  const auto reorder = op.to == Role::weights ? &WeightBlock::to_device : &WeightBlock::to_host;
+  node.name_kernel("copy");
+  node.add_range_stage(std::ssize(blocks), blocks[0].rows * blocks[0].columns,
+                       [=](Range range, const Task&) {
+                         for (int64_t i = range.first; i < range.end(); ++i)
+                           (blocks[i].*reorder)(*kernels, x->floats(), y->floats());
                        });
 }
 

@@ -1,5 +1,4 @@
 #include <memory>
-#include <stdexcept>
 
 #include "backends/cpu/ops/cache_hints.h"
 #include "backends/cpu/ops/conv.h"
@@ -62,7 +61,14 @@ const Buffer* add_packing_stage(const Gather& gather, const ConvShape& shape,
           const auto [first, width] = panels.in_group(panel);
           const float* tap = weights->floats() + tap_in_slot[task.index % taps] * tap_size;
           float* to = packed->floats() + task.index * depth * stride;
-          if (transposes) {
+          if (transposes && from_panels) {
+            for (int64_t row = 0; row < depth; ++row) {
+              const Panels::Column from =
+                  stored.column(panels.group_of(panel) * depth + row, panels.columns);
+              kernels->matrix.copy(tap + from.start + first * from.stride, from.stride,
+                                   to + row * stride, 1, width, 1);
+            }
+          } else if (transposes) {
             kernels->matrix.transpose(tap + first * outputs + panels.group_of(panel) * depth,
                                       outputs, to, stride, width, depth);
           } else if (!from_panels) {
@@ -103,9 +109,7 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
   const GroupPanels panels(node, shape.groups);
   const bool stored_in_panels =
       node.in(1)->is_constant && stores_in_panels(node.in_shape(1), node.target());
-  if (stored_in_panels && gather.transposes_weights)
-    throw std::logic_error("a constant's product has no gradient");
-  const bool is_packed = stored_in_panels && shape.groups == 1;
+  const bool is_packed = stored_in_panels && shape.groups == 1 && !gather.transposes_weights;
   const Buffer* packed =
       is_packed ? node.in(1) : add_packing_stage(gather, shape, panels, stored_in_panels, node);
   const int64_t panel_size = shape.window.taps() * panels.depth * panels.width(0);
@@ -205,7 +209,7 @@ void lower_direct(const op::Conv& op, const ConvShape& shape, NodeLowering& node
 
 void lower_direct(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node) {
   overwrite_addend(node, op.epilogue);
-  if (lower_both_gradients(op, shape, node)) return;
+  if (!node.in(1)->is_constant && lower_both_gradients(op, shape, node)) return;
   lower_gather({.height = GatherAxis::backward(op.window.height, shape.x[1]),
                 .width = GatherAxis::backward(op.window.width, shape.x[2]),
                 .transposes_weights = true,

@@ -5,6 +5,7 @@
 #include "backends/cpu/ops/shared_stages.h"
 #include "core/error.h"
 #include "core/passes/chains.h"
+#include "core/truncation.h"
 
 namespace enginebench::cpu {
 namespace {
@@ -68,6 +69,15 @@ class ChainPass {
   op::Chain::Sources is_needed_;
 };
 
+template <typename From, typename To, typename Convert>
+void add_conversion_stage(NodeLowering& node, Convert convert) {
+  node.add_range_stage(element_count(node.out_shape(0)), 1,
+                       [=, x = node.in(0), y = node.out(0)](Range range, const Task&) {
+                         std::transform(x->as<From>() + range.first, x->as<From>() + range.end(),
+                                        y->as<To>() + range.first, convert);
+                       });
+}
+
 }  // namespace
 
 void lower(const op::Constant& op, NodeLowering& node) {
@@ -85,6 +95,14 @@ void lower(const op::Convert& op, NodeLowering& node) {
 
 void lower(const op::Cast& /*op*/, NodeLowering& /*node*/) {
   throw unavailable("the CPU runs no 16-bit type; use --precision=fp32");
+}
+
+void lower(const op::ToFloat& /*op*/, NodeLowering& node) {
+  add_conversion_stage<int32_t, float>(node, [](int32_t x) { return static_cast<float>(x); });
+}
+
+void lower(const op::ToInteger& /*op*/, NodeLowering& node) {
+  add_conversion_stage<float, int32_t>(node, [](float x) { return truncated(x); });
 }
 
 void lower(const op::Elementwise& op, NodeLowering& node) { lower(as_chain(op, DType::f32), node); }

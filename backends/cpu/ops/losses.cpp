@@ -22,21 +22,22 @@ void add_sum_stages(NodeLowering& node, int64_t parts, Work work, const Scale& s
   });
 }
 
-// The prediction and target of a loss or its gradient.
+// The prediction and target of a loss or its gradient. Without classes, each element is a row.
 struct LossOperands {
   LossOperands(const op::Loss& loss, const NodeLowering& node)
       : kernels(&node.kernels()->losses),
         prediction(node.in(0)),
         target(node.in(1)),
-        rows(pixel_count(node.in_shape(0))),
-        width(node.in_shape(0).back()),
-        of_tokens(node.in_shape(0).size() > 2),
         classes(loss.kind == op::LossKind::cross_entropy),
-        row_cost(width * (classes ? kExpCost : 1)),
+        squares(loss.kind == op::LossKind::squared_error),
+        of_tokens(node.in_shape(0).size() > 2),
+        width(classes ? node.in_shape(0).back() : 1),
+        rows(element_count(node.in_shape(0)) / width),
+        row_cost(width * (squares ? 1 : kExpCost)),
         loss(loss) {}
 
   double scale(const StepInputs& step) const {
-    int64_t count = classes ? rows : rows * width;
+    int64_t count = rows;
     if (of_tokens) {
       const int32_t* labels = target->as<int32_t>();
       count = step.counted_labels > 0
@@ -53,23 +54,25 @@ struct LossOperands {
 
   double sum(Range range) const {
     if (classes) return kernels->cross_entropy(labelled(range));
-    return kernels->squared_error(prediction->pixel(range.first), target->pixel(range.first),
-                                  range.count * width);
+    return (squares ? kernels->squared_error : kernels->binary_cross_entropy)(
+        prediction->floats() + range.first, target->floats() + range.first, range.count);
   }
 
   void gradient(Range range, float factor, float* dx) const {
     if (classes) return kernels->cross_entropy_grad(labelled(range), dx, factor);
-    kernels->squared_error_grad(prediction->pixel(range.first), target->pixel(range.first), dx,
-                                range.count * width, factor);
+    (squares ? kernels->squared_error_grad : kernels->binary_cross_entropy_grad)(
+        prediction->floats() + range.first, target->floats() + range.first, dx, range.count,
+        factor);
   }
 
   const LossKernels* kernels;
   const Buffer* prediction;
   const Buffer* target;
-  int64_t rows;
-  int64_t width;
-  bool of_tokens;
   bool classes;
+  bool squares;
+  bool of_tokens;
+  int64_t width;
+  int64_t rows;
   int64_t row_cost;
   op::Loss loss;
 };
@@ -102,9 +105,13 @@ void lower(const op::LossGrad& op, NodeLowering& node) {
   const LossOperands loss(op.loss, node);
   const Buffer* upstream = node.in(2);
   const Buffer* dx = node.out(0);
-  node.add_range_stage(loss.rows, loss.row_cost, [=](Range range, const Task& task) {
-    loss.gradient(range, static_cast<float>(loss.scale(task.step) * *upstream->floats()),
-                  dx->pixel(range.first));
+  // The scale may count all labels, which is too much for each task to do.
+  const Buffer* factor = node.scratch(1);
+  node.add_stage(1, {}, [=](const Task& task) {
+    *factor->floats() = static_cast<float>(loss.scale(task.step) * *upstream->floats());
+  });
+  node.add_range_stage(loss.rows, loss.row_cost, [=](Range range, const Task&) {
+    loss.gradient(range, *factor->floats(), dx->floats() + range.first * loss.width);
   });
 }
 

@@ -8,6 +8,8 @@ namespace enginebench::cpu {
 void lower(const op::Constant& op, NodeLowering& node);
 void lower(const op::Convert& op, NodeLowering& node);
 void lower(const op::Cast& op, NodeLowering& node);
+void lower(const op::ToFloat& op, NodeLowering& node);
+void lower(const op::ToInteger& op, NodeLowering& node);
 void lower(const op::Elementwise& op, NodeLowering& node);
 void lower(const op::Chain& op, NodeLowering& node);
 void lower(const op::SumTo& op, NodeLowering& node);
@@ -46,8 +48,13 @@ void lower(const op::AveragePoolGrad& op, NodeLowering& node);
 void lower(const op::Concat& op, NodeLowering& node);
 void lower(const op::Slice& op, NodeLowering& node);
 void lower(const op::Pad& op, NodeLowering& node);
+void lower(const op::Reorder& op, NodeLowering& node);
 void lower(const op::Reshape& op, NodeLowering& node);
 void lower(const op::Transpose& op, NodeLowering& node);
+
+// gather.cpp
+void lower(const op::Gather& op, NodeLowering& node);
+void lower(const op::GatherGrad& op, NodeLowering& node);
 
 // matmul.cpp
 void lower(const op::MatMul& op, NodeLowering& node);

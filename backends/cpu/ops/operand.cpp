@@ -39,6 +39,11 @@ void Operand::copy(Range elements, float* to) const {
     const float* from = buffer_->floats() + strides_.offset(index);
     if (strides_.of_axis[0] == 1) {
       kernels_->matrix.copy(from, strides_.of_axis[1], to, width, rows, columns);
+    } else if (strides_.of_axis[0] == 0) {
+      for (int64_t row = 0; row < rows; ++row)
+        std::fill_n(to + row * width, columns, from[row * strides_.of_axis[1]]);
+    } else if (strides_.of_axis[1] == 1) {
+      kernels_->matrix.transpose(from, strides_.of_axis[0], to, width, columns, rows);
     } else {
       for (int64_t row = 0; row < rows; ++row, from += strides_.of_axis[1]) {
         for (int64_t i = 0; i < columns; ++i) to[row * width + i] = from[i * strides_.of_axis[0]];

@@ -106,7 +106,19 @@ void lower(const op::AveragePool& op, NodeLowering& node) {
 }
 
 void lower(const op::AveragePoolGrad& op, NodeLowering& node) {
-  add_average_stage(node, op.window, Direction::backward);
+  const Shape& x = op.input_shape;
+  if (!op.window.covers(x[1], x[2])) return add_average_stage(node, op.window, Direction::backward);
+  // Every pixel gets the same share.
+  const Buffer* shares = node.scratch_like(node.in_shape(0));
+  node.add_range_stage(element_count(node.in_shape(0)), 1,
+                       [=, dy = Operand(node, 0), share = 1 / static_cast<float>(x[1] * x[2])](
+                           Range range, const Task&) {
+                         dy.copy(range, shares->floats() + range.first);
+                         for (int64_t i = range.first; i < range.end(); ++i)
+                           shares->floats()[i] *= share;
+                       });
+  add_copy_stage(node, {node.kernels(), shares, Strides::of(node.in_shape(0), x)}, element_count(x),
+                 node.out(0));
 }
 
 }  // namespace enginebench::cpu

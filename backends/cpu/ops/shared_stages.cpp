@@ -89,7 +89,8 @@ void add_axis_sum_stages(NodeLowering& node, const SummedAxes& axes, float facto
                            }
                          });
   };
-  const Blocks blocks{axes.count, std::max<int64_t>(256, std::llround(std::sqrt(axes.count)))};
+  const Blocks blocks{
+      axes.count, std::max<int64_t>({256, kPiece / inner, std::llround(std::sqrt(axes.count))})};
   if (blocks.count() == 1) return add_sums({node, 0}, blocks, node.out(0), factor);
   const Buffer* partial = node.scratch(axes.outer * blocks.count() * inner);
   add_sums({node, 0}, blocks, partial, 1);
