@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,17 @@ PROGRAM = os.environ.get("ENGINEBENCH_PROGRAM", str(BUILT))
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
 
 
+class EngineError(SystemExit):
+    """Ends the script with the program's message, unless it is caught."""
+
+
 def output_of(command: list[str], flags: dict[str, object]) -> str:
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     done = subprocess.run(
         [*command, *arguments], capture_output=True, text=True, check=False, env=ENVIRONMENT
     )
     if done.returncode != 0:
-        sys.exit(done.stderr)
+        raise EngineError(done.stderr or f"{command[0]} ended with status {done.returncode}")
     return done.stdout
 
 

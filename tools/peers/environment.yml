@@ -13,3 +13,5 @@ dependencies:
   - jaxlib=*=cpu*
   - jax
   - keras>=3
+  - pip
+  - pip: [onnx, onnxruntime, onnxscript]

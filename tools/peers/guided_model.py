@@ -32,7 +32,7 @@ class Guide:
     def take(self, kind: str, own: Tensor) -> Tensor:
         """enginebench's next tensor. It is compared, so that a wrong choice is not just copied."""
         self.taken[kind] += 1
-        theirs = channels_first(self.activations[f"{kind}_{self.taken[kind]}"])
+        theirs = channels_first(self.activations[f"{kind}_{self.taken[kind]}"]).reshape_as(own)
         own = own.detach()
         error = (theirs - own).abs().max() / own.abs().max().clamp(min=1e-30)
         self.activation_error = max(self.activation_error, float(error.nan_to_num(float("inf"))))

@@ -24,7 +24,7 @@ LIBRARY_MODELS = {
 }
 
 
-def make_module(name: str, image_side: int = 224, dropout: float = 0.1) -> Any:
+def make_module(name: str, image_side: int = 224, dropout: float = 0.1, **config: Any) -> Any:
     """Each library is imported only if it is needed, so that it adds nothing to the peak memory."""
     if timm_name := LIBRARY_MODELS[name].timm_name:
         import timm
@@ -36,6 +36,8 @@ def make_module(name: str, image_side: int = 224, dropout: float = 0.1) -> Any:
 
     if name == "bert_base":
         rates = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
-        return transformers.BertForSequenceClassification(transformers.BertConfig(**rates))
+        return transformers.BertForSequenceClassification(
+            transformers.BertConfig(**rates, **config)
+        )
     rates = {"resid_pdrop": dropout, "embd_pdrop": dropout, "attn_pdrop": dropout}
-    return transformers.GPT2LMHeadModel(transformers.GPT2Config(use_cache=False, **rates))
+    return transformers.GPT2LMHeadModel(transformers.GPT2Config(use_cache=False, **rates, **config))
