@@ -74,6 +74,12 @@ add_library(enginebench_runtime STATIC
   host/resources.cpp
   host/stop_signal.cpp
   host/system_files.cpp
+  onnx/export/attention.cpp
+  onnx/export/copies.cpp
+  onnx/export/export.cpp
+  onnx/export/functions.cpp
+  onnx/export/graph_writer.cpp
+  onnx/export/layers.cpp
   replicas/launch.cpp
   replicas/placement.cpp
   replicas/replicas.cpp

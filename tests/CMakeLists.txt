@@ -3,7 +3,7 @@ include(GoogleTest)
 import_library(imported::turbojpeg turbojpeg.h turbojpeg)
 
 add_library(test_files STATIC support/files.cpp support/hub.cpp support/images.cpp
-  support/onnx.cpp support/program.cpp)
+  support/onnx.cpp support/operations.cpp support/program.cpp)
 target_link_libraries(test_files
   PUBLIC enginebench_cli
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG)
@@ -48,6 +48,7 @@ add_tests(engine_tests
   cli/doctor_test.cpp
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
+  cli/export_onnx_test.cpp
   cli/limits_test.cpp
   cli/migration_test.cpp
   cli/nothing_lost_test.cpp
@@ -79,6 +80,8 @@ add_tests(engine_tests
   runtime/images_test.cpp
   runtime/inference_test.cpp
   runtime/model_json_test.cpp
+  runtime/onnx_document_test.cpp
+  runtime/onnx_export_test.cpp
   runtime/replicas_test.cpp
   runtime/resources_test.cpp
   runtime/step_rates_test.cpp

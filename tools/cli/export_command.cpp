@@ -1,3 +1,8 @@
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "runtime/onnx/export/export.h"
 #include "runtime/training/hub/model_folder.h"
 #include "runtime/training/pilot_export.h"
 #include "tools/cli/commands.h"
@@ -33,9 +38,9 @@ void export_tflite(Run& run, const Options& options, ResultDocument& document, C
   const auto& [model, recipe] = run.spec();
   if (!recipe.preprocessing.takes_tubs) {
     throw bad_input(
-        "only donkey_linear and donkey_categorical can be exported as .tflite, and this is {}; {}",
-        model.name,
-        model.hub_config.empty() ? "PyTorch reads its checkpoint as it is" : "use --output=FOLDER");
+        "only donkey_linear and donkey_categorical can be exported as .tflite, and this is {}; use "
+        "--output=FILE.onnx{}",
+        model.name, model.hub_config.empty() ? "" : " or --output=FOLDER");
   }
   run.prepare_inference(Mode::predict, {1});
   const int64_t bytes = export_pilot(run.session(), output, console.notifier());
@@ -53,12 +58,79 @@ void export_tflite(Run& run, const Options& options, ResultDocument& document, C
   document["car_settings"] = car_settings(run.spec());
 }
 
+std::string describe(const onnx::ValueInfo& value) {
+  std::vector<std::string> sizes;
+  for (const onnx::Dimension& axis : value.shape.value())
+    sizes.push_back(axis.size ? std::to_string(*axis.size) : axis.name);
+  return fmt::format("{}: {} [{}]", value.name, name_of(value.type), fmt::join(sizes, ", "));
+}
+
+// What the engine does to data before the model sees it, and so a user of the file has to.
+std::vector<std::string> preprocessing_steps(const ModelSpec& spec) {
+  const Preprocessing& steps = spec.recipe.preprocessing;
+  std::vector<std::string> lines;
+  if (steps.table) {
+    lines.emplace_back(
+        "Scale the table's numbers and give each category a column, as the file's metadata says "
+        "under enginebench.recipe.");
+  }
+  if (spec.model.takes_tokens() || steps.table) return lines;
+  const bool is_image = spec.model.input_shape().size() == 3;
+  if (is_image) {
+    lines.emplace_back(onnx::is_exported_channels_first(spec.model, 0)
+                           ? "Images have their channels first (NCHW)."
+                           : "Images have their channels last (NHWC).");
+  }
+  if (const auto& resizing = steps.resizing) {
+    lines.push_back(fmt::format(
+        "Resize a photo ({}, {} its aspect), and cut out the middle {:g}% of each side.",
+        kInterpolationNames[static_cast<size_t>(resizing->interpolation)],
+        resizing->keeps_aspect ? "keeping" : "without keeping", 100 * resizing->crop_share));
+  }
+  if (const auto& crop = steps.crop) {
+    lines.push_back(fmt::format("Black out the margins: top {}, bottom {}, left {}, right {}.",
+                                crop->top, crop->bottom, crop->left, crop->right));
+  }
+  lines.emplace_back(steps.centred_pixels.value_or(false) ? "Divide bytes by 127.5, and subtract 1."
+                                                          : "Divide bytes by 255.");
+  if (!steps.channel_scaling.empty()) {
+    const auto each = [&](double Scaling::*part) {
+      return fmt::format("{:g}",
+                         fmt::join(steps.channel_scaling | std::views::transform(part), ", "));
+    };
+    lines.push_back(fmt::format("Then subtract [{}], and divide by [{}].", each(&Scaling::mean),
+                                each(&Scaling::deviation)));
+  }
+  return lines;
+}
+
+void export_onnx(Run& run, const Options& options, ResultDocument& document, Console& console) {
+  const std::filesystem::path& output = options.output.value();
+  run.prepare_inference(Mode::predict, {1});
+  const ReadVariable weights = [&](const Variable& variable) {
+    return run.session().read(variable);
+  };
+  const int64_t bytes = onnx::export_onnx(run.spec(), weights, output, console.notifier());
+
+  console.line("Wrote {} ({} bytes, opset {}).\n", output.string(), with_commas(bytes),
+               onnx::kExportOpset);
+  const onnx::GraphProto graph = onnx::to_document(run.spec(), weights).graph;
+  for (const onnx::ValueInfo& input : graph.inputs) console.line("    input   {}", describe(input));
+  for (const onnx::ValueInfo& each : graph.outputs) console.line("    output  {}", describe(each));
+  if (const auto steps = preprocessing_steps(run.spec()); !steps.empty())
+    console.line("\n{}", fmt::join(steps, "\n"));
+  document["bytes"] = bytes;
+  document["channels_first"] = onnx::is_exported_channels_first(run.spec().model, 0);
+}
+
 }  // namespace
 
 ExitCode export_command(const Options& options, Console& console) {
-  if (!options.output || (options.output->extension() != ".tflite" && !writes_folder(options)))
+  if (!options.output || (options.output->extension() != ".tflite" && !writes_onnx(options) &&
+                          !writes_folder(options)))
     throw bad_input(
-        "export needs --output=FOLDER/ for timm or transformers, or --output=FILE.tflite, as the "
+        "export needs --output=FILE.onnx, --output=FOLDER/ for timm or transformers, or "
+        "--output=FILE.tflite, as the "
         "car refuses any other ending");
   // The weights are only passed on.
   RunOptions plain = with_checkpoint(options);
@@ -68,8 +140,13 @@ ExitCode export_command(const Options& options, Console& console) {
     throw bad_input("export needs --output=FILE.tflite, as the car refuses any other ending");
   ResultDocument document(options);
   document["model"] = run.spec().model.name;
-  writes_folder(options) ? export_folder(run, options, document, console)
-                         : export_tflite(run, options, document, console);
+  if (writes_folder(options)) {
+    export_folder(run, options, document, console);
+  } else if (writes_onnx(options)) {
+    export_onnx(run, options, document, console);
+  } else {
+    export_tflite(run, options, document, console);
+  }
   document.write(console);
   return ExitCode::done;
 }

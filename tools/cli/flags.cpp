@@ -222,7 +222,7 @@ constexpr Flag kFlags[] = {
     {"image_size", "HxW", kRunning | kExport | only(Command::models),
      "another input size for a convolutional model",
      [](O o, V v) { o.run.model.options.image_size = v.image_size(); }},
-    {"sequence_length", "N", kRunning | only(Command::models), "the tokens of an example; by default the data's, or the model's own",
+    {"sequence_length", "N", kRunning | kExport | only(Command::models), "the tokens of an example; by default the data's, or the model's own",
      [](O o, V v) { o.run.model.options.sequence_length = v.integer(1, 1 << 20); }},
     {"num_classes", "auto|N", kRunning | kExport | only(Command::models), "the outputs of the last layer; auto counts the data's classes, and 1 learns a number", set_classes},
     {"hidden", "N,M,...", kRunning | only(Command::models), "the widths of an mlp's hidden layers, or none (64,64)", set_hidden},
@@ -313,7 +313,7 @@ constexpr Flag kFlags[] = {
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
      set_weights},
     {"checkpoint", "FILE", kScoring | kExport, "the model to use, with its weights", set_weights},
-    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.csv or .npy), export (a folder or .tflite) or report (.html) writes",
+    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.csv or .npy), export (.onnx, .tflite or a folder) or report (.html) writes",
      [](O o, V v) { o.output = v.path(); }},
     
 {"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},

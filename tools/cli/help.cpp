@@ -11,8 +11,8 @@ std::string_view summary_of(Command command) {
       "scores a --checkpoint on --data_dir",
       "answers with a --checkpoint for photos, folders or other data: predict --checkpoint=FILE "
       "PATHS",
-      "writes a --checkpoint as a folder for timm or transformers, or as a Donkey Car's .tflite "
-      "file",
+      "writes a --checkpoint as an .onnx file, a folder for timm or transformers, or a Donkey "
+      "Car's .tflite file",
       "says whether this host trains as fast as it should, and why not",
       "runs bench for each combination; any flag of bench may be a list, as in --isa=avx,avx2",
       "judges B against A: compare A.json B.json, or compare --a=COMMAND --b=COMMAND -- FLAGS",

@@ -28,6 +28,7 @@ std::vector<Output> outputs_of(const Options& options) {
   if (options.output && !writes_folder(options)) {
     outputs.push_back({"output", *options.output,
                        writes_csv(options)                   ? ".csv"
+                       : writes_onnx(options)                ? ".onnx"
                        : options.command == Command::predict ? ".npy"
                        : options.command == Command::report  ? ".html"
                                                              : ".tflite"});
@@ -79,6 +80,8 @@ void warn_of_ending(const Output& output, Console& console) {
   std::string_view other_way;
   if (ending == ".tflite" || (output.flag == "save" && (ending == ".h5" || ending == ".keras"))) {
     other_way = "; enginebench export turns a checkpoint into a Donkey Car's .tflite file";
+  } else if (ending == ".onnx") {
+    other_way = "; enginebench export turns a checkpoint into an ONNX file";
   } else if (ending == ".json") {
     other_way = "; --json=FILE writes JSON";
   } else if (wants_table && output.ending == ".npy") {
@@ -99,6 +102,11 @@ void warn_of_ending(const Output& output, Console& console) {
 bool writes_csv(const Options& options) {
   return options.command == Command::predict && options.output &&
          lower_case(options.output->extension().string()) == ".csv";
+}
+
+bool writes_onnx(const Options& options) {
+  return options.command == Command::export_model && options.output &&
+         lower_case(options.output->extension().string()) == ".onnx";
 }
 
 bool writes_folder(const Options& options) {

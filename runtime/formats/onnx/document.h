@@ -121,7 +121,7 @@ TensorProto read_tensor(const std::filesystem::path& path);
 inline constexpr int64_t kMostFileBytes = INT32_MAX;  // protobuf's limit
 
 // Writes whole or not at all, and returns the bytes written. Weights that would take the file past
-// `most_bytes` go into PATH.data.
+// `most_bytes` go into PATH.data, or PATH.2.data and so on if that exists.
 int64_t write_document(const Document& document, const std::filesystem::path& path,
                        int64_t most_bytes = kMostFileBytes);
 std::string serialize(const Document& document);

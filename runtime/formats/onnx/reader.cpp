@@ -48,8 +48,8 @@ void refuse_other_formats(const Source& source) {
       refuse(mistake.what, mistake.remedy);
     }
   }
-  if (const std::string text = lower_case(trimmed(start));
-      text.starts_with("<!doctype") || text.starts_with("<html")) {
+  if (const std::string line = lower_case(trimmed(Lines(start).next().value_or("")));
+      line.starts_with("<!doctype") || line.starts_with("<html")) {
     refuse("a web page",
            "download the file itself, whose address has /resolve/ or /raw/ in place of /blob/");
   }

@@ -238,7 +238,11 @@ int64_t write_document(const Document& document, const std::filesystem::path& pa
     files.model.write(path);
     return files.model.size();
   }
-  const std::filesystem::path data_path = path.string() + ".data";
+  // An earlier model may still need its own.
+  std::filesystem::path data_path = path.string() + ".data";
+  for (int number = 2; exists(symlink_status(data_path)); ++number) {
+    data_path = fmt::format("{}.{}.data", path.string(), number);
+  }
   files = lay_out(document, data_path.filename().string());
   if (files.model.size() > most_bytes) {
     throw bad_input(
