@@ -41,6 +41,7 @@ class Source:
 
 def trained(scratch: Path, **flags: object) -> Source:
     path = scratch / "trained.safetensors"
+    flags["init_learning_rate"] = 1e-6
     enginebench("bench", num_warmup_batches=0, num_batches=1, batch_size=2, save=path, **flags)
     return Source({"checkpoint": path})
 
@@ -54,9 +55,17 @@ def disturbed(module: nn.Module) -> nn.Module:
     return module
 
 
+@torch.no_grad()
+def timm_module(name: str, **arguments: object) -> nn.Module:
+    """With statistics that fit its weights, as the input would otherwise fade out."""
+    module = disturbed(timm.create_model(name, num_classes=CLASSES, **arguments))
+    torch.optim.swa_utils.update_bn([torch.randn(8, 3, SIDE, SIDE)], module)
+    return module
+
+
 def from_timm(scratch: Path, name: str) -> Source:
     size = {"img_size": SIDE} if name.startswith("vit") else {}
-    module = disturbed(timm.create_model(name, num_classes=CLASSES, **size))
+    module = timm_module(name, **size)
     module.pretrained_cfg["input_size"] = (3, SIDE, SIDE)
     timm.models.save_for_hf(module, scratch / "model", model_args=size, safe_serialization=True)
     return Source({"model": scratch / "model"}, module)
@@ -71,11 +80,13 @@ def from_transformers(scratch: Path, name: str) -> Source:
 
 
 def imported(scratch: Path, name: str) -> Source:
-    module = disturbed(timm.create_model(name, num_classes=CLASSES))
+    module = timm_module(name)
     path = scratch / "original.onnx"
     example = (torch.rand(2, 3, SIDE, SIDE),)
     free = ({0: torch.export.Dim("batch")},)
-    torch.onnx.export(module.eval(), example, path, optimize=False, dynamic_shapes=free, verbose=False)
+    torch.onnx.export(
+        module.eval(), example, path, optimize=False, dynamic_shapes=free, verbose=False
+    )
     return Source({"model": path}, module, path)
 
 
@@ -92,7 +103,7 @@ CASES: dict[str, Callable[[Path], Source]] = {
         name: partial(trained, model=name)
         for name in ("mlp", "mnist_mlp", "donkey_linear", "donkey_categorical")
     },
-    **{name: partial(trained, model=name, **PHOTOS) for name in ("inception3", "resnet50")},
+    **{name: partial(trained, model=name, **PHOTOS) for name in ("googlenet", "inception3", "resnet50")},
     **{
         name: partial(from_timm, name=name)
         for name in (
@@ -144,7 +155,8 @@ def loads_back(model: Any, module: nn.Module) -> bool:
     """Whether the file's weights, under their own names, restore the module."""
     expected = {name: each.clone() for name, each in module.state_dict().items()}
     stored = {
-        each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in model.graph.initializer
+        each.name: torch.tensor(onnx.numpy_helper.to_array(each))
+        for each in model.graph.initializer
     }
     unused = disturbed(module).load_state_dict(stored, strict=False).unexpected_keys
     needed = {name for name, _ in module.named_parameters()}
@@ -172,6 +184,8 @@ def check(name: str, make: Callable[[Path], Source], scratch: Path) -> bool:
         ours = our_predictions(source, arrays, channels_first, scratch)
         errors.append(np.abs(as_rows(session.run(None, arrays)) - ours).max() / np.abs(ours).max())
     faults = [] if np.max(errors) <= TOLERANCE else ["MISMATCH"]
+    if np.ptp(ours, axis=0).max() < 10 * TOLERANCE * np.abs(ours).max():
+        faults.append("THE INPUT CHANGES TOO LITTLE TO TELL")
     if source.module is not None and not loads_back(onnx.load(path), source.module):
         faults.append("THE WEIGHTS DO NOT LOAD BACK")
     print(f"{name:<40}{np.max(errors):>9.1e}", *faults, sep="  ", flush=True)
@@ -183,6 +197,7 @@ def main() -> None:
     parser.add_argument(
         "--models", nargs="+", default=list(CASES), help="cases, checkpoints or ONNX files"
     )
+    transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     passed = []
     for name in parser.parse_args().models:

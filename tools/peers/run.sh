@@ -6,7 +6,7 @@ here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 prefix=${ENGINEBENCH_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/enginebench/peers}
 
 scripts='benchmark|agreement|library_agreement|pretrained|fine_tuning'
-scripts+='|onnx_models|onnx_agreement|onnx_speed'
+scripts+='|onnx_models|onnx_agreement|onnx_export|onnx_speed'
 if [[ ! ${1:-} =~ ^($scripts)$ ]]; then
   echo "usage: $0 $scripts [ARGS]" >&2
   exit 2
