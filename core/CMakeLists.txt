@@ -20,6 +20,7 @@ add_library(enginebench_core STATIC
   passes/inference.cpp
   passes/memory_planner.cpp
   passes/schedule.cpp
+  passes/shape_changes.cpp
   precision.cpp
   training/buckets.cpp
   training/gradients.cpp

@@ -74,9 +74,10 @@ class Network {
   Value batch_norm(const std::string& name, Value x, float decay = 0.9F, float epsilon = 1e-5F);
   Value relu(Value x);
   Value tanh(Value x);
-  // Any function of one value: relu, relu6, leaky_relu, tanh, sigmoid, silu (swish), gelu,
-  // gelu_tanh, hard_sigmoid, hard_swish, exp, sqrt or scale. `constant` is the slope of leaky_relu
-  // below zero (by default 0.01), or the factor of scale.
+  // Any function of one value: relu, relu6, leaky_relu, elu, tanh, sigmoid, silu (swish), gelu,
+  // gelu_tanh, hard_sigmoid, hard_swish, softplus, exp, log, sqrt, abs, erf, sin, cos, floor, scale
+  // or shift. `constant` is the slope of leaky_relu below zero (by default 0.01), the alpha of elu
+  // (by default 1), the factor of scale, or what shift adds.
   Value apply(const std::string& function, Value x, std::optional<float> constant = {});
   Value dropout(Value x, float rate);
   // Stochastic depth: dropout of whole examples, for a branch beside a shortcut.

@@ -66,6 +66,7 @@ add_tests(engine_tests
   core/element_types_test.cpp
   core/functions_test.cpp
   core/fusion_test.cpp
+  core/general_ops_test.cpp
   core/gradients_test.cpp
   core/graph_test.cpp
   core/memory_planner_test.cpp

@@ -35,7 +35,9 @@ add_library(enginebench_tools STATIC
   verify/cases.cpp
   verify/conformance.cpp
   verify/elementwise_cases.cpp
+  verify/general_cases.cpp
   verify/layer_cases.cpp
+  verify/mask_cases.cpp
   verify/mobile_cases.cpp
   verify/token_cases.cpp
   verify/tolerances.cpp

@@ -90,8 +90,8 @@ class Inference {
 
   Types operator()(const op::ConvGradInput& op) const {
     expect_inputs(2);
-    element_count(op.input_shape);  // throws if a file's is too large
-    batch(0);
+    const auto is_size = [](int64_t extent) { return extent >= 1 && extent <= INT32_MAX; };
+    require(std::ranges::all_of(op.input_shape, is_size), "needs sizes from 1 to below 2^31");
     expect_gradient(0, conv_output(op.input_shape, weights(1, 4), op.window, op.groups));
     return {{op.input_shape}};
   }

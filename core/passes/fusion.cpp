@@ -9,6 +9,7 @@
 #include "core/passes/element_types.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/schedule.h"
+#include "core/passes/shape_changes.h"
 
 namespace enginebench {
 namespace {
@@ -94,19 +95,6 @@ class Fuser {
     norm_grad->relu = true;
     node.inputs[0] = relu_grad->inputs[0];
     if (backend_.supports(node)) editor_.replace(index, std::move(node));
-  }
-
-  // A transpose that only moves axes of size 1 leaves every value in its place.
-  void turn_transpose_into_reshape(size_t index) {
-    Node node = editor_.node(index);
-    const auto* transpose = std::get_if<op::Transpose>(&node.op);
-    const Graph& graph = editor_.graph();
-    if (transpose == nullptr ||
-        !Strides::of_transposed(graph.shape(node.inputs[0]), transpose->order).is_contiguous())
-      return;
-    const Shape& shape = graph.shape(node.outputs[0]);
-    node.op = op::Reshape{{shape.begin() + 1, shape.end()}};
-    editor_.replace(index, std::move(node));
   }
 
   // A batched product reads its matrices either way round.
@@ -204,8 +192,8 @@ class Fuser {
     }
     op::Epilogue* epilogue = epilogue_of(op);
     const Graph& graph = editor_.graph();
-    const bool adds_bias =
-        is_one_of<op::Dense, op::Conv>(op) && is_bias_for(next.inputs.back(), next.inputs[0]);
+    const bool adds_bias = is_one_of<op::Dense, op::Conv, op::ConvGradInput>(op) &&
+                           is_bias_for(next.inputs.back(), next.inputs[0]);
     if (epilogue == nullptr ||
         (!adds_bias && graph.type(next.inputs.back()) != graph.type(next.inputs[0])) ||
         !extend(*epilogue, next.op, adds_bias))
@@ -237,7 +225,7 @@ Graph fuse(Graph graph, const Backend& backend) {
     remove_unused_nodes(graph);
   };
   remove_unused_nodes(graph);
-  rewrite_all(&Fuser::turn_transpose_into_reshape);
+  simplify_shape_changes(graph);
   rewrite_all(&Fuser::fold_transposes_into_matmul);
   rewrite_all(&Fuser::broadcast_mean_grad);
   rewrite_all(&Fuser::move_relu_grad_before_max_pool);

@@ -276,9 +276,9 @@ Network::Value Network::tanh(Value x) { return apply("tanh", x); }
 Network::Value Network::apply(const std::string& function, Value x, std::optional<float> constant) {
   const Function chosen{std::string_view(function)};
   return impl_->apply(chosen, {x},
-                      constant.value_or(chosen.name() == "leaky_relu" ? 0.01F
-                                        : chosen.name() == "scale"    ? 1
-                                                                      : 0));
+                      constant.value_or(chosen.name() == "leaky_relu"                        ? 0.01F
+                                        : chosen.name() == "scale" || chosen.name() == "elu" ? 1
+                                                                                             : 0));
 }
 
 Network::Value Network::dropout(Value x, float rate) {

@@ -79,6 +79,13 @@ struct Reader : Tag {
       const auto found = std::ranges::find(names, json.get<std::string>());
       if (found == names.end()) throw std::invalid_argument(json.dump() + " is unknown");
       value = static_cast<T>(found - names.begin());
+    } else if constexpr (std::is_same_v<T, std::vector<int32_t>>) {  // indices, where -1 is none
+      value.clear();
+      for (const Json& item : json.get_ref<const Json::array_t&>()) {
+        if (!item.is_number_integer() || item.get<double>() < -1 || item.get<double>() > INT32_MAX)
+          throw std::invalid_argument("a value is out of range for an index");
+        value.push_back(item.get<int32_t>());
+      }
     } else if constexpr (requires { value.begin(); }) {
       value.clear();
       for (const Json& item : json.get_ref<const Json::array_t&>())

@@ -1,7 +1,10 @@
 #include "runtime/formats/model_json.h"
 
+#include <cmath>
+
 #include "core/error.h"
 #include "core/graph/op_traits.h"
+#include "core/names.h"
 #include "runtime/formats/json_fields.h"
 
 namespace enginebench {
@@ -15,9 +18,22 @@ void fields(WindowAxis& x, Visitor auto& field) {
   field("dilation", x.dilation);
 }
 
+// A mask may hold minus infinity, for which JSON has no number.
+void any_float(const char* key, float& value, Visitor auto& field) {
+  constexpr std::array<std::string_view, 3> kWords = {"nan", "inf", "-inf"};
+  std::optional<std::string> word;
+  if (std::isfinite(value)) {
+    field(key, value);
+  } else {
+    word = kWords[std::isnan(value) ? 0 : value > 0 ? 1 : 2];
+  }
+  field("not_finite", word);
+  if (word) value = std::array{NAN, INFINITY, -INFINITY}[choose("value", *word, kWords)];
+}
+
 // An operation can be part of a model if its attributes are listed here.
-void fields(op::Constant& x, Visitor auto& field) { field("value", x.value); }
-void fields(op::Elementwise& x, Visitor auto& field) { field("constant", x.constant); }
+void fields(op::Constant& x, Visitor auto& field) { any_float("value", x.value, field); }
+void fields(op::Elementwise& x, Visitor auto& field) { any_float("constant", x.constant, field); }
 void fields(op::Dense& x, Visitor auto& field) { field("keeps_axes", x.keeps_axes); }
 void fields(op::Embedding& x, Visitor auto& field) { field("padding_id", x.padding_id); }
 void fields(op::LayerNorm& x, Visitor auto& field) { field("epsilon", x.epsilon); }
@@ -235,8 +251,8 @@ Model model_from_json(const Json& json) {
       throw bad_input("it reads a value before that is made");
     return number.get<Value>();
   };
-  const auto require_axes = [](const Shape& shape) {
-    if (shape.size() >= Strides::kMostAxes || element_count(shape) > INT64_C(1) << 40U)
+  const auto require_axes = [](const Shape& shape, size_t most = Strides::kMostAxes - 1) {
+    if (shape.size() > most || element_count(shape) > INT64_C(1) << 40U)
       throw bad_input("a tensor of shape {} is too large", to_string(shape));
     return shape;
   };
@@ -250,7 +266,7 @@ Model model_from_json(const Json& json) {
   for (const Json& entry : list_in(json, "variables")) {
     read_name(entry);
     const auto variable = read_as<Variable>(entry);
-    require_axes(variable.type.shape);
+    require_axes(variable.type.shape, Strides::kMostAxes);
     if (variable.is_saved_transposed && variable.type.shape.size() != 2)
       throw bad_input("{} is no matrix, so it cannot be transposed", variable.name);
     if (variable.saved_shape && element_count(*variable.saved_shape) != variable.type.elements())

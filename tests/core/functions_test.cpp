@@ -36,7 +36,13 @@ TEST(Functions, HavePyTorchsValues) {
       {"gelu", {-0.00081420178, -0.15865525, 0.34573123, 1.9544997, 7}},
       {"gelu_tanh", {-0.00061619766, -0.15880801, 0.34571401, 1.9545977, 7}},
       {"hard_sigmoid", {0, 0.33333333, 0.58333333, 0.83333333, 1}},
-      {"hard_swish", {0, -0.33333333, 0.29166667, 1.6666667, 7}}};
+      {"hard_swish", {0, -0.33333333, 0.29166667, 1.6666667, 7}},
+      {"softplus", {0.029750418, 0.31326169, 0.97407698, 2.126928, 7.0009115}},
+      {"elu", {-0.24245065, -0.15803014, 0.5, 2, 7}},
+      {"shift", {-3.25, -0.75, 0.75, 2.25, 7.25}},
+      {"abs", {3.5, 1, 0.5, 2, 7}},
+      {"erf", {-0.99999926, -0.84270079, 0.52049988, 0.99532227, 1}},
+      {"floor", {-4, -1, 0, 2, 7}}};
   for (const auto& [name, values] : expected) {
     const std::vector<float> ours = computed(*make_reference_backend(), name, x);
     for (size_t i = 0; i < x.size(); ++i)
@@ -51,7 +57,9 @@ TEST(Functions, AgreeWithTheReferenceFarFromZeroOnEveryInstructionSet) {
   for (const Function& function : Function::all()) {
     for (const Formula formula : {Formula::value, Formula::gradient_of_a}) {
       const std::vector<float> expected = computed(*make_reference_backend(), function, x, formula);
-      EXPECT_TRUE(formula != Formula::value || std::isnan(expected.back())) << function.name();
+      const bool compares = function.operand_count() == 2 && !function.has_gradient(1);
+      EXPECT_TRUE(formula != Formula::value || compares || std::isnan(expected.back()))
+          << function.name();
       for (const Isa isa : usable_isas()) {
         const std::vector<float> ours = computed(*make_cpu_backend({isa}), function, x, formula);
         for (size_t i = 0; i < x.size(); ++i) {
@@ -61,6 +69,36 @@ TEST(Functions, AgreeWithTheReferenceFarFromZeroOnEveryInstructionSet) {
               << function.name() << " of " << x[i] << " with " << name_of(isa);
         }
       }
+    }
+  }
+}
+
+// Each value comes 40 times, so that it meets both the vectors and the loop after them.
+TEST(Functions, AreExactForMasksAndWholePowers) {
+  constexpr float kInf = INFINITY;
+  const std::vector<std::tuple<const char*, float, float, float>> rows = {
+      {"keep_where", -kInf, 0, 0}, {"keep_where", NAN, 0, 0},   {"keep_where", -kInf, 2, -kInf},
+      {"keep_unless", kInf, 1, 0}, {"keep_unless", 3, 0, 3},    {"less", -kInf, -kInf, 0},
+      {"less", -kInf, 0, 1},       {"equal", -kInf, -kInf, 1},  {"equal", NAN, NAN, 0},
+      {"maximum", -kInf, -5, -5},  {"maximum", 1, NAN, NAN},    {"power", -3, 3, -27},
+      {"power", 7, 2, 49},         {"power", 0, 0, 1},          {"power", -8, 0.5F, NAN},
+      {"power", 2, -kInf, 0},      {"log", 0, 0, -kInf},        {"log", 1, 0, 0},
+      {"log", kInf, 0, kInf},      {"softplus", kInf, 0, kInf}, {"softplus", -kInf, 0, 0},
+      {"elu", -kInf, 0, -0.25F},   {"elu", kInf, 0, kInf},      {"erf", -kInf, 0, -1},
+      {"abs", -kInf, 0, kInf},     {"floor", -kInf, 0, -kInf},  {"shift", -kInf, 0, -kInf},
+      {"exp", -kInf, 0, 0}};
+  for (const auto& [name, a, b, expected] : rows) {
+    Graph graph;
+    std::vector operands{graph.add_input({{1, 40}}), graph.add_input({{1, 40}})};
+    operands.resize(Function(name).operand_count());
+    graph.add_output(graph.apply("f", op::Elementwise{name, 0.25F}, operands));
+    const CaseData data{std::vector(40, a), std::vector(40, b)};
+    const auto is_expected = testing::Each(testing::NanSensitiveFloatNear(expected, 0));
+    EXPECT_THAT(CaseRunner(graph, *make_reference_backend()).run(data, 0)[0].values, is_expected)
+        << name;
+    for (const Isa isa : usable_isas()) {
+      EXPECT_THAT(CaseRunner(graph, *make_cpu_backend({isa})).run(data, 0)[0].values, is_expected)
+          << name << " of " << a << " with " << name_of(isa);
     }
   }
 }

@@ -96,6 +96,25 @@ TEST(Fusion, UpdatesSharedWeightsOnlyAfterTheirLastUse) {
   EXPECT_TRUE(check_case(test, *make_cpu_backend({})).passed());
 }
 
+TEST(Fusion, MergesTransposesAndReshapes) {
+  const auto after_channels_first = [](const std::vector<Op>& ops) {
+    Graph graph;
+    Value x = graph.apply("first", op::Transpose{{0, 3, 1, 2}}, {graph.add_input({{2, 3, 4, 5}})});
+    for (const Op& op : ops) x = graph.apply("next", op, {x});
+    graph.add_output(graph.apply("last", op::Softmax{}, {x}));
+    return fused_ops(graph);
+  };
+  const op::Transpose swap{{0, 2, 1}};
+  EXPECT_THAT(after_channels_first({op::Transpose{{0, 2, 3, 1}}}), ElementsAre("softmax"));
+  EXPECT_THAT(after_channels_first({op::Reshape{{60}}, op::Reshape{{5, 12}}, swap}),
+              ElementsAre("reshape", "softmax"));
+  EXPECT_THAT(after_channels_first(
+                  {op::Reshape{{60}}, op::Reshape{{5, 3, 4}}, op::Transpose{{0, 3, 2, 1}}}),
+              ElementsAre("transpose", "softmax"));
+  EXPECT_THAT(after_channels_first({op::Reshape{{12, 5}}, swap}),
+              ElementsAre("transpose", "reshape", "transpose", "softmax"));
+}
+
 TEST(Fusion, ABatchedProductReadsATransposeInPlace) {
   Graph graph;
   const Value x = graph.add_input({{2, 3, 5}});

@@ -1,5 +1,6 @@
 #include "runtime/formats/model_json.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/graph/op_traits.h"
@@ -36,6 +37,30 @@ TEST(ModelJson, CarriesEveryModelAndRecipeOfTheZoo) {
     EXPECT_EQ(recipe_to_json(loaded.recipe), recipe) << name;
     EXPECT_EQ(outline(loaded), outline(spec)) << name;
   }
+}
+
+TEST(ModelJson, CarriesWhatImportedModelsAreMadeOf) {
+  Model model{"imported"};
+  Graph& graph = model.graph;
+  const Value ids = model.add_input("ids", {2, 2, 3}, DType::i32);
+  Value x = graph.apply("float", op::ToFloat{}, {ids});
+  x = graph.apply("float", op::ToFloat{}, {graph.apply("whole", op::ToInteger{}, {x})});
+  x = graph.apply("resize", op::Gather{1, 2, {0, -1, 0, 1}, {1, 0, 0.25F, 0.75F}}, {x});
+  const Value weights = graph.apply("up", op::Reorder{Role::weights},
+                                    {graph.add_variable({"up.weight", {{3, 5, 2, 2}}})});
+  x = graph.apply("up", op::ConvGradInput{{{2, 2}, {2, 2}}, {1, 4, 5, 5}}, {x, weights});
+  model.add_output("y", graph.apply("mask", op::Elementwise{"shift", -INFINITY}, {x}));
+
+  Json json = Json::parse(model_to_json(model).dump());
+  const Model loaded = model_from_json(json);
+  EXPECT_EQ(model_to_json(loaded), json);
+  EXPECT_EQ(std::get<op::Elementwise>(loaded.graph.nodes().back().op).constant, -INFINITY);
+  Graph step;
+  EXPECT_EQ(step.shape(instantiate(loaded, step, add_inputs(loaded, step, 7), true)[0]),
+            (Shape{7, 4, 5, 5}));
+
+  json.at(Json::json_pointer("/nodes/3/attributes/indices/0")) = 2;
+  EXPECT_THAT([&] { model_from_json(json); }, fails_with("within its axis"));
 }
 
 TEST(ModelJson, ABatchNormThatWouldGiveNoNumbersIsRefused) {

@@ -107,6 +107,8 @@ std::vector<CaseGroup> layer_cases();
 std::vector<CaseGroup> block_cases();
 std::vector<CaseGroup> mobile_cases();
 std::vector<CaseGroup> token_cases();
+std::vector<CaseGroup> general_cases();
+std::vector<CaseGroup> mask_cases();
 std::vector<CaseGroup> winograd_cases();
 
 }  // namespace enginebench

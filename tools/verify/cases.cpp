@@ -9,8 +9,9 @@ namespace enginebench {
 
 std::vector<Case> operation_cases(uint64_t seed, Precision precision) {
   std::vector<Case> cases;
-  for (const std::vector<CaseGroup>& groups : {elementwise_cases(), layer_cases(), block_cases(),
-                                               mobile_cases(), token_cases(), winograd_cases()}) {
+  for (const std::vector<CaseGroup>& groups :
+       {elementwise_cases(), layer_cases(), block_cases(), mobile_cases(), token_cases(),
+        general_cases(), mask_cases(), winograd_cases()}) {
     for (const CaseGroup& group : groups) {
       if (group.needs_16_bits && !is_16_bit(precision)) continue;
       // By name, so that a new group leaves the others' cases as they are.

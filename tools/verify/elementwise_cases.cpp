@@ -20,13 +20,17 @@ double value_at(Function function, double a, double b) {
   return y;
 }
 
+void finish(Maker& m, Function function, Value y) {
+  function.has_gradient(0) ? m.differentiate(y) : m.output(y);
+}
+
 // From where it is nearly a line to where it is flat.
 void unary(Function function, Maker& m) {
   m.made.magnitude = std::array{0.2F, 2.0F, 8.0F, 60.0F}[m.index / 2];
   // fp16 must hold the value, and its product with a gradient of this magnitude.
   while (value_at(function, m.made.magnitude, 0) * m.made.magnitude > 6e4) m.made.magnitude *= 0.9F;
   if (std::isnan(value_at(function, -1, 0))) m.made.offset = m.made.magnitude + 0.25F;
-  m.differentiate(m.function(function, {m.input(elementwise_shape(m))}, 0.3F));
+  finish(m, function, m.function(function, {m.input(elementwise_shape(m))}, 0.3F));
 }
 
 // The index's bits choose the axes in which the second operand is repeated. The first is repeated
@@ -42,6 +46,19 @@ void binary(Function function, Maker& m) {
     }
   }
   while (!b.empty() && b[0] == 1 && m.between(0, 2) > 0) b.erase(b.begin());
+  if (!function.has_gradient(1)) {  // it compares or selects, so it needs ties and zeros
+    m.made.values = Case::Values::exact;
+    m.made.lowest_integer = -1;
+    m.made.classes = 2;
+    const Value second = m.apply(op::ToFloat{}, {m.graph.add_input({b, DType::i32})});
+    return finish(m, function, m.function(function, {m.input(a), second}));
+  }
+  // The offset goes to the input that is made first.
+  if (std::isnan(value_at(function, -1, 0.5))) {
+    m.made.offset = 1.5F;
+    const Value first = m.input(a);
+    return m.differentiate(m.function(function, {first, m.input(b)}));
+  }
   if (!std::isfinite(value_at(function, 1, 0))) m.made.offset = 1.5F;
   const Value second = m.input(b);
   m.differentiate(m.function(function, {m.input(a), second}));

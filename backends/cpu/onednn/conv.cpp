@@ -109,6 +109,7 @@ bool lower_onednn(const op::Conv& op, const ConvShape& shape, NodeLowering& node
 
 bool lower_onednn(const op::ConvGradInput& op, const ConvShape& shape, NodeLowering& node,
                   bool only_if_tuned) {
+  if (op.epilogue.bias) return false;  // of a transposed convolution; this primitive takes none
   const Problem problem(shape, false, node);
   const auto descriptor = describe_backward<dnnl::convolution_backward_data>(
       problem.engine, plain_attributes(), problem.forward(), kDirect, problem.x,

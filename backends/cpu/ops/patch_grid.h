@@ -29,6 +29,9 @@ class PatchGrid {
   int64_t phases() const { return axes_[0].phases * axes_[1].phases; }
   int64_t channels() const { return channels_; }
 
+  // Otherwise a visit's channels may run on into the next phase, past the end of a bias.
+  void keep_phases_apart() { stretch_ = channels_; }
+
   // About what the tiles after these add to the memory that is touched.
   Upcoming after(Range tiles, const float* images) const;
 

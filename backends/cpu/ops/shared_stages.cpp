@@ -2,11 +2,40 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/graph/op_traits.h"
 #include "core/random.h"
 
 namespace enginebench::cpu {
+namespace {
+
+// Several whole sums share a piece, as reading each by itself would take longer than adding it up.
+void add_short_sums_stage(NodeLowering& node, const SummedAxes& axes, float factor) {
+  const int64_t size = axes.count * axes.inner;
+  node.add_range_stage(axes.outer, size,
+                       [=, kernels = node.kernels(), from = Operand(node, 0), to = node.out(0)](
+                           Range range, const Task&) {
+                         Room room;
+                         for (int64_t first = range.first; first < range.end();
+                              first += kPiece / size) {
+                           const int64_t count = std::min(kPiece / size, range.end() - first);
+                           const float* x = from.read({first * size, count * size}, room.values);
+                           float* sums = to->floats() + first * axes.inner;
+                           for (int64_t i = 0; i < count; ++i, x += size) {
+                             if (axes.inner == 1 && size < kLineFloats) {
+                               sums[i] = std::accumulate(x, x + size, 0.0F);
+                             } else {
+                               kernels->matrix.sum_rows(x, axes.inner, axes.count, axes.inner,
+                                                        sums + i * axes.inner, false);
+                             }
+                           }
+                           for (int64_t i = 0; i < count * axes.inner; ++i) sums[i] *= factor;
+                         }
+                       });
+}
+
+}  // namespace
 
 void DropoutPass::operator()(const float* x, float* y, Range range, const StepInputs& step) const {
   for (int64_t at = range.first; at < range.end();) {
@@ -64,6 +93,7 @@ void add_reduction_stage(NodeLowering& node, const Buffer* sums, int64_t offset,
 
 // Blocks of rows are summed apart, which gives the threads work and keeps each float sum short.
 void add_axis_sum_stages(NodeLowering& node, const SummedAxes& axes, float factor) {
+  if (axes.count * axes.inner <= kPiece / 2) return add_short_sums_stage(node, axes, factor);
   const Kernels* kernels = node.kernels();
   const int64_t inner = axes.inner;
   const auto add_sums = [&](const Operand& from, Blocks rows, const Buffer* to, float scale) {

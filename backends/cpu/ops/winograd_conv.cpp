@@ -37,7 +37,9 @@ class Convolution {
         taps_(is_gradient
                   ? PatchGrid(plan.taps, shape.inputs(), transposed_tap_stride(), group_width())
                   : PatchGrid(plan.taps, shape.outputs(), shape.inputs() * shape.outputs(),
-                              shape.outputs())) {}
+                              shape.outputs())) {
+    if (epilogue.bias) outputs_.keep_phases_apart();
+  }
 
   const Blocks& groups() const { return groups_; }
   int tile_rows() const { return panels_.tile.rows; }

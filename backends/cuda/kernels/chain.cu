@@ -1,17 +1,9 @@
+#include "backends/cuda/kernels/device_math.cuh"
 #include "backends/cuda/kernels/grid.cuh"
 #include "backends/cuda/kernels/packs.cuh"
 
 namespace enginebench::cuda {
 namespace {
-
-struct DeviceMath {
-  using Real = float;
-  static __device__ float exp(float x) { return expf(x); }
-  static __device__ float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-  static __device__ float tanh(float x) { return tanhf(x); }
-  static __device__ float erfc(float x) { return erfcf(x); }
-  static __device__ float sqrt(float x) { return sqrtf(x); }
-};
 
 template <int kWidth>
 __device__ Pack<float, kWidth> load_input(const Chain::Input& input, int64_t index) {

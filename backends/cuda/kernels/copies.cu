@@ -1,5 +1,8 @@
+#include <type_traits>
+
 #include "backends/cuda/kernels/grid.cuh"
 #include "backends/cuda/kernels/packs.cuh"
+#include "core/truncation.h"
 
 namespace enginebench::cuda {
 namespace {
@@ -10,7 +13,13 @@ __device__ void cast_pack(const Cast& args, int64_t index) {
   if constexpr (sizeof(From) == 1) {
     for (int v = 0; v < kWidth; ++v) values[v] = values[v] / args.divisor + args.offset;
   }
-  Form<To, kWidth>::store(args.to, index, values);
+  if constexpr (std::is_same_v<To, int32_t>) {
+    Pack<int32_t, kWidth> whole;
+    for (int v = 0; v < kWidth; ++v) whole[v] = truncated(values[v]);
+    *reinterpret_cast<decltype(whole)*>(static_cast<int32_t*>(args.to) + index) = whole;
+  } else {
+    Form<To, kWidth>::store(args.to, index, values);
+  }
 }
 
 template <typename From, typename To, int kWidth>
@@ -39,9 +48,27 @@ ENGINEBENCH_KERNEL copy_rows(const CopyRows args) {
                       : Unit{};
 }
 
+template <typename F>
+ENGINEBENCH_KERNEL gather(const Gather args) {
+  const int64_t index = thread_index() * F::kWidth;
+  const int64_t row = index / args.inner;
+  const int64_t outer = row / args.positions;
+  if (outer >= args.outer) return;
+  const int64_t position = row - outer * args.positions;
+  const int64_t first = outer * args.extent * args.inner + (index - row * args.inner);
+  typename F::Floats sum = {};
+  for (int32_t term = args.starts[position]; term < args.starts[position + 1]; ++term) {
+    const auto x = F::load(args.x, first + args.sources[term] * args.inner);
+    for (int v = 0; v < F::kWidth; ++v) sum[v] += args.weights[term] * x[v];
+  }
+  F::store(args.y, index, sum);
+}
+
 }  // namespace
 
 void launch(const Cast& args, cudaStream_t stream) {
+  if (args.from_type == DType::i32) return launch_cast<int32_t, float>(args, stream);
+  if (args.to_type == DType::i32) return launch_cast<float, int32_t>(args, stream);
   const bool widens = args.from_type == DType::f16 || args.from_type == DType::bf16;
   with_float_type(widens ? args.from_type : args.to_type, [&](auto zero) {
     using T = decltype(zero);
@@ -58,6 +85,13 @@ void launch(const CopyRows& args, cudaStream_t stream) {
   if (low_bits % 16 == 0) return launch_threads(copy_rows<uint4>, bytes / 16, stream, args);
   if (low_bits % 4 == 0) return launch_threads(copy_rows<uint32_t>, bytes / 4, stream, args);
   launch_threads(copy_rows<uint8_t>, bytes, stream, args);
+}
+
+void launch(const Gather& args, cudaStream_t stream) {
+  const int64_t count = args.outer * args.positions * args.inner;
+  with_form(args.element, args.inner, [&](auto form) {
+    launch_threads(gather<decltype(form)>, count / form.kWidth, stream, args);
+  });
 }
 
 }  // namespace enginebench::cuda

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/arithmetic.h"
 #include "core/graph/broadcast.h"
 #include "core/graph/dtype.h"
 #include "core/graph/function_table.h"
@@ -22,7 +23,7 @@ struct StepValues {
   int64_t counted_labels;
 };
 
-// To or from f32, or from u8, which becomes from / divisor + offset.
+// To or from f32, or from u8, which becomes from / divisor + offset. To i32 as op::ToInteger.
 struct Cast {
   const void* from;
   DType from_type;
@@ -46,6 +47,21 @@ struct CopyRows {
   const int64_t* selected = nullptr;
 };
 void launch(const CopyRows& args, cudaStream_t stream);
+
+// The tables and sizes are those of a SparseMap.
+struct Gather {
+  DType element;
+  int64_t outer;
+  int64_t extent;
+  int64_t positions;
+  int64_t inner;
+  const int32_t* starts;
+  const int32_t* sources;
+  const float* weights;
+  const void* x;
+  void* y;
+};
+void launch(const Gather& args, cudaStream_t stream);
 
 // A tensor as a matrix with a column for each channel.
 struct Columns {
@@ -98,14 +114,22 @@ struct Chain {
 };
 void launch(const Chain& args, cudaStream_t stream);
 
-// Over the middle axis of x [outer, count, inner].
+// Over the middle axis of x [outer, count, inner], in parts that one thread or warp sums each.
+// The sums are [outer, parts, inner].
 struct MiddleSums {
+  // For neighbouring sums that do not fill a line of memory.
+  constexpr bool takes_warps() const { return inner < 32 && count >= 32; }
+  constexpr int64_t part_size() const { return takes_warps() ? 2048 : 256; }
+  constexpr int64_t parts() const { return ceil_div(count, part_size()); }
+
   DType element;
   int64_t outer;
   int64_t count;
   int64_t inner;
-  const void* x;
-  float* sums;
+  const void* x = nullptr;
+  DType sums_element = DType::f32;
+  void* sums = nullptr;
+  float factor = 1;
 };
 void launch(const MiddleSums& args, cudaStream_t stream);
 
@@ -328,15 +352,17 @@ struct CountLabels {
 };
 void launch(const CountLabels& args, cudaStream_t stream);
 
-// Cross-entropy if there are labels, of which negative ones are ignored; else squared error.
+// Cross-entropy if there are labels, of which negative ones are ignored; else a loss for each
+// element and its target.
 struct LossTerms {
   Columns shape;
   const void* prediction;
   const int32_t* labels;
   const float* target;
-  float weight;  // of each row's loss, or each element's squared error
+  float weight;  // of each row's loss, or each element's
   float smoothing;
   const float* counted_labels;  // divides the weight, unless it is null
+  bool is_binary;               // binary cross-entropy, and not squared error
 };
 
 struct Loss {

@@ -1,5 +1,6 @@
 #include <cfloat>
 
+#include "backends/cuda/kernels/device_math.cuh"
 #include "backends/cuda/kernels/rows.cuh"
 
 namespace enginebench::cuda {
@@ -7,6 +8,9 @@ namespace {
 
 template <typename F>
 struct Row {
+  using Threads = Team;
+  using Single = typename F::Single;
+
   __device__ Row(const void* values, const Columns& shape, int64_t row)
       : team(shape), values(values), start(row * shape.channels), end(start + shape.channels) {}
 
@@ -14,7 +18,6 @@ struct Row {
   // classes are often odd, so only the ends of a row go without whole packs.
   template <typename Visit>
   __device__ void for_each_pack(Visit visit) const {
-    using Single = typename F::Single;
     const int64_t first_whole = std::min(round_up(start, F::kWidth), end);
     const int64_t end_of_whole = std::max(end - end % F::kWidth, first_whole);
     team.share<F>(first_whole, end_of_whole, [&](int64_t i) { visit(F{}, F::load(values, i), i); });
@@ -29,10 +32,39 @@ struct Row {
   int64_t end;
 };
 
+// A row of few classes, as that of a mask's pixel, has one thread.
+template <typename F>
+struct NarrowRow {
+  using Single = F;
+  struct Threads {
+    constexpr explicit Threads(const Columns& /*shape*/) {}
+
+    __device__ int lane() const { return 0; }
+    __device__ int64_t row() const { return thread_index(); }
+    __device__ float combined(float value, Largest /*combine*/) const { return value; }
+    __device__ float sum(float value) const { return value; }
+
+    int size = 1;
+  };
+
+  __device__ NarrowRow(const void* values, const Columns& shape, int64_t row)
+      : team(shape), values(values), start(row * shape.channels), end(start + shape.channels) {}
+
+  template <typename Visit>
+  __device__ void for_each_pack(Visit visit) const {
+    for (int64_t i = start; i < end; ++i) visit(F{}, F::load(values, i), i);
+  }
+
+  Threads team;
+  const void* values;
+  int64_t start;
+  int64_t end;
+};
+
 // It reads the row once: a thread rescales its sum whenever it meets a larger logit.
 struct Normalizer {
-  template <typename F>
-  __device__ explicit Normalizer(const Row<F>& logits) {
+  template <typename R>
+  __device__ explicit Normalizer(const R& logits) {
     float so_far = -FLT_MAX;
     logits.for_each_pack([&](auto form, const auto& pack, int64_t /*index*/) {
       const float before = so_far;
@@ -58,11 +90,11 @@ inline __device__ float weight_of(const LossTerms& terms) {
   return terms.counted_labels != nullptr ? terms.weight / *terms.counted_labels : terms.weight;
 }
 
-template <typename F>
+template <typename R>
 ENGINEBENCH_KERNEL softmax(const Softmax args) {
-  const int64_t n = Team(args.shape).row();
+  const int64_t n = typename R::Threads(args.shape).row();
   if (n >= args.shape.rows) return;
-  const Row<F> row(args.logits, args.shape, n);
+  const R row(args.logits, args.shape, n);
   const Normalizer normalizer(row);
   row.for_each_pack([&](auto form, auto pack, int64_t i) {
     for (int v = 0; v < form.kWidth; ++v) pack[v] = normalizer.probability(pack[v]);
@@ -70,50 +102,36 @@ ENGINEBENCH_KERNEL softmax(const Softmax args) {
   });
 }
 
-template <typename F>
-__device__ float cross_entropy(const Row<F>& row, int32_t label, float smoothing) {
+template <typename R>
+__device__ float cross_entropy(const R& row, int32_t label, float smoothing) {
   const Normalizer normalizer(row);
-  const float of_label = normalizer.surprise(F::Single::load(row.values, row.start + label)[0]);
+  const float of_label = normalizer.surprise(R::Single::load(row.values, row.start + label)[0]);
   if (smoothing == 0) return of_label;
   const float mean = row.team.sum(normalizer.own_logits) / static_cast<float>(row.end - row.start);
   return (1 - smoothing) * of_label + smoothing * normalizer.surprise(mean);
 }
 
-template <typename F>
+template <typename R>
 ENGINEBENCH_KERNEL loss(const Loss args) {
   const LossTerms& terms = args.terms;
-  const Team team(terms.shape);
+  const typename R::Threads team(terms.shape);
   float total = 0;
   for (int64_t n = team.row(); n < terms.shape.rows; n += gridDim.x * (kThreads / team.size)) {
-    const Row<F> row(terms.prediction, terms.shape, n);
-    if (terms.labels == nullptr) {
-      row.for_each_pack([&](auto form, const auto& pack, int64_t i) {
-        const auto target = decltype(form)::Wide::load(terms.target, i);
-        for (int v = 0; v < form.kWidth; ++v)
-          total += (pack[v] - target[v]) * (pack[v] - target[v]);
-      });
-    } else if (terms.labels[n] >= 0) {
-      const float of_row = cross_entropy(row, terms.labels[n], terms.smoothing);
-      total += team.lane() == 0 ? of_row : 0;
-    }
+    if (terms.labels[n] < 0) continue;
+    const float of_row =
+        cross_entropy(R(terms.prediction, terms.shape, n), terms.labels[n], terms.smoothing);
+    total += team.lane() == 0 ? of_row : 0;
   }
   if (grid_sum(args.sum, total)) *args.loss = total * weight_of(terms) + *args.divergence;
 }
 
-template <typename F>
+template <typename R>
 ENGINEBENCH_KERNEL loss_grad(const LossGrad args) {
   const LossTerms& terms = args.terms;
-  const int64_t n = Team(terms.shape).row();
+  const int64_t n = typename R::Threads(terms.shape).row();
   if (n >= terms.shape.rows) return;
-  const Row<F> row(terms.prediction, terms.shape, n);
+  const R row(terms.prediction, terms.shape, n);
   const float scale = *args.loss_gradient * weight_of(terms);
-  if (terms.labels == nullptr) {
-    return row.for_each_pack([&](auto form, auto pack, int64_t i) {
-      const auto target = decltype(form)::Wide::load(terms.target, i);
-      for (int v = 0; v < form.kWidth; ++v) pack[v] = 2 * scale * (pack[v] - target[v]);
-      form.store(args.gradient, i, pack);
-    });
-  }
   if (terms.labels[n] < 0) {
     return row.for_each_pack(
         [&](auto form, const auto& /*pack*/, int64_t i) { form.store(args.gradient, i, {}); });
@@ -129,6 +147,43 @@ ENGINEBENCH_KERNEL loss_grad(const LossGrad args) {
   });
 }
 
+// The large parts cancel first, so that a sure and right logit keeps its small loss.
+inline __device__ float binary_cross_entropy(float x, float target) {
+  return x * ((x > 0 ? 1.0F : 0.0F) - target) + DeviceMath::softplus(-fabsf(x));
+}
+
+constexpr int64_t elements_of(const Columns& shape) { return shape.rows * shape.channels; }
+
+template <typename F>
+ENGINEBENCH_KERNEL element_loss(const Loss args) {
+  const LossTerms& terms = args.terms;
+  const int64_t stride = int64_t{gridDim.x} * kThreads * F::kWidth;
+  float total = 0;
+  for (int64_t i = thread_index() * F::kWidth; i < elements_of(terms.shape); i += stride) {
+    const auto x = F::load(terms.prediction, i);
+    const auto target = F::Wide::load(terms.target, i);
+    for (int v = 0; v < F::kWidth; ++v) {
+      total += terms.is_binary ? binary_cross_entropy(x[v], target[v])
+                               : (x[v] - target[v]) * (x[v] - target[v]);
+    }
+  }
+  if (grid_sum(args.sum, total)) *args.loss = total * terms.weight + *args.divergence;
+}
+
+template <typename F>
+ENGINEBENCH_KERNEL element_loss_grad(const LossGrad args) {
+  const LossTerms& terms = args.terms;
+  const int64_t i = thread_index() * F::kWidth;
+  if (i >= elements_of(terms.shape)) return;
+  const float scale = *args.loss_gradient * terms.weight;
+  auto x = F::load(terms.prediction, i);
+  const auto target = F::Wide::load(terms.target, i);
+  for (int v = 0; v < F::kWidth; ++v)
+    x[v] =
+        scale * (terms.is_binary ? DeviceMath::sigmoid(x[v]) - target[v] : 2 * (x[v] - target[v]));
+  F::store(args.gradient, i, x);
+}
+
 // One block.
 ENGINEBENCH_KERNEL count_labels(const CountLabels args) {
   auto count = static_cast<float>(args.step->counted_labels);
@@ -140,13 +195,28 @@ ENGINEBENCH_KERNEL count_labels(const CountLabels args) {
   if (threadIdx.x == 0) *args.counted = count;
 }
 
-int64_t threads_for(const Columns& shape) { return shape.rows * Team(shape).size; }
+template <typename R>
+struct RowKind {
+  using Type = R;
+};
+
+// Calls visit(the kind of row that suits the shape, the threads for all rows).
+template <typename Visit>
+void with_rows(const Columns& shape, Visit visit) {
+  constexpr int64_t kMostNarrowClasses = 8;
+  with_whole_packs(shape.element, [&](auto form) {
+    using F = decltype(form);
+    if (shape.channels <= kMostNarrowClasses)
+      return visit(RowKind<NarrowRow<typename F::Single>>{}, shape.rows);
+    visit(RowKind<Row<F>>{}, shape.rows * Team(shape).size);
+  });
+}
 
 }  // namespace
 
 void launch(const Softmax& args, cudaStream_t stream) {
-  with_whole_packs(args.shape.element, [&](auto form) {
-    launch_threads(softmax<decltype(form)>, threads_for(args.shape), stream, args);
+  with_rows(args.shape, [&](auto kind, int64_t threads) {
+    launch_threads(softmax<typename decltype(kind)::Type>, threads, stream, args);
   });
 }
 
@@ -156,15 +226,27 @@ void launch(const CountLabels& args, cudaStream_t stream) {
 
 void launch(const Loss& args, cudaStream_t stream) {
   const Columns& shape = args.terms.shape;
-  with_whole_packs(shape.element, [&](auto form) {
-    launch_for_sum(loss<decltype(form)>, ceil_div(threads_for(shape), kThreads), stream, args);
+  if (args.terms.labels == nullptr) {
+    return with_form(shape.element, elements_of(shape), [&](auto form) {
+      launch_for_sum(element_loss<decltype(form)>,
+                     ceil_div(elements_of(shape) / form.kWidth, kThreads), stream, args);
+    });
+  }
+  with_rows(shape, [&](auto kind, int64_t threads) {
+    launch_for_sum(loss<typename decltype(kind)::Type>, ceil_div(threads, kThreads), stream, args);
   });
 }
 
 void launch(const LossGrad& args, cudaStream_t stream) {
   const Columns& shape = args.terms.shape;
-  with_whole_packs(shape.element, [&](auto form) {
-    launch_threads(loss_grad<decltype(form)>, threads_for(shape), stream, args);
+  if (args.terms.labels == nullptr) {
+    return with_form(shape.element, elements_of(shape), [&](auto form) {
+      launch_threads(element_loss_grad<decltype(form)>, elements_of(shape) / form.kWidth, stream,
+                     args);
+    });
+  }
+  with_rows(shape, [&](auto kind, int64_t threads) {
+    launch_threads(loss_grad<typename decltype(kind)::Type>, threads, stream, args);
   });
 }
 

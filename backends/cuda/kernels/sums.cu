@@ -17,17 +17,21 @@ struct PlainSums : ChannelSums {
   }
 };
 
-// Each sum has `kLanes` threads: a warp, where neighbouring sums do not fill a line of memory.
+// Each sum has `kLanes` threads.
 template <typename F, int kLanes>
 ENGINEBENCH_KERNEL middle_sums(const MiddleSums args) {
   const int64_t index = thread_index() / kLanes;
-  if (index >= args.outer * args.inner) return;
-  const int64_t first = index / args.inner * args.count * args.inner + index % args.inner;
+  const int64_t outer = index / args.inner / args.parts();
+  if (outer >= args.outer) return;
+  const int64_t part = index / args.inner - outer * args.parts();
+  const int64_t first = outer * args.count * args.inner + index % args.inner;
+  const int64_t end = std::min(args.count, (part + 1) * args.part_size());
   float sum = 0;
-  for (int64_t i = threadIdx.x % kLanes; i < args.count; i += kLanes)
+  for (int64_t i = part * args.part_size() + threadIdx.x % kLanes; i < end; i += kLanes)
     sum += F::load(args.x, first + i * args.inner)[0];
   if constexpr (kLanes > 1) sum = warp_sum(sum);
-  if (threadIdx.x % kLanes == 0) args.sums[index] = sum;
+  if (threadIdx.x % kLanes == 0)
+    store_as<1>(args.sums_element, args.sums, index, {{sum * args.factor}});
 }
 
 }  // namespace
@@ -44,11 +48,10 @@ void launch(const ChannelSums& args, cudaStream_t stream) {
 }
 
 void launch(const MiddleSums& args, cudaStream_t stream) {
-  const int64_t sums = args.outer * args.inner;
+  const int64_t sums = args.outer * args.parts() * args.inner;
   with_float_type(args.element, [&](auto zero) {
     using F = Form<decltype(zero), 1>;
-    if (args.inner >= kWarp || args.count < kWarp)
-      return launch_threads(middle_sums<F, 1>, sums, stream, args);
+    if (!args.takes_warps()) return launch_threads(middle_sums<F, 1>, sums, stream, args);
     launch_threads(middle_sums<F, kWarp>, sums * kWarp, stream, args);
   });
 }

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <memory>
 
 #include "backends/cuda/ops/lowerings.h"
 #include "core/graph/op_traits.h"
+#include "core/graph/sparse_map.h"
 
 namespace enginebench::cuda {
 namespace {
@@ -41,6 +43,29 @@ bool changes_too_soon(const Lowering& to, Tensor x) {
   return false;
 }
 
+void add_gather(Lowering& to, const std::shared_ptr<const SparseMap>& map) {
+  const int64_t term_bytes = 4 * std::ssize(map->sources);
+  to.add_kernel("gather",
+                [=, starts = to.table(4 * std::ssize(map->starts)), sources = to.table(term_bytes),
+                 weights = to.table(term_bytes), x = to.in(0), y = to.out(0)](const Binding& b) {
+                  b.upload(starts, map->starts);
+                  if (term_bytes > 0) {
+                    b.upload(sources, map->sources);
+                    b.upload(weights, map->weights);
+                  }
+                  return Gather{x.element,
+                                map->outer,
+                                map->extent,
+                                map->positions(),
+                                map->inner,
+                                b.at<int32_t>(starts),
+                                b.at<int32_t>(sources),
+                                b.floats(weights),
+                                b.at(x),
+                                b.at(y)};
+                });
+}
+
 }  // namespace
 
 void lower(const op::Concat& /*op*/, Lowering& to) {
@@ -67,6 +92,14 @@ void lower(const op::Pad& op, Lowering& to) {
   add_zeros(0, op.before);
   add_copy(to, x, y);
   add_zeros(op.before + x.shape.channels, op.after);
+}
+
+void lower(const op::Gather& op, Lowering& to) {
+  add_gather(to, std::make_shared<SparseMap>(op, to.graph().shape(to.input(0))));
+}
+
+void lower(const op::GatherGrad& op, Lowering& to) {
+  add_gather(to, std::make_shared<SparseMap>(op, to.graph().shape(to.input(0))));
 }
 
 void lower(const op::Reshape& /*op*/, Lowering& to) {

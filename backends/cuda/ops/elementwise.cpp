@@ -43,6 +43,17 @@ void add_chain(Lowering& to, const op::Chain& op, const Shape& shape,
   add_chain(to, op, strides, element_count(shape), outputs);
 }
 
+// A chain that changes no value, and reads its input in the result's order.
+void add_transpose(Lowering& to, const Shape& shape, const std::vector<int64_t>& order) {
+  const Tensor y = to.out(0);
+  add_chain(to, as_chain({"scale", 1}, y.element), {Strides::of_transposed(shape, order)},
+            element_count(shape), {y});
+}
+
+void add_conversion(Lowering& to) {
+  to.add_cast(to.in(0), to.out(0), to.graph().type(to.input(0)).elements());
+}
+
 }  // namespace
 
 Unbound<Epilogue> epilogue_kernel(Lowering& to, const op::Epilogue& parts, Tensor x, Tensor y) {
@@ -76,6 +87,23 @@ Unbound<ChannelSums> channel_sums(Lowering& to, const Columns& shape, Tensor x, 
   };
 }
 
+// A long sum is cut into parts, whose sums are summed again.
+void add_middle_sums(Lowering& to, const SummedAxes& axes, float factor) {
+  Tensor x = to.in(0);
+  for (int64_t count = axes.count;;) {
+    const MiddleSums shape{x.element, axes.outer, count, axes.inner};
+    count = shape.parts();
+    const Tensor sums =
+        count == 1 ? to.out(0) : Tensor{to.scratch(4 * axes.outer * count * axes.inner).buffer};
+    to.add_kernel("middle_sums", [=](const Binding& b) {
+      return MiddleSums{x.element, shape.outer,  shape.count, shape.inner,
+                        b.at(x),   sums.element, b.at(sums),  count == 1 ? factor : 1};
+    });
+    if (count == 1) return;
+    x = sums;
+  }
+}
+
 void lower(const op::Constant& op, Lowering& to) {
   to.add([op, result = to.out(0, Place::own)](const Binding& b) {
     b.upload(result, std::vector{op.value});
@@ -94,8 +122,11 @@ void lower(const op::Convert& op, Lowering& to) {
 void lower(const op::Cast& /*op*/, Lowering& to) {
   const Tensor copy = to.narrow_copy(to.input(0));
   if (copy.buffer >= 0) return to.set_out(0, copy);
-  to.add_cast(to.in(0), to.out(0), to.graph().type(to.input(0)).elements());
+  add_conversion(to);
 }
+
+void lower(const op::ToFloat& /*op*/, Lowering& to) { add_conversion(to); }
+void lower(const op::ToInteger& /*op*/, Lowering& to) { add_conversion(to); }
 
 void lower(const op::Elementwise& op, Lowering& to) {
   lower(as_chain(op, to.graph().type(to.node().outputs[0]).dtype), to);
@@ -109,14 +140,9 @@ void lower(const op::Chain& op, Lowering& to) {
 
 void lower(const op::SumTo& op, Lowering& to) {
   const SummedAxes axes(to.graph().shape(to.input(0)), op.shape);
+  if (axes.outer > 1) return add_middle_sums(to, axes, 1);
   const Tensor x = to.in(0);
-  const Tensor sums = to.out(0);
-  if (axes.outer == 1)
-    return to.add_kernel("sum_columns",
-                         channel_sums(to, {x.element, axes.count, axes.inner}, x, sums));
-  to.add_kernel("middle_sums", [=](const Binding& b) {
-    return MiddleSums{x.element, axes.outer, axes.count, axes.inner, b.at(x), b.floats(sums)};
-  });
+  to.add_kernel("sum_columns", channel_sums(to, {x.element, axes.count, axes.inner}, x, to.out(0)));
 }
 
 void lower(const op::Dropout& op, Lowering& to) {
@@ -129,12 +155,19 @@ void lower(const op::Accumulate& op, Lowering& to) {
   add_chain(to, as_chain({"add"}, DType::f32), shape, {to.in(1)});
 }
 
-// A chain that changes no value, and reads its input in the result's order.
 void lower(const op::Transpose& op, Lowering& to) {
+  add_transpose(to, to.graph().shape(to.input(0)), op.order);
+}
+
+// The device keeps a convolution's weights as [out, taps, in], and a dense layer's as they are.
+void lower(const op::Reorder& op, Lowering& to) {
   const Shape& shape = to.graph().shape(to.input(0));
-  const Tensor y = to.out(0);
-  add_chain(to, as_chain({"scale", 1}, y.element), {Strides::of_transposed(shape, op.order)},
-            element_count(shape), {y});
+  const int64_t taps = shape.size() == 4 ? shape[2] * shape[3] : 1;
+  if (taps == 1 || shape[1] == 1) return lower(op::Reshape{}, to);
+  add_transpose(
+      to,
+      op.to == Role::weights ? Shape{shape[0], shape[1], taps} : Shape{shape[0], taps, shape[1]},
+      {0, 2, 1});
 }
 
 }  // namespace enginebench::cuda

@@ -27,7 +27,8 @@ auto loss_terms(const op::Loss& loss, Lowering& to) {
                      b.floats(target),
                      loss.weight / static_cast<float>(terms),
                      loss.smoothing,
-                     b.floats(counted)};
+                     b.floats(counted),
+                     loss.kind == op::LossKind::binary_cross_entropy};
   };
 }
 

@@ -9,17 +9,22 @@ namespace enginebench::cuda {
 void lower(const op::Constant& op, Lowering& to);
 void lower(const op::Convert& op, Lowering& to);
 void lower(const op::Cast& op, Lowering& to);
+void lower(const op::ToFloat& op, Lowering& to);
+void lower(const op::ToInteger& op, Lowering& to);
 void lower(const op::Elementwise& op, Lowering& to);
 void lower(const op::Chain& op, Lowering& to);
 void lower(const op::SumTo& op, Lowering& to);
 void lower(const op::Dropout& op, Lowering& to);
 void lower(const op::Accumulate& op, Lowering& to);
 void lower(const op::Transpose& op, Lowering& to);
+void lower(const op::Reorder& op, Lowering& to);
 
 // copies.cpp
 void lower(const op::Concat& op, Lowering& to);
 void lower(const op::Slice& op, Lowering& to);
 void lower(const op::Pad& op, Lowering& to);
+void lower(const op::Gather& op, Lowering& to);
+void lower(const op::GatherGrad& op, Lowering& to);
 void lower(const op::Reshape& op, Lowering& to);
 
 // products.cpp

@@ -1,3 +1,4 @@
+#include "backends/cuda/ops/elementwise.h"
 #include "backends/cuda/ops/lowerings.h"
 
 namespace enginebench::cuda {
@@ -23,7 +24,15 @@ void add_pool_grad(Lowering& to, const Window& window, const Shape& x_shape, Ten
 
 void lower(const op::MaxPool& op, Lowering& to) { add_pool(to, op.window, to.out(1)); }
 
-void lower(const op::AveragePool& op, Lowering& to) { add_pool(to, op.window, {}); }
+// A pool has one thread for each window, which is too few for a mean over many cells.
+void lower(const op::AveragePool& op, Lowering& to) {
+  const Shape& x = to.graph().shape(to.input(0));
+  const MiddleSums sums{DType::f32, x[0], x[1] * x[2], x[3]};
+  if (!op.window.covers(x[1], x[2]) || (sums.parts() == 1 && !sums.takes_warps()))
+    return add_pool(to, op.window, {});
+  add_middle_sums(to, {x, to.graph().shape(to.node().outputs[0])},
+                  1 / static_cast<float>(sums.count));
+}
 
 void lower(const op::MaxPoolGrad& op, Lowering& to) {
   add_pool_grad(to, op.window, op.input_shape, to.in(1));
