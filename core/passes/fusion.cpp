@@ -194,7 +194,8 @@ class Fuser {
     const Graph& graph = editor_.graph();
     const bool adds_bias = is_one_of<op::Dense, op::Conv, op::ConvGradInput>(op) &&
                            is_bias_for(next.inputs.back(), next.inputs[0]);
-    if (epilogue == nullptr ||
+    if (epilogue == nullptr || next.outputs.empty() ||
+        graph.type(next.outputs[0]) != graph.type(next.inputs[0]) ||
         (!adds_bias && graph.type(next.inputs.back()) != graph.type(next.inputs[0])) ||
         !extend(*epilogue, next.op, adds_bias))
       return false;

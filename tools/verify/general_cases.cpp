@@ -59,7 +59,7 @@ void gather(Maker& m) {
   m.differentiate(m.apply(op, {m.input(shape)}));
 }
 
-// Positions as a running count of a mask's ones, or ids from floats that a weight moves.
+// Positions as a running count of a mask's ones, or ids from floats that a layer gives.
 void integers(Maker& m) {
   const int64_t tokens = m.between(2, 30);
   const Shape shape{m.batch(4), tokens};
@@ -74,8 +74,7 @@ void integers(Maker& m) {
     places =
         m.apply(running_sum, {m.apply(op::ToFloat{}, {m.graph.add_input({shape, DType::i32})})});
   } else {
-    const Value x =
-        m.function("add", {m.graph.add_input({shape}), m.weights({tokens}, Role::data)});
+    const Value x = dense(m.graph, "dense", m.graph.add_input({shape}), tokens, Activation::none);
     places = m.function("scale", {x}, 7);
   }
   const Value ids = m.apply(op::Reshape{{1, tokens}}, {m.apply(op::ToInteger{}, {places})});
