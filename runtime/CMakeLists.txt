@@ -80,6 +80,35 @@ add_library(enginebench_runtime STATIC
   onnx/export/functions.cpp
   onnx/export/graph_writer.cpp
   onnx/export/layers.cpp
+  onnx/export_faults.cpp
+  onnx/failures.cpp
+  onnx/import.cpp
+  onnx/interpreter.cpp
+  onnx/operators/attention.cpp
+  onnx/operators/call.cpp
+  onnx/operators/indexing.cpp
+  onnx/operators/math.cpp
+  onnx/operators/norms.cpp
+  onnx/operators/products.cpp
+  onnx/operators/recurrent.cpp
+  onnx/operators/reductions.cpp
+  onnx/operators/resize.cpp
+  onnx/operators/shapes.cpp
+  onnx/operators/windows.cpp
+  onnx/patterns/activations.cpp
+  onnx/patterns/attention.cpp
+  onnx/patterns/layer_norm.cpp
+  onnx/patterns/masks.cpp
+  onnx/tensors/arrange.cpp
+  onnx/tensors/builder.cpp
+  onnx/tensors/elementwise.cpp
+  onnx/tensors/frame.cpp
+  onnx/tensors/layout.cpp
+  onnx/tensors/products.cpp
+  onnx/tensors/reductions.cpp
+  onnx/tensors/selection.cpp
+  onnx/tensors/tensor.cpp
+  onnx/weights.cpp
   replicas/launch.cpp
   replicas/placement.cpp
   replicas/replicas.cpp

@@ -6,8 +6,8 @@
 // Turns an ONNX graph into a Model. docs/onnx.md says what is supported.
 namespace enginebench::onnx {
 
-inline constexpr int64_t kFirstOpset = 13;
-inline constexpr int64_t kLastOpset = 23;
+inline constexpr int64_t kFirstOpset = 11;
+inline constexpr int64_t kLastOpset = 25;
 
 struct Input {
   std::string name;
@@ -16,7 +16,7 @@ struct Input {
 };
 
 // Throws if one is no tensor of numbers, or has no axis for the batch.
-std::vector<Input> inputs_of(const Document& document);
+std::vector<Input> inputs_of(const Document& document, bool has_batch_axis = true);
 
 // Whether an example of that shape, in which sizes may be free, is an image with its channels
 // first.

@@ -66,7 +66,8 @@ struct GraphProto;
 // A monostate is a kind that no supported operation has.
 using AttributeValue =
     std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>,
-                 std::vector<float>, TensorProto, std::shared_ptr<GraphProto>>;
+                 std::vector<float>, std::vector<std::string>, TensorProto,
+                 std::shared_ptr<GraphProto>>;
 
 struct NodeProto {
   std::string op_type;

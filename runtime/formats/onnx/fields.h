@@ -72,12 +72,13 @@ struct AttributeField {
     g = 6,
     floats = 7,
     ints = 8,
+    strings = 9,
     type = 20,
     ref_attr_name = 21,
   };
 };
 
-enum class AttributeType : int32_t { undefined, f, i, s, t, g, floats, ints };
+enum class AttributeType : int32_t { undefined, f, i, s, t, g, floats, ints, strings };
 
 struct TensorField {
   enum : uint32_t {

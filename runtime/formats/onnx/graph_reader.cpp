@@ -119,6 +119,7 @@ AttributeValue GraphReader::attribute_value(Message message, const Scope& scope,
   int64_t whole = 0;
   std::vector<float> floats;
   std::vector<int64_t> integers;
+  std::vector<std::string> strings;
   for (pbf_reader reader(message); reader.next();) {
     switch (reader.tag_and_type()) {
       case as_varint(AttributeField::type):
@@ -144,6 +145,10 @@ AttributeValue GraphReader::attribute_value(Message message, const Scope& scope,
       case as_bytes(AttributeField::ints):
         reading_.add_integers(reader, integers);
         break;
+      case as_bytes(AttributeField::strings):
+        reading_.spend(sizeof(std::string));
+        strings.push_back(reading_.text(reader.get_view()));
+        break;
       default:
         reader.skip();
     }
@@ -164,6 +169,8 @@ AttributeValue GraphReader::attribute_value(Message message, const Scope& scope,
       return floats;
     case AttributeType::ints:
       return integers;
+    case AttributeType::strings:
+      return strings;
     default:
       return {};
   }

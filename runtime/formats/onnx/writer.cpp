@@ -104,6 +104,10 @@ struct AttributeWriter {
     for (const float value : values) writer.add_float(AttributeField::floats, value);
     return AttributeType::floats;
   }
+  AttributeType operator()(const std::vector<std::string>& values) {
+    for (const std::string& value : values) writer.add_string(AttributeField::strings, value);
+    return AttributeType::strings;
+  }
   AttributeType operator()(const TensorProto& tensor) {
     writer.add_message(AttributeField::t, tensor_start(tensor) + tensor.bytes());
     return AttributeType::t;

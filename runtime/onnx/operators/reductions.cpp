@@ -1,0 +1,129 @@
+// Operators that combine the elements along some axes.
+#include <algorithm>
+
+#include "runtime/onnx/operators/call.h"
+
+namespace enginebench::onnx::importer {
+namespace {
+
+using Reduction = Tensor (*)(const Tensor& x, const Axes& axes);
+
+Tensor reduce(const Call& call, Reduction reduction) {
+  const Tensor& x = call[0];
+  Axes axes = call.axes_of(call.list(1, "axes").value_or(Integers()));
+  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axes_in(0, x.rank());
+  const Tensor y = reduction(x, axes);
+  if (call.flag("keepdims", true)) return y;
+  Shape shape;
+  for (const int64_t axis : axes_in(0, x.rank())) {
+    if (std::ranges::count(axes, axis) == 0) shape.push_back(x.size(axis));
+  }
+  return reshape(y, shape);
+}
+
+Tensor smallest(const Tensor& x, const Axes& axes) { return largest(x * -1, axes) * -1; }
+Tensor sum_of_squares(const Tensor& x, const Axes& axes) { return sum(x * x, axes); }
+Tensor l1_norm(const Tensor& x, const Axes& axes) { return sum(apply("abs", x), axes); }
+Tensor l2_norm(const Tensor& x, const Axes& axes) { return apply("sqrt", sum(x * x, axes)); }
+Tensor log_of_sum(const Tensor& x, const Axes& axes) { return apply("log", sum(x, axes)); }
+
+Tensor log_sum_exp(const Tensor& x, const Axes& axes) {
+  if (x.elements() == 0) return largest(x, axes);
+  const Tensor most = largest(x, axes);
+  return log_of_sum(apply("exp", x - most), axes) + most;
+}
+
+// Halves are multiplied until one element is left.
+Tensor product(const Tensor& x, const Axes& axes) {
+  if (x.elements() == 0) return sum(x, axes) + 1;
+  Tensor y = x;
+  for (const int64_t axis : axes) {
+    for (int64_t size = y.size(axis); size > 1; size = y.size(axis)) {
+      const int64_t half = size / 2;
+      y = concat({slice(y, axis, 0, half) * slice(y, axis, half, half),
+                  slice(y, axis, 2 * half, size % 2)},
+                 axis);
+    }
+  }
+  return y;
+}
+
+Tensor log_softmax(const Tensor& x, int64_t axis) {
+  const Tensor shifted = x - largest(x, {axis});
+  return shifted - log_of_sum(apply("exp", shifted), {axis});
+}
+
+// Before opset 13, all axes from that one on count as one.
+Tensor along_classes(const Call& call, Tensor (*function)(const Tensor&, int64_t)) {
+  const Tensor& x = call[0];
+  if (call.document.opset >= 13) return function(x, call.axis(-1));
+  Shape shape = x.shape();
+  shape.resize(call.axis(1));
+  shape.push_back(product_of(x.shape(), call.axis(1), x.rank()));
+  return reshape(function(reshape(x, shape), call.axis(1)), x.shape());
+}
+
+Tensor lp_normalization(const Call& call) {
+  const int64_t p = call.integer("p", 2);
+  if (p != 1 && p != 2) throw bad_input("p has to be 1 or 2");
+  const Tensor norm = (p == 1 ? l1_norm : l2_norm)(call[0], {call.axis(-1)});
+  return call[0] / apply("maximum", norm, scalar(norm, 1e-30));
+}
+
+Tensor cumulative_sum(const Call& call) {
+  const int64_t axis = call[0].axis(call.integer(1));
+  const int64_t size = call[0].size(axis);
+  const int64_t least_distance = call.flag("exclusive") ? 1 : 0;
+  const int64_t direction = call.flag("reverse") ? -1 : 1;
+  op::Gather map{0, std::max<int64_t>(size, 1), {}};
+  map.indices.reserve(call.builder.spend(element_count({size, size})));
+  for (int32_t to = 0; to < size; ++to) {
+    for (int32_t from = 0; from < size; ++from)
+      map.indices.push_back((to - from) * direction >= least_distance ? from : -1);
+  }
+  return take(call[0], axis, std::move(map));
+}
+
+// The first or last place of the largest element is the one with the highest rank among its equals.
+Tensor place_of_largest(const Call& call, const Tensor& x) {
+  const int64_t axis = call.axis(0);
+  const int64_t size = x.size(axis);
+  const bool takes_last = call.flag("select_last_index");
+  std::vector<double> ranks(call.builder.spend(size));
+  for (int64_t i = 0; i < size; ++i) ranks[i] = static_cast<double>(takes_last ? i + 1 : size - i);
+  const Shape along = joined({size}, Shape(x.rank() - 1 - axis, 1));
+  const Tensor is_largest = apply("equal", x, largest(x, {axis})).as(DataType::i64);
+  const Tensor best = largest(is_largest * call.constant(along, ranks, DataType::i64), {axis});
+  Shape shape = best.shape();
+  if (!call.flag("keepdims", true)) shape.erase(shape.begin() + axis);
+  return reshape(takes_last ? best + -1 : static_cast<double>(size) - best, shape);
+}
+
+}  // namespace
+
+Operators reduction_operators() {
+  using C = const Call&;
+  const auto by = [](Reduction reduction) { return [=](C c) { return reduce(c, reduction); }; };
+  return {
+      {"ArgMax", [](C c) { return place_of_largest(c, c[0]); }},
+      {"ArgMin", [](C c) { return place_of_largest(c, c[0] * -1); }},
+      {"CumSum", cumulative_sum},
+      {"GlobalAveragePool", [](C c) { return mean(c[0], axes_in(2, c[0].rank())); }},
+      {"GlobalMaxPool", [](C c) { return largest(c[0], axes_in(2, c[0].rank())); }},
+      {"LogSoftmax", [](C c) { return along_classes(c, log_softmax); }},
+      {"LpNormalization", lp_normalization},
+      {"ReduceL1", by(l1_norm)},
+      {"ReduceL2", by(l2_norm)},
+      {"ReduceLogSum", by(log_of_sum)},
+      {"ReduceLogSumExp", by(log_sum_exp)},
+      {"ReduceMax", by(largest)},
+      {"ReduceMean", by(mean)},
+      {"ReduceMin", by(smallest)},
+      {"ReduceProd", by(product)},
+      {"ReduceSum", by(sum)},
+      {"ReduceSumSquare", by(sum_of_squares)},
+      {"Softmax", [](C c) { return along_classes(c, softmax); }},
+  };
+}
+
+}  // namespace enginebench::onnx::importer
