@@ -122,3 +122,9 @@ add_custom_target(bundle_contents DEPENDS enginebench)
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
 add_subdirectory(library)
+
+# tools/scripts/onnx_nodes.sh fetches its data.
+add_executable(onnx_node_tests onnx/node_tests.cpp)
+target_link_libraries(onnx_node_tests PRIVATE enginebench_runtime)
+target_compile_options(onnx_node_tests PRIVATE -O0)
+set_target_properties(onnx_node_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
