@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import library_models
+import onnx
 import onnx_networks
 import torch
 from library_training import Batch
@@ -61,10 +62,8 @@ def timm_model(name: str, variants: tuple[str, ...], any_image_size: bool = True
     return Model(make, (3, 224, 224), 1000, variants, any_image_size=any_image_size)
 
 
-def timm_family(name: str, side: int = 64, **options: Any) -> Model:
-    return Model(
-        partial(timm_module, name, num_classes=10, **options), (3, side, side), 10, ("dynamo",)
-    )
+def timm_family(name: str, side: int = 64, variant: str = "dynamo", **options: Any) -> Model:
+    return Model(partial(timm_module, name, **options), (3, side, side), 1000, (variant,))
 
 
 def text_module(name: str, attention: str, **sizes: int) -> nn.Module:
@@ -131,7 +130,9 @@ MODELS = {
     "bert_base": text_model("bert_base", tiny=False),
     "gpt2": text_model("gpt2", tiny=False),
     # Families that the importer was not written for.
-    "swin": timm_family("swin_tiny_patch4_window7_224", img_size=64, window_size=4),
+    "swin": timm_family(
+        "swin_tiny_patch4_window7_224", img_size=64, window_size=4, drop_path_rate=0
+    ),
     "mixer": timm_family("mixer_s32_224", img_size=96, side=96),
     "poolformer": timm_family("poolformer_s12"),
     "ghostnet": timm_family("ghostnet_050"),
@@ -140,7 +141,7 @@ MODELS = {
     "mobilevit": timm_family("mobilevit_xxs", side=128),
     "levit": timm_family("levit_128s", img_size=128, side=128),
     "resnest": timm_family("resnest14d"),
-    "maxvit": timm_family("maxvit_pico_rw_256", img_size=64),
+    "maxvit": timm_family("maxvit_pico_rw_256", variant="legacy", img_size=64),  # dynamo fails
 }
 
 
@@ -161,8 +162,12 @@ def vary_weights(module: nn.Module, inputs: Batch) -> None:
     """Tells biases, scales and statistics apart, and opens the branches that start closed."""
     for name, tensor in module.named_parameters():
         if tensor.dim() == 1 or tensor.min() == tensor.max():
-            is_scale = name.endswith(("weight", "gamma", "gain", "scale"))
-            tensor.uniform_(*((0.5, 1.5) if is_scale else (-0.2, 0.2)))
+            if not name.endswith(("weight", "gamma", "gain", "scale")):
+                tensor.uniform_(-0.2, 0.2)
+            elif tensor.any():
+                tensor.uniform_(0.5, 1.5)
+            else:  # opened wide, a deep network would magnify rounding past the bounds
+                tensor.uniform_(0.1, 0.3)
     # Running moments far from the real ones would saturate the predictions.
     norms = {m: m.momentum for m in module.modules() if hasattr(m, "running_mean")}
     for norm in norms:
@@ -184,6 +189,10 @@ def make_module(model: Model) -> nn.Module:
     return module
 
 
+def statistics_of(module: nn.Module) -> dict[str, Tensor]:
+    return {key: each for key, each in module.named_buffers() if "running_" in key}
+
+
 def export_options(model: Model, variant: str) -> dict[str, Any]:
     free = ["batch", "tokens"] if model.vocabulary else ["batch"]
     if variant == "dynamo":
@@ -202,6 +211,15 @@ def export_options(model: Model, variant: str) -> dict[str, Any]:
     return {"dynamo": False} if variant == "legacy_default" else {}
 
 
+def restore_statistics(path: Path, statistics: dict[str, Tensor]) -> None:
+    """The older exporter traces a pass in training mode, and so moves them before it saves them."""
+    document = onnx.load(path)
+    for tensor in document.graph.initializer:
+        if tensor.name in statistics:
+            tensor.raw_data = statistics[tensor.name].numpy().tobytes()
+    onnx.save(document, path)
+
+
 def export(model: Model, variant: str, path: Path) -> None:
     if variant == "published":
         shutil.copyfile(model.make(), path)
@@ -211,7 +229,10 @@ def export(model: Model, variant: str, path: Path) -> None:
     else:
         module = make_module(model).train(variant in KEEP_PARAMETERS)
         inputs = random_inputs(model, 1 if variant == "legacy_default" else 2)
+        statistics = {key: each.clone() for key, each in statistics_of(module).items()}
         torch.onnx.export(module, tuple(inputs.values()), path, **export_options(model, variant))
+        if variant == "legacy" and statistics:
+            restore_statistics(path, statistics)
 
 
 def exported(folder: Path, name: str, variant: str) -> Path:

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 import torch
 from library_training import Batch
-from onnx_models import GPT2_INPUTS, MODELS, Model, make_module, random_inputs
+from onnx_models import GPT2_INPUTS, MODELS, Model, make_module, random_inputs, statistics_of
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -78,8 +78,7 @@ def prediction_of(name: str, path: Path) -> Prediction:
 
 def weights_of(module: nn.Module) -> dict[str, Tensor]:
     """Tied ones come once."""
-    statistics = {key: each for key, each in module.named_buffers() if "running_" in key}
-    return {key: each.detach() for key, each in module.named_parameters()} | statistics
+    return {key: each.detach() for key, each in module.named_parameters()} | statistics_of(module)
 
 
 def logits_of(module: nn.Module, inputs: Batch) -> Tensor:
