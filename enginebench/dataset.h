@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
+#include <string>
+#include <variant>
 
 #include "enginebench/network.h"
 
@@ -23,6 +26,12 @@ class Dataset {
   Dataset(const Network& network, std::span<const int32_t> x, std::span<const float> y = {});
   // An NPZ, NPY or IDX file, or a folder of them. Undivided data is all `train`.
   Dataset(const Network& network, const std::filesystem::path& path, Part part);
+  // For a network with several inputs: the examples of each, by its name. An attention_mask,
+  // token_type_ids and position_ids may be left out.
+  using Values = std::variant<std::span<const float>, std::span<const uint8_t>,
+                              std::span<const int32_t>, std::span<const int64_t>>;
+  static Dataset of_inputs(const Network& network, const std::map<std::string, Values>& inputs,
+                           std::span<const float> y = {});
   Dataset(const Dataset&) = default;
   Dataset& operator=(const Dataset&) = default;
 
@@ -32,6 +41,7 @@ class Dataset {
   friend class Predictor;
   friend class Trainer;
   struct Impl;
+  Dataset() = default;
   std::shared_ptr<const Impl> impl_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,16 @@
 #include "enginebench/error.h"
 
 namespace enginebench {
+
+// Each means what the command's flag of that name means.
+struct OnnxOptions {
+  // Of one example, in the file's order, by the name of an input that has free sizes.
+  std::map<std::string, std::vector<int64_t>> input_shapes = {};
+  // cross_entropy, binary_cross_entropy or squared_error. Without one, a network can only predict,
+  // unless enginebench has exported it.
+  std::string loss = {};
+  std::optional<float> dropout = {};
+};
 
 // Describes a network, layer by layer. A layer that does not fit its input throws an Error at once.
 // A layer's name is that of its tensors in a checkpoint, as in NAME.weight and NAME.bias.
@@ -43,8 +54,10 @@ class Network {
   // Its input is the ids of that many tokens, which only `embedding` takes.
   static Network of_tokens(const std::string& name, int64_t tokens);
   // The finished network of a checkpoint, or of a folder of timm or transformers, without its
-  // weights.
+  // weights. An ONNX file is read as by from_onnx.
   static Network load(const std::filesystem::path& checkpoint);
+  // The finished network of an ONNX file. A Trainer or Predictor starts from the file's weights.
+  static Network from_onnx(const std::filesystem::path& file, const OnnxOptions& options = {});
   Network(const Network& other);
   Network& operator=(const Network& other);
   ~Network();
@@ -116,6 +129,14 @@ class Network {
 
   // One for each class, or empty for a class that has none. No names at all give an empty list.
   std::vector<std::string> class_names() const;
+
+  struct Signature {
+    std::string name;
+    std::vector<int64_t> shape;  // of one example, as a Dataset takes it or `predict` gives it
+    bool holds_integers = false;
+  };
+  std::vector<Signature> inputs() const;
+  std::vector<Signature> outputs() const;
 
  private:
   friend class Dataset;

@@ -23,8 +23,10 @@ struct PredictorOptions {
 // thread at a time may use it. What fails throws an Error.
 class Predictor {
  public:
-  // It also takes a folder of timm or transformers.
+  // It also takes a folder of timm or transformers, or an ONNX file.
   explicit Predictor(const std::filesystem::path& checkpoint, const PredictorOptions& options = {});
+  // Of Network::from_onnx, with the file's weights.
+  explicit Predictor(const Network& network, const PredictorOptions& options = {});
   Predictor(Predictor&& other) noexcept;
   Predictor& operator=(Predictor&& other) noexcept;
   ~Predictor();
@@ -33,8 +35,10 @@ class Predictor {
   const Network& network() const;
 
   Evaluation evaluate(const Dataset& data);
-  // A row for each example. A classifier gives probabilities.
+  // A row for each example, with its outputs side by side. A classifier gives probabilities.
   std::vector<float> predict(const Dataset& data);
+  // As Trainer::export_onnx.
+  void export_onnx(const std::filesystem::path& path) const;
 
  private:
   struct Impl;

@@ -60,6 +60,8 @@ class Trainer {
   // A safetensors checkpoint with the network in it, which is written whole or not at all. A file
   // that this Trainer has neither saved nor resumed is kept beside it, with a note.
   void save(const std::filesystem::path& path) const;
+  // An ONNX file for any batch size. A different file that it replaces is kept beside it.
+  void export_onnx(const std::filesystem::path& path) const;
   // Takes the weights from any safetensors file, or a model's folder. If that fails, nothing has
   // changed.
   void load_weights(const std::filesystem::path& path);

@@ -1,5 +1,7 @@
 add_library(enginebench_models STATIC
+  endings.cpp
   fine_tuning.cpp
+  heads.cpp
   learning_rate.cpp
   model.cpp
   recipe.cpp

@@ -4,59 +4,24 @@
 
 #include "core/error.h"
 #include "core/graph/op_traits.h"
+#include "models/endings.h"
+#include "models/heads.h"
 
 namespace enginebench {
 
 std::vector<std::string> last_layer_of(const Model& model) {
-  const Graph& graph = model.graph;
-  if (graph.outputs().size() != 1) return {};
-  // The node that makes a value from another and a variable that no other node reads.
-  const auto maker_of = [&](Value value) -> const Node* {
-    const auto node =
-        std::ranges::find_if(graph.nodes(), [&](const Node& each) { return each.makes(value); });
-    if (node == graph.nodes().end() || node->inputs.size() != 2 ||
-        graph.variable(node->inputs[1]) == nullptr)
-      return nullptr;
-    const auto reads_it = [&](const Node& each) { return each.reads(node->inputs[1]); };
-    return std::ranges::count_if(graph.nodes(), reads_it) == 1 ? &*node : nullptr;
-  };
-  std::vector<std::string> names;
-  const Node* node = maker_of(graph.outputs()[0]);
-  if (node != nullptr && computes(node->op, "add") && graph.shape(node->inputs[1]).size() == 1) {
-    names.push_back(graph.variable(node->inputs[1])->name);
-    node = maker_of(node->inputs[0]);
-  }
-  if (node == nullptr || !is_one_of<op::Dense>(node->op)) return {};
-  names.insert(names.begin(), graph.variable(node->inputs[1])->name);
-  return names;
+  return find_last_layer(model).value_or(LastLayer{}).variables;
 }
 
 void resize_last_layer(Model& model, int64_t units) {
-  const std::vector<std::string> names = last_layer_of(model);
-  if (names.empty())
+  if (!find_last_layer(model))
     throw bad_input(
         "{} does not end in a dense layer of its own, so its classes are fixed; use data with its "
         "classes",
         model.name);
-  for (Variable& variable : model.graph.variables()) {
-    if (std::ranges::count(names, variable.name) == 0) continue;
-    variable.type.shape[0] = units;
-    variable.is_frozen = false;
-  }
-  // A copy infers the new shapes. It has to keep dropout, and the batch norms as a model has them.
-  Graph resized;
-  std::vector<Value> values(model.graph.value_count());
-  for (const Value input : model.graph.inputs())
-    values[input] = resized.add_input(model.graph.type(input));
-  for (const Variable& variable : model.graph.variables())
-    values[variable.value] = resized.add_variable(variable);
-  for (Node node : model.graph.nodes()) {
-    for (Value& input : node.inputs) input = values[input];
-    const std::vector<Value> results = resized.add_node(node.name, node.op, node.inputs);
-    for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
-  }
-  resized.add_output(values[model.graph.outputs()[0]]);
-  model.graph = std::move(resized);
+  change_head(model, {.units = units,
+                      .classes_first = has_classes_first(model).value_or(false),
+                      .keeps_activation = true});
 }
 
 void use_fine_tuning_defaults(ModelSpec& spec) {

@@ -55,19 +55,41 @@ Shape Model::input_shape(size_t input) const {
   return {shape.begin() + 1, shape.end()};
 }
 
+Shape Model::given_input_shape(size_t input) const {
+  Shape shape = input_shape(input);
+  if (input == 0 && takes_channels_first) std::ranges::rotate(shape, shape.end() - 1);
+  return shape;
+}
+
+Shape Model::output_shape(size_t output) const {
+  const Shape& shape = graph.shape(graph.outputs().at(output));
+  return {shape.begin() + 1, shape.end()};
+}
+
 int64_t Model::total_output_width() const {
   int64_t width = 0;
   for (size_t output = 0; output < output_names.size(); ++output) width += output_width(output);
   return width;
 }
 
+bool Model::takes_tokens() const {
+  const TensorType& first = graph.type(graph.inputs().at(0));
+  return takes_integers(0) && first.shape.size() == 2 &&
+         std::ranges::all_of(graph.inputs(), [&](Value each) { return graph.type(each) == first; });
+}
+
 int64_t Model::id_limit(size_t input) const {
-  std::optional<int64_t> limit;
+  int64_t limit = input_names.at(input) == kAttentionMask ? 2 : kNoLimit;
+  std::vector<bool> holds_ids(graph.value_count());
+  holds_ids[graph.inputs().at(input)] = true;
   for (const Node& node : graph.nodes()) {
-    if (is_one_of<op::Embedding>(node.op) && node.reads(graph.inputs().at(input)))
-      limit = std::min(limit.value_or(INT64_MAX), graph.shape(node.inputs[1])[0]);
+    if (node.inputs.empty()) continue;
+    if (is_one_of<op::Attention>(node.op) && holds_ids[node.inputs.back()]) limit = 2;
+    if (!holds_ids[node.inputs[0]]) continue;
+    if (is_one_of<op::Reshape>(node.op)) holds_ids[node.outputs[0]] = true;
+    if (is_one_of<op::Embedding>(node.op)) limit = std::min(limit, graph.shape(node.inputs[1])[0]);
   }
-  return limit.value_or(2);
+  return limit;
 }
 
 void Model::freeze(const std::string& layer) {

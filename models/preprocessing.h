@@ -14,6 +14,7 @@ namespace enginebench {
 struct Scaling {
   double mean = 0;
   double deviation = 1;
+  bool operator==(const Scaling&) const = default;
 };
 
 enum class Interpolation { bilinear, bicubic, lanczos };

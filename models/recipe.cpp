@@ -1,8 +1,10 @@
 #include "models/recipe.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
+#include "models/endings.h"
 
 namespace enginebench {
 namespace {
@@ -14,7 +16,10 @@ void require_of(const Model& model, bool holds, std::string_view rule) {
 void check_inputs(const Model& model) {
   require_of(model, !model.input_names.empty(), "an input");
   const Shape first = model.input_shape();
-  require_of(model, first.size() == 1 || (first.size() == 3 && !model.takes_tokens()),
+  require_of(model, !model.takes_channels_first || (first.size() == 3 && !model.takes_integers(0)),
+             "an image as its input to have channels first");
+  if (model.is_imported) return;
+  require_of(model, first.size() == 1 || (first.size() == 3 && !model.takes_integers(0)),
              "a row of values, tokens or an image as its input");
   for (size_t i = 1; i < model.input_names.size(); ++i) {
     const Graph& graph = model.graph;
@@ -25,6 +30,48 @@ void check_inputs(const Model& model) {
   }
 }
 
+// A loss is taken before a last softmax or sigmoid, which therefore has to be that loss's own.
+void check_final_activation(const Model& model, size_t output, const Objective& objective) {
+  if (!model.is_imported ||
+      final_activation(model.graph, model.graph.outputs()[output]) != FinalActivation::softmax)
+    return;
+  if (objective.is_binary() || (objective.classifies() && output == 0 &&
+                                has_classes_first(model) != objective.classes_first))
+    throw bad_input(
+        "{} ends in a softmax{}, which {} cannot score; choose another --loss, or export the model "
+        "without it",
+        model.name, objective.is_binary() ? "" : " over other axes than its classes",
+        name_of(objective.loss.kind));
+}
+
+void check_objective(const ModelSpec& spec, size_t output) {
+  const auto& [model, recipe] = spec;
+  const Objective& objective = recipe.objectives[output];
+  if (!objective.is_scored)
+    return require_of(model, model.is_imported && !objective.classifies() && !objective.is_binary(),
+                      "a loss for each output");
+  const Objective& before = recipe.objectives[output == 0 ? 0 : output - 1];
+  const bool has_positions = rows_of(spec, output).positions > 0;
+  const Shape shape = model.output_shape(output);
+  const bool of_tokens = has_positions && model.takes_tokens() && shape.size() == 2 &&
+                         shape[0] == model.input_shape()[0] && !objective.classes_first;
+  require_of(model, model.is_imported || shape.size() == 1 || of_tokens,
+             "a row of values for each example, or of classes for each token, as its output");
+  require_of(model,
+             before.is_scored && objective.loss.kind == before.loss.kind &&
+                 (output == 0 || !(has_positions || labels_positions(spec))),
+             "one kind of loss for all outputs");
+  require_of(model, !objective.classes_first || objective.classifies(),
+             "classes to have them first");
+  require_of(model, objective.loss.weight > 0, "losses with a weight above 0");
+  require_of(model, !objective.bins || objective.bins->width > 0, "bins with a width");
+  require_of(model, !objective.scaling || objective.scaling->deviation > 0,
+             "a target with a scale above 0");
+  require_of(model, of_tokens || !objective.predicts_next,
+             "an output for each token to predict the next");
+  check_final_activation(model, output, objective);
+}
+
 void check_outputs(const ModelSpec& spec) {
   const auto& [model, recipe] = spec;
   require_of(model,
@@ -33,30 +80,18 @@ void check_outputs(const ModelSpec& spec) {
   // Shapes that fit each other for one example need not do so for two.
   Graph pair;
   const std::vector<Value> outputs = instantiate(model, pair, add_inputs(model, pair, 2), false);
-  const bool of_tokens =
-      model.takes_tokens() && model.labels_tokens() && outputs.size() == 1 && recipe.classifies();
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Objective& objective = recipe.objectives[i];
-    const int64_t width = model.output_width(i);
-    const int64_t tokens = model.input_shape()[0];
-    require_of(
-        model,
-        pair.shape(outputs[i]) == (of_tokens ? Shape{2, tokens, width / tokens} : Shape{2, width}),
-        "a row of values for each example, or of classes for each token, as its output");
-    require_of(model, objective.classifies() == recipe.classifies(),
-               "one kind of loss for all outputs");
-    require_of(model, objective.loss.weight > 0, "losses with a weight above 0");
-    require_of(model, !objective.bins || objective.bins->width > 0, "bins with a width");
-    require_of(model, !objective.scaling || objective.scaling->deviation > 0,
-               "a target with a scale above 0");
-    require_of(model, of_tokens || !objective.predicts_next,
-               "an output for each token to predict the next");
+    Shape shape = model.graph.shape(model.graph.outputs()[i]);
+    require_of(model,
+               !shape.empty() && std::exchange(shape[0], 2) == 1 && pair.shape(outputs[i]) == shape,
+               "a row of values for each example, or of classes for each token, as its output");
+    check_objective(spec, i);
   }
   require_of(
       model,
       recipe.classes.first <= 1 && (recipe.classes.names.empty() ||
                                     recipe.classes.first + std::ssize(recipe.classes.names) <=
-                                        pair.shape(outputs[0]).back()),
+                                        class_count(recipe.objectives[0], rows_of(spec, 0).width)),
       "an output for each class that has a name");
 }
 
@@ -80,8 +115,8 @@ void check_preprocessing(const ModelSpec& spec) {
   require_of(model, crop_share >= 0.1 && crop_share <= 1 && least_area >= 0.01 && least_area <= 1,
              "crops that keep some of a photo, and no more than all");
   require_of(model,
-             !preprocessing.table ||
-                 (input == Shape{preprocessing.table->width()} && !model.takes_tokens()),
+             !preprocessing.table || (input == Shape{preprocessing.table->width()} &&
+                                      !model.takes_integers(0) && model.input_names.size() == 1),
              "an input for each number and category of its table");
   if (const auto& crop = preprocessing.crop) {
     if (!preprocessing.takes_tubs)
@@ -92,6 +127,15 @@ void check_preprocessing(const ModelSpec& spec) {
 }
 
 }  // namespace
+
+OutputRows rows_of(const ModelSpec& spec, size_t output) {
+  const Objective& objective = spec.recipe.objectives.at(output);
+  const Shape shape = spec.model.output_shape(output);
+  const int64_t values = element_count(shape);
+  if (!objective.classifies() || shape.size() < 2) return {values};
+  const int64_t classes = objective.classes_first ? shape.front() : shape.back();
+  return {classes, values > classes || spec.model.takes_tokens() ? values / classes : 0};
+}
 
 void check_spec(const ModelSpec& spec) {
   const auto& [model, recipe] = spec;

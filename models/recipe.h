@@ -10,6 +10,10 @@
 
 namespace enginebench {
 
+inline constexpr std::array<std::string_view, 3> kLossNames = {"cross_entropy", "squared_error",
+                                                               "binary_cross_entropy"};
+inline std::string_view name_of(op::LossKind loss) { return kLossNames[static_cast<size_t>(loss)]; }
+
 // Turns a continuous label into a class: (label - lowest) / width, rounded and clamped.
 struct Bins {
   double lowest = 0;
@@ -22,8 +26,12 @@ struct Objective {
   std::optional<Bins> bins = {};
   std::optional<Scaling> scaling = {};  // of a number that is learnt; predictions undo it
   bool predicts_next = false;           // each token's label is that of the token after it
+  bool classes_first = false;           // on axis 1, as in [n, classes, height, width]
+  bool is_scored = true;                // if not, the output has no labels, and is given as it is
 
+  static Objective none() { return {.loss = {op::LossKind::squared_error}, .is_scored = false}; }
   bool classifies() const { return loss.kind == op::LossKind::cross_entropy; }
+  bool is_binary() const { return loss.kind == op::LossKind::binary_cross_entropy; }
 };
 
 struct ClassNames {
@@ -57,7 +65,7 @@ struct Stopping {
 struct Recipe {
   bool classifies() const { return objectives.front().classifies(); }
 
-  std::vector<Objective> objectives = {};  // one for each output
+  std::vector<Objective> objectives = {};  // one for each output; those that are scored come first
   Preprocessing preprocessing = {};
   ClassNames classes = {};
 
@@ -87,6 +95,18 @@ struct ModelSpec {
   Model model;
   Recipe recipe = {};
 };
+
+// One example's output as its loss sees it.
+struct OutputRows {
+  int64_t width;          // of a row, which for a classifier has a value for each class
+  int64_t positions = 0;  // its tokens, pixels or time steps, if each has a row of classes
+};
+OutputRows rows_of(const ModelSpec& spec, size_t output);
+inline bool labels_positions(const ModelSpec& spec) { return rows_of(spec, 0).positions > 0; }
+// A single logit of a binary loss stands for two.
+inline int64_t class_count(const Objective& objective, int64_t width) {
+  return objective.is_binary() ? std::max<int64_t>(width, 2) : width;
+}
 
 // Throws if the two do not fit each other.
 void check_spec(const ModelSpec& spec);

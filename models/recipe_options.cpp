@@ -138,4 +138,27 @@ void apply_options(const RecipeOptions& options, Precision precision, Recipe& re
   replace(recipe.stopping.keeps_best, options.keep_best);
 }
 
+bool apply_pixel_scaling(const RecipeOptions& options, ModelSpec& spec) {
+  if (options.pixel_mean.empty() && options.pixel_deviation.empty()) return false;
+  const Shape input = spec.model.input_shape();
+  Preprocessing& preprocessing = spec.recipe.preprocessing;
+  if (input.size() != 3 || spec.model.takes_integers(0) || preprocessing.takes_tubs)
+    throw bad_input("{} takes no photos; leave out --pixel_mean and --pixel_std", spec.model.name);
+  std::vector<Scaling>& channels = preprocessing.channel_scaling;
+  const std::vector<Scaling> before = channels;
+  channels.resize(input[2]);
+  const auto set = [&](const std::vector<double>& values, double Scaling::*field,
+                       const char* flag) {
+    if (values.size() > 1 && values.size() != channels.size())
+      throw bad_input(
+          "--{} has {} values, and the images of {} have {} channels; give one for each", flag,
+          values.size(), spec.model.name, channels.size());
+    for (size_t i = 0; !values.empty() && i < channels.size(); ++i)
+      channels[i].*field = values[i % values.size()];
+  };
+  set(options.pixel_mean, &Scaling::mean, "pixel_mean");
+  set(options.pixel_deviation, &Scaling::deviation, "pixel_std");
+  return channels != before;
+}
+
 }  // namespace enginebench

@@ -24,6 +24,8 @@ struct RecipeOptions {
   std::optional<bool> blur;
   std::optional<bool> distortions;
   std::optional<double> validation_split;
+  std::vector<double> pixel_mean;  // these two have one value, or one for each channel
+  std::vector<double> pixel_deviation;
 
   std::optional<OptimizerKind> optimizer;
   std::map<std::string, Constant> constants;  // by flag
@@ -54,5 +56,8 @@ struct RecipeOptions {
 // precision has no use for.
 void apply_options(const RecipeOptions& options, Precision precision, Recipe& recipe,
                    const Notify& note);
+
+// Returns whether that changes it. Throws unless the model takes images with such channels.
+bool apply_pixel_scaling(const RecipeOptions& options, ModelSpec& spec);
 
 }  // namespace enginebench

@@ -27,11 +27,13 @@ struct StepKind {
   auto operator<=>(const StepKind&) const = default;
 };
 
-// One step of a model, before any pass. Its inputs are the model's, then a target for each output.
+// One step of a model, before any pass. Its inputs are the model's, then a target for each output
+// that is scored.
 struct StepGraph {
   Graph graph;
   std::optional<int> loss_output;
-  std::vector<int> prediction_outputs;  // probabilities, for an output that classifies
+  // Probabilities, for an output that classifies or is binary. Classes come last, as in `rows_of`.
+  std::vector<int> prediction_outputs;
 };
 
 StepGraph build_step(const ModelSpec& spec, const StepKind& kind,

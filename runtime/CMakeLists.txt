@@ -11,7 +11,10 @@ add_library(enginebench_runtime STATIC
   data/folder_tree.cpp
   data/image_list.cpp
   data/image_set.cpp
+  data/input_arrays.cpp
   data/inspection.cpp
+  data/label_survey.cpp
+  data/labels.cpp
   data/loading.cpp
   data/reading.cpp
   data/shards.cpp
@@ -125,6 +128,13 @@ add_library(enginebench_runtime STATIC
   training/hub/networks.cpp
   training/hub/reading.cpp
   training/hub/writing.cpp
+  training/imported/defaults.cpp
+  training/imported/fitting.cpp
+  training/imported/input_sizes.cpp
+  training/imported/opening.cpp
+  training/imported/packed_document.cpp
+  training/imported/photo_settings.cpp
+  training/imported/task.cpp
   training/model_choice.cpp
   training/model_fitting.cpp
   training/pilot_export.cpp

@@ -1,4 +1,4 @@
-add_library(enginebench_api OBJECT dataset.cpp network.cpp predictor.cpp run_options.cpp sequence_layers.cpp trainer.cpp)
+add_library(enginebench_api OBJECT dataset.cpp imported_network.cpp network.cpp predictor.cpp run_options.cpp sequence_layers.cpp trainer.cpp)
 target_link_libraries(enginebench_api PUBLIC enginebench_runtime)
 
 # The installed library. It exports what the headers in enginebench/ declare, and no other code.

@@ -49,6 +49,11 @@ struct Dataset::Impl {
   Examples examples;
 };
 
+// Whether it has those of an ONNX file.
+bool brings_weights(const Model& model);
+// Throws for a network from an ONNX file whose loss is unknown.
+void require_loss(const Objective& objective, const std::string& network);
+
 void require_size(const std::string& layer, std::string_view what, int64_t size);
 
 // These two translate the library's options. The first throws if one is out of range.

@@ -7,6 +7,8 @@
 #include "models/fine_tuning.h"
 #include "runtime/api/internals.h"
 #include "runtime/files/escaping.h"
+#include "runtime/training/imported/opening.h"
+#include "runtime/training/imported/task.h"
 
 namespace enginebench {
 namespace {
@@ -181,7 +183,7 @@ const ModelSpec& Network::Impl::finished() const {
                       layers[i].name, name);
     for (const size_t input : layers[i].inputs) is_used[input] = true;
   }
-  if (spec.model.graph.variables().empty())
+  if (spec.model.graph.variables().empty() && !spec.model.is_imported)
     throw bad_input("{} has no weights to train; add a dense or conv2d layer", name);
   return spec;
 }
@@ -206,6 +208,7 @@ Network Network::of_tokens(const std::string& name, int64_t tokens) {
 }
 
 Network Network::load(const std::filesystem::path& checkpoint) {
+  if (has_onnx_name(checkpoint) && !is_model_folder(checkpoint)) return from_onnx(checkpoint);
   const std::optional<ModelSpec> spec =
       is_model_folder(checkpoint) ? read_model_folder(checkpoint) : Checkpoint(checkpoint).spec();
   if (!spec)
@@ -213,7 +216,7 @@ Network Network::load(const std::filesystem::path& checkpoint) {
                     checkpoint.string());
   // How it is trained is for a Trainer's options to say.
   const auto& [model, recipe] = *spec;
-  Network network(model.name, model.input_shape());
+  Network network(model.name, {1});
   network.impl_->spec = {model, {recipe.objectives, recipe.preprocessing, recipe.classes}};
   return network;
 }
@@ -368,9 +371,13 @@ void Network::replace_classes(const std::vector<std::string>& class_names) {
   Impl changed = *impl_;
   ModelSpec& spec = changed.spec;
   const int64_t count = std::ssize(class_names);
-  if (!impl_->finished().recipe.classifies() || count < 2)
+  if (!(impl_->finished().recipe.classifies() || spec.model.is_imported) || count < 2)
     throw bad_input("{} must be a classifier, and get two classes or more", spec.model.name);
-  resize_last_layer(spec.model, count);
+  if (spec.model.is_imported) {
+    take_up(task_with_classes(spec, count, op::LossKind::cross_entropy), spec);
+  } else {
+    resize_last_layer(spec.model, count);
+  }
   changed.name_classes(spec.model.name, count, class_names);
   if (auto& options = spec.model.zoo_options) options->classes = count;
   changed.has_new_last_layer = true;
@@ -379,8 +386,8 @@ void Network::replace_classes(const std::vector<std::string>& class_names) {
 
 std::vector<std::string> Network::class_names() const {
   const ClassNames& classes = impl_->spec.recipe.classes;
-  std::vector<std::string> names(classes.names.empty() ? 0
-                                                       : DataSpec::of(impl_->spec).heads[0].width);
+  std::vector<std::string> names(
+      classes.names.empty() ? 0 : DataSpec::of(impl_->spec).heads[0].classes());
   if (!names.empty()) std::ranges::copy(classes.names, names.begin() + classes.first);
   return names;
 }

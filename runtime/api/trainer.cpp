@@ -19,11 +19,13 @@ struct Trainer::Impl : Run {
 Trainer::Trainer(const Network& network, const TrainerOptions& options) {
   RunOptions run = run_options_of(options);
   run.model.own = network.impl_->finished();
+  require_loss(run.model.own->recipe.objectives[0], run.model.own->model.name);
   run.model.own->recipe.shuffles_before_split = false;
   impl_ = std::make_unique<Impl>(run, Run::Purpose::training, note_of(options));
   impl_->has_new_last_layer = network.impl_->has_new_last_layer;
   impl_->prepare_training(impl_->whole_batch());
-  if (std::ranges::any_of(impl_->spec().model.graph.variables(), &Variable::is_frozen))
+  const Model& model = impl_->spec().model;
+  if (!brings_weights(model) && std::ranges::any_of(model.graph.variables(), &Variable::is_frozen))
     impl_->warn_of_frozen_noise = note_of(options);
 }
 
@@ -55,6 +57,8 @@ std::vector<float> Trainer::predict(const Dataset& data) {
 }
 
 void Trainer::save(const std::filesystem::path& path) const { impl_->save_as(path); }
+
+void Trainer::export_onnx(const std::filesystem::path& path) const { impl_->export_onnx(path); }
 
 void Trainer::load_weights(const std::filesystem::path& path) {
   impl_->load_weights(is_model_folder(path) ? weights_in_folder(path) : path,

@@ -53,10 +53,10 @@ std::optional<std::pair<ArrayFormat, std::string>> split_array_name(const std::s
 
 // An array whose own name does not say which part it is takes `subset`.
 void add_arrays(const fs::path& path, ArrayFormat format, const std::string& stem, Subset subset,
-                std::vector<StoredArray>& arrays) {
+                const DataSpec& model, std::vector<StoredArray>& arrays) {
   for (const std::string& label :
        format == ArrayFormat::npz ? NpzFile(path).names() : std::vector{stem}) {
-    const ArrayName name = parse_array_name(label);
+    const ArrayName name = parse_array_name(label, model);
     arrays.push_back({format, path, label, name, name.subset.value_or(subset)});
   }
 }
@@ -119,10 +119,15 @@ const StoredArray* labels_for(const StoredArray& x, const std::vector<StoredArra
       });
 }
 
+bool may_have_other_inputs(const StoredArray& x, const DataSpec& model) {
+  return !x.name.input.empty() || model.is_imported;
+}
+
 // Such as the attention_mask that goes with input_ids.
-std::vector<StoredArray> other_inputs_for(const StoredArray& x, std::vector<StoredArray> arrays) {
+std::vector<StoredArray> other_inputs_for(const StoredArray& x, const DataSpec& model,
+                                          std::vector<StoredArray> arrays) {
   std::erase_if(arrays, [&](const StoredArray& other) {
-    return x.name.token_input.empty() || other.name.role != ArrayRole::other_input ||
+    return !may_have_other_inputs(x, model) || other.name.role != ArrayRole::other_input ||
            other.subset != x.subset || other.container() != x.container();
   });
   return arrays;
@@ -147,33 +152,45 @@ Part part_of_arrays(const StoredArray& x, const StoredArray* y,
                                              : std::nullopt](const MemoryBudget& budget) {
     return y ? std::optional(read_stored(*y, budget)) : std::nullopt;
   };
-  part.preview = {shape, !x.name.token_input.empty(), read_labels};
+  part.preview = {shape, x.name.input == "input_ids", read_labels};
+  for (const StoredArray& other : others)
+    part.preview->other_shapes.emplace(other.name.input, shape_of(other));
   part.read_arrays = [x, read_labels, others](const MemoryBudget& budget) {
     LabelledArrays arrays{read_stored(x, budget), read_labels(budget)};
     for (const StoredArray& other : others)
-      arrays.other_inputs.emplace(other.name.token_input, read_stored(other, budget));
+      arrays.other_inputs.emplace(other.name.input, read_stored(other, budget));
     return arrays;
   };
   return part;
 }
 
-[[noreturn]] void refuse_array_names(const fs::path& path, const std::vector<StoredArray>& arrays) {
+[[noreturn]] void refuse_array_names(const fs::path& path, const DataSpec& model,
+                                     const std::vector<StoredArray>& arrays) {
   constexpr size_t kMostShown = 20;
   std::vector<std::string> names;
   for (const StoredArray& array : std::span(arrays).first(std::min(arrays.size(), kMostShown)))
     names.push_back(escaped(array.label));
+  if (model.is_imported) {
+    std::vector<std::string_view> wanted;
+    for (const DataInput& input : model.inputs) wanted.push_back(input.name);
+    throw bad_input(
+        "{} holds the arrays [{}]; give them the names of the inputs of {} ({}), and call the "
+        "labels labels",
+        path.string(), fmt::join(names, ", "), model.name, join(wanted));
+  }
   throw bad_input(
       "{} holds the arrays [{}]; name them x and y, or x_train, y_train, x_test and y_test, or "
       "input_ids and labels",
       path.string(), fmt::join(names, ", "));
 }
 
-ArrayFindings divide_arrays(const fs::path& path, std::vector<StoredArray> arrays) {
+ArrayFindings divide_arrays(const fs::path& path, const DataSpec& model,
+                            std::vector<StoredArray> arrays) {
   const auto place = [](const StoredArray& array) {
     return std::tuple(array.name.role != ArrayRole::examples, array.depth, array.format);
   };
   const StoredArray first = std::ranges::min(arrays, {}, place);
-  if (first.name.role != ArrayRole::examples) refuse_array_names(path, arrays);
+  if (first.name.role != ArrayRole::examples) refuse_array_names(path, model, arrays);
   std::erase_if(arrays, [&](const StoredArray& array) {
     return array.depth != first.depth || array.format != first.format;
   });
@@ -191,7 +208,7 @@ ArrayFindings divide_arrays(const fs::path& path, std::vector<StoredArray> array
                                       [](const StoredArray& array) { return !array.name.subset; });
     if (x != nullptr) {
       used.insert(used.end(), {x, labels_for(*x, arrays)});
-      found.parts[subset] = part_of_arrays(*x, used.back(), other_inputs_for(*x, arrays));
+      found.parts[subset] = part_of_arrays(*x, used.back(), other_inputs_for(*x, model, arrays));
       if (x->format != ArrayFormat::idx) found.shape = shape_of(*x);
     } else if (const auto y = std::ranges::find_if(arrays, has_role(ArrayRole::labels));
                y != arrays.end() && subset != Subset::train && y->name.vagueness <= 1) {
@@ -204,9 +221,9 @@ ArrayFindings divide_arrays(const fs::path& path, std::vector<StoredArray> array
     const auto shares_its_file = [&](const StoredArray* other) {
       return other != nullptr && other->path == array.path;
     };
-    const bool goes_with_tokens =
-        array.name.role == ArrayRole::other_input && !first.name.token_input.empty();
-    if (!goes_with_tokens && std::ranges::count(used, &array) == 0 &&
+    const bool is_an_input =
+        array.name.role == ArrayRole::other_input && may_have_other_inputs(first, model);
+    if (!is_an_input && std::ranges::count(used, &array) == 0 &&
         std::ranges::any_of(used, shares_its_file))
       found.report.leave_out("array", array.origin());
   }
@@ -214,10 +231,10 @@ ArrayFindings divide_arrays(const fs::path& path, std::vector<StoredArray> array
 }
 
 // The labels are those that the same file would get as part of its folder.
-ArrayFindings find_lone_array(const fs::path& path, ArrayFormat format) {
+ArrayFindings find_lone_array(const fs::path& path, ArrayFormat format, const DataSpec& model) {
   const auto own = split_array_name(path.filename().string());
   std::vector<StoredArray> arrays;
-  add_arrays(path, format, own ? own->second : "", Subset::train, arrays);
+  add_arrays(path, format, own ? own->second : "", Subset::train, model, arrays);
   const StoredArray x = arrays[0];
   std::error_code unlisted;
   if (x.name.role == ArrayRole::examples) {
@@ -225,20 +242,20 @@ ArrayFindings find_lone_array(const fs::path& path, ArrayFormat format) {
       const auto other = split_array_name(entry.path().filename().string());
       if (!other || other->first != format || other->second.starts_with('.')) continue;
       add_arrays(x.container() / entry.path().filename(), format, other->second, Subset::train,
-                 arrays);
+                 model, arrays);
     }
     std::erase_if(arrays, [&](const StoredArray& y) { return y.name.prefix != x.name.prefix; });
   }
   ArrayFindings found;
   found.parts[Subset::train] =
       part_of_arrays(x, x.name.role == ArrayRole::examples ? labels_for(x, arrays) : nullptr,
-                     other_inputs_for(x, arrays));
+                     other_inputs_for(x, model, arrays));
   return found;
 }
 
 }  // namespace
 
-ArrayFindings find_arrays(const Folder& top) {
+ArrayFindings find_arrays(const Folder& top, const DataSpec& model) {
   std::vector<StoredArray> arrays;
   std::optional<Error> damage;
   top.for_each_file([&](const Folder& folder, const std::string& name) {
@@ -248,7 +265,7 @@ ArrayFindings find_arrays(const Folder& top) {
     const size_t first = arrays.size();
     try {
       add_arrays(folder.path / name, format, stem,
-                 subset_named(stem).value_or(folder.subset.value_or(Subset::train)), arrays);
+                 subset_named(stem).value_or(folder.subset.value_or(Subset::train)), model, arrays);
     } catch (const Error& error) {
       damage = error;
     }
@@ -266,16 +283,16 @@ ArrayFindings find_arrays(const Folder& top) {
   if (std::ranges::count_if(arrays, holds_examples) == 1) {
     for (StoredArray& array : arrays) array.subset = array.name.subset.value_or(Subset::train);
   }
-  ArrayFindings found = divide_arrays(top.path, std::move(arrays));
+  ArrayFindings found = divide_arrays(top.path, model, std::move(arrays));
   if (damage) found.report.warn(damage->what());
   return found;
 }
 
-ArrayFindings find_arrays_in_file(const fs::path& path) {
+ArrayFindings find_arrays_in_file(const fs::path& path, const DataSpec& model) {
   std::string start(kNpyMagic.size(), '\0');
   start.resize(open_plain_or_gzip(path)->read_some(std::as_writable_bytes(std::span(start))));
-  if (start == kNpyMagic) return find_lone_array(path, ArrayFormat::npy);
-  if (is_idx(start)) return find_lone_array(path, ArrayFormat::idx);
+  if (start == kNpyMagic) return find_lone_array(path, ArrayFormat::npy, model);
+  if (is_idx(start)) return find_lone_array(path, ArrayFormat::idx, model);
   if (!start.starts_with("PK")) {
     throw bad_input(
         "{} is {}; give a folder, or an NPZ, NPY, IDX or TFRecord file, and unpack an archive "
@@ -283,11 +300,11 @@ ArrayFindings find_arrays_in_file(const fs::path& path) {
         path.string(), start.empty() ? "empty" : "in no known data format");
   }
   std::vector<StoredArray> arrays;
-  add_arrays(path, ArrayFormat::npz, "", Subset::train, arrays);
+  add_arrays(path, ArrayFormat::npz, "", Subset::train, model, arrays);
   if (arrays.empty())
     throw bad_input("{} is a zip archive with no arrays; unpack it, and name the folder",
                     path.string());
-  return divide_arrays(path, std::move(arrays));
+  return divide_arrays(path, model, std::move(arrays));
 }
 
 bool may_label(const std::string& name, const std::string& examples) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/names.h"
+
 namespace enginebench {
 namespace {
 
@@ -11,9 +13,24 @@ constexpr std::string_view kExampleWords[] = {"x",        "images",  "image",   
 constexpr std::string_view kLabelWords[] = {"y", "labels", "label", "targets", "target"};
 constexpr std::string_view kTokenInputs[] = {"input_ids", "attention_mask", "token_type_ids"};
 
-}  // namespace
+// The input's name alone, or with a part's word before or after it.
+std::optional<ArrayName> as_name_of(const std::string& input, std::string_view text) {
+  constexpr std::string_view kSeparators = "_-. ";
+  ArrayName name{.role = {}, .subset = {}, .prefix = {}, .vagueness = -1, .input = input};
+  if (text == input) return name;
+  for (const bool comes_first : {true, false}) {
+    if (comes_first ? !text.starts_with(input) : !text.ends_with(input)) continue;
+    std::string word =
+        lower_case(text.substr(comes_first ? input.size() : 0, text.size() - input.size()));
+    std::erase_if(word,
+                  [&](char letter) { return kSeparators.find(letter) != std::string_view::npos; });
+    name.subset = subset_of_word(word);
+    if (name.subset) return name;
+  }
+  return std::nullopt;
+}
 
-ArrayName parse_array_name(std::string_view text) {
+ArrayName parse_usual_name(std::string_view text) {
   ArrayName name{{}, subset_named(text), {}};
   std::vector<std::string> words = words_of(text);
   std::erase_if(words, [](const std::string& word) {
@@ -25,7 +42,7 @@ ArrayName parse_array_name(std::string_view text) {
   for (const std::string_view input : kTokenInputs) {
     if (words != words_of(input)) continue;
     name.role = input == kTokenInputs[0] ? ArrayRole::examples : ArrayRole::other_input;
-    name.token_input = input;
+    name.input = input;
     return name;
   }
   // Only the last word counts, so that label_names and x_mean are neither.
@@ -38,6 +55,26 @@ ArrayName parse_array_name(std::string_view text) {
   // x2 is another array than x.
   if (!text.empty() && text.back() >= '0' && text.back() <= '9') name.vagueness += 2;
   return name;
+}
+
+}  // namespace
+
+ArrayName parse_array_name(std::string_view text, const DataSpec& model) {
+  ArrayName usual = parse_usual_name(text);
+  if (!model.is_imported) return usual;
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    std::optional<ArrayName> name = as_name_of(model.inputs[i].name, text);
+    if (!name) continue;
+    name->role = i == model.main_input() ? ArrayRole::examples : ArrayRole::other_input;
+    return *name;
+  }
+  // Nothing says which of several inputs an x would be.
+  if (usual.role == ArrayRole::examples &&
+      std::ranges::count(model.inputs, false, &DataInput::may_be_absent) > 1)
+    usual.role.reset();
+  if (as_name_of("mask", text) || as_name_of("masks", text))
+    return {ArrayRole::labels, usual.subset, {}, 2};
+  return usual;
 }
 
 }  // namespace enginebench

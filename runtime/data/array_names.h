@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/data/data_spec.h"
 #include "runtime/data/subset.h"
 
 namespace enginebench {
@@ -10,11 +11,12 @@ enum class ArrayRole { examples, labels, other_input };
 struct ArrayName {
   std::optional<ArrayRole> role;
   std::optional<Subset> subset;
-  std::string prefix;  // the other words
-  int vagueness = 0;   // 0 for x and y, 1 for the likes of "images", and more with a prefix
-  std::string_view token_input = {};  // such as input_ids, if it has one of transformers' names
+  std::string prefix;      // the other words
+  int vagueness = 0;       // 0 for x and y, 1 for the likes of "images", and more with a prefix
+  std::string input = {};  // if it has the name of one of the model's, or one of transformers'
 };
 
-ArrayName parse_array_name(std::string_view text);
+// The names of an imported model's inputs come before all others.
+ArrayName parse_array_name(std::string_view text, const DataSpec& model = {});
 
 }  // namespace enginebench

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/random.h"
+#include "runtime/data/labels.h"
 
 namespace enginebench {
 
@@ -22,9 +23,10 @@ Examples::Examples(ExampleTable table, const DataSpec& model, std::shared_ptr<Im
   shared_->images = std::move(images);
   shared_->report = std::move(report);
   shared_->inputs = model.input_count();
-  for (size_t column = 0; column < model.token_inputs.size(); ++column) {
-    if (model.token_inputs[column].is_mask()) shared_->mask_column = column;
+  for (size_t column = 0; model.takes_tokens && column < model.inputs.size(); ++column) {
+    if (model.inputs[column].is_mask()) shared_->mask_column = column;
   }
+  shared_->has_binary_targets = model.heads.front().is_binary();
   if (shared_->table->input_type != DType::u8) return;
   for (const Scaling& scaling : model.preprocessing.channel_scaling) {
     std::array<float, 256>& levels = shared_->levels.emplace_back();
@@ -96,18 +98,28 @@ ImageSet::Loaded Examples::load_stand_in(int64_t position, const std::string& fa
                   fault, list.name_of(list.entries[failed]));
 }
 
+void Examples::set_label(int64_t row, int32_t label) const {
+  ExampleTable::Column& column = shared_->table->columns[1];
+  std::byte* to = &column.bytes[row * column.example_bytes];
+  const int64_t width = column.example_bytes / int64_t{sizeof(float)};
+  if (!shared_->has_binary_targets) std::memcpy(to, &label, sizeof label);
+  for (int64_t unit = 0; shared_->has_binary_targets && unit < width; ++unit) {
+    const float target = binary_target(label, unit, width);
+    std::memcpy(to + unit * sizeof target, &target, sizeof target);
+  }
+}
+
 void Examples::load_images(int64_t first, int64_t count, std::byte* to) const {
   std::vector<int64_t> rows(count);
   for (int64_t n = 0; n < count; ++n) rows[n] = row_at(first + n);
   std::vector<ImageSet::Loaded> results = images()->load(rows, augmentation_key_, to);
-  std::vector<ExampleTable::Column>& columns = shared_->table->columns;
+  const std::vector<ExampleTable::Column>& columns = shared_->table->columns;
   for (int64_t n = 0; n < count; ++n) {
     if (!results[n].fault.empty())
       results[n] = load_stand_in(first + n, results[n].fault, to + n * images()->image_bytes());
     if (!images()->holds_photos() || columns.size() < 2) continue;
     // A TFRecord's label may be unknown until now.
-    std::memcpy(&columns[1].bytes[row_at(first + n) * sizeof(int32_t)], &results[n].label,
-                sizeof(int32_t));
+    set_label(row_at(first + n), results[n].label);
   }
 }
 

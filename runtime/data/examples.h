@@ -29,6 +29,8 @@ class Examples {
   DType input_type() const {
     return shared_ && shared_->levels.empty() ? shared_->table->input_type : DType::f32;
   }
+  // Whether the first input comes from bytes, which the model's preprocessing scales.
+  bool holds_bytes() const { return shared_ && shared_->table->input_type == DType::u8; }
   DataSize size() const { return {count(), input_type()}; }
   // Null for arrays.
   ImageSet* images() const { return shared_ ? shared_->images.get() : nullptr; }
@@ -71,6 +73,7 @@ class Examples {
     std::map<int64_t, int64_t> stand_ins = {};  // by the row that failed
     size_t inputs = 1;
     std::optional<size_t> mask_column = {};
+    bool has_binary_targets = false;
     // For each channel, what each byte becomes. Empty if a step takes the bytes themselves.
     std::vector<std::array<float, 256>> levels = {};
   };
@@ -78,6 +81,7 @@ class Examples {
   int64_t row_at(int64_t position) const;
   void gather(size_t column, int64_t first, int64_t count, std::byte* to) const;
   void load_first_input(int64_t first, int64_t count, std::byte* to) const;
+  void set_label(int64_t row, int32_t label) const;
   void load_images(int64_t first, int64_t count, std::byte* to) const;
   ImageSet::Loaded load_stand_in(int64_t position, const std::string& fault, std::byte* to) const;
 

@@ -32,13 +32,18 @@ class SyntheticFeed final : public Feed {
         rank_(rank),
         key_(root_key(spec.recipe.seed, RandomUse::synthetic)),
         like_imagenet_(spec.recipe.dataset == "imagenet"),
-        labels_(spec.recipe.classifies() ? model_.heads.size() : 0) {
-    if (model_.takes_tokens()) {
-      draw_tokens(step);
-    } else if (like_imagenet_) {
-      fill_like_imagenet(step.input(0), spec.recipe.seed, rank_);
-    } else {
-      fill_uniform(step.input(0), derive_key(key_, draws_++), 0, 1, rank_);
+        labels_(spec.recipe.classifies() ? model_.scored_heads().size() : 0) {
+    for (int i = 0; i < std::ssize(model_.inputs); ++i) {
+      const DataInput& input = model_.inputs[i];
+      if (input.limit > 0) {
+        draw_integers<int32_t>(input, step.input(i));
+      } else if (input.may_be_absent()) {
+        draw_integers<float>(input, step.input(i));
+      } else if (like_imagenet_) {
+        fill_like_imagenet(step.input(i), spec.recipe.seed, rank_);
+      } else {
+        fill_uniform(step.input(i), derive_key(key_, draws_++), 0, 1, rank_);
+      }
     }
     draw_targets(step);
   }
@@ -56,24 +61,27 @@ class SyntheticFeed final : public Feed {
       values[n] = static_cast<int32_t>(random_below(key, rank_ * count + n, limit));
   }
 
-  // Whole sequences, all of the first type.
-  void draw_tokens(Executable& step) {
-    for (int i = 0; i < std::ssize(model_.token_inputs); ++i) {
-      const TokenInput& input = model_.token_inputs[i];
-      std::vector<int32_t> values(kind_.batch * model_.input_shape[0], input.is_mask() ? 1 : 0);
-      if (i == 0) draw_below(derive_key(key_, draws_++), input.limit, values);
-      std::memcpy(step.input(i).data(), values.data(), 4 * values.size());
+  // Sequences are whole, and all of the first type. What may be a mask hides nothing.
+  template <typename T>
+  void draw_integers(const DataInput& input, std::span<std::byte> bytes) {
+    std::vector<int32_t> values(kind_.batch * element_count(input.shape), 1);
+    if (input.may_be_absent()) {
+      for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = input.usual_value(i);
+    } else if (input.limit != 2 && input.limit != Model::kNoLimit) {
+      draw_below(derive_key(key_, draws_++), input.limit, values);
     }
+    const std::vector<T> stored(values.begin(), values.end());
+    std::memcpy(bytes.data(), stored.data(), sizeof(T) * stored.size());
   }
 
   void draw_targets(Executable& step) {
     const bool has_targets = kind_.mode != Mode::predict;
-    for (size_t i = 0; i < model_.heads.size(); ++i) {
+    for (size_t i = 0; i < model_.scored_heads().size(); ++i) {
       const Head& head = model_.heads[i];
       const auto input = static_cast<int>(model_.input_count() + i);
       const uint64_t key = derive_key(key_, draws_++);
       if (!head.classifies()) {
-        if (has_targets) fill_uniform(step.input(input), key, -1, 1, rank_);
+        if (has_targets) fill_uniform(step.input(input), key, head.is_binary() ? 0 : -1, 1, rank_);
         continue;
       }
       const int64_t classes =

@@ -189,12 +189,12 @@ class Loader {
     const auto is_known = [&](const std::string& name) {
       return find_class(name, model.classes.names).has_value();
     };
-    if (names.empty() ? std::ssize(model.classes.names) == model.heads[0].width
+    if (names.empty() ? std::ssize(model.classes.names) == model.heads[0].classes()
                       : std::ranges::all_of(names, is_known))
       return;
     report_.class_names.clear();
-    const int64_t room = model.heads[0].width - model.classes.first;
-    if (model.classifies() && std::ssize(names) > room) {
+    const int64_t room = model.heads[0].classes() - model.classes.first;
+    if (model.heads[0].has_classes() && std::ssize(names) > room) {
       throw bad_input("the data has {} classes, and {} has room for {}; leave some out",
                       names.size(), model.name, room);
     }

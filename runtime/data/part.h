@@ -27,6 +27,7 @@ struct ArraysPreview {
   Shape shape;
   bool holds_tokens;
   std::function<std::optional<Array>(const MemoryBudget&)> read_labels;
+  std::map<std::string, Shape> other_shapes = {};  // by the name of a model's input
 };
 
 // The training, validation or test part of some data, which has been found and not yet read.

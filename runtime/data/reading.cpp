@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "runtime/data/encoding.h"
+#include "runtime/data/input_arrays.h"
 #include "runtime/data/inspection.h"
 #include "runtime/data/tables/table_files.h"
 #include "runtime/files/escaping.h"
@@ -33,12 +34,11 @@ ExampleTable table_of(const ImageSet& images, const DataSpec& model, bool with_t
   const std::vector<ImageList::Entry>& entries = images.list().entries;
   ExampleTable table{std::ssize(entries), DType::u8, {}};
   if (with_targets) {
+    const int64_t heads = std::ssize(model.scored_heads());
     std::vector<double> values;
     for (const ImageList::Entry& entry : entries)
-      values.insert(values.end(), entry.labels.begin(),
-                    entry.labels.begin() + std::ssize(model.heads));
-    const Array labels =
-        array_of_doubles("the labels", {table.count, std::ssize(model.heads)}, values);
+      values.insert(values.end(), entry.labels.begin(), entry.labels.begin() + heads);
+    const Array labels = array_of_doubles("the labels", {table.count, heads}, values);
     table.columns = encode_labels(labels, labels, model);
   }
   table.columns.insert(table.columns.begin(), {images.image_bytes(), {}});
@@ -57,10 +57,12 @@ void require_labels(const Part& part) {
 // A model that brings its own resizing takes images of any size, grey or in colour.
 bool needs_resizing(const Part& part, const DataSpec& model) {
   if (!part.preview || !model.preprocessing.resizing || !model.takes_photos() ||
-      !model.classifies())
+      !model.classifies() || model.heads[0].positions > 0)
     return false;
   const Shape& shape = part.preview->shape;
-  return (shape.size() == 3 || (shape.size() == 4 && (shape[3] == 1 || shape[3] == 3))) &&
+  const size_t channels = model.takes_channels_first ? 1 : 3;
+  return (shape.size() == 3 ||
+          (shape.size() == 4 && (shape[channels] == 1 || shape[channels] == 3))) &&
          claimed_bytes(shape, 1) > 0 && !takes_examples(model, shape);
 }
 
@@ -70,13 +72,15 @@ ImageList list_array(const Part& part, const DataRequest& request, bool with_tar
   if (!x.type.is_byte() || x.type.kind == ScalarType::Kind::boolean)
     throw bad_input(
         "{} has shape {}, and {} takes images of {}; save them as uint8, which is resized",
-        x.origin, to_string(x.shape), request.model.name, to_string(request.model.input_shape));
+        x.origin, to_string(x.shape), request.model.name, to_string(request.model.inputs[0].shape));
   request.report->remark("images of another size or colour than the model's are treated as photos",
                          x.origin);
   std::vector<int32_t> labels(with_targets ? x.shape[0] : 0);
   if (with_targets)
     std::memcpy(labels.data(), encode_labels(arrays.y.value(), x, request.model)[0].bytes.data(),
                 4 * labels.size());
+  if (request.model.takes_channels_first && x.shape.size() == 4)
+    move_channels_last(arrays.x, request.budget);
   ImageList list;
   list.add_array(std::move(arrays.x), labels);
   return list;
@@ -85,15 +89,17 @@ ImageList list_array(const Part& part, const DataRequest& request, bool with_tar
 LabelledArrays read_arrays(const Part& part, const DataRequest& request, bool with_targets) {
   if (!part.table.empty()) return read_table(part.table, request, with_targets);
   const DataSpec& model = request.model;
-  if (part.preview.value().holds_tokens && !model.takes_tokens())
+  if (part.preview.value().holds_tokens && !model.takes_tokens && !model.is_imported)
     throw bad_input(
         "{} holds tokens, which {} does not take; use a model such as bert_base or gpt2",
         part.origin, model.name);
   LabelledArrays arrays = part.read_arrays(request.budget);
   if (with_targets) require_labels(part);  // a damaged file is the better cause to name
-  if (!model.takes_tokens()) inspect_scale(arrays.x, model, *request.report);
+  // An ONNX file may well scale floats itself.
+  if (model.inputs[0].limit == 0 && (!model.is_imported || arrays.x.type.is_byte()))
+    inspect_scale(arrays.x, model, *request.report);
   for (const auto& [name, array] : arrays.other_inputs) {
-    if (std::ranges::count(model.token_inputs, name, &TokenInput::name) == 0)
+    if (std::ranges::count(model.inputs, name, &DataInput::name) == 0)
       request.report->leave_out("array", array.origin);
   }
   return arrays;
@@ -118,13 +124,14 @@ Examples read_image_parts(const std::vector<ChosenPart>& chosen, const DataReque
                           Listing& listing) {
   const DataSpec& model = request.model;
   DataReport& report = *request.report;
+  const Head& head = model.heads[0];
   if (listing.needs_labels && !model.takes_tubs() &&
-      (!model.classifies() || model.heads.size() > 1))
+      (!head.has_classes() || head.positions > 0 || model.scored_heads().size() > 1))
     throw bad_input(
         "a photo's label is its class, and {} is no classifier with one output; give the examples "
         "and targets as arrays",
         model.name);
-  const int64_t classes = listing.needs_labels && !model.takes_tubs() ? model.heads[0].width : 0;
+  const int64_t classes = listing.needs_labels && !model.takes_tubs() ? head.classes() : 0;
   std::shared_ptr<ImageSet> all;
   for (const ChosenPart& each : chosen) {
     if (listing.needs_labels) require_labels(each.part());

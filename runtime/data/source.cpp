@@ -28,6 +28,11 @@ void require_takes_photos(const fs::path& path, const DataSpec& model) {
         "name the tub's own folder, or check --model",
         path.string());
   }
+  if (model.is_imported && !model.takes_photos())
+    throw bad_input(
+        "{} holds photos, which are for a model whose one input is a grey or colour image of "
+        "floats; give {} arrays in a .npy or .npz file",
+        path.string(), model.name);
   if (!model.takes_photos())
     throw bad_input(
         "{} holds photos, which {} does not take; save them as a uint8 array of {} for each "
@@ -61,7 +66,7 @@ Source::Source(const fs::path& path, const DataSpec& model, DataReport& report, 
   } else if (found = find_shard_in_file(path); !found.parts.empty()) {
     kind = DataKind::shards;
   } else {
-    found = find_arrays_in_file(path);
+    found = find_arrays_in_file(path, model);
   }
   report.merge(found.report);
 }
@@ -97,7 +102,7 @@ void Source::search_folder(const DataSpec& model, bool any_kind) {
   ArrayFindings arrays;
   std::optional<Error> bad_arrays;
   try {
-    arrays = find_arrays(top);
+    arrays = find_arrays(top, model);
   } catch (const Error& error) {
     bad_arrays = error;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "runtime/data/label_survey.h"
 #include "runtime/data/tables/table_files.h"
 #include "runtime/data/tokens.h"
 
@@ -55,6 +56,16 @@ void add_arrays(const ArraysPreview& arrays, const MemoryBudget& budget, bool wi
   if (labels) add_labels(*labels, arrays, outline);
 }
 
+// Those of an imported model. Shorter sequences can be padded.
+void add_input_shapes(const ArraysPreview& arrays, const DataSpec& model, DataOutline& outline) {
+  std::map<std::string, Shape> shapes = arrays.other_shapes;
+  shapes[model.inputs.at(model.main_input()).name] = arrays.shape;
+  for (const auto& [name, shape] : shapes) {
+    Shape& known = outline.input_shapes.try_emplace(name, example_in(shape)).first->second;
+    if (model.takes_tokens) known = std::max(known, example_in(shape));
+  }
+}
+
 }  // namespace
 
 DataOutline survey(const std::vector<Source>& sources, const DataRequest& request,
@@ -62,16 +73,25 @@ DataOutline survey(const std::vector<Source>& sources, const DataRequest& reques
   DataOutline outline{sources.front().kind};
   std::vector<std::filesystem::path> tables;
   std::set<std::string> names;
+  LabelSurvey labels;
   for (const Source& source : sources) {
     const Part& first = source.found.parts.begin()->second;
     names.insert(first.class_names.begin(), first.class_names.end());
     if (source.kind == DataKind::table) tables.push_back(first.table);
     if (source.kind == DataKind::shards) outline.kind = source.kind;
     for (const auto& [subset, part] : source.found.parts) {
-      if (part.preview) add_arrays(*part.preview, request.budget, with_targets, outline);
+      if (!part.preview) continue;
+      if (!request.model.is_imported) {
+        add_arrays(*part.preview, request.budget, with_targets, outline);
+        continue;
+      }
+      add_input_shapes(*part.preview, request.model, outline);
+      if (with_targets) labels.add(part.preview->read_labels(request.budget));
     }
   }
-  if (!tables.empty()) return outline_of_tables(tables, request, training_rows);
+  outline.labels = labels.outline();
+  if (!tables.empty()) outline = outline_of_tables(tables, request, with_targets, training_rows);
+  outline.is_read_with_labels = with_targets;
   if (outline.kind == DataKind::photos) {
     outline.class_names.assign(names.begin(), names.end());
     outline.classes = std::ssize(names);

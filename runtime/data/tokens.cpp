@@ -1,8 +1,7 @@
 #include "runtime/data/tokens.h"
 
-#include <cmath>
-
 #include "core/error.h"
+#include "runtime/data/input_arrays.h"
 
 namespace enginebench {
 namespace {
@@ -18,7 +17,7 @@ class TokenReader {
       throw bad_input(
           "{} has shape {}, and {} takes tokens; save them as input_ids of [examples, tokens]",
           ids.origin, to_string(ids.shape), model.name);
-    const bool can_pad = std::ranges::any_of(model.token_inputs, &TokenInput::is_mask);
+    const bool can_pad = std::ranges::any_of(model.inputs, &DataInput::is_mask);
     if (ids.shape[1] > length_ || (ids.shape[1] < length_ && !can_pad))
       throw bad_input(
           "{} has {} tokens in each example, and {} takes {}; save that many, or leave out "
@@ -28,9 +27,10 @@ class TokenReader {
 
   int64_t size() const { return ids_.shape[0] * length_; }
 
-  TokenValues filled(int32_t value) const {
+  TokenValues usual(const DataInput& input) const {
     TokenValues values(size());
-    for (int64_t at = 0; at < size(); at += length_) std::fill_n(&values[at], ids_.shape[1], value);
+    for (int64_t i = 0; i < size(); ++i)
+      values[i] = i % length_ < ids_.shape[1] ? input.usual_value(i % length_) : 0;
     return values;
   }
 
@@ -44,19 +44,16 @@ class TokenReader {
     for (int64_t i = 0; i < array.size(); ++i) {
       const double value = array[i];
       if (are_labels && value == kIgnoredLabel) continue;
-      if (!(value >= 0 && value < static_cast<double>(limit)) || value != std::floor(value))
-        throw bad_input(
-            "example {} in {} holds {}, and {} takes whole numbers from 0 to {} there; {}",
-            i / given, array.origin, value, model_.name, limit - 1,
-            are_labels ? "use -100 for a token without a label" : "use the model's own tokenizer");
-      values[i / given * length_ + i % given] = static_cast<int32_t>(value);
+      values[i / given * length_ + i % given] = integer_below(
+          limit, array, i, model_.name,
+          are_labels ? "use -100 for a token without a label" : "use the model's own tokenizer");
     }
     return values;
   }
 
   TokenValues mask(const LabelledArrays& part) const {
-    const auto given = part.other_inputs.find("attention_mask");
-    if (given == part.other_inputs.end()) return filled(1);
+    const auto given = part.other_inputs.find(std::string(kAttentionMask));
+    if (given == part.other_inputs.end()) return usual({std::string(kAttentionMask), {}});
     TokenValues mask = read(given->second, 2, false);
     for (int64_t at = 0; at < size(); at += length_) {
       if (std::count(&mask[at], &mask[at] + length_, 1) == 0)
@@ -98,19 +95,16 @@ class TokenReader {
 std::vector<ExampleTable::Column> encode_tokens(const LabelledArrays& part, const DataSpec& model,
                                                 bool with_targets, const MemoryBudget& budget) {
   const TokenReader reader(part.x, model);
-  budget.require(4 * reader.size() * (std::ssize(model.token_inputs) + 3), part.x.origin);
+  budget.require(4 * reader.size() * (std::ssize(model.inputs) + 3), part.x.origin);
   const TokenValues mask = reader.mask(part);
   std::vector<ExampleTable::Column> columns;
-  for (const TokenInput& input : model.token_inputs) {
-    const auto other = part.other_inputs.find(input.name);
-    const Array* array = columns.empty()                    ? &part.x
-                         : other != part.other_inputs.end() ? &other->second
-                                                            : nullptr;
-    columns.push_back(reader.column(input.is_mask()    ? mask
+  for (const DataInput& input : model.inputs) {
+    const Array* array = array_for(columns.size(), part, model);
+    columns.push_back(reader.column(input.is_mask() && array != &part.x ? mask
                                     : array != nullptr ? reader.read(*array, input.limit, false)
-                                                       : reader.filled(0)));
+                                                       : reader.usual(input)));
   }
-  if (with_targets && model.heads.front().positions > 0)
+  if (with_targets && model.labels_tokens())
     columns.push_back(reader.column(reader.labels(part, mask)));
   return columns;
 }

@@ -145,6 +145,21 @@ void fields(ZooOptions& x, Visitor auto& field) {
   field("hidden", x.hidden);
 }
 
+void fields(HeadChange& x, Visitor auto& field) {
+  field("units", x.units);
+  field("adds_layer", x.adds_layer);
+  field("takes_mean", x.takes_mean);
+  field("classes_first", x.classes_first);
+  field("keeps_activation", x.keeps_activation);
+}
+
+void fields(ImportRecord& x, Visitor auto& field) {
+  field("checksum", x.checksum);
+  field("dropout", x.dropout);
+  field("head_changes", x.head_changes);
+  field("scalars", x.scalars);
+}
+
 }  // namespace json_fields
 namespace {
 
@@ -214,6 +229,8 @@ Json model_to_json(const Model& model) {
   if (model.zoo_options) json["zoo_options"] = Writer::of(*model.zoo_options);
   if (!model.hub_config.empty()) json["hub_config"] = model.hub_config;
   if (model.is_imported) json["imported"] = true;
+  if (model.is_imported) json["import_record"] = Writer::of(model.import_record);
+  if (model.is_imported) json["onnx_input_types"] = model.onnx_input_types;
   if (model.takes_channels_first) json["channels_first"] = true;
   for (const char* key : {"inputs", "variables", "nodes", "outputs"}) json[key] = Json::array();
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
@@ -259,6 +276,9 @@ Model model_from_json(const Json& json) {
   if (json.contains("zoo_options")) model.zoo_options = read_as<ZooOptions>(json.at("zoo_options"));
   model.hub_config = json.value("hub_config", "");
   model.is_imported = json.value("imported", false);
+  if (json.contains("import_record")) Reader::read(json.at("import_record"), model.import_record);
+  if (json.contains("onnx_input_types"))
+    Reader::read(json.at("onnx_input_types"), model.onnx_input_types);
   model.takes_channels_first = json.value("channels_first", false);
   for (const Json& input : list_in(json, "inputs"))
     model.add_input(read_name(input), require_axes(read_as<Shape>(input.at("shape"))),

@@ -2,7 +2,10 @@
 
 #include <zip.h>
 
+#include <tuple>
+
 #include "core/error.h"
+#include "runtime/files/atomic_file.h"
 
 namespace enginebench {
 namespace {
@@ -60,6 +63,29 @@ std::unique_ptr<ByteSource> NpzFile::open(const std::string& name) const {
     throw bad_input("{} has no readable array {}; save it again", path_, name);
   return std::make_unique<MemberSource>(archive_.get(), member, size_,
                                         fmt::format("{} of {}", name, path_));
+}
+
+// libzip writes a temporary file, and renames it when the archive is closed.
+void write_npz(const std::filesystem::path& path,
+               const std::vector<std::pair<std::string, std::string>>& arrays) {
+  std::unique_ptr<zip, void (*)(zip*)> archive(
+      is_stream(path) ? nullptr
+                      : zip_open(resolved(path).c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr),
+      zip_discard);
+  if (!archive) throw bad_input("cannot write an NPZ file to {}; name a plain file", path.string());
+  const auto failure = [&] {
+    return unavailable("cannot write {}: {}", path.string(), zip_strerror(archive.get()));
+  };
+  for (const auto& [name, content] : arrays) {
+    zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);
+    const zip_int64_t index =
+        zip_file_add(archive.get(), (name + std::string(kSuffix)).c_str(), source, 0);
+    if (index < 0) zip_source_free(source);
+    if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0)
+      throw failure();
+  }
+  if (zip_close(archive.get()) != 0) throw failure();
+  std::ignore = archive.release();  // closing has freed it
 }
 
 }  // namespace enginebench

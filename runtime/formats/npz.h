@@ -23,4 +23,8 @@ class NpzFile {
   std::unique_ptr<zip, void (*)(zip*)> archive_;
 };
 
+// Writes whole or not at all. Each array is the content of an NPY file, by its name.
+void write_npz(const std::filesystem::path& path,
+               const std::vector<std::pair<std::string, std::string>>& arrays);
+
 }  // namespace enginebench

@@ -5,9 +5,7 @@
 namespace enginebench {
 namespace json_fields {
 
-inline std::array<std::string_view, 2> names_of(op::LossKind /*kind*/, Tag /*tag*/) {
-  return {"cross_entropy", "squared_error"};
-}
+inline auto names_of(op::LossKind /*kind*/, Tag /*tag*/) { return kLossNames; }
 inline auto names_of(OptimizerKind /*kind*/, Tag /*tag*/) { return kOptimizerNames; }
 
 inline auto names_of(Interpolation /*kind*/, Tag /*tag*/) { return kInterpolationNames; }
@@ -28,6 +26,8 @@ void fields(Objective& x, Visitor auto& field) {
   field("bins", x.bins);
   field("scaling", x.scaling);
   field("predicts_next", x.predicts_next);
+  field("classes_first", x.classes_first);
+  field("scored", x.is_scored);
 }
 
 void fields(Crop& x, Visitor auto& field) {

@@ -41,4 +41,11 @@ int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t
   return right;
 }
 
+int64_t count_right_sides(std::span<const float> chances, std::span<const float> targets) {
+  int64_t right = 0;
+  for (size_t i = 0; i < targets.size(); ++i)
+    right += (chances[i] > 0.5F) == (targets[i] > 0.5F) ? 1 : 0;
+  return right;
+}
+
 }  // namespace enginebench

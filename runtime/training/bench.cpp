@@ -10,7 +10,7 @@ namespace {
 
 // Of all replicas' next batches. 0 where a step can count its own.
 int64_t labelled_tokens_in(const Session& session, const Feed& feed) {
-  if (!session.spec().model.labels_tokens() || !session.replication().exchanges()) return 0;
+  if (!labels_positions(session.spec()) || !session.replication().exchanges()) return 0;
   const auto own =
       std::ranges::count_if(feed.labels()[0], [](int32_t label) { return label >= 0; });
   return static_cast<int64_t>(session.replicas().sum(static_cast<double>(own)));

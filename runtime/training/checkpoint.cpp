@@ -12,6 +12,8 @@
 #include "runtime/formats/recipe_json.h"
 #include "runtime/formats/tensor_files.h"
 #include "runtime/training/checkpoint_migration.h"
+#include "runtime/training/imported/import_source.h"
+#include "runtime/training/imported/packed_document.h"
 #include "runtime/training/settings_json.h"
 
 namespace enginebench {
@@ -20,8 +22,10 @@ namespace {
 constexpr std::string_view kFormat = "enginebench";
 constexpr const char* kLatest = "optimizer.latest.";
 
-bool all_finite(std::span<const float> values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+// A constant may be a mask of infinities.
+bool is_sound(const Variable& variable, std::span<const float> values) {
+  return variable.kind == Variable::Kind::constant ||
+         std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
 Metadata describe_session(const Session& session) {
@@ -36,6 +40,8 @@ Metadata describe_session(const Session& session) {
   if (!recipe.classes.names.empty())
     metadata["classes"] =
         SortedJson(recipe.classes.names).dump(-1, ' ', false, SortedJson::error_handler_t::replace);
+  if (model.import_source && !model.import_source->packed.empty())
+    metadata[kPackedDocumentKey] = model.import_source->packed;
   return metadata;
 }
 
@@ -73,7 +79,8 @@ void save_checkpoint(const Session& session, const std::filesystem::path& path, 
   write_safetensors(path, more, shapes, [&](const std::string& name) {
     std::vector<float> values =
         best.contains(name) ? best.at(name) : session.read(*in_session.at(name));
-    if (all_finite(values)) return to_stored_order(*in_session.at(name), std::move(values));
+    if (is_sound(*in_session.at(name), values))
+      return to_stored_order(*in_session.at(name), std::move(values));
     throw Error(ExitCode::diverged,
                 fmt::format("{} stopped being finite, so {} was left as it was; try a lower "
                             "--init_learning_rate",
@@ -128,6 +135,8 @@ std::optional<ModelSpec> Checkpoint::spec() const {
                    recipe_from_json(parse_ordered_json(metadata("recipe").value_or("")))};
     parse_ordered_json(metadata("classes").value_or("[]")).get_to(spec.recipe.classes.names);
     check_spec(spec);
+    if (const auto packed = metadata(kPackedDocumentKey))
+      spec.model.import_source = std::make_shared<ImportSource>(ImportSource{.packed = *packed});
     return spec;
   } catch (const std::exception& error) {
     const bool is_ours = dynamic_cast<const Json::exception*>(&error) == nullptr;
@@ -164,7 +173,7 @@ std::vector<float> Checkpoint::read(const std::string& tensor, const Variable& v
                     remedy());
   }
   std::vector<float> values = file_->read(entry->first);
-  if (!all_finite(values))
+  if (!is_sound(variable, values))
     throw bad_input("{} in {} holds values that are not finite; use an earlier file", tensor,
                     path());
   return from_stored_order(variable, std::move(values));
@@ -180,6 +189,9 @@ std::optional<Shape> Checkpoint::shape_of(const Variable& variable) const {
 
 ReadVariable Checkpoint::reader(const std::string& model, bool latest) const {
   return [*this, model, latest](const Variable& variable) {
+    // An import works these out for its own sizes.
+    if (variable.kind == Variable::Kind::constant && variable.initializer.given)
+      return variable.initializer.given();
     const bool has_later = latest && file_->entries().contains(kLatest + variable.name);
     return read((has_later ? kLatest : "") + variable.name, variable, model);
   };

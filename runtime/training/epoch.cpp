@@ -93,9 +93,9 @@ void start_inference(const CompiledStep& step, const MicroBatch& /*piece*/) {
   step.executable->run({});
 }
 
-// In the examples whose gradients are summed. 0 for a model that does not label tokens.
+// In the examples whose gradients are summed. 0 for a model that does not label tokens or pixels.
 int64_t labelled_tokens(const Session& session, const Examples& examples, int64_t batch_start) {
-  if (!session.spec().model.labels_tokens()) return 0;
+  if (!labels_positions(session.spec())) return 0;
   const int64_t whole = std::min(session.global_batch(), examples.count() - batch_start);
   const auto [start, count] = session.replication().exchanges()
                                   ? std::pair(int64_t{0}, whole)
@@ -107,7 +107,7 @@ double share(int64_t count, const Examples& examples) {
   return static_cast<double>(count) / static_cast<double>(examples.count());
 }
 
-// The heads side by side, in the units of their labels.
+// The heads side by side, in the units of their labels and the layout of their outputs.
 void join_heads(const CompiledStep& step, const ModelSpec& spec, int64_t count,
                 std::vector<float>& rows) {
   const int64_t row_size = spec.model.total_output_width();
@@ -117,11 +117,14 @@ void join_heads(const CompiledStep& step, const ModelSpec& spec, int64_t count,
     const std::span<const float> values = step.executable->output(step.prediction_outputs[head]);
     const Scaling scaling = spec.recipe.objectives[head].scaling.value_or(Scaling{});
     const int64_t width = spec.model.output_width(head);
+    const int64_t classes =
+        spec.recipe.objectives[head].classes_first ? rows_of(spec, head).width : 1;
     for (int64_t n = 0; n < count; ++n) {
-      std::ranges::transform(values.subspan(n * width, width), corner + n * row_size,
-                             [&](float value) {
-                               return static_cast<float>(value * scaling.deviation + scaling.mean);
-                             });
+      float* to = corner + n * row_size;
+      for (int64_t label = 0; label < classes; ++label) {
+        for (int64_t i = n * width + label; i < (n + 1) * width; i += classes)
+          *to++ = static_cast<float>(values[i] * scaling.deviation + scaling.mean);
+      }
     }
     corner += width;
   }
@@ -180,16 +183,17 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
                int64_t slice) {
   const auto& [model, recipe] = session.spec();
   const bool classifies = recipe.classifies();
-  const bool of_tokens = model.labels_tokens();
-  const int64_t labels =
-      std::max<int64_t>(of_tokens ? examples.counted_labels(0, examples.count())
-                                  : examples.count() * std::ssize(recipe.objectives),
-                        1);
+  const Objective& first = recipe.objectives.front();
+  const bool of_tokens = labels_positions(session.spec());
+  const DataSpec scored = DataSpec::of(session.spec());
+  const int64_t labels = std::max<int64_t>(of_tokens ? examples.counted_labels(0, examples.count())
+                                                     : examples.count() * scored.label_count(),
+                                           1);
   double loss = 0;
   double hits = 0;
   // The tokens of a vocabulary are too many to list as classes.
-  const bool lists_classes =
-      recipe.objectives.size() == 1 && (!of_tokens || !last_layer_of(model).empty());
+  const bool lists_classes = scored.scored_heads().size() == 1 && !first.predicts_next &&
+                             (!scored.labels_tokens() || !last_layer_of(model).empty());
   Confusion confusion;
   const Replication& replication = session.replication();
   const Examples part = part_to_evaluate(examples, replication);
@@ -201,6 +205,12 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
                                    ? static_cast<double>(part.counted_labels(piece.first, count)) /
                                          static_cast<double>(labels)
                                    : share(count, examples));
+        if (first.is_binary()) {
+          const auto heads = part.labels<float>(piece.first, count);
+          for (size_t head = 0; head < heads.size(); ++head)
+            hits += static_cast<double>(count_right_sides(
+                step.executable->output(step.prediction_outputs[head]), heads[head]));
+        }
         if (!classifies) return;
         const auto heads = part.labels(piece.first, count);
         for (size_t head = 0; head < heads.size(); ++head)
@@ -217,7 +227,7 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
                 "the loss on the evaluation data is not finite: the weights have diverged, or the "
                 "data needs scaling to about 1");
   }
-  if (!classifies) return {loss, {}, waited};
+  if (!classifies && !first.is_binary()) return {loss, {}, waited};
   return {loss, hits / static_cast<double>(labels), waited, std::move(confusion)};
 }
 
@@ -227,7 +237,7 @@ void predict(const Session& session, const Examples& examples, const TakeRows& t
   std::vector<float> rows;
   for_each_step(session, examples, {Mode::predict, examples.size(), session.batch(), INT64_MAX}, 0,
                 progress, start_inference, [&](const CompiledStep& step, const MicroBatch& piece) {
-                  if (heads.size() == 1 && !heads[0].scaling)
+                  if (heads.size() == 1 && !heads[0].scaling && !heads[0].classes_first)
                     return take(piece.first, step.executable->output(step.prediction_outputs[0]));
                   join_heads(step, session.spec(), piece.kind.batch, rows);
                   take(piece.first, rows);

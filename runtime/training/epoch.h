@@ -20,9 +20,9 @@ using Progress = std::function<void(int64_t done)>;
 
 struct Score {
   double loss = 0;
-  std::optional<double> accuracy;
-  double seconds_waited = 0;  // for data
-  Confusion confusion = {};   // of this replica's examples, if one output classifies them
+  std::optional<double> accuracy;  // over all labels: of examples, tokens, pixels or binary units
+  double seconds_waited = 0;       // for data
+  Confusion confusion = {};        // of this replica's examples, if one output classifies them
 };
 
 // How far an epoch of training has come.

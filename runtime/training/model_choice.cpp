@@ -4,6 +4,9 @@
 #include "models/fine_tuning.h"
 #include "models/zoo/catalog.h"
 #include "runtime/training/hub/model_folder.h"
+#include "runtime/training/imported/defaults.h"
+#include "runtime/training/imported/fitting.h"
+#include "runtime/training/imported/opening.h"
 
 namespace enginebench {
 namespace {
@@ -45,7 +48,58 @@ void apply_zoo_options(ZooOptions wanted, CheckpointUse use, ModelSpec& spec) {
   for (Variable& variable : spec.model.graph.variables()) variable.is_frozen = false;
 }
 
+// A run that goes on keeps its whole recipe, or its batch size.
+void renew_recipe(CheckpointUse use, ModelSpec& spec) {
+  if (use == CheckpointUse::training) return;
+  const int64_t batch = spec.recipe.batch_size;
+  spec.recipe = default_recipe(spec);
+  if (use == CheckpointUse::benchmark) spec.recipe.batch_size = batch;
+}
+
+// A checkpoint that was trained from the same file has the model as it has become.
+ModelSpec choose_imported(const ModelChoice& choice, const Checkpoint* checkpoint,
+                          std::optional<ModelSpec> stored, CheckpointUse use, const Notify& note) {
+  const bool goes_on = use >= CheckpointUse::benchmark;
+  ModelSpec spec = choice.onnx ? open_onnx(*choice.onnx) : stored.value();
+  const bool is_stored =
+      stored && stored->model.import_record.checksum == spec.model.import_record.checksum;
+  if (goes_on && !is_stored)
+    throw bad_input("{} was not trained from {}; leave out --model, or save somewhere else",
+                    checkpoint->path(), choice.onnx.value().string());
+  if (is_stored) {
+    stored->model.import_source = spec.model.import_source;
+    spec = std::move(*stored);
+    renew_recipe(use, spec);
+  }
+  if (use == CheckpointUse::starting_point) {
+    for (Variable& variable : spec.model.graph.variables()) variable.is_frozen = false;
+  }
+  if (goes_on || !choice.awaits_data)
+    fit_imported_model(spec, nullptr,
+                       {choice, weights_in(checkpoint), use != CheckpointUse::inference, note});
+  return spec;
+}
+
 }  // namespace
+
+void apply_loss(op::LossKind loss, ModelSpec& spec) {
+  const Model& model = spec.model;
+  Recipe& recipe = spec.recipe;
+  const Objective before = recipe.objectives[0];
+  if (before.loss.kind == loss) return;
+  const int64_t width = model.output_width(0);
+  const bool has_names = !recipe.classes.names.empty();
+  if (recipe.objectives.size() > 1 || model.labels_tokens() || before.scaling ||
+      (recipe.preprocessing.table && has_names && loss == op::LossKind::squared_error))
+    throw bad_input("{} learns by {} alone; leave out --loss", model.name,
+                    name_of(before.loss.kind));
+  if (loss == op::LossKind::cross_entropy && width == 1)
+    throw bad_input(
+        "{} has one output, and cross_entropy needs one for each class; give --num_classes, or "
+        "--loss=binary_cross_entropy",
+        model.name);
+  recipe.objectives[0] = {{loss}};
+}
 
 bool can_be_rebuilt(const Model& model) {
   return model.zoo_options && (is_in_zoo(model.name) || !model.hub_config.empty());
@@ -60,6 +114,7 @@ void rebuild_model(ModelSpec& spec, const ZooOptions& options) {
     recipe.classes = rebuilt.recipe.classes;
   } else {
     rebuilt.recipe.objectives[0].scaling = recipe.objectives[0].scaling;
+    rebuilt.recipe.objectives[0].loss.kind = recipe.objectives[0].loss.kind;
   }
   if (after.channels != before.channels)
     recipe.preprocessing.channel_scaling = rebuilt.recipe.preprocessing.channel_scaling;
@@ -68,7 +123,9 @@ void rebuild_model(ModelSpec& spec, const ZooOptions& options) {
 }
 
 Recipe default_recipe(const ModelSpec& spec) {
-  Recipe recipe = can_be_rebuilt(spec.model) ? built_like(spec.model, {}).recipe : Recipe{};
+  Recipe recipe = spec.model.is_imported       ? recipe_for_imported(spec.model)
+                  : can_be_rebuilt(spec.model) ? built_like(spec.model, {}).recipe
+                                               : Recipe{};
   recipe.objectives = spec.recipe.objectives;
   recipe.preprocessing = spec.recipe.preprocessing;
   recipe.classes = spec.recipe.classes;
@@ -96,10 +153,15 @@ std::optional<std::string> model_for_weights(const Checkpoint& weights, const Zo
   return std::nullopt;
 }
 
-ModelSpec choose_model(const ModelChoice& choice, const Checkpoint* checkpoint, CheckpointUse use) {
+ModelSpec choose_model(const ModelChoice& choice, const Checkpoint* checkpoint, CheckpointUse use,
+                       const Notify& note) {
   if (choice.own) return *choice.own;
   std::optional<ModelSpec> spec = checkpoint != nullptr ? checkpoint->spec() : std::nullopt;
+  if (choice.onnx || (spec && spec->model.is_imported && !choice.is_named()))
+    return choose_imported(choice, checkpoint, std::move(spec), use, note);
   std::optional<std::string> name = choice.name;
+  if (!choice.input_shapes.empty())
+    throw bad_input("--input_shape is for a model from an ONNX file; leave it out");
   if (choice.folder) {
     ModelSpec pretrained = read_model_folder(*choice.folder);
     if (!spec || spec->model.hub_config != pretrained.model.hub_config) {
@@ -119,10 +181,7 @@ ModelSpec choose_model(const ModelChoice& choice, const Checkpoint* checkpoint, 
     return make_model(name.value_or("mnist_mlp"), choice.options);
 
   apply_zoo_options(choice.options, use, *spec);
-  if (use == CheckpointUse::training) return *spec;
-  const int64_t batch = spec->recipe.batch_size;
-  spec->recipe = default_recipe(*spec);
-  if (use == CheckpointUse::benchmark) spec->recipe.batch_size = batch;
+  renew_recipe(use, *spec);
   return *spec;
 }
 

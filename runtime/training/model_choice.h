@@ -6,7 +6,7 @@ namespace enginebench {
 
 // Which model a user has asked for. If they name none, it is the checkpoint's, or else mnist_mlp.
 struct ModelChoice {
-  bool is_named() const { return name || folder || own; }
+  bool is_named() const { return name || folder || onnx || own; }
 
   std::optional<std::string> name = {};  // in the zoo
   ZooOptions options = {};
@@ -14,6 +14,12 @@ struct ModelChoice {
   std::optional<std::filesystem::path> folder = {};  // of timm or transformers, with weights
   bool classes_from_data = false;
   std::vector<std::string> frozen = {};  // patterns of tensors' names, or "backbone"
+  std::optional<op::LossKind> loss = {};
+
+  std::optional<std::filesystem::path> onnx = {};
+  // Of one example, by the name of an imported model's input, which is empty for its only one.
+  std::map<std::string, Shape> input_shapes = {};
+  bool awaits_data = false;  // if so, an imported model is settled only by fitting it to that
 };
 
 // How much of a checkpoint a run takes over. Each includes those before it.
@@ -25,7 +31,12 @@ enum class CheckpointUse {
 };
 
 // `checkpoint` may be null.
-ModelSpec choose_model(const ModelChoice& choice, const Checkpoint* checkpoint, CheckpointUse use);
+ModelSpec choose_model(
+    const ModelChoice& choice, const Checkpoint* checkpoint, CheckpointUse use,
+    const Notify& note = [](const std::string& /*text*/) {});
+
+// For a model that is not imported. Throws if it cannot be trained with that loss.
+void apply_loss(op::LossKind loss, ModelSpec& spec);
 
 // Builds the network again. Only the zoo's, and those of a config, have such options.
 void rebuild_model(ModelSpec& spec, const ZooOptions& options);

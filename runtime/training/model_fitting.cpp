@@ -5,12 +5,10 @@
 #include "models/fine_tuning.h"
 #include "runtime/data/class_folders.h"
 #include "runtime/data/data_spec.h"
+#include "runtime/training/imported/fitting.h"
 
 namespace enginebench {
 namespace {
-
-// Labels above this are measures, or the tokens of a vocabulary, unless the user says otherwise.
-constexpr int64_t kMostUsualClasses = 1000;
 
 template <typename Change>
 void rebuild_with(ModelSpec& spec, Change change) {
@@ -158,6 +156,12 @@ void set_outputs(ModelSpec& spec, int64_t outputs) {
 
 }  // namespace
 
+StartingWeights weights_in(const Checkpoint* checkpoint) {
+  return checkpoint == nullptr           ? StartingWeights::random
+         : checkpoint->metadata("graph") ? StartingWeights::checkpoint
+                                         : StartingWeights::foreign;
+}
+
 std::string model_for_data(const DataOutline& data) {
   constexpr int64_t kMnistPixels = 784;
   constexpr int64_t kLargestSmallImage = 64;
@@ -187,6 +191,7 @@ void fit_sequence_length(ModelSpec& spec, const DataOutline& data, const ModelCh
 
 bool fit_model_to_data(ModelSpec& spec, const DataOutline& data, const ModelChoice& choice,
                        StartingWeights weights, const Notify& note) {
+  if (spec.model.is_imported) return fit_imported_model(spec, &data, {choice, weights, true, note});
   const bool is_untrained = weights == StartingWeights::random;
   if (data.kind == DataKind::table) {
     if (data.table && is_of_any_size(spec.model)) fit_table(spec, data, choice);

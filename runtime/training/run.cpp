@@ -1,6 +1,8 @@
 #include "runtime/training/run.h"
 
 #include "runtime/files/atomic_file.h"
+#include "runtime/onnx/export/export.h"
+#include "runtime/training/imported/import_source.h"
 
 namespace enginebench {
 
@@ -39,6 +41,9 @@ SessionPlan Run::plan_for(std::function<std::vector<StepKind>(int64_t)> kinds) c
 }
 
 Session& Run::open_session(SessionPlan plan) {
+  if (const auto& source = spec_.model.import_source; source && plan.trains()) {
+    for (const std::string& warning : source->warnings) note_("warning: " + warning);
+  }
   if (!plan.weights) plan.weights = starting_weights();
   Session& session = (plan.trains() ? training_ : inference_).emplace(backend(), spec_, plan);
   if (weights_) note_unused_tensors(*weights_);
@@ -97,12 +102,31 @@ void Run::save() {
 }
 
 void Run::save_as(const std::filesystem::path& path) {
+  refuse_to_replace_source(path);
   CheckpointWriter writer(path);
   const std::filesystem::path file = resolved(path);
   const auto kept = own_files_.contains(file) ? std::nullopt : writer.keep_present_file();
   writer.save(session(), progress_metadata(), progress_.best_weights);
   own_files_.insert(file);
   if (kept) note_(*kept);
+}
+
+int64_t Run::export_onnx(const std::filesystem::path& path) const {
+  refuse_to_replace_source(path);
+  const ReadVariable weights = [&](const Variable& variable) { return session().read(variable); };
+  return onnx::export_onnx(spec_, weights, path, note_);
+}
+
+void Run::refuse_to_replace_source(const std::filesystem::path& path) const {
+  const auto& source = spec_.model.import_source;
+  if (!source || !source->document) return;
+  std::vector<std::filesystem::path> files = source->document->external_files;
+  files.push_back(source->path);
+  for (const std::filesystem::path& file : files) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(path, file, absent))
+      throw bad_input("{} is part of the model that was imported; choose another name", path.string());
+  }
 }
 
 }  // namespace enginebench

@@ -109,18 +109,23 @@ class Run {
   void save();
   // A file that this run has neither saved nor resumed is kept beside the new one.
   void save_as(const std::filesystem::path& path);
+  // The session's model and weights. Returns the bytes written.
+  int64_t export_onnx(const std::filesystem::path& path) const;
 
  private:
   // run_model.cpp
   void open_model();
   // Makes `spec_` the chosen model with the user's options.
   void settle_spec(const Notify& note);
+  void choose_defaults(const Notify& note);
+  void apply_loss_and_scaling();
   void fit_model(const DataOutline& data);
   // Unset without a file. It notes which tensors do not come from that.
   ReadVariable starting_weights();
 
   DataRequest request_for(const DataOptions& data);
   void fit_to(const Examples& examples, const TableOptions& table);
+  void tell_of_scaling(const Examples& examples) const;
   void cache(const TrainingData& data, Session& session) const;
   SessionPlan plan_for(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
   Session& open_session(SessionPlan plan);
@@ -130,6 +135,7 @@ class Run {
   void begin_epochs(const TrainingData& data);
   EpochResult run_epoch(const TrainingData& data, TrainObserver& observer);
   Metadata progress_metadata() const;
+  void refuse_to_replace_source(const std::filesystem::path& path) const;
 
   RunOptions options_;
   Purpose purpose_;

@@ -1,5 +1,8 @@
 // How a run loads its data, and what that settles about the model.
+#include <fmt/format.h>
+
 #include "runtime/training/hub/model_folder.h"
+#include "runtime/training/imported/import_source.h"
 #include "runtime/training/run.h"
 
 namespace enginebench {
@@ -9,11 +12,13 @@ DataRequest Run::request_for(const DataOptions& data) {
     fit_model(outline);
     return spec_;
   };
-  const bool may_change = purpose_ != Purpose::inference || spec_.model.takes_tokens();
+  const bool may_change =
+      purpose_ != Purpose::inference || spec_.model.takes_tokens() || spec_.model.is_imported;
   // A number of classes says whether a table's target is one.
   TableOptions table = data.table;
   if (const auto classes = options_.model.options.classes) table.classifies = classes > 1;
   if (options_.model.classes_from_data) table.classifies = true;
+  if (const auto loss = options_.model.loss) table.classifies = loss != op::LossKind::squared_error;
   return {.paths = data.paths,
           .model = DataSpec::of(spec_),
           .budget = rank_.budget,
@@ -24,7 +29,8 @@ DataRequest Run::request_for(const DataOptions& data) {
           .augmentations = spec_.recipe.augmentations,
           .checks_photos = data.checks_photos,
           .may_rename_classes = weights_ && purpose_ != Purpose::inference,
-          .needs_every_class = purpose_ == Purpose::inference && !spec_.model.hub_config.empty(),
+          .needs_every_class = purpose_ == Purpose::inference &&
+                               (!spec_.model.hub_config.empty() || spec_.model.is_imported),
           .progress = data.progress,
           .report = report_};
 }
@@ -49,10 +55,35 @@ void Run::fit_to(const Examples& examples, const TableOptions& table) {
     recipe.preprocessing.centred_pixels = holds_photos;
 }
 
+// An ONNX file does not say how its photos are scaled, and a wrong guess shows only in bad answers.
+void Run::tell_of_scaling(const Examples& examples) const {
+  const auto& [model, recipe] = spec_;
+  if (!model.is_imported || !examples.holds_bytes()) return;
+  std::vector<double> means;
+  std::vector<double> deviations;
+  for (const auto& [mean, deviation] : recipe.preprocessing.channel_scaling) {
+    means.push_back(mean);
+    deviations.push_back(deviation);
+  }
+  const std::string scaling =
+      !means.empty() ? fmt::format("0..1, less a mean of {:g}, over a deviation of {:g}",
+                                   fmt::join(means, ","), fmt::join(deviations, ","))
+      : recipe.preprocessing.centred_pixels == true ? "-1..1"
+                                                    : "0..1";
+  const bool is_asked =
+      !options_.recipe.pixel_mean.empty() || !options_.recipe.pixel_deviation.empty();
+  const std::string origin = model.import_source ? model.import_source->scaling_origin : "";
+  note_(is_asked || model.input_shape().size() != 3
+            ? "bytes become " + scaling
+            : fmt::format("bytes become {}, {}; --pixel_mean and --pixel_std change that", scaling,
+                          origin.empty() ? "as the checkpoint says" : origin));
+}
+
 Examples Run::load_examples(const DataOptions& data, Wanted wanted, Mode mode) {
   if (mode == Mode::predict) report_->name_every_skipped_record();
   Examples examples = enginebench::load_examples(request_for(data), wanted, mode != Mode::predict);
   fit_to(examples, data.table);
+  tell_of_scaling(examples);
   spec_.recipe.dataset_size = examples.count();
   std::vector<std::string>& names = spec_.recipe.classes.names;
   if (mode == Mode::predict && names.empty() && weights_ && !weights_->metadata("graph")) {
@@ -69,6 +100,7 @@ TrainingData Run::load_training_data(const DataOptions& options) {
       enginebench::load_training_data(request_for(options), recipe.validation_split,
                                       shuffles ? std::optional(recipe.seed) : std::nullopt);
   fit_to(data.train, options.table);
+  tell_of_scaling(data.train);
   if (data.validation.count() > 0) fit_to(data.validation, options.table);
   if (data.validation_part && options_.recipe.validation_split)
     note_(fmt::format(

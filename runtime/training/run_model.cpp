@@ -3,6 +3,8 @@
 #include "models/zoo/catalog.h"
 #include "runtime/files/escaping.h"
 #include "runtime/training/hub/model_folder.h"
+#include "runtime/training/imported/defaults.h"
+#include "runtime/training/imported/fitting.h"
 #include "runtime/training/model_fitting.h"
 #include "runtime/training/run.h"
 #include "runtime/training/transfer.h"
@@ -48,8 +50,16 @@ void Run::open_model() {
     return apply_options(options_.recipe, options_.device.precision, spec_.recipe, note_nothing);
   }
 
-  chosen_ = choose_model(choice, resumed_ ? &*resumed_ : weights_ ? &*weights_ : nullptr, use);
+  chosen_ = choose_model(choice,
+                         resumed_   ? &*resumed_
+                         : weights_ ? &*weights_
+                                    : nullptr,
+                         use, note_);
   choice.own.reset();
+  if (chosen_.model.is_imported && choice.awaits_data && !resumed_) {
+    spec_ = chosen_;
+    return apply_options(options_.recipe, options_.device.precision, spec_.recipe, note_nothing);
+  }
   if (choice.folder && !resumed_ && !weights_) weights_.emplace(weights_in_folder(*choice.folder));
   if (use == CheckpointUse::training) {
     record_.emplace(resumed_.value(), "--init_from=" + resumed_->path());
@@ -58,15 +68,43 @@ void Run::open_model() {
   settle_spec(note_);
 }
 
+void Run::choose_defaults(const Notify& note) {
+  const Model& model = spec_.model;
+  LearningRate& rate = spec_.recipe.learning_rate;
+  if (purpose_ == Purpose::benchmark && rate.cosine) rate = {rate.initial};
+  if (purpose_ != Purpose::training || resumed_) return;
+  if (weights_ && !model.hub_config.empty()) use_fine_tuning_defaults(spec_);
+  if (!model.is_imported || !options_.model.awaits_data) return;
+
+  const bool fine_tunes = suits_fine_tuning(model, weights_.has_value());
+  if (fine_tunes) use_fine_tuning_defaults(spec_);
+  note(fmt::format("{} {}, so the defaults are {} epochs at a rate of {:g}", model.name,
+                   fine_tunes ? "looks trained" : "is small or looks untrained",
+                   spec_.recipe.stopping.epochs, rate.initial));
+  // The file has no schedule that the user's rate would be the peak of.
+  if (options_.recipe.learning_rate && !options_.recipe.warmup_share) rate = {rate.initial};
+}
+
+void Run::apply_loss_and_scaling() {
+  const std::optional<op::LossKind> loss = options_.model.loss;
+  const op::LossKind before = spec_.recipe.objectives[0].loss.kind;
+  if (loss && !spec_.model.is_imported) apply_loss(*loss, spec_);
+  if ((apply_pixel_scaling(options_.recipe, spec_) || loss.value_or(before) != before) && resumed_)
+    throw bad_input(
+        "{0} was trained with another --loss, --pixel_mean or --pixel_std; leave that out, or "
+        "start "
+        "from its weights with --init_from={0}",
+        resumed_->path());
+}
+
 void Run::settle_spec(const Notify& note) {
   spec_ = chosen_;
   freeze_matching(spec_.model, options_.model.frozen);
-  LearningRate& rate = spec_.recipe.learning_rate;
-  if (purpose_ == Purpose::benchmark && rate.cosine) rate = {rate.initial};
-  if (purpose_ == Purpose::training && weights_ && !spec_.model.hub_config.empty())
-    use_fine_tuning_defaults(spec_);
+  choose_defaults(note);
   apply_options(options_.recipe, options_.device.precision, spec_.recipe, note);
-  if (!options_.model.frozen.empty() && !weights_ && !resumed_ && purpose_ == Purpose::training)
+  apply_loss_and_scaling();
+  const bool has_weights = weights_ || resumed_ || spec_.model.is_imported;
+  if (!options_.model.frozen.empty() && !has_weights && purpose_ == Purpose::training)
     note(
         "warning: the frozen layers keep their first, random weights; give trained ones with "
         "--model=FOLDER or --init_from");
@@ -83,15 +121,15 @@ void Run::fit_model(const DataOutline& data) {
       note_(fmt::format("the model is {}, to suit the data; --model chooses another",
                         chosen_.model.name));
   }
-  if (purpose_ == Purpose::inference) {
-    fit_sequence_length(chosen_, data, options_.model);
-  } else {
-    const StartingWeights weights = !weights_                     ? StartingWeights::random
-                                    : weights_->metadata("graph") ? StartingWeights::checkpoint
-                                                                  : StartingWeights::foreign;
+  const StartingWeights weights = weights_in(weights_ ? &*weights_ : nullptr);
+  if (purpose_ != Purpose::inference) {
     has_other_classes_ = fit_model_to_data(chosen_, data, options_.model, weights, note_);
+  } else if (chosen_.model.is_imported) {
+    fit_imported_model(chosen_, &data, {options_.model, weights, false, note_});
+  } else {
+    fit_sequence_length(chosen_, data, options_.model);
   }
-  settle_spec(was_waiting ? note_ : note_nothing);
+  settle_spec(was_waiting || chosen_.model.is_imported ? note_ : note_nothing);
 }
 
 ReadVariable Run::starting_weights() {
@@ -115,6 +153,8 @@ ReadVariable Run::starting_weights() {
 
 void Run::note_unused_tensors(const Checkpoint& checkpoint) const {
   std::vector<std::string> unused = checkpoint.unused_tensors(spec_.model);
+  // Built for other sizes, it may have other constants.
+  if (spec_.model.is_imported && checkpoint.metadata("model") == spec_.model.name) return;
   if (!spec_.model.hub_config.empty()) std::erase_if(unused, is_in_optional_head);
   if (unused.empty()) return;
   const std::string text =

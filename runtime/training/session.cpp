@@ -72,10 +72,14 @@ std::vector<float> Session::read(const Variable& variable) const {
 }
 
 void Session::set_weights(const ReadVariable& source) {
+  // The graph for inference calls them all constants.
+  const ReadVariable as_in_model = [&](const Variable& variable) {
+    return source(*std::ranges::find(variables_, variable.name, &Variable::name));
+  };
   for (const Variable& variable : inference_ ? inference_->graph().variables() : variables_) {
     if (variable.is_weight())
       state_->write(variable.name,
-                    inference_ ? inference_->values_of(variable, source) : source(variable));
+                    inference_ ? inference_->values_of(variable, as_in_model) : source(variable));
   }
   if (inference_) unfolded_ = source;
   return_freed_memory();

@@ -45,6 +45,19 @@ Json schedule_json(const Recipe& recipe) {
   return json;
 }
 
+// Two files may have one name, and one file many sizes.
+Json import_settings(const ModelSpec& spec) {
+  const auto& [model, recipe] = spec;
+  Json settings = {{"model_checksum", model.import_record.checksum},
+                   {"input_shapes", Json::array()}};
+  for (size_t i = 0; i < model.input_names.size(); ++i)
+    settings["input_shapes"].push_back(model.given_input_shape(i));
+  if (recipe.objectives[0].is_scored)
+    settings["loss_function"] = name_of(recipe.objectives[0].loss.kind);
+  if (const auto dropout = model.import_record.dropout) settings["dropout"] = as_written(*dropout);
+  return settings;
+}
+
 }  // namespace
 
 Json settings_json(const Session& session, bool with_optimizer) {
@@ -79,8 +92,10 @@ Json settings_json(const Session& session, bool with_optimizer) {
   if (options.drop_path) settings["drop_path"] = as_written(*options.drop_path);
   if (options.sequence_length) settings["sequence_length"] = *options.sequence_length;
   if (options.hidden) settings["hidden"] = *options.hidden;
+  if (model.is_imported) settings.update(import_settings(session.spec()));
   const auto frozen = std::ranges::count_if(model.graph.variables(), &Variable::is_frozen);
-  if (with_optimizer && model.zoo_options && frozen > 0) settings["frozen_tensors"] = frozen;
+  if (with_optimizer && (model.zoo_options || model.is_imported) && frozen > 0)
+    settings["frozen_tensors"] = frozen;
   if (const auto& crop = recipe.preprocessing.crop)
     settings["crop"] = {crop->top, crop->bottom, crop->left, crop->right};
   if (const auto centred = recipe.preprocessing.centred_pixels)

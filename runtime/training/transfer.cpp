@@ -34,12 +34,12 @@ std::set<std::string> new_tensors(const Model& model, const Checkpoint& weights,
   for (const Variable& variable : model.graph.variables()) {
     if (!head.contains(variable.name)) continue;
     std::optional<Shape> shape = weights.shape_of(variable);
-    if (!shape && !model.hub_config.empty()) fresh.insert(variable.name);
+    if (!shape && (!model.hub_config.empty() || model.is_imported)) fresh.insert(variable.name);
     if (!shape || shape->empty() || last_layer.empty() || variable.name != last_layer[0]) continue;
     // Any other difference is a file for another network, which reading it will say.
-    const bool has_other_size =
-        std::exchange(shape->front(), variable.type.shape[0]) != variable.type.shape[0];
-    if (shape == variable.type.shape && (has_other_size || has_other_classes))
+    const Shape own = variable.saved_shape.value_or(variable.type.shape);
+    const bool has_other_size = !own.empty() && std::exchange(shape->front(), own[0]) != own[0];
+    if (shape == own && (has_other_size || has_other_classes))
       fresh.insert(last_layer.begin(), last_layer.end());
   }
   return fresh.size() < model.graph.variables().size() ? fresh : std::set<std::string>();

@@ -16,8 +16,10 @@ add_library(enginebench_cli STATIC
   flags.cpp
   help.cpp
   models_command.cpp
+  onnx_summary.cpp
   output_paths.cpp
   predict_command.cpp
+  prediction_file.cpp
   replica_summary.cpp
   report_command.cpp
   result_document.cpp

@@ -7,34 +7,58 @@
 
 namespace enginebench::cli {
 
-Answers::Answers(const Run& run, const Examples& examples, int64_t top, int digits)
+namespace {
+
+// For each class, the share of the positions at which it is the likeliest.
+std::vector<float> shares_of_classes(const Head& head, std::span<const float> chances) {
+  const int64_t stride = head.classes_first ? head.positions : 1;
+  std::vector<float> shares(head.width);
+  for (int64_t position = 0; position < head.positions; ++position) {
+    const float* first = &chances[head.classes_first ? position : position * head.width];
+    int64_t best = 0;
+    for (int64_t label = 1; label < head.width; ++label) {
+      if (first[label * stride] > first[best * stride]) best = label;
+    }
+    ++shares[best];
+  }
+  for (float& share : shares) share /= static_cast<float>(head.positions);
+  return shares;
+}
+
+}  // namespace
+
+Answers::Answers(const Run& run, const Examples& examples, std::optional<int64_t> top,
+                 bool is_printed)
     : examples_(examples),
       report_(run.report()),
       model_(DataSpec::of(run.spec())),
-      digits_(digits) {
-  const auto& [names, first] = model_.classes;
-  const Head& head = model_.heads.front();
-  classes_.resize(names.empty() ? head.width : names.size());
-  std::iota(classes_.begin(), classes_.end(), names.empty() ? 0 : first);
-  top_ = std::min<size_t>(top, classes_.size());
+      top_(top),
+      is_printed_(is_printed),
+      digits_(is_printed ? 4 : 6),
+      row_width_(run.spec().model.total_output_width()) {
+  // Beside a row for each token, other outputs have no place.
+  const bool of_tokens = model_.labels_tokens();
+  if (of_tokens) model_.heads.resize(1);
 
   const bool has_files = examples.images() != nullptr && examples.images()->list().arrays.empty();
   add_column(has_files                    ? "file"
              : model_.preprocessing.table ? "line"
                                           : "example",
              has_files ? Cell::text : Cell::number);
-  if (head.positions > 0) add_column("position", Cell::number);
+  if (of_tokens) add_column("position", Cell::number);
   const auto& table = model_.preprocessing.table;
   for (size_t i = 0; i < model_.heads.size(); ++i) {
     add_columns_of(model_.heads[i], model_.takes_tubs() ? (i == 0 ? "steering" : "throttle")
-                                    : table             ? table->target
-                                                        : run.spec().model.output_names[i]);
+                                    : table && !table->target.empty() && i == 0
+                                        ? table->target
+                                        : run.spec().model.output_names[i]);
   }
   if (has_files) add_column("problem", Cell::text);
   if (has_several_tables()) add_column("file", Cell::text);
 
   constexpr int64_t kBytesOfACell = 100;  // in the table, and then in its text or JSON
-  run.budget().require(examples.count() * head.rows() * std::ssize(kinds_) * kBytesOfACell,
+  run.budget().require(examples.count() * (of_tokens ? model_.heads[0].rows() : 1) *
+                           std::ssize(kinds_) * kBytesOfACell,
                        "the table of answers");
 }
 
@@ -43,16 +67,43 @@ void Answers::add_column(std::string name, Cell kind) {
   kinds_.push_back(kind);
 }
 
+Answers::View Answers::view_of(const Head& head) const {
+  constexpr int64_t kMostPrinted = 10;
+  if (head.classifies())
+    return head.positions > 0 && !model_.labels_tokens() ? View::shares : View::classes;
+  const bool is_row = without_axes_of_one(head.shape).size() <= 1;
+  if (head.is_binary() && is_row && (top_ || !model_.classes.names.empty())) return View::classes;
+  const bool is_wide = head.width > (top_ ? 1 : is_printed_ ? kMostPrinted : INT64_MAX);
+  return is_wide && (model_.is_imported || head.is_binary()) ? View::largest : View::values;
+}
+
+// The classes that can be an answer.
+std::vector<int32_t> Answers::candidates_of(const Head& head) const {
+  const auto& [names, first] = model_.classes;
+  std::vector<int32_t> labels(has_names(head) ? names.size() : head.classes());
+  std::iota(labels.begin(), labels.end(), has_names(head) ? first : 0);
+  return labels;
+}
+
 void Answers::add_columns_of(const Head& head, const std::string& output) {
   if (head.bins) return add_column(output, Cell::number);
-  for (int64_t i = 0; !head.classifies() && i < head.width; ++i)
+  const View view = view_of(head);
+  for (int64_t i = 0; view == View::values && i < head.width; ++i)
     add_column(head.width == 1 ? output : fmt::format("{}_{}", output, i), Cell::number);
+  if (view == View::values) return;
   const std::string prefix = model_.heads.size() > 1 ? output + "_" : "";
-  for (size_t rank = 1; head.classifies() && rank <= top_; ++rank) {
+  const char* answer = head.predicts_next      ? "next_token"
+                       : view == View::largest ? "largest"
+                                               : "class";
+  const char* figure = view == View::shares    ? "share"
+                       : view == View::largest ? "value"
+                                               : "probability";
+  for (int64_t rank = 1; rank <= std::min(top_.value_or(1), std::ssize(candidates_of(head)));
+       ++rank) {
     const std::string suffix = rank == 1 ? "" : fmt::format("_{}", rank);
-    add_column(fmt::format("{}{}{}", prefix, head.predicts_next ? "next_token" : "class", suffix),
-               model_.classes.names.empty() ? Cell::number : Cell::text);
-    add_column(fmt::format("{}probability{}", prefix, suffix), Cell::number);
+    add_column(fmt::format("{}{}{}", prefix, answer, suffix),
+               has_names(head) ? Cell::text : Cell::number);
+    add_column(fmt::format("{}{}{}", prefix, figure, suffix), Cell::number);
   }
 }
 
@@ -74,33 +125,40 @@ void Answers::add_cells(const Head& head, std::span<const float> values, Table::
     const auto bin = static_cast<double>(std::ranges::max_element(values) - values.begin());
     return row.push_back(format_figure(head.bins->lowest + bin * head.bins->width, digits_));
   }
-  if (!head.classifies()) {
+  const View view = view_of(head);
+  if (view == View::values) {
     for (const float value : values) row.push_back(format_figure(value, digits_));
     return;
   }
-  const auto chance = [&](int32_t label) { return label < head.width ? values[label] : 0; };
-  std::vector<int32_t> best(top_);
-  std::partial_sort_copy(classes_.begin(), classes_.end(), best.begin(), best.end(),
+  const std::vector<float> figures = view == View::shares ? shares_of_classes(head, values)
+                                     : head.classes() > head.width
+                                         ? std::vector{1 - values[0], values[0]}
+                                         : std::vector(values.begin(), values.end());
+  const std::vector<int32_t> labels = candidates_of(head);
+  std::vector<int32_t> best(std::min(top_.value_or(1), std::ssize(labels)));
+  std::partial_sort_copy(labels.begin(), labels.end(), best.begin(), best.end(),
                          [&](int32_t a, int32_t b) {
-                           return chance(a) > chance(b) || (chance(a) == chance(b) && a < b);
+                           return figures[a] > figures[b] || (figures[a] == figures[b] && a < b);
                          });
   for (const int32_t label : best)
-    row.insert(row.end(),
-               {model_.classes.name_of(label), fmt::format("{:.{}f}", chance(label), digits_)});
+    row.insert(row.end(), {has_names(head) ? model_.classes.name_of(label) : std::to_string(label),
+                           fmt::format("{:.{}f}", figures[label], digits_)});
 }
 
 void Answers::add(int64_t first_example, std::span<const float> rows) {
-  const int64_t positions = model_.heads.front().positions;
-  for (int64_t example = first_example; !rows.empty(); ++example) {
+  const bool of_tokens = model_.labels_tokens();
+  for (int64_t example = first_example; !rows.empty(); ++example, rows = rows.subspan(row_width_)) {
     add_unusable_before(example);
     const std::vector<bool> is_there =
-        positions > 0 ? examples_.present_tokens(example) : std::vector{true};
+        of_tokens ? examples_.present_tokens(example) : std::vector{true};
+    std::span<const float> rest = rows;
     for (size_t position = 0; position < is_there.size(); ++position) {
       Table::Row row{name_of_example(example)};
-      if (positions > 0) row.push_back(std::to_string(position));
+      if (of_tokens) row.push_back(std::to_string(position));
       for (const Head& head : model_.heads) {
-        if (is_there[position]) add_cells(head, rows.first(head.width), row);
-        rows = rows.subspan(head.width);
+        const int64_t width = of_tokens ? head.width : head.rows() * head.width;
+        if (is_there[position]) add_cells(head, rest.first(width), row);
+        rest = rest.subspan(width);
       }
       if (has_several_tables()) row.push_back(table_of(example));
       row.resize(kinds_.size());

@@ -12,11 +12,13 @@ ExitCode bench_command(const Options& options, Group* group, Console& console) {
   Run run(options.run, scores ? Run::Purpose::inference : Run::Purpose::benchmark,
           console.notifier(), group);
   const std::vector<doctor::Finding> warnings = warn_of_host(run, group != nullptr, console);
-  if ((options.bench.scores_training || scores) && !run.spec().recipe.classifies()) {
-    throw bad_input(
-        "{} is no classifier; {}", run.spec().model.name,
-        scores ? "enginebench eval gives its loss" : "leave out --print_training_accuracy");
-  }
+  const auto require_classifier = [&] {
+    if ((options.bench.scores_training || scores) && !run.spec().recipe.classifies())
+      throw bad_input(
+          "{} is no classifier; {}", run.spec().model.name,
+          scores ? "enginebench eval gives its loss" : "leave out --print_training_accuracy");
+  };
+  if (!run.spec().model.is_imported) require_classifier();  // else the data has yet to say
   std::optional<Examples> data;
   if (!options.data.empty()) {
     DataOptions wanted = data_options(options, console);
@@ -25,6 +27,7 @@ ExitCode bench_command(const Options& options, Group* group, Console& console) {
                              Mode::evaluate);
     console.end_progress();
   }
+  require_classifier();
 
   BenchPrinter printer(options, run, console);
   const BenchResult result = run.bench(options.bench, data, printer);

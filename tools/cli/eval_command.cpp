@@ -3,6 +3,7 @@
 #include "tools/cli/class_scores.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/data_summary.h"
+#include "tools/cli/run_summary.h"
 #include "tools/cli/scoring.h"
 
 namespace enginebench::cli {
@@ -14,13 +15,19 @@ ExitCode eval_command(const Options& options, Console& console) {
   show_data(scoring.run.report(), console);
   const Score score = scoring.run.evaluate(scoring.examples, scoring.progress);
   scoring.require_unchanged_data();
-  const auto show = [&](std::string_view title, const char* key, double value) {
-    console.field(title, fmt::format("{:.4f}", value));
+  const auto show = [&](std::string_view title, const char* key, double value,
+                        const std::string& unit = "") {
+    console.field(title, fmt::format("{:.4f}{}", value, unit));
     scoring.document[key] = value;
   };
   console.field("Examples", std::to_string(scoring.examples.count()));
+  show_loss(scoring.run, options.run, "Scored by", console);
   show("Loss", "loss", score.loss);
-  if (score.accuracy) show("Accuracy", "accuracy", *score.accuracy);
+  if (score.accuracy) {
+    const std::string_view thing = labelled_thing(DataSpec::of(scoring.run.spec()));
+    show("Accuracy", "accuracy", *score.accuracy,
+         thing == "example" || thing == "token" ? "" : fmt::format(" of the {}s", thing));
+  }
   const Objective& objective = recipe.objectives.front();
   if (objective.predicts_next) show("Perplexity", "perplexity", std::exp(score.loss));
   if (objective.scaling)

@@ -110,7 +110,7 @@ void export_onnx(Run& run, const Options& options, ResultDocument& document, Con
   const ReadVariable weights = [&](const Variable& variable) {
     return run.session().read(variable);
   };
-  const int64_t bytes = onnx::export_onnx(run.spec(), weights, output, console.notifier());
+  const int64_t bytes = run.export_onnx(output);
 
   console.line("Wrote {} ({} bytes, opset {}).\n", output.string(), with_commas(bytes),
                onnx::kExportOpset);

@@ -13,7 +13,8 @@ void settle_eval(Options& options) {
   }
   if (options.bench.forward_only)
     throw bad_input("--eval and --forward_only exclude each other; give only one");
-  if (!options.tf.train_dir && !options.run.checkpoint.weights && !options.run.model.folder)
+  if (!options.tf.train_dir && !options.run.checkpoint.weights && !options.run.model.folder &&
+      !options.run.model.onnx)
     throw bad_input("--eval needs the --train_dir of an earlier run, or --init_from=FILE");
   if (options.run.checkpoint.save) throw bad_input("--eval trains nothing; leave out --save");
   options.bench.forward_only = options.bench.timing.scores_every_step = true;
@@ -84,7 +85,11 @@ void check_compare(const Options& options) {
 
 void settle_combinations(Options& options) {
   if (options.help || options.help_tf_flags || options.version) return;
-  const ModelChoice& model = options.run.model;
+  ModelChoice& model = options.run.model;
+  model.awaits_data = !options.data.empty() && options.command != Command::doctor;
+  if (model.onnx && (model.name || model.folder))
+    throw bad_input("{} holds a model of its own; leave out {}", model.onnx->string(),
+                    model.name ? "--model=" + *model.name : model.folder->string());
   if (model.name && model.folder)
     throw bad_input("{} holds a model of its own; leave out --model={}", model.folder->string(),
                     *model.name);

@@ -7,6 +7,7 @@
 #include "runtime/data/outline.h"
 #include "runtime/files/text.h"
 #include "runtime/training/hub/model_folder.h"
+#include "runtime/training/imported/opening.h"
 
 namespace enginebench::cli {
 namespace {
@@ -36,7 +37,22 @@ void set_isa(O o, V v) {
       index < kIsaNames.size() ? std::optional(static_cast<Isa>(index)) : std::nullopt;
 }
 
+// Returns whether the flag names an ONNX file.
+bool set_onnx(O o, V v) {
+  std::error_code absent;
+  std::optional<std::filesystem::path>& onnx = o.run.model.onnx;
+  if (!has_onnx_name(v.text()) || std::filesystem::is_directory(v.path(), absent)) return false;
+  if (!std::filesystem::exists(v.path(), absent))
+    throw bad_input("there is no file {}; check the path", v.text());
+  if (onnx && onnx != v.path())
+    throw bad_input("{} and {} each hold a model with its weights; give one of them",
+                    onnx->string(), v.text());
+  onnx = v.path();
+  return true;
+}
+
 void set_model(O o, V v) {
+  if (set_onnx(o, v)) return;
   // The zoo's name wins, and ./NAME is the folder.
   std::error_code absent;
   const bool is_path =
@@ -47,7 +63,8 @@ void set_model(O o, V v) {
     o.run.model.folder = v.path();
   } else if (std::filesystem::exists(v.path(), absent)) {
     throw bad_input(
-        "--model takes a name or a folder, and {} is a file; give a checkpoint with --checkpoint "
+        "--model takes a name or a folder, and {} is a file that does not end in .onnx; give a "
+        "checkpoint with --checkpoint "
         "or --init_from, or the folder that holds config.json",
         v.text());
   } else {
@@ -59,6 +76,7 @@ void set_model(O o, V v) {
 }
 
 void set_weights(O o, V v) {
+  if (set_onnx(o, v)) return;
   (is_model_folder(v.path()) ? o.run.model.folder : o.run.checkpoint.weights) = v.path();
 }
 
@@ -74,6 +92,28 @@ void set_hidden(O o, V v) {
   for (const std::string_view part : split(v.text(), ','))
     widths.push_back(FlagValue(v.flag(), part).integer(1, 1 << 20));
   if (widths.size() > kMostLayers) v.refuse(fmt::format("up to {} layers", kMostLayers));
+}
+
+// The name may have colons of its own.
+void add_input_shape(O o, V v) {
+  const size_t colon = v.text().rfind(':');
+  const std::string sizes = lower_case(v.text().substr(colon + 1));
+  Shape shape;
+  for (const std::string_view part : split(sizes, 'x')) {
+    if (part.empty() || part.find_first_not_of("0123456789") != std::string_view::npos)
+      v.refuse("one example's sizes, such as 3x224x224 or input_ids:128");
+    shape.push_back(FlagValue(v.flag(), part).integer(1));
+  }
+  o.run.model
+      .input_shapes[std::string(v.text().substr(0, colon == std::string_view::npos ? 0 : colon))] =
+      shape;
+}
+
+std::vector<double> list_of(double (FlagValue::*read)() const, V v) {
+  std::vector<double> values;
+  for (const std::string_view part : split(v.text(), ','))
+    values.push_back((FlagValue(v.flag(), trimmed(part)).*read)());
+  return values;
 }
 
 void append_list(std::vector<std::string>& list, V v) {
@@ -177,7 +217,7 @@ double percent(V v) {
 void handled_by_parser(O /*o*/, V /*v*/) {}
 
 constexpr Flag kFlags[] = {
-    {"model", "NAME", kComputing, "one that `enginebench models` lists, or a folder of timm or transformers; by default the checkpoint or the data decides", set_model},
+    {"model", "NAME", kComputing, "one that `enginebench models` lists, an ONNX file, or a folder of timm or transformers; by default the checkpoint or the data decides", set_model},
     {"device", "auto|cpu|gpu|reference", kComputing, "where to run; gpu never falls back",
      [](O o, V v) { o.run.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
     {"isa", "auto|generic|sse41|avx|avx2|avx512|neon", kComputing,
@@ -224,6 +264,12 @@ constexpr Flag kFlags[] = {
      [](O o, V v) { o.run.model.options.image_size = v.image_size(); }},
     {"sequence_length", "N", kRunning | kExport | only(Command::models), "the tokens of an example; by default the data's, or the model's own",
      [](O o, V v) { o.run.model.options.sequence_length = v.integer(1, 1 << 20); }},
+    {"input_shape", "NAME:AxB", kRunning | kExport | kDoctor | only(Command::models) | only(Command::verify), "one example's sizes in an input of an ONNX file; repeatable", add_input_shape, true},
+    {"loss", "cross_entropy|binary_cross_entropy|squared_error", kRunning | only(Command::verify), "by default the model's own, or what an ONNX file's output and the labels suggest",
+     [](O o, V v) { o.run.model.loss = v.one_of<op::LossKind>(kLossNames); }},
+    {"pixel_mean", "R,G,B", kRunning | kExport, "is taken from a photo's values of 0 to 1; by default the model's own",
+     [](O o, V v) { o.run.recipe.pixel_mean = list_of(&FlagValue::number, v); }},
+    {"pixel_std", "R,G,B", kRunning | kExport, "then divides them", [](O o, V v) { o.run.recipe.pixel_deviation = list_of(kPositive, v); }},
     {"num_classes", "auto|N", kRunning | kExport | only(Command::models), "the outputs of the last layer; auto counts the data's classes, and 1 learns a number", set_classes},
     {"hidden", "N,M,...", kRunning | only(Command::models), "the widths of an mlp's hidden layers, or none (64,64)", set_hidden},
     {"throttle_range", "R", kRunning | kExport,
@@ -239,7 +285,7 @@ constexpr Flag kFlags[] = {
      [](O o, V v) { o.run.model.options.dropout = v.fraction(); }},
     {"drop_path", "RATE", kTraining, "stochastic depth: how often training skips the last block",
      [](O o, V v) { o.run.model.options.drop_path = v.fraction(); }},
-    {"freeze", "PATTERN", kTraining, "layers that do not train, such as conv1,layer1 or backbone; repeatable",
+    {"freeze", "PATTERN", kTraining | only(Command::models), "layers that do not train, such as conv1,layer1 or backbone; repeatable",
      [](O o, V v) { append_list(o.run.model.frozen, v); }, true},
     {"label_smoothing", "S", kTraining, "the share of each label that training spreads over all classes",
      [](O o, V v) { o.run.recipe.label_smoothing = v.fraction(); }},
@@ -313,7 +359,7 @@ constexpr Flag kFlags[] = {
 {"init_from", "FILE", kTraining, "starts from the weights in a safetensors file",
      set_weights},
     {"checkpoint", "FILE", kScoring | kExport, "the model to use, with its weights", set_weights},
-    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.csv or .npy), export (.onnx, .tflite or a folder) or report (.html) writes",
+    {"output", "FILE", only(Command::predict) | kExport | kReport, "what predict (.csv, .npy or .npz), export (.onnx, .tflite or a folder) or report (.html) writes",
      [](O o, V v) { o.output = v.path(); }},
     
 {"against", "FILE", kDoctor, "explains the difference from another host's doctor --json", [](O o, V v) { o.against = v.path(); }},

@@ -23,6 +23,7 @@ std::map<std::string, std::string> shared_settings(const Options& options) {
     if (!own.contains(setting.name)) settings["--" + setting.name] = setting.value;
   }
   if (options.run.model.folder) settings["--model"] = "a folder";
+  if (options.run.model.onnx) settings["--model"] = "an ONNX file";
   if (options.run.checkpoint.save) settings["--save"] = "a file";
   return settings;
 }

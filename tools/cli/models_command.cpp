@@ -1,6 +1,8 @@
 #include "core/graph/cost.h"
 #include "models/zoo/catalog.h"
+#include "runtime/training/transfer.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/onnx_summary.h"
 #include "tools/cli/result_document.h"
 
 namespace enginebench::cli {
@@ -8,8 +10,13 @@ namespace enginebench::cli {
 ExitCode models_command(const Options& options, Console& console) {
   const ModelChoice& wanted = options.run.model;
   std::vector<ModelSpec> models;
-  if (wanted.is_named())
-    models.push_back(choose_model(wanted, nullptr, CheckpointUse::starting_point));
+  if (wanted.is_named()) {
+    models.push_back(
+        choose_model(wanted, nullptr, CheckpointUse::starting_point, console.notifier()));
+    freeze_matching(models[0].model, wanted.frozen);
+  } else if (!wanted.input_shapes.empty()) {
+    throw bad_input("--input_shape is for a model from an ONNX file; give that with --model");
+  }
   for (const std::string_view name :
        wanted.is_named() ? std::vector<std::string_view>() : model_names()) {
     // Each takes the options that apply to it.
@@ -36,6 +43,7 @@ ExitCode models_command(const Options& options, Console& console) {
                                   {"parameters", parameters},
                                   {"forward_macs", macs}});
   }
+  if (wanted.onnx) document["models"][0].update(show_onnx_model(models[0], console));
   document.write(console);
   return ExitCode::done;
 }

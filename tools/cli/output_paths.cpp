@@ -8,6 +8,8 @@
 #include "runtime/formats/safetensors.h"
 #include "runtime/formats/tflite.h"
 #include "runtime/training/hub/model_folder.h"
+#include "runtime/training/imported/opening.h"
+#include "runtime/training/imported/photo_settings.h"
 #include "tools/cli/flag_value.h"
 
 namespace enginebench::cli {
@@ -29,6 +31,7 @@ std::vector<Output> outputs_of(const Options& options) {
     outputs.push_back({"output", *options.output,
                        writes_csv(options)                   ? ".csv"
                        : writes_onnx(options)                ? ".onnx"
+                       : writes_npz(options)                 ? ".npz"
                        : options.command == Command::predict ? ".npy"
                        : options.command == Command::report  ? ".html"
                                                              : ".tflite"});
@@ -57,6 +60,19 @@ std::vector<fs::path> inputs_of(const Options& options) {
   inputs.insert(inputs.end(), options.flag_files.begin(), options.flag_files.end());
   if (options.against) inputs.push_back(*options.against);
   return inputs;
+}
+
+// Those of the runs that it starts count too.
+std::vector<fs::path> files_of_onnx_models(const Options& options, std::vector<fs::path> inputs) {
+  if (options.run.model.onnx) inputs.push_back(*options.run.model.onnx);
+  std::vector<fs::path> files;
+  for (const fs::path& input : inputs) {
+    if (!has_onnx_name(input) || !fs::is_regular_file(input)) continue;
+    files.push_back(input);
+    std::ranges::copy(onnx::read_document(input).external_files, std::back_inserter(files));
+    std::ranges::copy(configs_beside(input), std::back_inserter(files));
+  }
+  return files;
 }
 
 [[noreturn]] void refuse_output(const Output& output, std::string_view what) {
@@ -109,6 +125,11 @@ bool writes_onnx(const Options& options) {
          lower_case(options.output->extension().string()) == ".onnx";
 }
 
+bool writes_npz(const Options& options) {
+  return options.command == Command::predict && options.output &&
+         lower_case(options.output->extension().string()) == ".npz";
+}
+
 bool writes_folder(const Options& options) {
   std::error_code absent;
   return options.command == Command::export_model && options.output &&
@@ -137,6 +158,8 @@ void check_output_paths(const Options& options, Console& console) {
   const std::vector<Output> outputs = outputs_of(options);
   const std::vector<fs::path> inputs =
       outputs.empty() ? std::vector<fs::path>() : inputs_of(options);
+  const std::vector<fs::path> models =
+      outputs.empty() ? std::vector<fs::path>() : files_of_onnx_models(options, inputs);
   for (const Output& output : outputs) {
     if (output.path == "-") throw bad_input("--{} needs a file's name, not -", output.flag);
     check_room(output.path, kSmallestOutput);
@@ -152,6 +175,11 @@ void check_output_paths(const Options& options, Console& console) {
     for (const char* name : {kHubConfig, kHubPreprocessor, kHubWeights}) {
       const auto& folder = options.run.model.folder;
       if (folder && resolved(output.path) == resolved(*folder / name))
+        refuse_output(output, "which is part of the --model");
+    }
+    for (const fs::path& file : models) {
+      std::error_code absent;
+      if (fs::equivalent(output.path, file, absent))
         refuse_output(output, "which is part of the --model");
     }
     // --save and export keep the file that they replace, even if training starts from that.

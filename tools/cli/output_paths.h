@@ -17,6 +17,8 @@ void make_train_dir(const Options& options);
 
 // Whether predict writes its answers to a CSV file.
 bool writes_csv(const Options& options);
+// Whether it writes an array for each output.
+bool writes_npz(const Options& options);
 // Whether export writes an ONNX file.
 bool writes_onnx(const Options& options);
 // Whether export writes a folder for timm or transformers.

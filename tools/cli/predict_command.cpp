@@ -3,11 +3,11 @@
 #include "core/names.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/escaping.h"
-#include "runtime/formats/npy.h"
 #include "tools/cli/answers.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/data_summary.h"
 #include "tools/cli/output_paths.h"
+#include "tools/cli/prediction_file.h"
 #include "tools/cli/scoring.h"
 
 namespace enginebench::cli {
@@ -35,11 +35,7 @@ class RawRows {
     constexpr int64_t kJsonBytesOfAValue = 20;
     const int64_t count = scoring.examples.count();
     if (options.output) {
-      const Head head = DataSpec::of(scoring.run.spec()).heads.front();
-      check_room(*options.output, count * width_ * int64_t{sizeof(float)});
-      file_.emplace(*options.output)
-          .write(npy_header("<f4", head.positions > 0 ? Shape{count, head.positions, head.width}
-                                                      : Shape{count, width_}));
+      file_.emplace(*options.output, writes_npz(options), scoring.run, count);
     } else if (options.json) {
       scoring.run.budget().require(
           2 * count * width_ * kJsonBytesOfAValue,
@@ -49,7 +45,7 @@ class RawRows {
   }
 
   void add(int64_t example, std::span<const float> rows) {
-    if (file_) file_->write(std::as_bytes(rows));
+    if (file_) file_->add(rows);
     for (; !rows.empty(); rows = rows.subspan(width_), ++example) {
       const std::span row = rows.first(width_);
       if (example < kMostNamed) name_class(example, row);
@@ -68,6 +64,9 @@ class RawRows {
       file_->commit();
       console_.line("Wrote {} rows of {} values to {}", count, width_,
                     options_.output.value().string());
+      const Model& model = scoring_.run.spec().model;
+      if (model.is_imported && model.output_names.size() > 1 && !writes_npz(options_))
+        console_.note("each row has all outputs side by side; --output=FILE.npz keeps them apart");
     }
     if (notes_.empty()) return;
     for (const std::string& note : notes_) console_.note(note);
@@ -84,7 +83,9 @@ class RawRows {
   // The rows alone do not say which class a column is.
   void name_class(int64_t example, std::span<const float> row) {
     const auto& [names, first] = scoring_.run.spec().recipe.classes;
-    if (names.empty() || scoring_.run.spec().model.labels_tokens()) return;
+    if (names.empty() || !scoring_.run.spec().recipe.classifies() ||
+        labels_positions(scoring_.run.spec()))
+      return;
     const ImageSet* images = scoring_.examples.images();
     const std::span chances = row.subspan(first, names.size());
     const auto best = std::ranges::max_element(chances);
@@ -99,7 +100,7 @@ class RawRows {
   const Options& options_;
   Console& console_;
   int64_t width_;
-  std::optional<AtomicFile> file_;
+  std::optional<PredictionFile> file_;
   std::vector<std::string> notes_;
 };
 
@@ -131,6 +132,9 @@ void describe_rows(Scoring& scoring, const Options& options) {
        images != nullptr && images->list().arrays.empty() && row < scoring.examples.count(); ++row)
     scoring.document["files"].push_back(name_of_row(images->list(), row, options.data));
   scoring.document["outputs"] = model.total_output_width();
+  for (size_t i = 0; model.is_imported && i < model.output_names.size(); ++i)
+    scoring.document["output_shapes"].push_back(
+        {{"name", model.output_names[i]}, {"shape", model.output_shape(i)}});
 }
 
 }  // namespace
@@ -147,11 +151,10 @@ ExitCode predict_command(const Options& options, Console& console) {
   const bool prints = !options.output && !options.json;
   const bool wants_answers = options.top || writes_csv(options) ||
                              (prints && console.shows_results_on_terminal()) ||
-                             (!writes_npy && spec.model.labels_tokens());
+                             (!writes_npy && DataSpec::of(spec).labels_tokens());
   std::optional<Answers> answers;
   std::optional<RawRows> raw;
-  if (wants_answers)
-    answers.emplace(scoring.run, scoring.examples, options.top.value_or(1), prints ? 4 : 6);
+  if (wants_answers) answers.emplace(scoring.run, scoring.examples, options.top, prints);
   if (!wants_answers || writes_npy) raw.emplace(scoring, options, console);
 
   scoring.run.predict(

@@ -1,14 +1,17 @@
 #include "tools/cli/run_summary.h"
 
+#include "models/endings.h"
 #include "runtime/host/cpu_identity.h"
 #include "tools/doctor/examination.h"
 
 namespace enginebench::cli {
 
 const RunOptions& with_checkpoint(const Options& options) {
-  if (options.run.checkpoint.weights || options.run.model.folder) return options.run;
+  const ModelChoice& model = options.run.model;
+  if (options.run.checkpoint.weights || model.folder || model.onnx) return options.run;
   throw bad_input(
-      "{} needs --checkpoint=FILE, such as one from train --save=FILE, or --model=FOLDER",
+      "{} needs --checkpoint=FILE, such as one from train --save=FILE, or --model=FOLDER or "
+      "FILE.onnx",
       name_of(options.command));
 }
 
@@ -23,6 +26,32 @@ DataOptions data_options(const Options& options, Console& console) {
 
 double tokens_in_an_example(const ModelSpec& spec) {
   return spec.model.takes_tokens() ? static_cast<double>(spec.model.input_shape()[0]) : 0;
+}
+
+std::string_view labelled_thing(const DataSpec& model) {
+  const Head& head = model.heads.front();
+  const size_t axes = without_axes_of_one(head.label_shape()).size();
+  if (head.classifies() && head.positions == 0) return "example";
+  if (model.labels_tokens()) return "token";
+  if (head.classifies()) return axes == 1 ? "time step" : "pixel";
+  return axes == 0 ? "example" : axes == 1 || !head.is_binary() ? "value" : "pixel";
+}
+
+void show_loss(const Run& run, const RunOptions& options, std::string_view title,
+               Console& console) {
+  const auto& [model, recipe] = run.spec();
+  if (!model.is_imported && !options.model.loss) return;
+  const Objective& objective = recipe.objectives.front();
+  const FinalActivation activation = objective.loss.kind == op::LossKind::squared_error
+                                         ? FinalActivation::none
+                                         : final_activation(model.graph, model.graph.outputs()[0]);
+  console.field(
+      title,
+      fmt::format("{} for each {}{}{}", enginebench::name_of(objective.loss.kind),
+                  objective.predicts_next ? "next " : "", labelled_thing(DataSpec::of(run.spec())),
+                  activation == FinalActivation::softmax   ? ", from before the model's softmax"
+                  : activation == FinalActivation::sigmoid ? ", from before the model's sigmoid"
+                                                           : ""));
 }
 
 std::vector<doctor::Finding> warn_of_host(const Run& run, bool has_replicas, Console& console) {

@@ -7,6 +7,7 @@
 #include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
 #include "runtime/training/checkpoint.h"
+#include "runtime/training/imported/opening.h"
 #include "tools/cli/arguments.h"
 
 namespace enginebench::cli {
@@ -95,8 +96,8 @@ Axis axis_of(const Setting& setting) {
       std::filesystem::exists(setting.value, unreadable))
     return {setting.name, {setting.value}};
   // These have commas within one value.
-  constexpr std::string_view kLists[] = {"crop",   "gpu_indices", "augmentations",
-                                         "hidden", "freeze",      "ignore_columns"};
+  constexpr std::string_view kLists[] = {"crop",   "gpu_indices",    "augmentations", "hidden",
+                                         "freeze", "ignore_columns", "pixel_mean",    "pixel_std"};
   const char separator = std::ranges::count(kLists, setting.name) > 0 ? ':' : ',';
   Axis axis{setting.name, {}};
   std::set<std::string_view> seen;
@@ -155,7 +156,8 @@ std::optional<std::string> model_of_checkpoint(const SweepOptions& options) {
   for (const Setting& setting : options.bench_settings) {
     std::error_code unreadable;
     if (setting.name == "init_from" && std::filesystem::is_regular_file(setting.value, unreadable))
-      name = Checkpoint(setting.value).metadata("model");
+      name = has_onnx_name(setting.value) ? setting.value
+                                          : Checkpoint(setting.value).metadata("model");
     if (setting.name == "init_from" && std::filesystem::is_directory(setting.value, unreadable))
       name = setting.value + "/";  // which is no name of the zoo
   }
@@ -172,8 +174,8 @@ std::vector<SweepRow> plan_sweep(const SweepOptions& options,
     if (is_in_zoo(*model)) axes.insert(axes.begin(), {"model", {*model}});
   }
   for (const Setting& setting : options.bench_settings) {
-    const auto same =
-        names_data(setting.name) ? axes.end() : std::ranges::find(axes, setting.name, &Axis::flag);
+    const bool repeats = names_data(setting.name) || setting.name == "input_shape";
+    const auto same = repeats ? axes.end() : std::ranges::find(axes, setting.name, &Axis::flag);
     (same == axes.end() ? axes.emplace_back() : *same) = axis_of(setting);
   }
   add_lengths(axes);

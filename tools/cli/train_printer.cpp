@@ -25,13 +25,14 @@ void TrainPrinter::started() {
   show_data(run_.report(), console_);
   if (const auto& table = recipe.preprocessing.table) {
     console_.field("Columns", list_of_columns(*table));
-    console_.field("Target",
-                   table->target + (recipe.classifies() ? ", as a class" : ", as a number"));
+    console_.field("Target", table->target +
+                                 (recipe.classes.names.empty() ? ", as a number" : ", as a class"));
   }
   console_.field("Examples",
                  fmt::format("{} for training, {} for validation{}", data_.train.count(),
                              data_.validation.count(),
                              data_.validation_part == Subset::test ? " (the test part)" : ""));
+  show_loss(run_, options_, "Loss", console_);
   console_.field("Batch size", std::to_string(session.global_batch()));
   if (replicas > 1)
     console_.field("Replicas",
@@ -80,6 +81,7 @@ void TrainPrinter::epoch_done(const EpochResult& result) {
                 std::max(tokens, 1.0) * static_cast<double>(result.examples) / result.seconds,
                 tokens > 0                               ? "tokens"
                 : run_.spec().recipe.preprocessing.table ? "rows"
+                : run_.spec().model.is_imported          ? "examples"
                                                          : "images",
                 100 * result.seconds_waited / result.seconds);
 }
@@ -137,7 +139,8 @@ void TrainPrinter::warn_of_guessing() {
                   "a constant answer); "
                   "check the labels, train for longer{}",
                   loss, *constant_loss_,
-                  run_.spec().recipe.preprocessing.table || run_.spec().recipe.fine_tunes
+                  run_.spec().recipe.preprocessing.table || run_.spec().recipe.fine_tunes ||
+                          run_.spec().model.is_imported
                       ? ", or add data"
                       : ", or start from pretrained weights with --model=FOLDER"));
 }

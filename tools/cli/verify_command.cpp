@@ -13,8 +13,18 @@ ExitCode verify_command(const Options& options, Console& console) {
         "one of their names");
   const auto backend = open_device(options.run.device, console.notifier()).backend;
   const uint64_t seed = options.run.recipe.seed.value_or(Recipe{}.seed);
+  const ModelChoice& choice = options.run.model;
+  if (!choice.onnx && (choice.loss || !choice.input_shapes.empty()))
+    throw bad_input("verify takes --loss and --input_shape only for an ONNX file; leave them out");
   std::vector<Case> cases = operation_cases(seed, options.run.device.precision);
-  for (const std::string_view name : model_names()) {
+  if (choice.onnx) {
+    const ModelSpec spec =
+        choose_model(choice, nullptr, CheckpointUse::starting_point, console.notifier());
+    check_spec(spec);
+    cases.push_back(model_case(spec, seed, options.run.device.precision));
+  }
+  for (const std::string_view name :
+       choice.onnx ? std::vector<std::string_view>() : model_names()) {
     if (options.run.model.name ? options.run.model.name != name
                                : !is_small_model(std::string(name)))
       continue;

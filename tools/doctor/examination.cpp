@@ -38,7 +38,11 @@ Input load_input(const Examination& request, ModelSpec spec, int threads) {
 
 // For --model, or else for the first of the usual models that takes the data.
 Input load_input(const Examination& request, int threads) {
-  if (request.model.is_named()) return load_input(request, named_model(request), threads);
+  ModelChoice choice = request.model;
+  choice.awaits_data = true;
+  if (choice.is_named())
+    return load_input(request, choose_model(choice, nullptr, CheckpointUse::starting_point),
+                      threads);
   std::string refusal;
   for (const char* name : {"mnist_mlp", "donkey_linear", "resnet50"}) {
     try {
@@ -86,7 +90,7 @@ Facts glance(const Device& device) {
   return facts;
 }
 
-Facts examine(const Examination& request) {
+Facts examine(Examination request) {
   const DeviceOptions& wanted = request.device;
   if (wanted.kind != DeviceKind::automatic && wanted.kind != DeviceKind::cpu &&
       wanted.kind != DeviceKind::gpu)
@@ -117,6 +121,8 @@ Facts examine(const Examination& request) {
 
   std::optional<Input> input;
   if (!request.data.empty()) input = load_input(request, facts.choices.threads);
+  // A file is imported once, before the measurements, with the sizes of the data.
+  if (request.model.onnx) request.model.own = input ? input->spec : named_model(request);
   facts.cpu = measure_cpu(request, facts);
   try {
     // A card that opens may still fail at its first convolution.

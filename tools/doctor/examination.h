@@ -19,7 +19,7 @@ struct Examination {
   std::function<void(double share)> progress = [](double /*share*/) {};
 };
 
-Facts examine(const Examination& request);
+Facts examine(Examination request);
 
 // What can be known at once of a run on that device, with no measurement.
 Facts glance(const Device& device);

@@ -37,10 +37,10 @@ void save_activations(const Options& options) {
 
   const auto state = run.backend().create_state(traced.variables());
   const auto step = run.backend().compile(traced, *state);
-  const SafetensorsFile weights(*files.weights);
+  const ReadVariable weights = Checkpoint(*files.weights).reader(run.spec().model.name);
   for (const Variable& variable : traced.variables()) {
-    if (variable.kind == Variable::Kind::parameter)
-      state->write(variable.name, weights.read(variable.name));
+    if (variable.kind == Variable::Kind::parameter || variable.initializer.given)
+      state->write(variable.name, weights(variable));
   }
   examples.fill(*step, 0, examples.count(), true);
   step->run({});

@@ -13,6 +13,9 @@ enum class CountsAsWork {
 
 constexpr std::pair<const char*, CountsAsWork> kWorkSettings[] = {
     {"model", CountsAsWork::always},
+    {"model_checksum", CountsAsWork::always},
+    {"input_shapes", CountsAsWork::always},
+    {"loss_function", CountsAsWork::in_training},
     {"image_size", CountsAsWork::always},
     {"sequence_length", CountsAsWork::always},
     {"crop", CountsAsWork::always},

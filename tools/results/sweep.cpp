@@ -43,6 +43,8 @@ void Sweep::add_run(Row& row, Json run) {
     row.workers = run.at("replicas").get<double>() * run.at("threads").get<double>();
     row.first_run = {{"model", run.at("model").get<std::string>()},
                      {"peak_memory_bytes", number_within<int64_t>(run.at("peak_memory_bytes"))}};
+    if (run.contains("model_checksum"))
+      row.first_run["model_checksum"] = run.at("model_checksum").get<std::string>();
   }
   run["row"] = row.id;
   runs_.push_back(std::move(run));
@@ -101,7 +103,9 @@ Json Sweep::rows_json() const {
     if (row.failure) json["reason"] = without_folders(row.failure->what());
     if (!row.rates.empty()) {
       const auto baseline = std::ranges::find_if(rows_, [&](const Row& other) {
-        return !other.rates.empty() && other.first_run["model"] == row.first_run["model"];
+        return !other.rates.empty() && other.first_run["model"] == row.first_run["model"] &&
+               other.first_run.value("model_checksum", "") ==
+                   row.first_run.value("model_checksum", "");
       });
       json.update(row.first_run);
       put(json, "images_per_sec", estimate_rate(row.rates));

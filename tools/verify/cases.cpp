@@ -31,26 +31,34 @@ bool is_small_model(const std::string& model) {
   return multiply_accumulates(make_model(model).model.graph) < 100'000'000;
 }
 
-// Momentum's state after a step from zero is the gradient itself, so that gets compared too.
 Case model_case(const std::string& model_name, uint64_t seed, Precision precision,
                 std::optional<int64_t> image_side) {
   ModelSpec spec = make_model(model_name);
-  const bool takes_tokens = spec.model.takes_tokens();
-  if (takes_tokens) {
+  if (spec.model.takes_tokens()) {
     spec = make_model(model_name, {.sequence_length = 11});
   } else if (!is_small_model(model_name)) {
     const int64_t side = image_side.value_or(spec.model.input_shape()[0] * 3 / 8);
     spec = make_model(model_name, {ImageSize{side, side}});
   }
+  return model_case(std::move(spec), seed, precision);
+}
+
+// Momentum's state after a step from zero is the gradient itself, so that gets compared too.
+Case model_case(ModelSpec spec, uint64_t seed, Precision precision) {
+  const Model& model = spec.model;
   spec.recipe.optimizer.kind = OptimizerKind::momentum;
   if (is_16_bit(precision)) spec.recipe.loss_scaling.scale = 128;
-  Case made{model_name, "batch 3 of " + to_string(spec.model.input_shape()),
-            root_key(seed, RandomUse::verify),
-            build_step(spec, {Mode::train, 3, takes_tokens ? DType::i32 : DType::u8, true}).graph,
-            Case::Values::initial};
-  made.classes = spec.model.graph.shape(spec.model.graph.outputs()[0]).back();
-  for (size_t i = 0; takes_tokens && i < spec.model.input_names.size(); ++i)
-    made.id_limits[made.graph.inputs()[i]] = spec.model.id_limit(i);
+  const bool trains = std::ranges::any_of(model.graph.variables(), &Variable::is_trained);
+  const StepKind kind{trains ? Mode::train : Mode::predict, 3,
+                      model.takes_integers(0) || model.is_imported ? DType::f32 : DType::u8, true};
+  Case made{model.name, "batch 3 of " + to_string(model.given_input_shape()),
+            root_key(seed, RandomUse::verify), build_step(spec, kind).graph, Case::Values::initial};
+  made.classes = rows_of(spec, 0).width;
+  for (size_t i = 0; i < model.input_names.size(); ++i) {
+    if (!model.takes_integers(i)) continue;
+    const int64_t limit = model.id_limit(i);
+    made.id_limits[made.graph.inputs()[i]] = limit == Model::kNoLimit ? 2 : limit;
+  }
   return made;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/graph/graph.h"
 #include "core/precision.h"
+#include "models/recipe.h"
 
 // The conformance suite: seeded graphs that serve `verify`, the tests of every backend, and the
 // finite-difference checks of the gradient rules.
@@ -47,5 +48,7 @@ bool is_small_model(const std::string& model);
 // else of 3/8 of its own, or a few tokens.
 Case model_case(const std::string& model, uint64_t seed, Precision precision = Precision::fp32,
                 std::optional<int64_t> image_side = {});
+// The same for any model as it is. One without parameters only predicts.
+Case model_case(ModelSpec spec, uint64_t seed, Precision precision);
 
 }  // namespace enginebench

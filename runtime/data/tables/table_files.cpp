@@ -32,8 +32,9 @@ void require_same_reading(const TableSchema& schema, const DataRequest& request)
     throw bad_input("the checkpoint predicts {}; leave out --target, or train a new model",
                     schema.target);
   const DataSpec& model = request.model;
-  if (model.classifies() ? model.classes.names.empty()
-                         : !model.heads[0].scaling || options.classifies == true)
+  if (model.heads.empty()) return;
+  if (model.heads[0].has_classes() ? model.classes.names.empty()
+                                   : !model.heads[0].scaling || options.classifies == true)
     throw bad_input(
         "the checkpoint has settled whether {} is a class or a number; leave out --num_classes, or "
         "train a new model",
@@ -103,7 +104,7 @@ void encode_column(const Sheet& sheet, const TableColumn& column, float* to, int
 
 std::vector<double> targets_of(const Sheet& sheet, const DataSpec& model) {
   const size_t column = sheet.column_named(model.preprocessing.table.value().target);
-  if (!model.classifies()) return sheet.numbers(column);
+  if (!model.heads[0].has_classes()) return sheet.numbers(column);
   const auto places = places_of(model.classes.names);
   std::vector<double> labels;
   for (const std::string& name : classes_of_rows(sheet, column)) {
@@ -115,6 +116,13 @@ std::vector<double> targets_of(const Sheet& sheet, const DataSpec& model) {
     labels.push_back(static_cast<double>(place->second));
   }
   return labels;
+}
+
+// Every column is an input, as it is.
+DataOutline outline_of_numbers(const Sheet& sheet, const DataRequest& request) {
+  TableSchema schema{{}, "", request.table.decimal_mark};
+  for (const std::string& name : sheet.names()) schema.columns.push_back({name});
+  return {.kind = DataKind::table, .example = {schema.width()}, .table = schema};
 }
 
 Part part_of_table(const fs::path& path, std::vector<FileId> files) {
@@ -143,7 +151,7 @@ Findings find_table_in_file(const fs::path& path) {
 }
 
 DataOutline outline_of_tables(const std::vector<fs::path>& paths, const DataRequest& request,
-                              const TrainingRows& training_rows) {
+                              bool with_targets, const TrainingRows& training_rows) {
   const std::optional<std::string>& target = request.table.target;
   if (const auto& schema = request.model.preprocessing.table) {
     require_same_reading(*schema, request);
@@ -152,6 +160,7 @@ DataOutline outline_of_tables(const std::vector<fs::path>& paths, const DataRequ
   DataReport unheard;  // reading the rows will tell of them
   if (!target) {
     const Sheet sheet(paths.front(), "", {}, request.budget, unheard);
+    if (request.model.is_imported && !with_targets) return outline_of_numbers(sheet, request);
     throw bad_input("{} is a table; train with --target=COLUMN to say what to predict: {}",
                     sheet.path(), sheet.list_of_columns());
   }

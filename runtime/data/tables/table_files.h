@@ -13,7 +13,8 @@ Findings find_table_in_file(const std::filesystem::path& path);
 
 // Learns a schema from the files, unless the request's model has one.
 DataOutline outline_of_tables(const std::vector<std::filesystem::path>& paths,
-                              const DataRequest& request, const TrainingRows& training_rows);
+                              const DataRequest& request, bool with_targets,
+                              const TrainingRows& training_rows);
 
 // The rows as the model's schema encodes them. Their lines go into the report.
 LabelledArrays read_table(const std::filesystem::path& path, const DataRequest& request,

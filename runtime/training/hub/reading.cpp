@@ -1,4 +1,6 @@
 // What a model's folder says beside its network: how photos are prepared, and the classes.
+#include "runtime/training/hub/reading.h"
+
 #include "core/names.h"
 #include "runtime/files/escaping.h"
 #include "runtime/files/text.h"
@@ -8,11 +10,6 @@ namespace enginebench {
 namespace {
 
 namespace fs = std::filesystem;
-
-ConfigFile read_config_file(const fs::path& path) {
-  constexpr int64_t kMostConfigBytes = int64_t{16} << 20;
-  return {to_utf8(read_text(path, kMostConfigBytes, "a model's config")), path.string()};
-}
 
 // `unit` is what a byte of 255 has become by then.
 void read_channel_scaling(const ConfigFile& config, const char* mean_key, const char* deviation_key,
@@ -27,18 +24,6 @@ void read_channel_scaling(const ConfigFile& config, const char* mean_key, const 
   deviations = config.numbers(deviation_key, deviations, 1e-6, 1000);
   for (size_t i = 0; i < channels.size(); ++i)
     channels[i] = {means[i] / unit, deviations[i] / unit};
-}
-
-void read_timm_preprocessing(const ConfigFile& config, Preprocessing& preprocessing) {
-  const std::string interpolation = config.text("interpolation", "bicubic");
-  const std::string mode = config.text("crop_mode", "center");
-  if (mode != "center" && mode != "squash") config.refuse("crop_mode", "center and squash");
-  const auto* found = std::ranges::find(kInterpolationNames, interpolation);
-  if (found == kInterpolationNames.end())
-    config.refuse("interpolation", "bilinear, bicubic and lanczos");
-  preprocessing.resizing = {static_cast<Interpolation>(found - kInterpolationNames.begin()),
-                            config.number("crop_pct", 0.875, 0.1, 1), mode == "center"};
-  read_channel_scaling(config, "mean", "std", 1, preprocessing.channel_scaling);
 }
 
 // The defaults are those of ViTImageProcessor.
@@ -59,22 +44,45 @@ void read_vit_preprocessing(const ConfigFile& config, ImageSize size,
   if (!is_models(config.at("size"))) config.refuse("size", own_size);
   if (config.flag("do_center_crop", false) && !is_models(config.at("crop_size")))
     config.refuse("crop_size", own_size);
-  // By Pillow's numbers for them, from 1.
-  constexpr std::array kFilters = {Interpolation::lanczos, Interpolation::bilinear,
-                                   Interpolation::bicubic};
-  preprocessing.resizing = {kFilters[config.count("resample", 2, 1, 3) - 1], 1, false};
+  preprocessing.resizing = {interpolation_of_processor(config), 1, false};
+  read_processor_scaling(config, preprocessing.channel_scaling);
+}
 
+}  // namespace
+
+ConfigFile read_config_file(const fs::path& path) {
+  constexpr int64_t kMostConfigBytes = int64_t{16} << 20;
+  return {to_utf8(read_text(path, kMostConfigBytes, "a model's config")), path.string()};
+}
+
+void read_timm_preprocessing(const ConfigFile& config, Preprocessing& preprocessing) {
+  const std::string interpolation = config.text("interpolation", "bicubic");
+  const std::string mode = config.text("crop_mode", "center");
+  if (mode != "center" && mode != "squash") config.refuse("crop_mode", "center and squash");
+  const auto* found = std::ranges::find(kInterpolationNames, interpolation);
+  if (found == kInterpolationNames.end())
+    config.refuse("interpolation", "bilinear, bicubic and lanczos");
+  preprocessing.resizing = {static_cast<Interpolation>(found - kInterpolationNames.begin()),
+                            config.number("crop_pct", 0.875, 0.1, 1), mode == "center"};
+  read_channel_scaling(config, "mean", "std", 1, preprocessing.channel_scaling);
+}
+
+void read_processor_scaling(const ConfigFile& config, std::vector<Scaling>& channels) {
   const double unit =
       255 *
       (config.flag("do_rescale", true) ? config.number("rescale_factor", 1 / 255.0, 1e-6, 1) : 1);
   const bool normalises = config.flag("do_normalize", true);
-  std::ranges::fill(preprocessing.channel_scaling,
-                    normalises ? Scaling{0.5, 0.5} : Scaling{0, 1 / unit});
-  if (normalises)
-    read_channel_scaling(config, "image_mean", "image_std", unit, preprocessing.channel_scaling);
+  std::ranges::fill(channels, normalises ? Scaling{0.5, 0.5} : Scaling{0, 1 / unit});
+  if (normalises) read_channel_scaling(config, "image_mean", "image_std", unit, channels);
 }
 
-// Empty unless each class has a name that says more than its number.
+Interpolation interpolation_of_processor(const ConfigFile& config) {
+  // By Pillow's numbers for them, from 1.
+  constexpr std::array kFilters = {Interpolation::lanczos, Interpolation::bilinear,
+                                   Interpolation::bicubic};
+  return kFilters[config.count("resample", 2, 1, 3) - 1];
+}
+
 std::vector<std::string> class_names_in(const ConfigFile& config, int64_t classes) {
   const char* key = config.has("label_names") ? "label_names" : "id2label";
   const SortedJson& given = config.at(key);
@@ -91,8 +99,6 @@ std::vector<std::string> class_names_in(const ConfigFile& config, int64_t classe
   }
   return names;
 }
-
-}  // namespace
 
 bool is_model_folder(const fs::path& path) {
   std::error_code absent;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "models/recipe.h"
+
+// How to train a network of which nothing is known but its graph and weights.
+namespace enginebench {
+
+// For training from the start. It has no objectives.
+Recipe recipe_for_imported(const Model& model);
+
+// Whether fine-tuning's low rate and few epochs suit it. Its weights are known to be trained, or
+// else those of the file are looked at.
+bool suits_fine_tuning(const Model& model, bool is_known_to_be_trained);
+
+}  // namespace enginebench
