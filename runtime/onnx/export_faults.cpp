@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/graph/op_traits.h"
 #include "core/names.h"
 
 namespace enginebench::onnx::importer {
@@ -43,6 +44,19 @@ std::optional<std::string> merged_parameter(const Document& document, const Weig
   return std::nullopt;
 }
 
+// An exporter that folds the transpose of a table makes a copy of it, under a name of its own.
+bool may_have_untied(const Model& model) {
+  const Graph& graph = model.graph;
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const Variable* table =
+        is_one_of<op::Embedding>(node.op) ? graph.variable(node.inputs[1]) : nullptr;
+    return table != nullptr && std::ranges::any_of(graph.variables(), [&](const Variable& other) {
+             return other.is_saved_transposed && other.type == table->type &&
+                    table->type.shape[0] > table->type.shape[1] && !other.name.ends_with("weight");
+           });
+  });
+}
+
 }  // namespace
 
 std::vector<std::string> export_faults(const Document& document, const Weights& weights,
@@ -65,6 +79,8 @@ std::vector<std::string> export_faults(const Document& document, const Weights& 
                                        [](const auto& entry) { return entry.second.kind; });
   if (is_optimised && kept < had)
     faults.push_back(fmt::format("only {} of its {} parameters are left", kept, had));
+  if (is_from_pytorch && may_have_untied(model))
+    faults.emplace_back("if its output layer shared the embedding's weights, it now has a copy");
   if (faults.empty()) return {};
   return {fmt::format(
       "{} was exported for inference, and will not train as the original does: {}; {}", model.name,

@@ -69,7 +69,11 @@ void Interpreter::bind(const std::string& name, Operand operand) {
 
 const Operand& Interpreter::operand(const std::string& name) {
   if (!values_.contains(name)) {
-    if (!initializers_.contains(name)) throw bad_input("nothing that is supported gives {}", name);
+    if (!initializers_.contains(name))
+      throw bad_input("{} is not supported", makers_.contains(name)
+                                                 ? fmt::format("the output {} of {}", name,
+                                                               done_[makers_.at(name)]->op_type)
+                                                 : name);
     bind(name, constant_of(builder_, *initializers_.at(name)));
   }
   return values_.at(name);

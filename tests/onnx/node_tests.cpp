@@ -22,7 +22,7 @@ using Tensors = std::vector<TensorProto>;
 struct NodeTest {
   explicit NodeTest(const fs::path& folder) : document(read_document(folder / "model.onnx")) {
     // A test has the opset in which its operation last changed.
-    document.opset = std::max(document.opset, kFirstOpset);
+    document.opset = std::clamp(document.opset, kFirstOpset, kLastOpset);
   }
 
   void read_data(const fs::path& folder) {
@@ -30,9 +30,11 @@ struct NodeTest {
       Tensors tensors;
       for (const ValueInfo& value : values) {
         if (!is_floating(value.type) && !is_whole(value.type))
-          throw bad_input("the type {}", name_of(value.type));
+          throw bad_input(
+              "{}", value.type == DataType::undefined ? "sequences or optionals" : "other types");
         tensors.push_back(read_tensor(folder / fmt::format("{}_{}.pb", kind, tensors.size())));
         tensors.back().name = value.name;
+        if (element_count(tensors.back().shape) == 0) has_empty_tensor = true;
       }
       return tensors;
     };
@@ -43,6 +45,7 @@ struct NodeTest {
   Document document;
   Tensors inputs;
   Tensors outputs;
+  bool has_empty_tensor = false;
 };
 
 // The first `count` inputs stay inputs. The others become initializers, or else constants.
@@ -103,7 +106,8 @@ std::string fault_in(const Model& model, const NodeTest& test, const Backend& ba
     const bool keeps_shape = !output.shape.empty() && output.shape.size() < Strides::kMostAxes;
     if (results[i].size() != 2 * wanted.size() ||
         (keeps_shape && Shape(shape.begin() + 1, shape.end()) != output.shape))
-      return fmt::format("{} is {}, not {}", output.name, to_string(shape), to_string(output.shape));
+      return fmt::format("{} is {}, not {}", output.name, to_string(shape),
+                         to_string(output.shape));
     const float relative = output.type == DataType::bf16 ? 0x1p-6F : 1e-3F;
     for (size_t at = 0; at < results[i].size(); ++at) {
       const float x = results[i][at];
@@ -118,7 +122,8 @@ std::string fault_in(const Model& model, const NodeTest& test, const Backend& ba
 
 struct Tally {
   int passed = 0;
-  std::map<std::string, int> refusals;
+  int refused = 0;
+  std::set<std::string> causes;
 };
 
 class NodeTests {
@@ -133,33 +138,40 @@ class NodeTests {
                       ? kSeveral
                       : nodes[0].op_type;
       test.read_data(folder / "test_data_set_0");
+      if (name.starts_with("test_bernoulli") ||
+          (name.starts_with("test_training_dropout") && name.find("zero") == std::string::npos))
+        throw bad_input("NumPy's random numbers");
       check(name, test);
       ++tallies_[operation].passed;
     } catch (const Error& error) {
-      fmt::print(stderr, "refused {}: {}\n", name, error.what());
-      ++tallies_[operation].refusals[error.what()];
+      const std::string text = error.what();
+      const size_t start = text.find('\n') == std::string::npos ? 0 : text.find(": ") + 2;
+      ++tallies_[operation].refused;
+      tallies_[operation].causes.insert(text.substr(start, text.find('\n', start) - start));
     }
   }
 
   void print() const {
     std::vector<std::string> others;
-    int passed = 0;
-    int refused = 0;
+    Tally all;
     const std::vector<std::string> supported = supported_operations();
-    fmt::print("| Operation | Tests passed | Refused |\n| --- | --: | --: |\n");
+    fmt::print("| Operation | Tests passed | Not run | Because of |\n| --- | --: | --: | --- |\n");
     for (const auto& [operation, tally] : tallies_) {
-      int own = 0;
-      for (const auto& [cause, count] : tally.refusals) own += count;
-      passed += tally.passed;
-      refused += own;
-      if (std::ranges::count(supported, operation) > 0 || operation == kSeveral) {
-        fmt::print("| {} | {} | {} |\n", operation, tally.passed, own);
+      all.passed += tally.passed;
+      all.refused += tally.refused;
+      if (operation == kSeveral) {
+        fmt::print("| {} | {} | {} | the same, or the operations below |\n", operation,
+                   tally.passed, tally.refused);
+      } else if (std::ranges::count(supported, operation) > 0) {
+        fmt::print("| {} | {} | {} | {} |\n", operation, tally.passed, tally.refused,
+                   fmt::join(tally.causes, "; "));
       } else {
-        others.push_back(fmt::format("{} ({})", operation, own));
+        others.push_back(fmt::format("{} ({})", operation, tally.refused));
       }
     }
-    fmt::print("| All, with those below | {} | {} |\n", passed, refused);
-    fmt::print("\nNot supported, with their tests: {}.\n", fmt::join(others, ", "));
+    fmt::print("| All, with those below | {} | {} | |\n", all.passed, all.refused);
+    fmt::print("\nThese are not supported. The numbers count their tests.\n\n{}.\n",
+               fmt::join(others, ", "));
   }
 
   int faults() const { return faults_; }
@@ -173,8 +185,8 @@ class NodeTests {
     const size_t first = std::min<size_t>(all, 1);
     std::optional<Error> refusal;
     bool is_taken = false;
-    for (const auto& [count, as_constants] :
-         std::set<std::pair<size_t, bool>>{{all, false}, {first, false}, {first, true}, {0, true}}) {
+    for (const auto& [count, as_constants] : std::set<std::pair<size_t, bool>>{
+             {all, false}, {first, false}, {first, true}, {0, true}}) {
       std::optional<Model> model;
       try {
         model = model_of(test, count, as_constants);
@@ -188,7 +200,7 @@ class NodeTests {
       fmt::print(stderr, "WRONG {} with {} of its inputs free: {}\n", name, count, fault);
       ++faults_;
     }
-    if (!is_taken) throw Error(refusal.value());
+    if (!is_taken) throw test.has_empty_tensor ? bad_input("empty tensors") : refusal.value();
   }
 
   Device cpu_ = open_device({.kind = DeviceKind::cpu}, [](const std::string& /*note*/) {});

@@ -1,5 +1,7 @@
 // Attention and RotaryEmbedding of opset 23. They are spelt out, and then recognised like any
 // other.
+#include <algorithm>
+
 #include "runtime/onnx/operators/call.h"
 
 namespace enginebench::onnx::importer {
@@ -48,17 +50,21 @@ Sequence attention_node(const Call& call) {
 
   const double scale = call.number("scale", 1 / std::sqrt(static_cast<double>(queries.size(3))));
   Tensor scores = matmul(queries, move_axis(repeated_heads(keys, heads), -1, -2)) * scale;
+  Sequence stages{scores};
   if (const double cap = call.number("softcap", 0); cap != 0)
     scores = apply("tanh", scores * (1 / cap)) * cap;
+  stages.push_back(scores);
   const Tensor hidden = scalar(scores, -HUGE_VAL);
   if (call.has(3))
     scores = call[3].type == DataType::boolean ? where(call[3], scores, hidden) : scores + call[3];
-  if (call.flag("is_causal"))
-    scores =
-        where(earlier_keys(call, queries.size(2), keys.size(2), call.has(4) ? call[4].size(2) : 0),
-              scores, hidden);
-  const Tensor y = matmul(softmax(scores, scores.axis(-1)), repeated_heads(values, heads));
-  return {shaped_like(y, call[0]), keys, values};
+  if (call.flag("is_causal")) {
+    const int64_t past = call.has(4) ? call[4].size(2) : 0;
+    scores = where(earlier_keys(call, queries.size(2), keys.size(2), past), scores, hidden);
+  }
+  stages.push_back(scores);
+  stages.push_back(softmax(scores, scores.axis(-1)));
+  return {shaped_like(matmul(stages.back(), repeated_heads(values, heads)), call[0]), keys, values,
+          stages[std::clamp<int64_t>(call.integer("qk_matmul_output_mode", 0), 0, 3)]};
 }
 
 Tensor rotary_embedding(const Call& call) {

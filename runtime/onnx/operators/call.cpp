@@ -42,13 +42,15 @@ double Call::number(size_t input) const {
   return numbers_of(known(input))[0];
 }
 
-Integers Call::integers(size_t input) const {
+Integers integers_of(const Tensor& x) {
   constexpr auto kMost = static_cast<double>(kLargestInteger);
   Integers whole;
-  for (const double each : numbers_of(known(input)))
+  for (const double each : numbers_of(x))
     whole.push_back(std::isnan(each) ? 0 : static_cast<int64_t>(std::clamp(each, -kMost, kMost)));
   return whole;
 }
+
+Integers Call::integers(size_t input) const { return integers_of(known(input)); }
 
 int64_t Call::integer(size_t input) const {
   number(input);

@@ -76,6 +76,7 @@ Operators recurrent_operators();
 const Operators& all_operators();
 
 Tensor constant_of(Builder& builder, const TensorProto& tensor);
+Integers integers_of(const Tensor& x);
 Tensor cast(const Tensor& x, DataType type);
 // Adds zeros, or takes elements away where an amount is negative.
 Tensor pad_with_zeros(const Tensor& x, int64_t axis, int64_t before, int64_t after);

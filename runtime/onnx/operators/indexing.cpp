@@ -115,10 +115,14 @@ Tensor with_first_axes_merged(const Tensor& x, int64_t axes) {
 
 // The indices of GatherND and ScatterND, as places in that many axes of the data.
 std::pair<Tensor, int64_t> places_of_tuples(const Call& call, int64_t batch_axes) {
-  const Integers indices = call.integers(1);
-  Shape shape = call[1].shape();
-  const int64_t length = call[1].size(call[1].axis(-1));
+  const int64_t length = call.known(1).size(call[1].axis(-1));
+  Shape all = call[1].shape();
+  all.pop_back();
+  // A mask's indices repeat for each query.
+  Shape shape = batch_axes == 0 ? without_repeats(call[1]).shape() : call[1].shape();
   shape.pop_back();
+  const Integers indices = integers_of(
+      batch_axes == 0 ? expand(without_repeats(call[1]), joined(shape, {length})) : call[1]);
   if (batch_axes < 0 || batch_axes > std::ssize(shape) || batch_axes + length > call[0].rank())
     throw bad_input("its indices do not fit its data");
   const Layout steps = contiguous(shape);
@@ -127,9 +131,8 @@ std::pair<Tensor, int64_t> places_of_tuples(const Call& call, int64_t batch_axes
     return steps[axis].empty() ? 0 : i / steps[axis][0].stride % shape[axis];
   };
   const int64_t axes = batch_axes + length;
-  return {call.constant(shape, flat_places(call, element_count(shape), axes, coordinate),
-                        DataType::i64),
-          axes};
+  const std::vector<double> places = flat_places(call, element_count(shape), axes, coordinate);
+  return {expand(call.constant(shape, places, DataType::i64), all), axes};
 }
 
 Tensor gather_nd(const Call& call) {
@@ -155,7 +158,8 @@ Tensor gather_elements(const Call& call) {
 
 // Each row of the result is picked from the data and the updates, laid end to end.
 Tensor scatter_nd(const Call& call) {
-  call.choice("reduction", {"none"});
+  if (call.find<std::string>("reduction").value_or("none") != "none")
+    throw bad_input("a reduction is not supported");
   const auto [places, axes] = places_of_tuples(call, 0);
   const Tensor data = with_first_axes_merged(call[0], axes);
   Shape shape = data.shape();
@@ -208,6 +212,36 @@ Tensor pad(const Call& call) {
   return call.has(3) || y.is_same(x) ? y : with_origin(y, {"pad", {x}, 0, amounts});
 }
 
+Tensor non_zero(const Call& call) {
+  const std::vector<double> numbers = numbers_of(call.known(0));
+  const Shape shape = call[0].shape();
+  std::vector<double> indices;
+  int64_t stride = std::ssize(numbers);
+  for (const int64_t size : shape) {
+    stride /= std::max<int64_t>(size, 1);
+    call.builder.spend(std::ssize(numbers));
+    for (int64_t i = 0; i < std::ssize(numbers); ++i) {
+      const int64_t index = i / stride % size;
+      if (numbers[i] != 0) indices.push_back(static_cast<double>(index));
+    }
+  }
+  const int64_t count = std::ssize(numbers) - std::ranges::count(numbers, 0);
+  return call.constant({std::ssize(shape), count}, std::move(indices), DataType::i64);
+}
+
+Tensor one_hot(const Call& call) {
+  const int64_t depth = call.integer(1);
+  if (depth < 1 || call[2].shape() != Shape{2}) throw bad_input("it needs a depth and two values");
+  const Axes classes = axes_in(0, call.builder.spend(depth));
+  const Tensor index = reshape(cast(call[0], DataType::i64), joined(call[0].shape(), {1}));
+  const Tensor distance =
+      index - call.constant({depth}, {classes.begin(), classes.end()}, index.type);
+  const Tensor is_hot = apply("equal", distance, scalar(index, 0)) +
+                        apply("equal", distance, scalar(index, -static_cast<double>(depth)));
+  const Tensor y = where(is_hot, slice(call[2], 0, 1, 1), slice(call[2], 0, 0, 1));
+  return move_axis(y.as(call[2].type), -1, call.integer("axis", -1));
+}
+
 Tensor triangle(const Call& call) {
   const Tensor& x = call[0];
   const int64_t rows = x.size(x.axis(-2));
@@ -235,6 +269,8 @@ Operators indexing_operators() {
       {"Gather", [](C c) { return gather(c[0], c.axis(0), c[1]); }},
       {"GatherElements", gather_elements},
       {"GatherND", gather_nd},
+      {"NonZero", non_zero},
+      {"OneHot", one_hot},
       {"Pad", pad},
       {"ScatterND", scatter_nd},
       {"SequenceAt", sequence_at},

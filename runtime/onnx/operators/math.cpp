@@ -1,4 +1,6 @@
 // Operators that treat each element alone.
+#include <cfloat>
+
 #include "runtime/onnx/operators/call.h"
 
 namespace enginebench::onnx::importer {
@@ -13,6 +15,13 @@ Tensor is_equal(const Tensor& a, const Tensor& b) {
 Tensor is_zero(const Tensor& x) { return is_equal(x, scalar(x, 0)); }
 Tensor is_at_most(const Tensor& a, const Tensor& b) { return is_less(a, b) + is_equal(a, b); }
 Tensor is_nan(const Tensor& x) { return with_origin(is_zero(is_equal(x, x)), {"is_nan", {x}}); }
+
+Tensor is_infinite(const Call& call) {
+  const auto beyond = [&](const char* attribute, const Tensor& x) {
+    return is_less(scalar(x, FLT_MAX), x) * (call.flag(attribute, true) ? 1 : 0);
+  };
+  return beyond("detect_positive", call[0]) + beyond("detect_negative", call[0] * -1);
+}
 
 Tensor sign_of(const Tensor& x) {
   return (is_less(scalar(x, 0), x) - is_less(x, scalar(x, 0))).as(x.type);
@@ -107,8 +116,7 @@ Tensor less(const Call& call) {
 Tensor cast(const Tensor& x, DataType type) {
   if (!is_floating(type) && !is_whole(type))
     throw bad_input("the type {} is not supported", name_of(type));
-  if (type == DataType::boolean && x.type != type)
-    return with_origin(is_zero(is_zero(x)), {"is_not_zero", {x}});
+  if (type == DataType::boolean && x.type != type) return is_zero(is_zero(x));
   if (is_whole(type) && is_floating(x.type)) return rounded_to_zero(x).as(type);
   // A constant is rounded to its type by any arithmetic.
   return x.is_constant() && type == DataType::f32 && x.type != type ? x.as(type) * 1 : x.as(type);
@@ -145,6 +153,7 @@ Operators math_operators() {
       {"GreaterOrEqual", [](C c) { return is_at_most(c[1], c[0]); }},
       {"HardSigmoid", hard_sigmoid},
       {"HardSwish", unary("hard_swish")},
+      {"IsInf", is_infinite},
       {"IsNaN", [](C c) { return is_nan(c[0]); }},
       {"LeakyRelu", [](C c) { return apply("leaky_relu", c[0], c.number("alpha", 0.01)); }},
       {"Less", less},

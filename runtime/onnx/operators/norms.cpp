@@ -15,8 +15,15 @@ Tensor batch_norm(const Call& call) {
   const auto is_statistic = [&](size_t input) {
     return call[input].weight != nullptr && is_contiguous(per_channel(input).layout);
   };
-  if (!is_statistic(3) || !is_statistic(4) || per_channel(1).is_batched ||
-      per_channel(2).is_batched || !(epsilon > 0 && momentum >= 0 && momentum <= 1))
+  const bool tracks = is_statistic(3) && is_statistic(4);
+  // As in weight standardisation.
+  if (call.flag("training_mode") && !tracks) {
+    if (x.is_batched) throw bad_input("it has no running statistics to predict with");
+    return standardize(x, joined({0}, axes_in(2, x.rank())), epsilon) * per_channel(1) +
+           per_channel(2);
+  }
+  if (!tracks || per_channel(1).is_batched || per_channel(2).is_batched ||
+      !(epsilon > 0 && momentum >= 0 && momentum <= 1))
     return (x - per_channel(3)) * (per_channel(1) / apply("sqrt", per_channel(4) + epsilon)) +
            per_channel(2);
   const Frame frame({move_axis(x, 1, -1)}, 1);
@@ -80,10 +87,12 @@ Tensor local_response_norm(const Call& call) {
 }
 
 // It trains with its ratio, also if the file was exported for inference.
-Tensor dropout_node(const Call& call) {
+Sequence dropout_node(const Call& call) {
   const double usual = call.has(2) && call.number(2) != 0 ? 0.5 : call.number("ratio", 0);
   const double rate = call.dropout_rate ? *call.dropout_rate : call.has(1) ? call.number(1) : usual;
-  return dropout(call[0], rate);
+  if (rate > 0 && call.has(2) && call.number(2) != 0) return {dropout(call[0], rate)};
+  return {dropout(call[0], rate),
+          expand(call.constant({}, {1}, DataType::boolean), call[0].shape())};
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ WindowAxes sliding_window(const Call& call, const Shape& usual_kernel) {
 
 // One axis is an image with a height of 1.
 Window as_window(const WindowAxes& axes) {
-  if (axes.size() > 2) throw bad_input("only 1 or 2 spatial axes are supported");
+  if (axes.size() > 2) throw bad_input("it has too many spatial axes");
   return {axes.size() == 2 ? axes[0] : WindowAxis{}, axes.back()};
 }
 
@@ -85,6 +85,39 @@ Tensor with_bias(const Call& call, const Tensor& y) {
   return call.has(2) ? y + for_channels(call[2], y) : y;
 }
 
+Tensor convolved(const Tensor& x, const Tensor& weights, const WindowAxes& axes, int64_t groups);
+
+// Each depth of the result is an image, which has the depths under the kernel as more channels.
+Tensor convolved_in_depth(const Tensor& x, const Tensor& weights, const WindowAxes& axes,
+                          int64_t groups) {
+  const WindowAxis& depth = axes[0];
+  const Shape in = x.shape();
+  if (!depth.fits(in[2])) throw bad_input("its kernel is larger than its input");
+  const int64_t depths = depth.output_extent(in[2]);
+  op::Gather map{};
+  map.indices.resize(x.builder->spend(element_count({depths, depth.size})));
+  for (int64_t i = 0; i < std::ssize(map.indices); ++i) {
+    const int64_t source = depth.source(i / depth.size, i % depth.size);
+    map.indices[i] = source >= 0 && source < in[2] ? static_cast<int32_t>(source) : -1;
+  }
+  const Tensor windows =
+      reshape(take(x, 2, std::move(map)), {in[0], in[1], depths, depth.size, in[3], in[4]});
+  const Shape kernel = weights.shape();
+  const Tensor y = convolved(
+      reshape(move_axis(windows, 2, 1), {in[0] * depths, in[1] * depth.size, in[3], in[4]}),
+      reshape(weights, {kernel[0], kernel[1] * kernel[2], kernel[3], kernel[4]}),
+      {axes[1], axes[2]}, groups);
+  return move_axis(reshape(y, {in[0], depths, y.size(1), y.size(2), y.size(3)}), 1, 2);
+}
+
+Tensor convolved(const Tensor& x, const Tensor& weights, const WindowAxes& axes, int64_t groups) {
+  if (axes.size() == 3) return convolved_in_depth(x, weights, axes, groups);
+  const op::Conv conv{as_window(axes), groups};
+  return on_images(x, [&](Value images) {
+    return x.builder->add(conv, {images, arrange_weights(as_images(weights))});
+  });
+}
+
 Tensor convolution(const Call& call) {
   Tensor x = call[0];
   WindowAxes axes = sliding_window(call, kernel_of(call));
@@ -100,10 +133,7 @@ Tensor convolution(const Call& call) {
       x = pad->operands[0];
     }
   }
-  const op::Conv conv{as_window(axes), call.integer("group", 1)};
-  return with_bias(call, on_images(x, [&](Value images) {
-                     return call.builder.add(conv, {images, arrange_weights(as_images(call[1]))});
-                   }));
+  return with_bias(call, convolved(x, call[1], axes, call.integer("group", 1)));
 }
 
 Tensor transposed_convolution(const Call& call) {

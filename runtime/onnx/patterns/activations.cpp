@@ -10,9 +10,10 @@ namespace {
 
 constexpr size_t kMostPieces = 12;
 
-// Close together where activations bend, and far out, where a clipped one would differ.
+// Close together where activations bend, far out, where a clipped one would differ, and at 0, where
+// one with an epsilon would.
 std::vector<double> sample_points() {
-  std::vector<double> points;
+  std::vector<double> points{0};
   for (int i = 0; i < 64; ++i) points.push_back((i % 2 == 0 ? 0.127 : -0.127) * (i + 5));
   for (int power = -6; power <= 30; power += 2) {
     points.push_back(std::pow(10.0, power));
@@ -85,7 +86,7 @@ class Recogniser {
       const auto agrees = [&](double x) {
         const double wanted = evaluate(function, x, 0, 0);
         return std::abs(result_of(pieces, source, x) - wanted) <=
-               kTolerance * std::max(1.0, std::abs(wanted));
+               kTolerance * std::max(std::min(std::abs(x), 1.0), std::abs(wanted));
       };
       if (std::ranges::all_of(points_, agrees)) return function;
     }

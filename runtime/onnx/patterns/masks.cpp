@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/op_traits.h"
 #include "runtime/onnx/tensors/algebra.h"
 #include "runtime/onnx/tensors/builder.h"
 
@@ -49,6 +50,22 @@ class MaskTable {
   std::vector<double> numbers_;
 };
 
+// An attention tests its integers against 0 itself, so it needs no cast to booleans.
+Tensor before_cast(Tensor x) {
+  const Builder& builder = *x.builder;
+  const Node* node = builder.producer(x.value);
+  for (int test = 0; test < 2; ++test) {
+    const Node* other = node != nullptr && computes(node->op, "equal")
+                            ? builder.producer(node->inputs[1])
+                            : nullptr;
+    const auto* zero = other != nullptr ? std::get_if<op::Constant>(&other->op) : nullptr;
+    if (zero == nullptr || zero->value != 0) return x;
+    node = builder.producer(node->inputs[0]);
+  }
+  if (node != nullptr && is_one_of<op::ToFloat>(node->op)) x.value = node->outputs[0];
+  return x;
+}
+
 std::optional<MaskMeaning> meaning_of_probe(const Mask& mask, const Probe& probe,
                                             const Shape& shape) {
   const std::array tables{MaskTable(mask, probe.results[0], shape),
@@ -61,20 +78,16 @@ std::optional<MaskMeaning> meaning_of_probe(const Mask& mask, const Probe& probe
         return tables[i].matches(causal, present);
       };
       if (!holds(0) || !holds(1)) continue;
-      const Origin* cast = made_by(probe.source, "is_not_zero");
-      const Tensor& source =
-          cast != nullptr && is_whole(cast->operands[0].type) ? cast->operands[0] : probe.source;
-      return MaskMeaning{causal,
-                         reshape(kept == 1 ? source : apply("equal", source, scalar(source, 0)),
-                                 {shape[0], shape[3]})};
+      const Tensor& source = probe.source;
+      return MaskMeaning{causal, reshape(kept == 1 ? before_cast(source)
+                                                   : apply("equal", source, scalar(source, 0)),
+                                         {shape[0], shape[3]})};
     }
   }
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<MaskMeaning> meaning_of(const Mask& mask, int64_t queries, int64_t keys) {
+std::optional<MaskMeaning> judged(const Mask& mask, int64_t queries, int64_t keys) {
   Builder& builder = *mask.tensor.builder;
   const int64_t batch = builder.file_batch();
   const int64_t matrices = element_count(mask.shape) / (queries * keys);
@@ -89,6 +102,29 @@ std::optional<MaskMeaning> meaning_of(const Mask& mask, int64_t queries, int64_t
     if (table.matches(causal, std::vector(batch * keys, true))) return MaskMeaning{causal};
   }
   return std::nullopt;
+}
+
+// Each layer may turn the same booleans into numbers to add.
+Mask as_booleans(const Mask& mask) {
+  const Origin* choice = made_by(mask.tensor, "where");
+  return mask.kind == Mask::Kind::added && choice != nullptr &&
+                 uniform_number(choice->operands[1]) == 0.0 &&
+                 hides_key(uniform_number(choice->operands[2]).value_or(0) * mask.scale)
+             ? Mask{choice->operands[0], Mask::Kind::keeps_where_true, mask.shape}
+             : mask;
+}
+
+}  // namespace
+
+std::optional<MaskMeaning> meaning_of(const Mask& mask, int64_t queries, int64_t keys) {
+  const Mask plain = as_booleans(mask);
+  if (plain.tensor.name.empty()) return judged(plain, queries, keys);
+  const std::string key =
+      fmt::format("{} {} {} {} {}", plain.tensor.name, static_cast<int>(plain.kind),
+                  to_string(plain.shape), plain.scale, keys);
+  const auto [place, is_new] = plain.tensor.builder->known_masks.try_emplace(key);
+  if (is_new) place->second = judged(plain, queries, keys);
+  return place->second;
 }
 
 }  // namespace enginebench::onnx::importer

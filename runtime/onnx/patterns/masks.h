@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/onnx/tensors/tensor.h"
+#include "runtime/onnx/tensors/builder.h"
 
 // Exporters spell an attention's mask in many ways, so it is judged by its values and not its form.
 namespace enginebench::onnx::importer {
@@ -13,11 +13,6 @@ struct Mask {
   Kind kind;
   Shape shape;       // of the scores there
   double scale = 1;  // by which they are multiplied afterwards
-};
-
-struct MaskMeaning {
-  bool causal = false;
-  std::optional<Tensor> keys = {};  // as [batch, keys]: 0 for those that are left out
 };
 
 // Unset if it does anything but leave out later keys, or the same keys for all of an example.

@@ -154,8 +154,8 @@ Value Builder::claim_statistic(Weight& weight) {
 }
 
 int64_t Builder::spend(int64_t elements) {
-  constexpr int64_t kMost = int64_t{1} << 28;
-  if (elements > kMost / 4 || (spent_ += elements) > kMost)
+  constexpr int64_t kMost = int64_t{1} << 29;
+  if (elements > kMost / 8 || (spent_ += elements) > kMost)
     throw bad_input("the model's constants, masks and indices take too many values to work out");
   return elements;
 }

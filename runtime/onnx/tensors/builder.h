@@ -22,6 +22,12 @@ struct Probe {
   std::array<Tensor, 2> results;
 };
 
+// What an attention's mask does.
+struct MaskMeaning {
+  bool causal = false;
+  std::optional<Tensor> keys = {};  // as [batch, keys]: 0 for those that are left out
+};
+
 // Adds nodes and variables to a graph. What only moves or converts a value is added once.
 class Builder {
  public:
@@ -61,6 +67,7 @@ class Builder {
 
   // Takes the tensor, and the elements that its source must have.
   std::function<std::optional<Probe>(const Tensor&, int64_t)> probe;
+  std::map<std::string, std::optional<MaskMeaning>> known_masks;
 
  private:
   Value add_once(Op op, Value x, const Shape& detail);

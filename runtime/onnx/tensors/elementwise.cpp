@@ -54,15 +54,16 @@ bool can_broadcast_to(const Tensor& x, const Shape& shape) {
          (shape[0] == 1 || shape.size() == 1 || (*layout)[0][0].repeats() != x.is_batched);
 }
 
-// A shape in which the engine can broadcast the two. That of the leader's value needs no reshape,
-// which would keep the operation from being fused with the one before.
+// A shape in which the engine can broadcast the two. That of the later value comes first, as a
+// reshape would keep the operation from being fused with the one that makes it.
 std::optional<Shape> common_shape(const Frame& frame) {
-  const Tensor& leader = frame[frame.leader()];
-  if (is_contiguous(leader.layout)) {
-    Builder& builder = *leader.builder;
+  const size_t later = frame[1].value > frame[0].value ? 1 : 0;
+  for (const size_t i : {later, 1 - later}) {
+    const Tensor& x = frame[i];
+    if (x.is_constant() || x.is_batched != frame.is_batched() || !is_contiguous(x.layout)) continue;
     const Shape own =
-        builder.shape(leader.weight != nullptr ? builder.data_of(*leader.weight) : leader.value);
-    if (can_broadcast_to(frame[1 - frame.leader()], own)) return own;
+        x.builder->shape(x.weight != nullptr ? x.builder->data_of(*x.weight) : x.value);
+    if (can_broadcast_to(frame[1 - i], own)) return own;
   }
   Shape shape{1};
   std::optional<std::pair<bool, bool>> before;

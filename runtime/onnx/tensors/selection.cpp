@@ -45,6 +45,10 @@ class AxisInPlace {
   Tensor result(Value y, int64_t size) const {
     Shape shape = frame_.outer();
     shape.insert(shape.begin() + place_, size);
+    // What follows is most often done to each token.
+    Builder& builder = *frame_[0].builder;
+    if (builder.shape(y) == Shape{1, size * inner_} && inner_ > 1)
+      y = builder.reshape(y, {1, size, inner_});
     return frame_.result(move_axis(frame_.view(y, shape), place_, -1));
   }
 
