@@ -121,6 +121,7 @@ class Translation {
     const bool is_image = has_batch_axis_ && model_.input_names.empty() && is_channels_first(input);
     const Shape stored = is_image ? Shape{example[1], example[2], example[0]} : example;
     model_.takes_channels_first |= is_image;
+    model_.onnx_input_types.push_back(static_cast<int32_t>(type));
     Value x = model_.add_input(plain_name(input.name), stored.empty() ? Shape{1} : stored,
                                input.holds_integers ? DType::i32 : DType::f32);
     if (input.holds_integers) x = builder_.add(op::ToFloat{}, {x});
