@@ -16,8 +16,8 @@ bool Parser::accepts(const std::string& input, const TemporaryFolder& folder) co
 std::vector<Parser> all_parsers() {
   std::vector<Parser> parsers = data_parsers();
   for (const Parser& parser : result_parsers()) parsers.push_back(parser);
-  parsers.insert(parsers.end(),
-                 {checkpoint_parser(), flag_parser(), csv_parser(), config_parser()});
+  parsers.insert(parsers.end(), {checkpoint_parser(), flag_parser(), csv_parser(), config_parser(),
+                                 onnx_parser()});
   return parsers;
 }
 

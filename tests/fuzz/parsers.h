@@ -27,5 +27,6 @@ Parser csv_parser();
 Parser config_parser();
 Parser checkpoint_parser();
 Parser flag_parser();
+Parser onnx_parser();
 
 }  // namespace enginebench::test

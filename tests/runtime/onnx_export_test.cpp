@@ -1,12 +1,17 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "backends/reference/reference_backend.h"
+#include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
 #include "models/zoo/catalog.h"
 #include "runtime/formats/model_json.h"
 #include "runtime/formats/recipe_json.h"
 #include "runtime/onnx/export/export.h"
+#include "runtime/onnx/import.h"
+#include "runtime/training/session.h"
 #include "tests/support/errors.h"
+#include "tests/support/files.h"
 #include "tests/support/operations.h"
 
 // tools/peers/onnx_export.py checks the files against ONNX's checker and ONNX Runtime.
@@ -50,6 +55,56 @@ TEST(OnnxExport, WritesEveryOperationAndFunctionThatAModelCanHold) {
     for (const Node& node : spec.model.graph.nodes()) written.insert(describe(node.op));
   }
   EXPECT_THAT(written, testing::ContainerEq(operations_of_models(std::type_identity<Op>())));
+}
+
+// For three examples, whose values depend on their places in the file's layout.
+std::vector<float> output_of(const Model& model, const ReadVariable& weights) {
+  Graph graph;
+  std::vector<Value> inputs;
+  for (const Value input : model.graph.inputs()) {
+    TensorType type = model.graph.type(input);
+    type.shape[0] = 3;
+    if (model.takes_channels_first) std::rotate(&type.shape[1], &type.shape[3], &type.shape[3] + 1);
+    inputs.push_back(graph.add_input(type));
+  }
+  if (model.takes_channels_first)
+    inputs[0] = graph.apply("input", op::Transpose{{0, 2, 3, 1}}, {inputs[0]});
+  graph.add_output(instantiate(model, graph, inputs, false).at(0));
+
+  const auto backend = make_reference_backend();
+  const auto state = backend->create_state(graph.variables());
+  for (const Variable& variable : graph.variables()) state->write(variable.name, weights(variable));
+  const auto executable = backend->compile(graph, *state);
+  // The second example starts with padding, so that its first query sees no key.
+  const std::vector<std::vector<int32_t>> tokens{{0, 1, 2, 3, 2, 0, 1, 1, 3},
+                                                 {1, 1, 1, 0, 1, 1, 1, 1, 0}};
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const TensorType& type = graph.type(graph.inputs()[i]);
+    const std::string bytes =
+        type.dtype == DType::i32 ? bytes_of(tokens[i]) : bytes_of(seeded_weights({"input", type}));
+    std::ranges::copy(std::as_bytes(std::span(bytes)), executable->input(i).begin());
+  }
+  executable->run({});
+  const std::span<const float> output = executable->output(0);
+  return {output.begin(), output.end()};
+}
+
+TEST(OnnxExport, EveryOperationComesBackFromItsFile) {
+  for (const ModelSpec& spec : models_with_every_operation()) {
+    const Model& model = spec.model;
+    SCOPED_TRACE(model.name);
+    const Model back = onnx::import_model(exported(spec), "back", {}).model;
+    EXPECT_EQ(back.input_names, model.input_names);
+    EXPECT_EQ(back.output_names, model.output_names);
+    EXPECT_EQ(parameter_count(back.graph.variables()), parameter_count(model.graph.variables()));
+    const auto given = [](const Variable& variable) { return initial_values(variable, 0); };
+    const auto expected =
+        testing::Pointwise(testing::FloatNear(1e-5F), output_of(model, seeded_weights));
+    EXPECT_THAT(output_of(back, given), expected);
+
+    const onnx::Document again = onnx::to_document({back, spec.recipe}, given);
+    EXPECT_THAT(output_of(onnx::import_model(again, "again", {}).model, given), expected);
+  }
 }
 
 TEST(OnnxExport, ConvolutionsFollowEachOtherWithoutTransposes) {

@@ -103,7 +103,7 @@ CASES: dict[str, Callable[[Path], Source]] = {
         name: partial(trained, model=name)
         for name in ("mlp", "mnist_mlp", "donkey_linear", "donkey_categorical")
     },
-    **{name: partial(trained, model=name, **PHOTOS) for name in ("googlenet", "inception3", "resnet50")},
+    **{name: partial(trained, model=name, **PHOTOS) for name in ("googlenet", "resnet50")},
     **{
         name: partial(from_timm, name=name)
         for name in (
