@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
@@ -25,7 +27,8 @@ concept Visitor = std::is_base_of_v<Tag, T>;
 
 // The double with the float's shortest digits: 0.001 and not 0.0010000000474974513.
 inline double as_written(float value) {
-  return std::strtod(fmt::format("{}", value).c_str(), nullptr);
+  const double shortest = std::strtod(fmt::format("{}", value).c_str(), nullptr);
+  return std::abs(shortest) > FLT_MAX ? value : shortest;  // the largest float's are rounded up
 }
 
 struct Writer : Tag {

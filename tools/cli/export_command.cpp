@@ -74,25 +74,30 @@ std::vector<std::string> preprocessing_steps(const ModelSpec& spec) {
         "Scale the table's numbers and give each category a column, as the file's metadata says "
         "under enginebench.recipe.");
   }
-  if (spec.model.takes_tokens() || steps.table) return lines;
-  const bool is_image = spec.model.input_shape().size() == 3;
-  if (is_image) {
-    lines.emplace_back(onnx::is_exported_channels_first(spec.model, 0)
-                           ? "Images have their channels first (NCHW)."
-                           : "Images have their channels last (NHWC).");
-  }
+  if (spec.model.takes_integers(0) || steps.table) return lines;
+  const char* bytes = steps.centred_pixels.value_or(false)
+                          ? "Divide bytes by 127.5, and subtract 1."
+                          : "Divide bytes by 255.";
+  if (spec.model.input_shape().size() != 3)
+    return {fmt::format("Give floats as they are. {}", bytes)};
+  lines.emplace_back(onnx::is_exported_channels_first(spec.model, 0)
+                         ? "Images have their channels first (NCHW)."
+                         : "Images have their channels last (NHWC).");
   if (const auto& resizing = steps.resizing) {
     lines.push_back(fmt::format(
         "Resize a photo ({}, {} its aspect), and cut out the middle {:g}% of each side.",
         kInterpolationNames[static_cast<size_t>(resizing->interpolation)],
         resizing->keeps_aspect ? "keeping" : "without keeping", 100 * resizing->crop_share));
+  } else if (steps.centred_pixels.value_or(false)) {
+    lines.emplace_back(
+        "Resize a photo (bilinear, keeping its aspect), and cut out the middle 87.3% of each "
+        "side.");
   }
   if (const auto& crop = steps.crop) {
     lines.push_back(fmt::format("Black out the margins: top {}, bottom {}, left {}, right {}.",
                                 crop->top, crop->bottom, crop->left, crop->right));
   }
-  lines.emplace_back(steps.centred_pixels.value_or(false) ? "Divide bytes by 127.5, and subtract 1."
-                                                          : "Divide bytes by 255.");
+  lines.emplace_back(bytes);
   if (!steps.channel_scaling.empty()) {
     const auto each = [&](double Scaling::*part) {
       return fmt::format("{:g}",
@@ -107,14 +112,11 @@ std::vector<std::string> preprocessing_steps(const ModelSpec& spec) {
 void export_onnx(Run& run, const Options& options, ResultDocument& document, Console& console) {
   const std::filesystem::path& output = options.output.value();
   run.prepare_inference(Mode::predict, {1});
-  const ReadVariable weights = [&](const Variable& variable) {
-    return run.session().read(variable);
-  };
   const int64_t bytes = run.export_onnx(output);
 
   console.line("Wrote {} ({} bytes, opset {}).\n", output.string(), with_commas(bytes),
                onnx::kExportOpset);
-  const onnx::GraphProto graph = onnx::to_document(run.spec(), weights).graph;
+  const onnx::GraphProto graph = onnx::to_document(run.spec(), {}).graph;
   for (const onnx::ValueInfo& input : graph.inputs) console.line("    input   {}", describe(input));
   for (const onnx::ValueInfo& each : graph.outputs) console.line("    output  {}", describe(each));
   if (const auto steps = preprocessing_steps(run.spec()); !steps.empty())

@@ -5,6 +5,7 @@
 
 #include "core/graph/layers.h"
 #include "core/graph/op_traits.h"
+#include "models/endings.h"
 #include "runtime/files/backup.h"
 #include "runtime/formats/recipe_json.h"
 #include "runtime/formats/tensor_files.h"
@@ -30,8 +31,9 @@ std::vector<Output> add_predictions(Graph& graph, const ModelSpec& spec) {
     std::string name = spec.model.output_names[i];
     Value y = spec.model.graph.outputs()[i];
     if (!spec.model.is_imported && objective.loss.kind != op::LossKind::squared_error) {
-      y = objective.classifies() ? graph.apply(name, op::Softmax{}, {y})
-                                 : elementwise(graph, name, "sigmoid", {y});
+      y = objective.classifies()
+              ? graph.apply(name, op::Softmax{}, {y})
+              : elementwise(graph, name, "sigmoid", {without_final_activation(graph, y)});
       if (name == "logits") name = "probabilities";
     }
     if (const auto& scaling = objective.scaling) {
@@ -55,7 +57,9 @@ void add_input(GraphWriter& out, const Model& model, size_t index) {
   const Order order = is_exported_channels_first(model, index) ? channels_first(type.shape.size())
                                                                : same_order(type.shape.size());
   const DataType inner = type.dtype == DType::i32 ? DataType::i64 : DataType::f32;
-  const DataType outer = inner;
+  const DataType outer = index < model.onnx_input_types.size()
+                             ? static_cast<DataType>(model.onnx_input_types[index])
+                             : inner;
   const std::string name = out.unique_name(model.input_names[index]);
   out.proto().inputs.push_back(value_info(name, outer, in_order(type.shape, order)));
   out.begin_layer(name);
