@@ -22,7 +22,7 @@ onnx::Document exported(const ModelSpec& spec) {
   return onnx::parse_document(serialize(onnx::to_document(spec, seeded_weights)), spec.model.name);
 }
 
-int64_t count_of(const onnx::GraphProto& graph, const std::string& op_type) {
+int64_t nodes_of_type(const onnx::GraphProto& graph, const std::string& op_type) {
   return std::ranges::count(graph.nodes, op_type, &onnx::NodeProto::op_type);
 }
 
@@ -111,7 +111,7 @@ TEST(OnnxExport, ConvolutionsFollowEachOtherWithoutTransposes) {
   for (const auto& [name, transposes] : std::map<std::string, int>{
            {"resnet18", 0}, {"efficientnet_b0", 0}, {"inception3", 1}, {"donkey_linear", 2}}) {
     const onnx::GraphProto graph = onnx::to_document(make_model(name), seeded_weights).graph;
-    EXPECT_EQ(count_of(graph, "Transpose"), transposes) << name;
+    EXPECT_EQ(nodes_of_type(graph, "Transpose"), transposes) << name;
     EXPECT_EQ(graph.inputs.at(0).shape->at(transposes == 0 ? 1 : 3).size, 3) << name;
   }
 }

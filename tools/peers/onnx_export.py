@@ -132,7 +132,7 @@ def examples(session: Any, batch: int) -> Arrays:
             continue
         values = random.integers(VOCABULARY if each.name == "input_ids" else 2, size=shape)
         if each.name == "attention_mask":  # each example has more padding than the last
-            values = np.arange(shape[1]) < shape[1] - np.arange(1, batch + 1)[:, None]
+            values = np.arange(shape[1]) < shape[1] - np.arange(batch)[:, None]
         arrays[each.name] = values.astype(each.type.removeprefix("tensor(").removesuffix(")"))
     return arrays
 
@@ -142,13 +142,13 @@ def as_rows(outputs: list[Any]) -> Any:
 
 
 def our_predictions(source: Source, arrays: Arrays, channels_first: bool, scratch: Path) -> Any:
-    if channels_first and source.original is None:
+    if channels_first and source.original is None:  # only an imported model's data is as its file
         arrays = {name: each.transpose(0, 2, 3, 1) for name, each in arrays.items()}
     if len(arrays) == 1:
         arrays = {"x": next(iter(arrays.values()))}
     np.savez(scratch / "x.npz", **arrays)
-    enginebench("predict", data_dir=scratch / "x.npz", output=scratch / "y.npy", **source.flags)
-    return as_rows([np.load(scratch / "y.npy")])
+    enginebench("predict", data_dir=scratch / "x.npz", output=scratch / "y.npz", **source.flags)
+    return as_rows(list(np.load(scratch / "y.npz").values()))
 
 
 def loads_back(model: Any, module: nn.Module) -> bool:
@@ -162,6 +162,10 @@ def loads_back(model: Any, module: nn.Module) -> bool:
     needed = {name for name, _ in module.named_parameters()}
     restored = all(torch.equal(each, expected[name]) for name, each in module.state_dict().items())
     return restored and not unused and needed <= set(stored)
+
+
+def signature(session: Any) -> list[tuple[str, str]]:
+    return [(each.name, each.type) for each in (*session.get_inputs(), *session.get_outputs())]
 
 
 def open_session(path: Path) -> Any:
@@ -186,6 +190,10 @@ def check(name: str, make: Callable[[Path], Source], scratch: Path) -> bool:
     faults = [] if np.max(errors) <= TOLERANCE else ["MISMATCH"]
     if np.ptp(ours, axis=0).max() < 10 * TOLERANCE * np.abs(ours).max():
         faults.append("THE INPUT CHANGES TOO LITTLE TO TELL")
+    if source.original is not None and signature(open_session(source.original)) != signature(
+        session
+    ):
+        faults.append("THE INPUTS OR OUTPUTS DIFFER")
     if source.module is not None and not loads_back(onnx.load(path), source.module):
         faults.append("THE WEIGHTS DO NOT LOAD BACK")
     print(f"{name:<40}{np.max(errors):>9.1e}", *faults, sep="  ", flush=True)

@@ -22,14 +22,17 @@ class MaskTable {
 
   // A query that would see no key is padding itself, and may get any result.
   bool matches(bool causal, const std::vector<bool>& present) const {
-    if (causal && (shape_[2] != shape_[3] || sizes_[2] != shape_[2])) return false;
+    if (causal && shape_[2] != shape_[3]) return false;
     const int64_t keys = shape_[3];
-    for (int64_t row = 0; row < shape_[0] * sizes_[1] * sizes_[2]; ++row) {
-      const int64_t example = row / (sizes_[1] * sizes_[2]);
-      const int64_t seen = causal ? row % sizes_[2] + 1 : keys;
+    // A causal mask's rows are alike too, if only the first key is present.
+    const int64_t queries = causal ? shape_[2] : sizes_[2];
+    for (int64_t row = 0; row < shape_[0] * sizes_[1] * queries; ++row) {
+      const int64_t example = row / (sizes_[1] * queries);
+      const int64_t seen = causal ? row % queries + 1 : keys;
       const auto own = present.begin() + example * keys;
       if (std::find(own, own + seen, true) == own + seen) continue;
-      const int64_t first = row % (sizes_[0] * sizes_[1] * sizes_[2]) * sizes_[3];
+      const int64_t first =
+          (row / queries % (sizes_[0] * sizes_[1]) * sizes_[2] + row % sizes_[2]) * sizes_[3];
       for (int64_t key = 0; key < keys; ++key) {
         if (!says(numbers_[first + key % sizes_[3]], key < seen && own[key])) return false;
       }
