@@ -3,7 +3,7 @@ include(GoogleTest)
 import_library(imported::turbojpeg turbojpeg.h turbojpeg)
 
 add_library(test_files STATIC support/files.cpp support/hub.cpp support/images.cpp
-  support/onnx.cpp support/operations.cpp support/program.cpp)
+  support/onnx.cpp support/onnx_models.cpp support/operations.cpp support/program.cpp)
 target_link_libraries(test_files
   PUBLIC enginebench_cli
   PRIVATE ZLIB::ZLIB imported::zip imported::turbojpeg PNG::PNG)
@@ -49,6 +49,7 @@ add_tests(engine_tests
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
   cli/export_onnx_test.cpp
+  cli/imported_models_test.cpp
   cli/limits_test.cpp
   cli/migration_test.cpp
   cli/nothing_lost_test.cpp

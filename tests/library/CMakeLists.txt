@@ -1,4 +1,4 @@
-target_sources(engine_tests PRIVATE library_test.cpp own_model_test.cpp sequence_test.cpp)
+target_sources(engine_tests PRIVATE imported_network_test.cpp library_test.cpp own_model_test.cpp sequence_test.cpp)
 
 add_tests(install_tests install_test.cpp)
 add_dependencies(install_tests installed_files)
