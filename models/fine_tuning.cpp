@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/error.h"
 #include "core/graph/op_traits.h"
 #include "models/endings.h"
 #include "models/heads.h"
@@ -14,11 +13,6 @@ std::vector<std::string> last_layer_of(const Model& model) {
 }
 
 void resize_last_layer(Model& model, int64_t units) {
-  if (!find_last_layer(model))
-    throw bad_input(
-        "{} does not end in a dense layer of its own, so its classes are fixed; use data with its "
-        "classes",
-        model.name);
   change_head(model, {.units = units,
                       .classes_first = has_classes_first(model).value_or(false),
                       .keeps_activation = true});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/error.h"
 #include "core/graph/layers.h"
 #include "models/endings.h"
 
@@ -53,7 +54,13 @@ Shape positions_in(const Model& model, int64_t classes, bool classes_first) {
 }
 
 void replace_last_layer(Model& model, const HeadChange& change) {
-  const LastLayer layer = find_last_layer(model).value();
+  const std::optional<LastLayer> found = find_last_layer(model);
+  if (!found)
+    throw bad_input(
+        "{} does not end in a dense layer of its own, so its classes are fixed; use data with its "
+        "classes",
+        model.name);
+  const LastLayer& layer = *found;
   Graph& graph = model.graph;
   const FinalActivation activation = final_activation(graph, graph.outputs()[0]);
   Shape shape = positions_in(model, graph.shape(layer.result).back(), change.classes_first);

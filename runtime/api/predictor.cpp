@@ -68,6 +68,8 @@ std::vector<float> Predictor::predict(const Dataset& data) {
   return impl_->run.predict(data.impl_->examples_for(impl_->run.spec(), false));
 }
 
-void Predictor::export_onnx(const std::filesystem::path& path) const { impl_->run.export_onnx(path); }
+void Predictor::export_onnx(const std::filesystem::path& path) const {
+  impl_->run.export_onnx(path);
+}
 
 }  // namespace enginebench

@@ -307,17 +307,18 @@ ArrayFindings find_arrays_in_file(const fs::path& path, const DataSpec& model) {
   return divide_arrays(path, model, std::move(arrays));
 }
 
-bool may_label(const std::string& name, const std::string& examples) {
+bool may_label(const std::string& name, const std::string& examples, const DataSpec& model) {
   const auto x = split_array_name(examples);
   const auto y = split_array_name(name);
   return x && y && x->first == y->first && y->first != ArrayFormat::npz &&
-         parse_array_name(y->second).role.value_or(ArrayRole::examples) != ArrayRole::examples;
+         parse_array_name(y->second, model).role.value_or(ArrayRole::examples) !=
+             ArrayRole::examples;
 }
 
-bool has_array_name(const std::string& name) {
+bool has_array_name(const std::string& name, const DataSpec& model) {
   const auto parts = split_array_name(name);
-  return parts &&
-         (parts->first != ArrayFormat::npy || parse_array_name(parts->second).role.has_value());
+  return parts && (parts->first != ArrayFormat::npy ||
+                   parse_array_name(parts->second, model).role.has_value());
 }
 
 }  // namespace enginebench

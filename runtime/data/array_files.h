@@ -17,8 +17,8 @@ ArrayFindings find_arrays(const Folder& top, const DataSpec& model);
 ArrayFindings find_arrays_in_file(const std::filesystem::path& path, const DataSpec& model = {});
 
 // Whether a file of that name may be read as examples or labels.
-bool has_array_name(const std::string& name);
-// Whether it may be read as the labels of the file of examples beside it.
-bool may_label(const std::string& name, const std::string& examples);
+bool has_array_name(const std::string& name, const DataSpec& model = {});
+// Whether it may be read as the labels, or another input, of the file of examples beside it.
+bool may_label(const std::string& name, const std::string& examples, const DataSpec& model = {});
 
 }  // namespace enginebench

@@ -35,6 +35,7 @@ struct DataOutline {
   bool labels_are_measures = false;  // numbers to learn, and no classes
   bool labels_are_floats = false;    // by their type, even if all are whole
   bool labels_tokens = false;        // and not whole examples
+  int64_t label_width = 0;           // the values of an example's labels, if they are arrays
 
   // For an imported model, whose inputs and outputs may have any shape.
   std::map<std::string, Shape> input_shapes = {};  // of one example, by the input's name

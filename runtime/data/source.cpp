@@ -41,7 +41,9 @@ void require_takes_photos(const fs::path& path, const DataSpec& model) {
 }
 
 bool is_table_of(const Folder& top, const std::string& name) {
-  const bool has_other_data = top.images > 0 || std::ranges::any_of(top.files, has_array_name);
+  const bool has_other_data =
+      top.images > 0 ||
+      std::ranges::any_of(top.files, [](const std::string& file) { return has_array_name(file); });
   return has_csv_name(name) && !has_other_data &&
          (subset_named(name) || std::ranges::count_if(top.files, has_csv_name) == 1);
 }
@@ -148,19 +150,19 @@ void Source::search_folder(const DataSpec& model, bool any_kind) {
       path.string(), rest.take_news_as_lines());
 }
 
-bool is_read_as_data(const fs::path& file, const fs::path& data) {
+bool is_read_as_data(const fs::path& file, const fs::path& data, const DataSpec& model) {
   std::error_code absent;
   if (!fs::is_regular_file(file, absent)) return false;
   const auto is_it = [&](const fs::path& other) { return fs::equivalent(file, other, absent); };
   if (!is_folder(data)) {
-    return is_it(data) || (may_label(file.filename().string(), data.filename().string()) &&
+    return is_it(data) || (may_label(file.filename().string(), data.filename().string(), model) &&
                            is_it(data.parent_path() / file.filename()));
   }
   DataReport unheard;
   bool is_read = false;
   read_folder_tree(data, unheard).for_each_file([&](const Folder& folder, const std::string& name) {
     if (is_read || !is_it(folder.path / name)) return;
-    is_read = has_image_name(name) || has_array_name(name) || is_tub_file(name) ||
+    is_read = has_image_name(name) || has_array_name(name, model) || is_tub_file(name) ||
               (folder.depth == 0 && is_table_of(folder, name)) ||
               !find_shard_in_file(folder.path / name).parts.empty();
   });

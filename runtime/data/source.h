@@ -33,7 +33,9 @@ struct Source {
   std::unique_ptr<Folder> tree_;  // which the parts point into
 };
 
-// Whether a run on that data may read that file, whatever its model.
-bool is_read_as_data(const std::filesystem::path& file, const std::filesystem::path& data);
+// Whether a run on that data may read that file, whatever its model. Only the arrays of an imported
+// model have names of their own.
+bool is_read_as_data(const std::filesystem::path& file, const std::filesystem::path& data,
+                     const DataSpec& model = {});
 
 }  // namespace enginebench

@@ -34,6 +34,7 @@ void add_labels(const Array& y, const ArraysPreview& arrays, DataOutline& outlin
     largest = std::max(largest, label);
   }
   outline.labels_tokens = of_tokens;
+  outline.label_width = width;
   outline.labels_are_floats = y.type.kind == ScalarType::Kind::floating;
   const double classes = width > 1 && !of_tokens ? static_cast<double>(width) : largest + 1;
   if (classes <= kMostClasses)

@@ -94,6 +94,14 @@ bool fit_text_head(ModelSpec& spec, const DataOutline& data, const ModelChoice& 
   return true;
 }
 
+// The user's loss says that the labels are no class numbers.
+bool has_label_for_each_output(const DataOutline& data, const ModelChoice& choice) {
+  return data.label_width > 0 && !data.labels_tokens &&
+         (choice.loss == op::LossKind::squared_error ||
+          (choice.loss == op::LossKind::binary_cross_entropy &&
+           (data.label_width > 1 || data.classes <= 2)));
+}
+
 // The outputs that the data asks for, or 0 if it does not say.
 int64_t outputs_for(const ModelSpec& spec, const DataOutline& data, const ModelChoice& choice,
                     StartingWeights weights) {
@@ -107,6 +115,7 @@ int64_t outputs_for(const ModelSpec& spec, const DataOutline& data, const ModelC
     // ImageNet's shards number their classes from 1.
     return is_new && weights == StartingWeights::random ? 1001 : 0;
   }
+  if (is_new && has_label_for_each_output(data, choice)) return data.label_width;
   const bool seem_measures =
       !choice.classes_from_data && is_of_any_size(model) && data.classes > kMostUsualClasses;
   if (data.labels_are_measures || seem_measures) return is_new && !data.labels_tokens ? 1 : 0;
@@ -225,7 +234,7 @@ bool fit_model_to_data(ModelSpec& spec, const DataOutline& data, const ModelChoi
   const bool is_unexpected =
       keeps_its_outputs(spec.model) || wanted == 1 || is_of_any_size(spec.model);
   set_outputs(spec, wanted);
-  if (is_untrained && is_unexpected && !choice.classes_from_data)
+  if (is_untrained && is_unexpected && !choice.classes_from_data && !choice.loss)
     note(wanted == 1
              ? fmt::format("{} learns the labels as numbers, not as classes", spec.model.name)
              : fmt::format("{} has {} classes, to fit the data", spec.model.name, wanted));

@@ -125,7 +125,8 @@ void Run::refuse_to_replace_source(const std::filesystem::path& path) const {
   for (const std::filesystem::path& file : files) {
     std::error_code absent;
     if (std::filesystem::equivalent(path, file, absent))
-      throw bad_input("{} is part of the model that was imported; choose another name", path.string());
+      throw bad_input("{} is part of the model that was imported; choose another name",
+                      path.string());
   }
 }
 

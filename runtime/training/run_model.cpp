@@ -78,11 +78,13 @@ void Run::choose_defaults(const Notify& note) {
 
   const bool fine_tunes = suits_fine_tuning(model, weights_.has_value());
   if (fine_tunes) use_fine_tuning_defaults(spec_);
-  note(fmt::format("{} {}, so the defaults are {} epochs at a rate of {:g}", model.name,
-                   fine_tunes ? "looks trained" : "is small or looks untrained",
-                   spec_.recipe.stopping.epochs, rate.initial));
+  const RecipeOptions& wanted = options_.recipe;
+  if (!wanted.learning_rate || !wanted.epochs)
+    note(fmt::format("{} {}, so the defaults are {} epochs at a rate of {:g}", model.name,
+                     fine_tunes ? "looks trained" : "is small or looks untrained",
+                     spec_.recipe.stopping.epochs, rate.initial));
   // The file has no schedule that the user's rate would be the peak of.
-  if (options_.recipe.learning_rate && !options_.recipe.warmup_share) rate = {rate.initial};
+  if (wanted.learning_rate && !wanted.warmup_share) rate = {rate.initial};
 }
 
 void Run::apply_loss_and_scaling() {

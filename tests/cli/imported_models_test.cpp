@@ -7,9 +7,11 @@
 
 #include "runtime/formats/npz.h"
 #include "runtime/formats/safetensors.h"
+#include "runtime/training/run.h"
 #include "tests/support/images.h"
 #include "tests/support/onnx_models.h"
 #include "tests/support/program.h"
+#include "tools/verify/conformance.h"
 
 namespace enginebench::test {
 namespace {
@@ -210,6 +212,31 @@ TEST_F(ImportedModel, GetsAHeadOnFeaturesThatIgnoresPadding) {
                  "from 0 to 19");
 }
 
+TEST_F(ImportedModel, ACausalLanguageModelLearnsTheNextToken) {
+  OnnxBuilder net(23);
+  const std::string words = net.weights("words.weight", {5, 4});
+  const std::string x =
+      net.node("Gather", {words, net.input("input_ids", {kFree, kFree}, onnx::DataType::i64)});
+  const std::string mixed = net.node(
+      "Attention", {x, x, x},
+      {{"is_causal", int64_t{1}}, {"q_num_heads", int64_t{1}}, {"kv_num_heads", int64_t{1}}});
+  net.output(net.node("MatMul", {mixed, net.weights("out.weight", {4, 5})}), "logits");
+  const std::vector<int64_t> ids{4, 0, 3};
+  const Words flags{model(net), data({{"input_ids", npy("<i8", {1, 3}, ids)}})};
+  const Array chances = predicted(flags + Words{"--loss=cross_entropy"});
+  EXPECT_NEAR(step(flags)["epochs"][0]["loss"],
+              -std::log(chances[ids[1]] * chances[5 + ids[2]]) / 2, 1e-5);
+}
+
+TEST_F(ImportedModel, HasAConformanceCaseWithItsOwnWeights) {
+  const ModelSpec spec =
+      choose_model({.onnx = onnx_segmenter(5, 3, "Softmax").save(folder.path("net.onnx"))}, nullptr,
+                   CheckpointUse::starting_point);
+  EXPECT_TRUE(check_case(model_case(spec, 1, Precision::fp32),
+                         *open_device({.kind = DeviceKind::cpu}, {}).backend)
+                  .passed());
+}
+
 TEST_F(ImportedModel, HasInputsAndOutputsByTheirNames) {
   OnnxBuilder net;
   const std::string signal = net.input("x1", {kFree, 2, kFree});
@@ -235,6 +262,10 @@ TEST_F(ImportedModel, HasInputsAndOutputsByTheirNames) {
   EXPECT_EQ(SafetensorsFile(saved).read("other.weight")[0], other);
   expect_refusal({"predict", file, data({{"x1", floats({2, 2, 5})}})}, "add an array called x2");
   expect_refusal({"predict", file, data({{"x", floats({2, 2, 5})}})}, "(x1, x2)");
+  folder.write("arrays/x1.npy", arrays.at("x1"));
+  expect_refusal({"predict", file, folder.path("arrays"),
+                  "--output=" + folder.write("arrays/x2.npy", arrays.at("x2"))},
+                 "would overwrite");
   expect_refusal({file}, "--input_shape=x1:2xSIZE");
   expect_refusal({file, "--input_shape=2x5"}, "which has x1, x2");
   EXPECT_EQ(run_json({file, "--input_shape=x1:2x7", "--num_batches=1"}).at("input_shapes")[0][1],
@@ -330,6 +361,9 @@ TEST_F(ImportedModel, TheZooTakesALossWhereThatMakesSense) {
   EXPECT_NEAR(trained["epochs"][0]["loss"], std::log(2), 0.1);
   const Array chances = predicted({"--checkpoint=" + saved, tags});
   EXPECT_GT(chances[0] + chances[1] + chances[2], 1.1);
+  step(
+      {"--model=mlp", "--loss=squared_error", data({{"x", floats({6, 4})}, {"y", below(9, {6})}})});
+  EXPECT_EQ(SafetensorsFile(saved).entries().at("dense_3.bias").shape, Shape{1});
   expect_refusal({"--model=donkey_linear", "--loss=cross_entropy"}, "leave out --loss");
   expect_refusal({"--model=mlp", "--input_shape=4"}, "ONNX file");
 }

@@ -9,13 +9,13 @@ namespace enginebench::cli {
 
 ExitCode models_command(const Options& options, Console& console) {
   const ModelChoice& wanted = options.run.model;
+  if (!wanted.onnx && !(wanted.input_shapes.empty() && wanted.frozen.empty()))
+    throw bad_input("models takes --input_shape and --freeze only with --model=FILE.onnx");
   std::vector<ModelSpec> models;
   if (wanted.is_named()) {
     models.push_back(
         choose_model(wanted, nullptr, CheckpointUse::starting_point, console.notifier()));
     freeze_matching(models[0].model, wanted.frozen);
-  } else if (!wanted.input_shapes.empty()) {
-    throw bad_input("--input_shape is for a model from an ONNX file; give that with --model");
   }
   for (const std::string_view name :
        wanted.is_named() ? std::vector<std::string_view>() : model_names()) {
@@ -30,15 +30,17 @@ ExitCode models_command(const Options& options, Console& console) {
   }
 
   ResultDocument document(options);
-  console.line("{:<20}{:<15}{:>6}{:>13}{:>20}", "model", "input", "batch", "parameters",
+  const size_t width = std::max<size_t>(models[0].model.name.size(), 19);
+  console.line("{:<{}} {:<15}{:>6}{:>13}{:>20}", "model", width, "input", "batch", "parameters",
                "forward MACs/image");
   for (const auto& [model, recipe] : models) {
     const int64_t parameters = parameter_count(model.graph.variables());
     const int64_t macs = multiply_accumulates(model.graph);
-    console.line("{:<19} {:<15}{:>6}{:>13}{:>20}", model.name, to_string(model.input_shape()),
-                 recipe.batch_size, with_commas(parameters), with_commas(macs));
+    console.line("{:<{}} {:<15}{:>6}{:>13}{:>20}", model.name, width,
+                 to_string(model.given_input_shape()), recipe.batch_size, with_commas(parameters),
+                 with_commas(macs));
     document["models"].push_back({{"name", model.name},
-                                  {"input_shape", model.input_shape()},
+                                  {"input_shape", model.given_input_shape()},
                                   {"batch_size", recipe.batch_size},
                                   {"parameters", parameters},
                                   {"forward_macs", macs}});

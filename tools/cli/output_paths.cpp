@@ -153,6 +153,14 @@ Options with_json_on_stdout(Options options) {
   return options;
 }
 
+void check_output_against_inputs(const Options& options, const ModelSpec& spec) {
+  if (!options.output || !spec.model.is_imported) return;
+  for (const fs::path& data : options.data) {
+    if (is_read_as_data(*options.output, data, DataSpec::of(spec)))
+      refuse_output({"output", *options.output, ""}, "which this run reads");
+  }
+}
+
 void check_output_paths(const Options& options, Console& console) {
   constexpr int64_t kSmallestOutput = 512;
   const std::vector<Output> outputs = outputs_of(options);

@@ -9,6 +9,9 @@ namespace enginebench::cli {
 // Warns of one whose ending promises another format.
 void check_output_paths(const Options& options, Console& console);
 
+// The same for the arrays that only the model's own names show to be data.
+void check_output_against_inputs(const Options& options, const ModelSpec& spec);
+
 // Makes --json=FILE.json > FILE.json mean --json=-, with which the JSON has stdout to itself.
 Options with_json_on_stdout(Options options);
 

@@ -142,6 +142,7 @@ void describe_rows(Scoring& scoring, const Options& options) {
 ExitCode predict_command(const Options& options, Console& console) {
   Scoring scoring(options, console, Mode::predict);
   const ModelSpec& spec = scoring.run.spec();
+  check_output_against_inputs(options, spec);
   // Stdout is for the rows.
   for (const auto& [name, value] : data_fields(scoring.run.report()))
     console.note(fmt::format("{}: {}", lower_case(name), value));

@@ -1,3 +1,4 @@
+#include "core/graph/cost.h"
 #include "models/zoo/catalog.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/result_document.h"
@@ -21,6 +22,11 @@ ExitCode verify_command(const Options& options, Console& console) {
     const ModelSpec spec =
         choose_model(choice, nullptr, CheckpointUse::starting_point, console.notifier());
     check_spec(spec);
+    constexpr int64_t kQuickWork = 1'000'000'000;
+    if (multiply_accumulates(spec.model.graph) > kQuickWork)
+      console.note(
+          fmt::format("the reference may take minutes over {}; a smaller --input_shape is quicker",
+                      spec.model.name));
     cases.push_back(model_case(spec, seed, options.run.device.precision));
   }
   for (const std::string_view name :

@@ -92,7 +92,7 @@ bool fit_imported_model(ModelSpec& spec, const DataOutline* data, const Imported
   refuse_zoo_options(fit.choice, spec.model);
   import_with_sizes(spec, fit.choice, data, fit.note);
   const Task task = task_for(spec, data, fit);
-  if (task.head && !fit.trains && fit.weights != StartingWeights::foreign)
+  if (task.head && !fit.trains && fit.weights == StartingWeights::random)
     throw bad_input(
         "{} has no last layer for {}; leave out --num_classes, or fine-tune it with train",
         spec.model.name, counted(task.head->units, "class", "classes"));

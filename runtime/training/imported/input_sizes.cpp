@@ -139,7 +139,10 @@ void InputSizes::take_from(const DataOutline& data) {
     const auto found = data.input_shapes.find(input.name);
     if (found != data.input_shapes.end() && has_free_size(input)) take_array(input, found->second);
   }
-  // An absent mask is as long as the ids, even where the file gives that length another name.
+  follow_ids();
+}
+
+void InputSizes::follow_ids() {
   const auto known = std::ranges::find_if(
       inputs_, [](const Input& input) { return holds_tokens(input) && !has_free_size(input); });
   for (Input& input : inputs_) {
@@ -160,23 +163,23 @@ void InputSizes::take_from(const Model& earlier) {
 }
 
 void InputSizes::take_usual(ImageSize image, const Notify& note) {
-  const auto tokens = std::ranges::find_if(inputs_, holds_tokens);
   for (Input& input : inputs_) {
+    follow_ids();
     if (!has_free_size(input)) continue;
     const std::string before = describe_axes(input.example);
     const std::span<Dimension> sides = sides_of(input);
-    const bool follows_tokens = holds_tokens(input) && &input != &*tokens;
-    if (holds_tokens(input)) set(input.example[0], tokens->example[0].size.value_or(kUsualTokens));
+    if (holds_tokens(input)) set(input.example[0], kUsualTokens);
     if (!sides.empty()) {
       set_if_free(input.example[channel_axis(input).value()], 3);
       set_if_free(sides[0], sides[1].size.value_or(image.height));
       set_if_free(sides[1], image.width);
     }
-    if (!has_free_size(input) && !follows_tokens)
+    if (!has_free_size(input))
       note(fmt::format("{} is {} in the file, and is taken as {}; {} changes that", input.name,
                        before, describe_axes(input.example),
                        sides.empty() ? "--sequence_length" : "--image_size"));
   }
+  follow_ids();
   const auto open = std::ranges::find_if(inputs_, has_free_size);
   if (open == inputs_.end()) return;
   std::vector<std::string> sizes;

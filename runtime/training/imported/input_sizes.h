@@ -37,6 +37,8 @@ class InputSizes {
   bool set_image_size(ImageSize size);
   bool set_sequence_length(int64_t length);
   void take_array(onnx::Input& input, const Shape& example);
+  // A mask is as long as the ids, even where the file gives that length another name.
+  void follow_ids();
 
   std::vector<onnx::Input> inputs_;
   std::string model_;

@@ -5,6 +5,7 @@
 #include "models/heads.h"
 #include "runtime/data/class_folders.h"
 #include "runtime/data/data_spec.h"
+#include "runtime/data/tables/cell_values.h"
 
 namespace enginebench {
 namespace {
@@ -89,7 +90,7 @@ LabelOutline labels_in(const DataOutline& data) {
 // Without axes of size 1. Sequences are padded, and a mask may come as one row.
 Shape shape_of(const LabelOutline& labels, const ModelSpec& spec, const DataOutline& data) {
   const Model& model = spec.model;
-  const Shape shape = without_axes_of_one(labels.shape);
+  Shape shape = without_axes_of_one(labels.shape);
   const Output output(model);
   const auto is_like_labels = [&](const auto& input) { return input.second == labels.shape; };
   if (model.takes_tokens() && output.positions == model.input_shape() &&
@@ -139,11 +140,19 @@ class TaskFinder {
     });
   }
 
+  bool labels_are_numbers() const {
+    const auto is_number = [](const std::string& name) {
+      return number_in(name, DecimalMark::point).has_value();
+    };
+    return data_.labels ||
+           (data_.kind == DataKind::table && std::ranges::all_of(data_.class_names, is_number));
+  }
+
   bool labels_are_classes(bool takes_mean) const {
     if (choice_.loss) return choice_.loss != squared_error;
     if (!labels_.are_class_numbers) return false;
     if (choice_.options.classes) return choice_.options.classes > 1 || labels_.are_binary;
-    if (choice_.classes_from_data || labels_.are_binary || !data_.labels) return true;
+    if (choice_.classes_from_data || labels_.are_binary || !labels_are_numbers()) return true;
     if (output_.units > 1 || takes_mean)
       return labels_.classes <= std::max(output_.units, kMostUsualClasses);
     return may_change_head_ && !output_.positions.empty() && !labels_.are_floats &&
