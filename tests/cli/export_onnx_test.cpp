@@ -5,6 +5,7 @@
 #include "runtime/formats/onnx/document.h"
 #include "runtime/formats/safetensors.h"
 #include "tests/support/hub.h"
+#include "tests/support/images.h"
 #include "tests/support/program.h"
 
 namespace enginebench::test {
@@ -24,6 +25,19 @@ TEST(ExportOnnx, WritesAFoldersModelAndSaysWhatItTakes) {
   EXPECT_EQ(document.graph.initializers.size(), weights.entries().size());
   for (const onnx::TensorProto& tensor : document.graph.initializers)
     EXPECT_EQ(tensor.floats(), weights.read(tensor.name)) << tensor.name;
+}
+
+TEST(ExportOnnx, ItsFileAnswersForAPhotoAsTheModelDid) {
+  const TemporaryFolder folder;
+  const std::string model = "--model=" + write_hub_model(folder, "vit", kTinyVit);
+  run_json({"export", model, "--output=" + folder.path("m.onnx")});
+  const Words predicting{"predict", folder.write("photo.png", png(road({20, 30}, 0.3)))};
+  const nlohmann::json before = run_json(predicting + Words{model});
+  const nlohmann::json after = run_json(predicting + Words{"--model=" + folder.path("m.onnx")});
+  EXPECT_EQ(after.at("classes"), before.at("classes"));
+  EXPECT_THAT(after.at("predictions").at(0).get<std::vector<float>>(),
+              testing::Pointwise(testing::FloatNear(1e-5F),
+                                 before.at("predictions").at(0).get<std::vector<float>>()));
 }
 
 TEST(ExportOnnx, KeepsAnotherFileThatItReplaces) {

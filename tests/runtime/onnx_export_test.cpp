@@ -10,8 +10,8 @@
 #include "runtime/onnx/export/export.h"
 #include "runtime/onnx/import.h"
 #include "runtime/training/session.h"
-#include "tests/support/errors.h"
 #include "tests/support/files.h"
+#include "tests/support/onnx.h"
 #include "tests/support/operations.h"
 
 // tools/peers/onnx_export.py checks the files against ONNX's checker and ONNX Runtime.
@@ -126,6 +126,21 @@ TEST(OnnxExport, InitializersAreTheWeightsAsFilesStoreThem) {
   EXPECT_EQ(shapes.at("gathers conv.weight"), (Shape{2, 2, 3}));
   EXPECT_TRUE(shapes.contains("convolutions norm.running_var"));
   EXPECT_FALSE(shapes.contains("gathers factors"));
+}
+
+TEST(OnnxExport, AnImportedModelKeepsItsInputsTypesThroughACheckpoint) {
+  OnnxBuilder net;
+  const std::string ids = net.input("ids", {OnnxBuilder::kFree, 3}, onnx::DataType::i32);
+  const std::string rows = net.node("Gather", {net.weights("table", {5, 2}), ids});
+  // JSON has no number for infinity, and none of a float's length for the largest one.
+  net.output(
+      net.node("LayerNormalization", {rows, net.weights("gamma", {2})}, {{"epsilon", INFINITY}}),
+      "y");
+  const Model model =
+      model_from_json(model_to_json(onnx::import_model(net.document(), "m", {}).model));
+  const onnx::GraphProto graph = exported({model, {.objectives = {Objective::none()}}}).graph;
+  EXPECT_EQ(graph.inputs.at(0).type, onnx::DataType::i32);
+  EXPECT_EQ(graph.outputs.at(0).name, "y");
 }
 
 TEST(OnnxExport, EndsAsPredictDoesUnlessTheModelWasImported) {

@@ -46,7 +46,7 @@ Tensor add_norm(Norm norm) {
         {width});
   };
   const Value y = x.builder->add(
-      op::LayerNorm{static_cast<float>(norm.constant)},
+      op::LayerNorm{finite_float(norm.constant)},
       {arrange(frame[0], rows_shape(frame[0], width)), parameter(2, 0), parameter(1, 1)});
   const Tensor result = transpose(frame.result(y, own), inverse_of(with_axes_last(x, norm.axes)));
   norm.operation = "layer_norm";
