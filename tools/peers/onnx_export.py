@@ -96,7 +96,7 @@ def from_file(_scratch: Path, path: Path) -> Source:
     return Source({"checkpoint": path})
 
 
-PHOTOS = {"num_classes": CLASSES, "image_size": "80x80"}
+PHOTOS: dict[str, Any] = {"num_classes": CLASSES, "image_size": "80x80"}
 CASES: dict[str, Callable[[Path], Source]] = {
     "format_1": partial(from_file, path=FORMAT_1),
     **{
@@ -130,7 +130,7 @@ def examples(session: Any, batch: int) -> Arrays:
         if "float" in each.type:
             arrays[each.name] = random.normal(size=shape).astype(np.float32)
             continue
-        values = random.integers(VOCABULARY if each.name == "input_ids" else 2, size=shape)
+        values: Any = random.integers(VOCABULARY if each.name == "input_ids" else 2, size=shape)
         if each.name == "attention_mask":  # each example has more padding than the last
             values = np.arange(shape[1]) < shape[1] - np.arange(batch)[:, None]
         arrays[each.name] = values.astype(each.type.removeprefix("tensor(").removesuffix(")"))
