@@ -76,6 +76,7 @@ add_tests(engine_tests
   models/freezing_test.cpp
   models/imagenet_test.cpp
   models/models_test.cpp
+  onnx/import_test.cpp
   runtime/checkpoint_test.cpp
   runtime/data_layout_test.cpp
   runtime/data_test.cpp
