@@ -11,8 +11,7 @@ ModelSpec pilot(int64_t fourth_stride, const Outputs& outputs,
                 const std::vector<Objective>& objectives, const ZooOptions& options) {
   const ImageSize size = options.image_size.value_or(ImageSize{120, 160});
   const float rate = options.dropout.value_or(0.2F);
-  Model model;
-  model.zoo_options = {size, rate};
+  Model model{.name = {}, .zoo_options = ZooOptions{size, rate}};
   Graph& graph = model.graph;
   Value x = model.add_input("img_in", {size.height, size.width, 3});
   const auto conv = [&](const std::string& name, int64_t filters, int64_t kernel, int64_t stride) {

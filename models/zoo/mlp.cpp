@@ -9,8 +9,7 @@ namespace {
 ModelSpec dense_chain(int64_t inputs, const std::vector<int64_t>& layers, op::LossKind loss,
                       const ZooOptions& options) {
   const float rate = options.dropout.value_or(0);
-  Model model;
-  model.zoo_options = {.dropout = rate};
+  Model model{.name = {}, .zoo_options = ZooOptions{.dropout = rate}};
   Value x = model.add_input("input", {inputs});
   for (size_t i = 1; i <= layers.size(); ++i) {
     const std::string name = "dense_" + std::to_string(i);
