@@ -19,7 +19,7 @@ void Failures::add(const NodeProto& node, Kind kind, const std::string& cause) {
 void Failures::keep_only_mixing() {
   std::erase_if(groups_, [](const Group& group) {
     const std::string& op = group.operation;
-    return group.kind != Kind::mixes_examples ||
+    return group.kind != Kind::works_along_batch ||
            !(op.starts_with("Reduce") || op.ends_with("Softmax") || op == "MatMul" ||
              op == "Gemm" || op == "Einsum" || op == "CumSum" || op == "Slice" || op == "Concat");
   });
@@ -38,7 +38,7 @@ std::string Failures::remedy() const {
   if (any([](const Group& each) { return each.kind == Kind::unknown_operator; }))
     return "Export the model without these, for instance without its post-processing; "
            "docs/onnx_operators.md lists what is supported";
-  if (any([](const Group& each) { return each.kind == Kind::mixes_examples; }))
+  if (any([](const Group& each) { return each.kind != Kind::other; }))
     return "The first axis of each input has to be the batch; export the model with a free batch "
            "size, and without its loss";
   return "Check the sizes of its inputs against --image_size, --sequence_length, --input_shape and "

@@ -7,7 +7,7 @@ namespace enginebench::onnx::importer {
 // The nodes that cannot be imported, gathered for one error.
 class Failures {
  public:
-  enum class Kind { unknown_operator, mixes_examples, other };
+  enum class Kind { unknown_operator, works_along_batch, mixes_examples, other };
 
   void add(const NodeProto& node, Kind kind, const std::string& cause = {});
   bool empty() const { return groups_.empty(); }

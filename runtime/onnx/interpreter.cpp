@@ -110,7 +110,10 @@ void Interpreter::run_node(const NodeProto& node) {
       return done_.push_back(&node);
     }
   } catch (const MixesExamples& error) {
-    failures_.add(node, Failures::Kind::mixes_examples, error.what());
+    failures_.add(node,
+                  error.works_along_batch ? Failures::Kind::works_along_batch
+                                          : Failures::Kind::mixes_examples,
+                  error.what());
   } catch (const Error& error) {
     failures_.add(node, Failures::Kind::other, error.what());
   }

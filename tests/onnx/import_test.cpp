@@ -307,6 +307,16 @@ TEST(OnnxImport, ConvolvesVolumes) {
                                   x[2] + 10 * x[4], x[3] + 10 * x[5]}));
 }
 
+TEST(OnnxImport, PicksAnotherTokenForEachExample) {
+  OnnxBuilder f;
+  const std::string x = f.input("x", {kFreeSize, 5, 4});
+  const std::string best =
+      f.node("ArgMax", {f.node("ReduceSum", {x, f.integers({2})}, {{"keepdims", int64_t{0}}})},
+             {{"axis", int64_t{1}}});
+  f.output(f.node("GatherND", {x, best}, {{"batch_dims", int64_t{1}}}));
+  expect_as_written(f);
+}
+
 TEST(OnnxImport, RefusesToMixExamples) {
   for (const int64_t batch : {kFreeSize, int64_t{4}}) {
     OnnxBuilder f;

@@ -88,24 +88,21 @@ Tensor sequence_at(const Call& call) {
   return sequence[place];
 }
 
-// For each index, its place in the first axes of x, counted through. `coordinate` gives the index
-// for one axis.
-template <typename Coordinate>
-std::vector<double> flat_places(const Call& call, int64_t count, int64_t axes,
-                                Coordinate coordinate) {
-  const Shape shape = call[0].shape();
-  std::vector<double> places(call.builder.spend(count));
-  for (int64_t i = 0; i < count; ++i) {
-    int64_t place = 0;
-    for (int64_t axis = 0; axis < axes; ++axis) {
-      const int64_t index = coordinate(i, axis);
-      if (index < -shape[axis] || index >= shape[axis])
-        throw bad_input("its index {} lies outside an axis of {}", index, shape[axis]);
-      place = place * shape[axis] + (index < 0 ? index + shape[axis] : index);
-    }
-    places[i] = static_cast<double>(place);
+// Counts along one axis of that shape, and has a size of 1 in the others.
+Tensor positions_along(const Call& call, const Shape& shape, int64_t axis) {
+  const Axes positions = axes_in(0, call.builder.spend(shape[axis]));
+  return call.constant(joined({shape[axis]}, Shape(shape.size() - 1 - axis, 1)),
+                       {positions.begin(), positions.end()}, DataType::i64);
+}
+
+// Takes an index for each of the first axes of x, and gives the place if those were one axis.
+Tensor flat_places(const Tensor& x, const Sequence& indices, const Shape& shape) {
+  Tensor places = scalar(x, 0).as(DataType::i64);
+  for (int64_t axis = 0; const Tensor& index : indices) {
+    const int64_t size = x.size(axis++);
+    places = places * static_cast<double>(size) + from_start(index, size);
   }
-  return places;
+  return expand(places, shape);
 }
 
 Tensor with_first_axes_merged(const Tensor& x, int64_t axes) {
@@ -115,24 +112,18 @@ Tensor with_first_axes_merged(const Tensor& x, int64_t axes) {
 
 // The indices of GatherND and ScatterND, as places in that many axes of the data.
 std::pair<Tensor, int64_t> places_of_tuples(const Call& call, int64_t batch_axes) {
-  const int64_t length = call.known(1).size(call[1].axis(-1));
-  Shape all = call[1].shape();
-  all.pop_back();
-  // A mask's indices repeat for each query.
-  Shape shape = batch_axes == 0 ? without_repeats(call[1]).shape() : call[1].shape();
+  const Tensor& tuples = call[1];
+  const int64_t last = tuples.axis(-1);
+  Shape shape = tuples.shape();
   shape.pop_back();
-  const Integers indices = integers_of(
-      batch_axes == 0 ? expand(without_repeats(call[1]), joined(shape, {length})) : call[1]);
-  if (batch_axes < 0 || batch_axes > std::ssize(shape) || batch_axes + length > call[0].rank())
+  if (batch_axes < 0 || batch_axes > last || batch_axes + tuples.size(last) > call[0].rank())
     throw bad_input("its indices do not fit its data");
-  const Layout steps = contiguous(shape);
-  const auto coordinate = [&](int64_t i, int64_t axis) {
-    if (axis >= batch_axes) return indices[i * length + axis - batch_axes];
-    return steps[axis].empty() ? 0 : i / steps[axis][0].stride % shape[axis];
-  };
-  const int64_t axes = batch_axes + length;
-  const std::vector<double> places = flat_places(call, element_count(shape), axes, coordinate);
-  return {expand(call.constant(shape, places, DataType::i64), all), axes};
+  Sequence indices;
+  for (const int64_t axis : axes_in(0, batch_axes))
+    indices.push_back(positions_along(call, shape, axis));
+  for (const int64_t i : axes_in(0, tuples.size(last)))
+    indices.push_back(reshape(slice(tuples, last, i, 1), shape));
+  return {flat_places(call[0], indices, shape), std::ssize(indices)};
 }
 
 Tensor gather_nd(const Call& call) {
@@ -142,24 +133,20 @@ Tensor gather_nd(const Call& call) {
 
 Tensor gather_elements(const Call& call) {
   const Tensor& x = call[0];
-  const int64_t along = call.axis(0);
-  const Integers indices = call.integers(1);
   const Shape shape = call[1].shape();
   if (call[1].rank() != x.rank()) throw bad_input("its indices do not fit its data");
-  const Layout steps = contiguous(shape);
-  const auto coordinate = [&](int64_t i, int64_t axis) {
-    if (axis == along) return indices[i];
-    return steps[axis].empty() ? 0 : i / steps[axis][0].stride % shape[axis];
-  };
-  return gather(with_first_axes_merged(x, x.rank()), 0,
-                call.constant(shape, flat_places(call, std::ssize(indices), x.rank(), coordinate),
-                              DataType::i64));
+  if (const auto number = uniform_number(x)) return expand(scalar(x, *number), shape);
+  Sequence indices;
+  for (const int64_t axis : axes_in(0, x.rank()))
+    indices.push_back(axis == call.axis(0) ? call[1] : positions_along(call, shape, axis));
+  return gather(with_first_axes_merged(x, x.rank()), 0, flat_places(x, indices, shape));
 }
 
 // Each row of the result is picked from the data and the updates, laid end to end.
 Tensor scatter_nd(const Call& call) {
   if (call.find<std::string>("reduction").value_or("none") != "none")
     throw bad_input("a reduction is not supported");
+  call.known(1);
   const auto [places, axes] = places_of_tuples(call, 0);
   const Tensor data = with_first_axes_merged(call[0], axes);
   Shape shape = data.shape();
@@ -229,15 +216,10 @@ Tensor non_zero(const Call& call) {
   return call.constant({std::ssize(shape), count}, std::move(indices), DataType::i64);
 }
 
-Tensor one_hot(const Call& call) {
+Tensor one_hot_node(const Call& call) {
   const int64_t depth = call.integer(1);
   if (depth < 1 || call[2].shape() != Shape{2}) throw bad_input("it needs a depth and two values");
-  const Axes classes = axes_in(0, call.builder.spend(depth));
-  const Tensor index = reshape(cast(call[0], DataType::i64), joined(call[0].shape(), {1}));
-  const Tensor distance =
-      index - call.constant({depth}, {classes.begin(), classes.end()}, index.type);
-  const Tensor is_hot = apply("equal", distance, scalar(index, 0)) +
-                        apply("equal", distance, scalar(index, -static_cast<double>(depth)));
+  const Tensor is_hot = one_hot(cast(call[0], DataType::i64), depth);
   const Tensor y = where(is_hot, slice(call[2], 0, 1, 1), slice(call[2], 0, 0, 1));
   return move_axis(y.as(call[2].type), -1, call.integer("axis", -1));
 }
@@ -270,7 +252,7 @@ Operators indexing_operators() {
       {"GatherElements", gather_elements},
       {"GatherND", gather_nd},
       {"NonZero", non_zero},
-      {"OneHot", one_hot},
+      {"OneHot", one_hot_node},
       {"Pad", pad},
       {"ScatterND", scatter_nd},
       {"SequenceAt", sequence_at},

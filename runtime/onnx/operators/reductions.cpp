@@ -96,7 +96,7 @@ Tensor place_of_largest(const Call& call, const Tensor& x) {
   const Tensor best = largest(is_largest * call.constant(along, ranks, DataType::i64), {axis});
   Shape shape = best.shape();
   if (!call.flag("keepdims", true)) shape.erase(shape.begin() + axis);
-  return reshape(takes_last ? best + -1 : static_cast<double>(size) - best, shape);
+  return reshape(kept_exact(takes_last ? best + -1 : static_cast<double>(size) - best), shape);
 }
 
 }  // namespace

@@ -11,6 +11,8 @@ double evaluate(Function function, double a, double b, double constant);
 Tensor apply(Function function, const Tensor& x, double constant = 0);
 Tensor apply(Function function, const Tensor& a, const Tensor& b);
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
+// Of whole numbers. What leads to them then stays in fp32 in every precision.
+Tensor kept_exact(const Tensor& x);
 Tensor dropout(const Tensor& x, double rate);
 
 inline Tensor operator+(const Tensor& a, const Tensor& b) { return apply("add", a, b); }
@@ -27,6 +29,10 @@ inline Tensor operator/(double a, const Tensor& b) { return scalar(b, a) / b; }
 // ignored.
 Tensor take(const Tensor& x, int64_t axis, op::Gather map);
 Tensor slice(const Tensor& x, int64_t axis, int64_t first, int64_t count, int64_t step = 1);
+// Counts a negative index from the end of an axis of that size. Throws for a constant beyond it.
+Tensor from_start(const Tensor& indices, int64_t size);
+// With a last axis of that size.
+Tensor one_hot(const Tensor& indices, int64_t size);
 // As ONNX's Gather.
 Tensor gather(const Tensor& x, int64_t axis, const Tensor& indices);
 Tensor concat(std::vector<Tensor> parts, int64_t axis);

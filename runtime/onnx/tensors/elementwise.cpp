@@ -132,6 +132,10 @@ Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
                      {"where", {condition, a, b}});
 }
 
+Tensor kept_exact(const Tensor& x) {
+  return x.is_constant() ? x : with_value(with_value(x, op::ToInteger{}), op::ToFloat{});
+}
+
 Tensor dropout(const Tensor& x, double rate) {
   if (rate == 0 || x.is_constant()) return x;
   const op::Dropout op{static_cast<float>(rate), x.builder->new_dropout_stream()};

@@ -55,7 +55,7 @@ Frame::Frame(std::vector<Tensor> tensors, int64_t own_axes) : operands_(std::mov
     if (x.rank() < own_axes) throw bad_input("{} has too few axes", to_string(shape));
     if (std::ranges::any_of(flattened({x.layout.end() - own_axes, x.layout.end()}),
                             &Factor::is_batch))
-      throw MixesExamples();
+      throw MixesExamples(true);
     file_shape_ = broadcast(file_shape_, {shape.begin(), shape.end() - own_axes});
   }
   for (Tensor& x : operands_) x = expand(x, joined(file_shape_, own_shape(x, own_axes)));

@@ -92,9 +92,16 @@ Tensor gather_within_examples(const Tensor& x, const Tensor& indices) {
 Tensor gather_rows(const Tensor& x, const Tensor& indices) {
   const Shape shape = x.shape();
   const Shape rest(shape.begin() + 1, shape.end());
+  if (!indices.is_constant() && x.is_batched) {
+    // As when a model picks the last token of each text.
+    constexpr int64_t kMostChoices = int64_t{1} << 24;
+    if (element_count({indices.elements(), shape[0]}) > kMostChoices)
+      throw bad_input("it has too many indices that depend on the input");
+    const Tensor choices = one_hot(reshape(indices, {indices.elements()}), shape[0]).as(x.type);
+    return reshape(matmul(choices, reshape(x, {shape[0], element_count(rest)})),
+                   joined(indices.shape(), rest));
+  }
   if (!indices.is_constant()) {
-    if (x.is_batched || x.elements() == 0)
-      throw bad_input("indices that depend on the input can only look up a table of weights");
     const Frame frame({indices}, 0);
     Builder& builder = *x.builder;
     const Value ids = builder.to_integers(arrange(frame[0], {1, frame[0].elements()}));
@@ -103,14 +110,9 @@ Tensor gather_rows(const Tensor& x, const Tensor& indices) {
   }
   if (std::ranges::any_of(x.layout[0], &Factor::is_batch))
     return gather_within_examples(x, indices);
-  const Tensor distinct = without_repeats(compacted(indices));
-  op::Gather map{};
-  const auto size = static_cast<double>(shape[0]);
-  for (const double index : numbers_of(distinct)) {
-    if (!(index >= -size && index < size))
-      throw bad_input("its index {} lies outside an axis of {}", index, size);
-    map.indices.push_back(static_cast<int32_t>(index < 0 ? index + size : index));
-  }
+  const Tensor distinct = without_repeats(compacted(from_start(indices, shape[0])));
+  const std::vector<double> rows = numbers_of(distinct);
+  const op::Gather map{0, 1, {rows.begin(), rows.end()}};
   return expand(reshape(take(x, 0, map), joined(distinct.shape(), rest)),
                 joined(indices.shape(), rest));
 }
@@ -150,6 +152,26 @@ Tensor slice(const Tensor& x, int64_t axis, int64_t first, int64_t count, int64_
   map.indices.reserve(x.builder->spend(count));
   for (int64_t i = 0; i < count; ++i) map.indices.push_back(static_cast<int32_t>(first + i * step));
   return take(x, axis, std::move(map));
+}
+
+Tensor from_start(const Tensor& indices, int64_t size) {
+  const auto end = static_cast<double>(size);
+  if (size > INT32_MAX) throw bad_input("an axis of {} is too long to index", size);
+  if (indices.is_constant()) {
+    const std::vector<double> numbers = numbers_of(without_repeats(indices));
+    for (const double index : numbers) {
+      if (!(index >= -end && index < end))
+        throw bad_input("its index {} lies outside an axis of {}", index, size);
+    }
+    if (numbers.empty() || std::ranges::min(numbers) >= 0) return indices;
+  }
+  return indices + apply("less", indices, scalar(indices, 0)) * end;
+}
+
+Tensor one_hot(const Tensor& indices, int64_t size) {
+  const Axes all = axes_in(0, indices.builder->spend(size));
+  return apply("equal", reshape(from_start(indices, size), joined(indices.shape(), {1})),
+               constant(*indices.builder, {size}, {{all.begin(), all.end()}}, DataType::i64));
 }
 
 Tensor gather(const Tensor& x, int64_t axis, const Tensor& indices) {

@@ -57,7 +57,11 @@ const Origin* made_by(const Tensor& x, std::string_view operation);
 
 // An example's result must not depend on the others, or the batch size could not be free.
 struct MixesExamples : Error {
-  MixesExamples() : Error(ExitCode::bad_input, "it mixes the examples of a batch") {}
+  explicit MixesExamples(bool along_batch = false)
+      : Error(ExitCode::bad_input, "it mixes the examples of a batch"),
+        works_along_batch(along_batch) {}
+
+  bool works_along_batch;  // if not, the importer may only have lost track of the examples
 };
 
 // Throws if a size is negative, or if the axes or elements are too many.
