@@ -11,7 +11,6 @@
 namespace enginebench {
 namespace {
 
-constexpr uint64_t kMostHeaderBytes = uint64_t{16} << 20U;
 constexpr int64_t kHeaderSizeBytes = 8;
 constexpr const char* kMetadataKey = "__metadata__";
 

@@ -35,6 +35,8 @@ class SafetensorsFile {
   std::map<std::string, Entry> entries_;
 };
 
+inline constexpr uint64_t kMostHeaderBytes = uint64_t{16} << 20U;
+
 bool is_safetensors(const std::filesystem::path& path);
 
 // Writes fp32 tensors, whole or not at all. `fetch` supplies them one at a time.

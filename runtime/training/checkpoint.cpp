@@ -91,6 +91,11 @@ void save_checkpoint(const Session& session, const std::filesystem::path& path, 
 int64_t checkpoint_bytes(const Session& session, bool with_best) {
   constexpr int64_t kHeaderBytesOfATensor = 128;
   int64_t bytes = 2048 + std::ssize(SortedJson(describe_session(session)).dump());
+  if (std::cmp_greater(bytes, kMostHeaderBytes))
+    throw bad_input(
+        "the graph of {} takes more than the 16 MiB that a checkpoint has for it; use smaller "
+        "inputs, or leave out --save",
+        session.spec().model.name);
   for (const Variable& variable : session.variables()) {
     if (variable.kind == Variable::Kind::gradient_sum) continue;
     bytes += (with_best && variable.is_weight() ? 2 : 1) *

@@ -21,7 +21,7 @@ void copy_weights(const std::vector<Variable>& variables, const ReadVariable& fr
 // and the first writes.
 void save_checkpoint(const Session& session, const std::filesystem::path& path, Metadata more = {},
                      const Weights& best = {});
-// Within a few kilobytes.
+// Within a few kilobytes. Throws if the model cannot be saved at all.
 int64_t checkpoint_bytes(const Session& session, bool with_best);
 
 // The metadata that says what a checkpoint was trained on: a fingerprint of the data, or one of the

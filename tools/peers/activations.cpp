@@ -39,7 +39,7 @@ void save_activations(const Options& options) {
   const auto step = run.backend().compile(traced, *state);
   const ReadVariable weights = Checkpoint(*files.weights).reader(run.spec().model.name);
   for (const Variable& variable : traced.variables()) {
-    if (variable.kind == Variable::Kind::parameter || variable.initializer.given)
+    if (variable.is_weight() && variable.kind != Variable::Kind::statistic)
       state->write(variable.name, weights(variable));
   }
   examples.fill(*step, 0, examples.count(), true);

@@ -70,18 +70,16 @@ Tensor lp_normalization(const Call& call) {
   return call[0] / apply("maximum", norm, scalar(norm, 1e-30));
 }
 
+// Each round adds what lies twice as far back.
 Tensor cumulative_sum(const Call& call) {
   const int64_t axis = call[0].axis(call.integer(1));
-  const int64_t size = call[0].size(axis);
-  const int64_t least_distance = call.flag("exclusive") ? 1 : 0;
   const int64_t direction = call.flag("reverse") ? -1 : 1;
-  op::Gather map{0, std::max<int64_t>(size, 1), {}};
-  map.indices.reserve(call.builder.spend(element_count({size, size})));
-  for (int32_t to = 0; to < size; ++to) {
-    for (int32_t from = 0; from < size; ++from)
-      map.indices.push_back((to - from) * direction >= least_distance ? from : -1);
-  }
-  return take(call[0], axis, std::move(map));
+  const auto shifted = [&](const Tensor& x, int64_t distance) {
+    return pad_with_zeros(x, axis, direction * distance, -direction * distance);
+  };
+  Tensor y = call.flag("exclusive") ? shifted(call[0], 1) : call[0];
+  for (int64_t distance = 1; distance < y.size(axis); distance *= 2) y = y + shifted(y, distance);
+  return y;
 }
 
 // The first or last place of the largest element is the one with the highest rank among its equals.

@@ -89,7 +89,7 @@ class Builder {
 
 // As a checkpoint may hold it.
 std::string plain_name(std::string_view name);
-// Checkpoints hold finite numbers only, and the largest float masks as well as infinity does.
+// A checkpoint's tensors are finite, and the largest float masks as well as infinity does.
 float finite_float(double number);
 
 }  // namespace enginebench::onnx::importer

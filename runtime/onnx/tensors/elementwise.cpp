@@ -77,8 +77,10 @@ std::optional<Shape> common_shape(const Frame& frame) {
 }
 
 Value broadcast_operand(const Tensor& x, const Shape& shape) {
-  if (const auto number = uniform_number(x))
-    return x.builder->add(op::Constant{finite_float(*number)}, {});
+  if (const auto number = uniform_number(x)) {
+    const float value = std::isinf(*number) ? static_cast<float>(*number) : finite_float(*number);
+    return x.builder->add(op::Constant{value}, {});
+  }
   const Tensor stored = without_repeats(reshape(x, shape));
   Shape sizes = stored.shape();
   while (!x.is_batched && sizes.size() > 1 && sizes[0] == 1) sizes.erase(sizes.begin());
