@@ -7,7 +7,7 @@ set -uo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root" || exit
 
-checks=(tests sanitizers lint pytorch other_versions arm fuzz packages)
+checks=(tests sanitizers lint pytorch onnx other_versions arm fuzz packages)
 
 check_tests() { ENGINEBENCH_CMAKE_OPTIONS=-DENGINEBENCH_WERROR=ON tools/test.sh --all; }
 check_sanitizers() {
@@ -21,6 +21,9 @@ check_lint() {
 }
 check_pytorch() {
   tools/peers/run.sh agreement && tools/peers/run.sh library_agreement && tools/peers/run.sh pretrained
+}
+check_onnx() {
+  tools/scripts/onnx_nodes.sh && tools/peers/run.sh onnx_agreement && tools/peers/run.sh onnx_export
 }
 check_other_versions() { tools/scripts/other_versions.sh; }
 check_arm() { tools/scripts/arm_check.sh; }
