@@ -71,7 +71,7 @@ std::vector<std::string> export_faults(const Document& document, const Weights& 
   const bool is_optimised =
       std::ranges::count(document.graph.nodes, "Constant", &NodeProto::op_type) == 0;
   const auto merged = merged_parameter(document, weights);
-  if (merged && document.producer != "enginebench" && (is_optimised || recorded.empty()))
+  if (merged && document.producer != "enginebench" && is_optimised)
     faults.push_back(
         fmt::format("parameters that were equal have been merged, such as {}", *merged));
   const auto had = std::ranges::count(recorded, true, &std::pair<const std::string, bool>::second);

@@ -16,14 +16,16 @@ void Failures::add(const NodeProto& node, Kind kind, const std::string& cause) {
       node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
 }
 
-void Failures::keep_only_mixing() {
-  std::erase_if(groups_, [](const Group& group) {
-    const std::string& op = group.operation;
-    return group.kind != Kind::works_along_batch ||
-           !(op.starts_with("Reduce") || op.ends_with("Softmax") || op == "MatMul" ||
-             op == "Gemm" || op == "Einsum" || op == "CumSum" || op == "Slice" || op == "Concat");
+std::optional<std::string> Failures::keep_only_mixing() {
+  std::optional<std::string> unsure;
+  std::erase_if(groups_, [&](const Group& group) {
+    // PyTorch assigns to a slice by scattering whole examples to their own places.
+    if (group.kind == Kind::works_along_batch && group.operation != "ScatterND") return false;
+    if (group.kind != Kind::other && !unsure) unsure = group.nodes[0];
+    return true;
   });
   places_.clear();
+  return unsure;
 }
 
 std::string Failures::remedy() const {
@@ -39,8 +41,8 @@ std::string Failures::remedy() const {
     return "Export the model without these, for instance without its post-processing; "
            "docs/onnx_operators.md lists what is supported";
   if (any([](const Group& each) { return each.kind != Kind::other; }))
-    return "The first axis of each input has to be the batch; export the model with a free batch "
-           "size, and without its loss";
+    return "The first axis of each input has to be the batch; export the model with "
+           "batch_first=True, a free batch size, and without its loss";
   return "Check the sizes of its inputs against --image_size, --sequence_length, --input_shape and "
          "the data, or export the model without these";
 }

@@ -11,8 +11,9 @@ class Failures {
 
   void add(const NodeProto& node, Kind kind, const std::string& cause = {});
   bool empty() const { return groups_.empty(); }
-  // Forgets all but the nodes that are certain to combine different examples.
-  void keep_only_mixing();
+  // Forgets all but the nodes that are certain to combine different examples. Returns the first
+  // node at which that could not be told.
+  std::optional<std::string> keep_only_mixing();
   std::string describe(const std::string& model) const;
 
  private:

@@ -136,7 +136,9 @@ class Translation {
 
   void add_output(const std::string& name) {
     builder_.set_layer(name);
-    const Tensor& y = interpreter_.tensor(name);
+    Tensor y = interpreter_.tensor(name);
+    if (has_batch_axis_ && !y.is_batched && y.rank() > 0 && y.size(0) == builder_.file_batch())
+      y = slice(y, 0, 0, 1);
     Layout layout = y.layout;
     for (Factors& axis : layout) std::erase_if(axis, std::mem_fn(&Factor::is_batch));
     Shape shape = shape_of(layout);
@@ -173,14 +175,19 @@ Imported translate(const Document& document, const std::string& name,
     throw bad_input("{}", failures.describe(name));
   Model model = std::move(translation).finish();
 
+  std::vector<std::string> warnings = export_faults(document, weights, model);
+
   // The graph is that of one example, which shows nothing of what two would do to each other.
   if (!batch) {
     Translation pair(document, name, options, weights, 2);
     Failures& failures = pair.run(false);
-    failures.keep_only_mixing();
+    if (const auto node = failures.keep_only_mixing())
+      warnings.push_back(
+          fmt::format("{} runs each example as a batch of its own. That is right unless they are "
+                      "meant to affect each other, which could not be checked from {} on",
+                      name, *node));
     if (!failures.empty()) throw bad_input("{}", failures.describe(name));
   }
-  std::vector<std::string> warnings = export_faults(document, weights, model);
   return {std::move(model), std::move(warnings)};
 }
 

@@ -90,7 +90,11 @@ void Interpreter::run(const std::vector<std::string>& outputs) {
 }
 
 void Interpreter::run_graph(const GraphProto& graph, const std::vector<std::string>& outputs) {
-  for (const TensorProto& tensor : graph.initializers) initializers_[tensor.name] = &tensor;
+  for (const TensorProto& tensor : graph.initializers) {
+    // An earlier branch may have had one of that name.
+    const bool is_new = initializers_.insert_or_assign(tensor.name, &tensor).second;
+    if (!is_new) bind(tensor.name, constant_of(builder_, tensor));
+  }
   for (const NodeProto* node : needed_nodes(graph, outputs)) {
     if (!weights_.contains(node->outputs[0])) run_node(*node);
   }
@@ -185,12 +189,15 @@ std::optional<Probe> Interpreter::probe(const Tensor& tensor, int64_t source_ele
   if (!source) return std::nullopt;
   builder_.spend(source_elements);
   Probe probe{this->tensor(*source), {}, {}};
-  for (const size_t i : {0, 1}) {
-    for (int64_t place = 0; place < source_elements; ++place)
-      probe.patterns[i].push_back((random_unit(0, place) < 0.5) == (i == 0) ? 1 : 0);
+  const DataType type = probe.source.type;
+  for (int64_t place = 0; place < source_elements; ++place) {
+    probe.patterns[0].push_back(random_unit(0, place) < 0.5 ? 1 : 0);
+    probe.patterns[1].push_back(1 - probe.patterns[0].back());
+    probe.patterns[2].push_back(type == DataType::boolean ? 1 : is_whole(type) ? 2 : 0.5);
+  }
+  for (size_t i = 0; i < Probe::kRuns; ++i) {
     Values& values = probed_[*source][i];
-    store(values, *source,
-          constant(builder_, probe.source.shape(), {probe.patterns[i]}, probe.source.type));
+    store(values, *source, constant(builder_, probe.source.shape(), {probe.patterns[i]}, type));
     try {
       for (const NodeProto* node : between) {
         if (!values.contains(node->outputs[0])) evaluate(*node, values);

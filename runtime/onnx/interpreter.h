@@ -44,7 +44,7 @@ class Interpreter {
   std::vector<const NodeProto*> done_;
   std::map<std::string, size_t> makers_;  // places in `done_`
   std::deque<NodeProto> branch_results_;
-  std::map<std::string, std::array<Values, 2>> probed_;  // by their source
+  std::map<std::string, std::array<Values, Probe::kRuns>> probed_;  // by their source
 };
 
 }  // namespace enginebench::onnx::importer

@@ -9,7 +9,14 @@ namespace enginebench::onnx::importer {
 namespace {
 
 // How a tensor is read, from the least to the most like a parameter.
-enum class Use { other, statistic, arithmetic, added_to_product, norm_parameter, layer_parameter };
+enum class Use {
+  setting,
+  statistic,
+  arithmetic,
+  added_to_product,
+  norm_parameter,
+  layer_parameter
+};
 
 // A checkpoint keeps no larger parameters of the file that it came from.
 constexpr int64_t kMostRead = 4096;
@@ -33,14 +40,15 @@ bool is_generated(const std::string& name) {
          has_any(name, {"::", "const", "scalar"});
 }
 
+bool is_named_as_parameter(const std::string& name) {
+  return has_any(name, {"weight", "bias", "gamma", "beta", "_token", "readvariable"});
+}
+
 bool is_named_as_buffer(const std::string& name) {
   const std::string last = name.substr(name.find_last_of("./") + 1);
   return is_among(last, {"pe", "mean", "std", "mu", "sigma", "filt", "eps", "masked_bias"}) ||
-         has_any(last, {"mask", "_mean", "_std", "freq", "coords", "index", "cached", "grid"});
-}
-
-bool is_named_as_parameter(const std::string& name) {
-  return has_any(name, {"weight", "bias", "gamma", "beta", "readvariable"});
+         (has_any(last, {"mask", "_mean", "_std", "freq", "coords", "index", "cached", "grid"}) &&
+          !is_named_as_parameter(last));
 }
 
 // Whether it could be a scale or a shift for each channel.
@@ -51,9 +59,27 @@ bool is_channel_vector(const TensorProto& tensor) {
          (count > kMostRead || std::ranges::none_of(tensor.floats(), masks));
 }
 
+// Whether that input says what an operation does, or is only compared. No gradient reaches it.
+bool is_setting(const std::string& op, size_t input) {
+  if (op == "Where") return input == 0;
+  return is_among(op, {"Shape", "Size", "Range", "Equal", "Less", "LessOrEqual", "Greater",
+                       "GreaterOrEqual", "NonZero", "OneHot", "Bernoulli", "RandomUniformLike"}) ||
+         (input > 0 && is_among(op, {"Resize", "Dropout", "Pad", "Clip", "CastLike", "Attention",
+                                     "RotaryEmbedding"}));
+}
+
 class Uses {
  public:
-  explicit Uses(const GraphProto& graph) {
+  explicit Uses(const GraphProto& graph) { add(graph); }
+
+  std::set<Use> of(const std::string& value) const {
+    const auto found = uses_.find(value);
+    return found == uses_.end() ? std::set<Use>() : found->second;
+  }
+
+ private:
+  void add(const GraphProto& graph) {
+    for (const ValueInfo& output : graph.outputs) uses_[output.name].insert(Use::arithmetic);
     for (const NodeProto& node : graph.nodes) {
       if (is_among(node.op_type, {"MatMul", "Conv"}))
         products_.insert(node.outputs.begin(), node.outputs.end());
@@ -62,15 +88,12 @@ class Uses {
     for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
       for (size_t input = 0; input < node->inputs.size(); ++input)
         uses_[node->inputs[input]].merge(uses_by(*node, input));
+      for (const auto& [name, value] : node->attributes) {
+        if (const auto* branch = std::get_if<std::shared_ptr<GraphProto>>(&value)) add(**branch);
+      }
     }
   }
 
-  std::set<Use> of(const std::string& value) const {
-    const auto found = uses_.find(value);
-    return found == uses_.end() ? std::set<Use>() : found->second;
-  }
-
- private:
   std::set<Use> uses_by(const NodeProto& node, size_t input) const {
     const std::string& op = node.op_type;
     if (op == "Concat" || (input == 0 && is_among(op, {"Identity", "Cast", "CastLike", "Reshape",
@@ -95,12 +118,7 @@ class Uses {
          input > 0) ||
         (is_among(op, {"LSTM", "GRU", "RNN"}) && input > 0 && input < 4))
       return Use::layer_parameter;
-    return is_among(op, {"Add",    "Sub",      "Mul",        "Div",  "MatMul", "Gemm",    "Einsum",
-                         "Exp",    "Sigmoid",  "Softplus",   "Tanh", "Relu",   "Softmax", "Dropout",
-                         "Resize", "ReduceL2", "ReduceMean", "Clip", "Min",    "Conv"}) &&
-                   (input == 0 || op != "Resize")
-               ? Use::arithmetic
-               : Use::other;
+    return is_setting(op, input) ? Use::setting : Use::arithmetic;
   }
 
   std::set<std::string> products_;

@@ -240,6 +240,20 @@ TEST(OnnxImport, JudgesTheMaskOfAnAttentionByItsValues) {
             {"softmax", [&](auto& f, auto scores) { return padding(f, scores, -2); }},
             {"softmax",
              [&](auto& f, auto scores) {
+               return f.node(
+                   "Add", {scores, f.node("Log", {f.node("Cast", {keys(f)}, to(DataType::f32))})});
+             }},
+            {"softmax",
+             [&](auto& f, auto scores) {
+               return f.node("Div", {f.node("Where", {triangle(f, 0), scores, f.scalar(-1000)}),
+                                     f.scalar(512)});
+             }},
+            {"attention",
+             [](auto& f, auto scores) {
+               return f.node("Div", {scores, f.scalar(6)});
+             }},
+            {"softmax",
+             [&](auto& f, auto scores) {
                return f.node("Where", {triangle(f, 1), scores, f.scalar(-1e9F)});
              }},
             {"softmax",
@@ -318,12 +332,69 @@ TEST(OnnxImport, PicksAnotherTokenForEachExample) {
 }
 
 TEST(OnnxImport, RefusesToMixExamples) {
+  using Build = std::string (*)(OnnxBuilder&, const std::string&);
+  const std::array<Build, 4> mixers{
+      [](OnnxBuilder& f, const std::string& x) {
+        return f.node("ReduceMean", {x, f.integers({0})});
+      },
+      [](OnnxBuilder& f, const std::string& x) {
+        return f.node("Gather", {x, f.integer(0)});
+      },
+      [](OnnxBuilder& f, const std::string& x) {
+        return f.node("Unsqueeze", {x, f.integers({1})});
+      },
+      // Its first axis is time.
+      [](OnnxBuilder& f, const std::string& x) {
+        return f.node("RNN", {x, f.weights("w", {1, 3, 3}), f.weights("r", {1, 3, 3})});
+      }};
   for (const int64_t batch : {kFreeSize, int64_t{4}}) {
-    OnnxBuilder f;
-    const std::string x = f.input("x", {batch, 6});
-    f.output(f.node("Sub", {x, f.node("ReduceMean", {x, f.integers({0})})}));
-    EXPECT_THAT([&] { imported(f); }, fails_with("it mixes the examples of a batch"));
+    for (const Build mix : mixers) {
+      OnnxBuilder f;
+      const std::string x = f.input("x", {batch, 1, 3});
+      f.output(f.node("Sub", {x, mix(f, x)}));
+      EXPECT_THAT([&] { imported(f); }, fails_with("it mixes the examples of a batch"));
+    }
   }
+}
+
+TEST(OnnxImport, MultipliesEachHeadByItsOwnWeights) {
+  for (const int64_t batch : {kFreeSize, int64_t{2}}) {
+    OnnxBuilder f;
+    f.output(f.node("Einsum", {f.input("x", {batch, 5, 2, 3}), f.weights("w", {2, 3, 4})},
+                    {{"equation", std::string("bthd,hde->bthe")}}));
+    expect_as_written(f);
+  }
+}
+
+TEST(OnnxImport, CountsAndDividesWholeNumbersExactly) {
+  OnnxBuilder f;
+  const std::string mask =
+      f.node("Cast", {f.input("mask", {kFreeSize, 100}, DataType::i64)}, {{"to", int64_t{1}}});
+  const std::string count = f.node("ReduceSum", {mask, f.integers({1})});
+  f.output(f.node("Floor", {f.node("Div", {f.node("Mul", {count, f.scalar(41)}), f.scalar(41)})}));
+  EXPECT_THAT(first_output_of(imported(f).model, 3), ElementsAre(47, 46, 47));
+}
+
+TEST(OnnxImport, RefusesIndicesThatAreNotWhole) {
+  OnnxBuilder f;
+  const std::string x = f.input("x", {1, 2, 3});
+  f.output(f.node("ScatterND", {x, f.floats({1, 3}, {0.9F, 1.9F, 2.9F}), f.floats({1}, {1})}));
+  EXPECT_THAT([&] { imported(f); }, fails_with("is no index for an axis"));
+}
+
+TEST(OnnxImport, ALayerThatIsUsedTwiceKeepsItsTensors) {
+  OnnxBuilder f;
+  f.document().producer = "pytorch";
+  std::vector<std::string> inputs{f.input("x", {kFreeSize, 6}), f.weights("bn.weight", {6}),
+                                  f.weights("bn.bias", {6}), f.weights("bn.running_mean", {6}),
+                                  f.weights("bn.running_var", {6}, 1, 2)};
+  inputs[0] = f.node("Pow", {f.node("BatchNormalization", inputs), f.weights("pool.p", {1})});
+  f.output(f.node("Concat", {f.node("BatchNormalization", inputs), f.weights("mask_token", {1, 2})},
+                  {{"axis", int64_t{1}}}));
+  EXPECT_THAT(names_of_kind(f, Variable::Kind::parameter),
+              UnorderedElementsAre("bn.weight", "bn.bias", "pool.p", "mask_token"));
+  EXPECT_THAT(names_of_kind(f, Variable::Kind::statistic),
+              UnorderedElementsAre("bn.running_mean", "bn.running_var"));
 }
 
 TEST(OnnxImport, TrainsWeightsAndNoConstants) {
@@ -344,14 +415,14 @@ TEST(OnnxImport, TrainsWeightsAndNoConstants) {
   EXPECT_THAT(names_of_kind(f, Variable::Kind::statistic),
               UnorderedElementsAre("bn.running_mean", "bn.running_var"));
   EXPECT_THAT(names_of_kind(f, Variable::Kind::constant),
-              UnorderedElementsAre("mean", "onnx::Add_7"));
+              UnorderedElementsAre("mean.constant", "onnx::Add_7.constant"));
   EXPECT_THAT(imported(f).warnings, IsEmpty());
 
   // What the exporter has recorded counts for more than a name.
   f.document().graph.metadata["pkg.torch.export.ExportedProgram.graph_signature"] =
       "p_mean: PARAMETER target='mean'\nb_scale: BUFFER target='layer_scale' persistent=True\n";
   EXPECT_THAT(names_of_kind(f, Variable::Kind::constant),
-              UnorderedElementsAre("layer_scale", "onnx::Add_7"));
+              UnorderedElementsAre("layer_scale.constant", "onnx::Add_7.constant"));
 }
 
 TEST(OnnxImport, SaysWhatAnExportHasLost) {

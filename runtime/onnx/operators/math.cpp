@@ -38,7 +38,7 @@ Tensor quotient(const Tensor& a, const Tensor& b) {
 }
 
 Tensor remainder_of(const Call& call) {
-  const Tensor ratio = apply("divide", call[0].as(DataType::i64), call[1]);
+  const Tensor ratio = call[0].as(DataType::f64) / call[1];  // which folding does not round
   return call[0] - (call.flag("fmod") ? rounded_to_zero(ratio) : apply("floor", ratio)) * call[1];
 }
 

@@ -30,7 +30,8 @@ Tensor batch_norm(const Call& call) {
   const Value y = call.builder.add(
       op::BatchNorm{finite_float(epsilon), true, static_cast<float>(momentum)},
       {arrange(frame[0], rows_shape(frame[0], channels)),
-       call.builder.claim_statistic(*call[3].weight), call.builder.claim_statistic(*call[4].weight),
+       call.builder.claim_statistic(*call[3].weight, "mean for " + call.node.inputs[1]),
+       call.builder.claim_statistic(*call[4].weight, "variance for " + call.node.inputs[1]),
        arrange(call[2], {channels}), arrange(call[1], {channels})});
   return move_axis(frame.result(y, {channels}), -1, 1);
 }
@@ -88,9 +89,11 @@ Tensor local_response_norm(const Call& call) {
 
 // It trains with its ratio, also if the file was exported for inference.
 Sequence dropout_node(const Call& call) {
-  const double usual = call.has(2) && call.number(2) != 0 ? 0.5 : call.number("ratio", 0);
-  const double rate = call.dropout_rate ? *call.dropout_rate : call.has(1) ? call.number(1) : usual;
-  if (rate > 0 && call.has(2) && call.number(2) != 0) return {dropout(call[0], rate)};
+  const bool is_in_training = call.has(2) && call.number(2) != 0;
+  const double own = call.has(1) ? call.number(1) : call.number("ratio", is_in_training ? 0.5 : 0);
+  const double rate = call.dropout_rate ? *call.dropout_rate : own;
+  // Its second output is the mask, which is known only where nothing is dropped.
+  if (is_in_training && rate > 0) return {dropout(call[0], rate)};
   return {dropout(call[0], rate),
           expand(call.constant({}, {1}, DataType::boolean), call[0].shape())};
 }

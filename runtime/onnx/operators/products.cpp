@@ -101,8 +101,10 @@ Tensor einsum(const Call& call) {
     throw bad_input("its equation does not fit its inputs");
   Lettered y = operands[0];
   all.erase(0, y.letters.size());
-  for (size_t i = 1; i < operands.size(); ++i)
-    y = contracted(y, operands[i], output + all.erase(0, operands[i].letters.size()));
+  for (const Lettered& next : std::span(operands).subspan(1)) {
+    all.erase(0, next.letters.size());  // which leaves the letters of the later operands
+    y = contracted(y, next, output + all);
+  }
   return y.as(output);
 }
 

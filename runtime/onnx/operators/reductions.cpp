@@ -1,5 +1,6 @@
 // Operators that combine the elements along some axes.
 #include <algorithm>
+#include <cfloat>
 
 #include "runtime/onnx/operators/call.h"
 
@@ -21,15 +22,29 @@ Tensor reduce(const Call& call, Reduction reduction) {
   return reshape(y, shape);
 }
 
+Tensor average(const Tensor& x, const Axes& axes) {
+  if (is_floating(x.type)) return mean(x, axes);
+  const Tensor total = sum(x, axes).as(DataType::f64);
+  const auto count = static_cast<double>(x.elements()) / static_cast<double>(total.elements());
+  return cast(total / scalar(total, count), x.type);
+}
+
 Tensor smallest(const Tensor& x, const Axes& axes) { return largest(x * -1, axes) * -1; }
 Tensor sum_of_squares(const Tensor& x, const Axes& axes) { return sum(x * x, axes); }
 Tensor l1_norm(const Tensor& x, const Axes& axes) { return sum(apply("abs", x), axes); }
-Tensor l2_norm(const Tensor& x, const Axes& axes) { return apply("sqrt", sum(x * x, axes)); }
+
 Tensor log_of_sum(const Tensor& x, const Axes& axes) { return apply("log", sum(x, axes)); }
+
+// As in PyTorch, its gradient at 0 is 0, where that of a root is infinite.
+Tensor l2_norm(const Tensor& x, const Axes& axes) {
+  const Tensor squares = sum_of_squares(x, axes);
+  return apply("keep_where", apply("sqrt", squares + apply("equal", squares, scalar(x, 0))),
+               squares);
+}
 
 Tensor log_sum_exp(const Tensor& x, const Axes& axes) {
   if (x.elements() == 0) return largest(x, axes);
-  const Tensor most = largest(x, axes);
+  const Tensor most = apply("maximum", largest(x, axes), scalar(x, -FLT_MAX));
   return log_of_sum(apply("exp", x - most), axes) + most;
 }
 
@@ -67,7 +82,7 @@ Tensor lp_normalization(const Call& call) {
   const int64_t p = call.integer("p", 2);
   if (p != 1 && p != 2) throw bad_input("p has to be 1 or 2");
   const Tensor norm = (p == 1 ? l1_norm : l2_norm)(call[0], {call.axis(-1)});
-  return call[0] / apply("maximum", norm, scalar(norm, 1e-30));
+  return call[0] / (norm + apply("equal", norm, scalar(norm, 0)));
 }
 
 // Each round adds what lies twice as far back.
@@ -115,7 +130,7 @@ Operators reduction_operators() {
       {"ReduceLogSum", by(log_of_sum)},
       {"ReduceLogSumExp", by(log_sum_exp)},
       {"ReduceMax", by(largest)},
-      {"ReduceMean", by(mean)},
+      {"ReduceMean", by(average)},
       {"ReduceMin", by(smallest)},
       {"ReduceProd", by(product)},
       {"ReduceSum", by(sum)},

@@ -35,17 +35,25 @@ std::optional<Scores> find_scores(const Tensor& y, int depth) {
     return found ? found : masked(1, 0, Mask::Kind::added);
   }
   if (operation == "where") {
-    if (hides_key(uniform_number(operands[2]).value_or(0)))
-      return masked(1, 0, Mask::Kind::keeps_where_true);
-    if (hides_key(uniform_number(operands[1]).value_or(0)))
-      return masked(2, 0, Mask::Kind::keeps_where_false);
+    for (const size_t kept : {1, 2}) {
+      const std::optional<double> fill = uniform_number(operands[3 - kept]);
+      std::optional<Scores> found =
+          fill ? masked(kept, 0,
+                        kept == 1 ? Mask::Kind::keeps_where_true : Mask::Kind::keeps_where_false)
+               : std::nullopt;
+      if (!found) continue;
+      found->masks.back().fill = fill.value_or(0);
+      return found;
+    }
   }
-  if (operation != "reshape" && operation != "scale") return std::nullopt;
+  if (operation != "reshape" && operation != "scale" && operation != "divide") return std::nullopt;
   std::optional<Scores> found = find_scores(operands[0], depth - 1);
-  if (found && operation == "scale") {
-    found->scale *= constant;
-    for (Mask& mask : found->masks) mask.scale *= constant;
-  }
+  if (!found || operation == "reshape") return found;
+  // Any other divisor than a number makes it infinite, and so unusable.
+  const double factor =
+      operation == "scale" ? constant : 1 / uniform_number(operands[1]).value_or(0);
+  found->scale *= factor;
+  for (Mask& mask : found->masks) mask.scale *= factor;
   return found;
 }
 

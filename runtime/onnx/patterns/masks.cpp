@@ -71,6 +71,13 @@ Tensor before_cast(Tensor x) {
 
 std::optional<MaskMeaning> meaning_of_probe(const Mask& mask, const Probe& probe,
                                             const Shape& shape) {
+  // A source that holds weights, and not only 0 and 1, shows in biases that are of a middle size.
+  const auto is_middling = [&](double bias) {
+    return bias != 0 && !hides_key(-std::abs(bias * mask.scale));
+  };
+  if (mask.kind == Mask::Kind::added &&
+      std::ranges::any_of(probe.results[2].numbers->values, is_middling))
+    return std::nullopt;
   const std::array tables{MaskTable(mask, probe.results[0], shape),
                           MaskTable(mask, probe.results[1], shape)};
   for (const double kept : {1, 0}) {
@@ -110,17 +117,20 @@ std::optional<MaskMeaning> judged(const Mask& mask, int64_t queries, int64_t key
 // Each layer may turn the same booleans into numbers to add.
 Mask as_booleans(const Mask& mask) {
   const Origin* choice = made_by(mask.tensor, "where");
-  return mask.kind == Mask::Kind::added && choice != nullptr &&
-                 uniform_number(choice->operands[1]) == 0.0 &&
-                 hides_key(uniform_number(choice->operands[2]).value_or(0) * mask.scale)
-             ? Mask{choice->operands[0], Mask::Kind::keeps_where_true, mask.shape}
-             : mask;
+  if (mask.kind != Mask::Kind::added || choice == nullptr ||
+      uniform_number(choice->operands[1]) != 0.0)
+    return mask;
+  const std::optional<double> fill = uniform_number(choice->operands[2]);
+  return fill ? Mask{choice->operands[0], Mask::Kind::keeps_where_true, mask.shape, *fill,
+                     mask.scale}
+              : mask;
 }
 
 }  // namespace
 
 std::optional<MaskMeaning> meaning_of(const Mask& mask, int64_t queries, int64_t keys) {
   const Mask plain = as_booleans(mask);
+  if (plain.kind != Mask::Kind::added && !hides_key(plain.fill * plain.scale)) return std::nullopt;
   if (plain.tensor.name.empty()) return judged(plain, queries, keys);
   const std::string key =
       fmt::format("{} {} {} {} {}", plain.tensor.name, static_cast<int>(plain.kind),

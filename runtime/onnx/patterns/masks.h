@@ -12,6 +12,7 @@ struct Mask {
   Tensor tensor;
   Kind kind;
   Shape shape;       // of the scores there
+  double fill = 0;   // of the scores that are not kept
   double scale = 1;  // by which they are multiplied afterwards
 };
 

@@ -92,7 +92,10 @@ Value Builder::constant(const Shape& shape, const Numbers& numbers) {
     const auto known = small_constants_.find({shape, *values});
     if (known != small_constants_.end()) return known->second;
   }
-  const Value x = add_variable({.name = numbers.name.empty() ? layer_ + ".constant" : numbers.name,
+  // It may have been rearranged, so no module may load it under its own name.
+  std::string name = numbers.name.empty() ? layer_ : numbers.name;
+  if (!name.ends_with(".constant")) name += ".constant";
+  const Value x = add_variable({.name = name,
                                 .type = {shape},
                                 .initializer = {.given = [values] { return *values; }},
                                 .kind = Variable::Kind::constant,
@@ -145,9 +148,9 @@ std::optional<Value> Builder::weights_of(Weight& weight, const Shape& shape, boo
              : std::nullopt;
 }
 
-Value Builder::claim_statistic(Weight& weight) {
+Value Builder::claim_statistic(Weight& weight, const std::string& purpose) {
   if (weight.kind == Variable::Kind::statistic &&
-      claimed_statistics_.insert(data_of(weight)).second)
+      statistics_.try_emplace(data_of(weight), purpose).first->second == purpose)
     return weight.variable;
   return add_weight({weight.tensor, Variable::Kind::statistic},
                     {{element_count(weight.tensor.shape)}}, false);

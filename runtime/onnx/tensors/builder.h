@@ -15,11 +15,14 @@ struct Weight {
   Value variable = -1;
 };
 
-// What a tensor would be for two opposite patterns of 0 and 1 in the one source that it depends on.
+// What a tensor would be for some values of the one source that it depends on: two opposite
+// patterns of 0 and 1, and then another number that the source's type can hold.
 struct Probe {
+  static constexpr size_t kRuns = 3;
+
   Tensor source;
-  std::array<std::vector<double>, 2> patterns;
-  std::array<Tensor, 2> results;
+  std::array<std::vector<double>, kRuns> patterns;
+  std::array<Tensor, kRuns> results;
 };
 
 // What an attention's mask does.
@@ -58,8 +61,8 @@ class Builder {
   Value data_of(Weight& weight);
   // Unset if the weight has a variable of another form.
   std::optional<Value> weights_of(Weight& weight, const Shape& shape, bool is_transposed);
-  // Another variable with the same values, if the first has been claimed.
-  Value claim_statistic(Weight& weight);
+  // A copy, if it already serves another purpose because an exporter has merged equal tensors.
+  Value claim_statistic(Weight& weight, const std::string& purpose);
 
   const Origin* remember(Origin origin) { return &origins_.emplace_back(std::move(origin)); }
   // Counts elements that are computed while importing, and throws if they become too many.
@@ -81,7 +84,7 @@ class Builder {
   std::map<std::tuple<size_t, Value, Shape>, Value> moved_;
   std::map<std::pair<Shape, std::vector<float>>, Value> small_constants_;
   std::set<std::string> variable_names_;
-  std::set<Value> claimed_statistics_;
+  std::map<Value, std::string> statistics_;  // their purposes
   std::deque<Origin> origins_;
   int64_t dropout_streams_ = 0;
   int64_t spent_ = 0;

@@ -34,7 +34,8 @@ std::optional<Tensor> with_number(std::string_view function, const Tensor& a, do
   if (function == "add") return b == 0 ? a : apply("shift", a, b);
   if (function == "subtract") return with_number("add", a, -b);
   if (function == "multiply") return b == 1 ? a : apply("scale", a, b);
-  if (function == "divide" && is_floating(a.type) && b != 0)
+  // A quotient of whole numbers has to come out whole where it is.
+  if (function == "divide" && b != 0 && (b != std::floor(b) || static_cast<float>(1 / b) == 1 / b))
     return with_number("multiply", a, 1 / b);
   if (function != "power") return std::nullopt;
   if (b == 1 || b == 2 || b == 3) return b == 1 ? a : b == 2 ? a * a : a * a * a;
@@ -141,7 +142,9 @@ Tensor kept_exact(const Tensor& x) {
 Tensor dropout(const Tensor& x, double rate) {
   if (rate == 0 || x.is_constant()) return x;
   const op::Dropout op{static_cast<float>(rate), x.builder->new_dropout_stream()};
-  const Tensor rows = x.is_batched ? x : with_value(x, op::Reshape{{1}});
+  // Each repeat needs a draw of its own, and a vector needs a second axis.
+  const bool has_repeats = std::ranges::any_of(flattened(x.layout), &Factor::repeats);
+  const Tensor rows = has_repeats || !x.is_batched ? made_contiguous(x) : x;
   return with_origin(with_value(rows, op), {"dropout", {x}, rate});
 }
 

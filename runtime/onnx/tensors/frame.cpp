@@ -61,7 +61,8 @@ Frame::Frame(std::vector<Tensor> tensors, int64_t own_axes) : operands_(std::mov
   for (Tensor& x : operands_) x = expand(x, joined(file_shape_, own_shape(x, own_axes)));
   leader_ = std::ranges::max_element(operands_, {}, weight_in_layout) - operands_.begin();
 
-  // The outer axes are split until each operand has one stride in each part.
+  // The outer axes are split until each operand has one stride in each part. The first pass finds
+  // all splits, and the second gives them to the operands that came early.
   Shape sizes = sizes_of(outer_factors(operands_[leader_], own_axes));
   for (int pass = 0; pass < 2; ++pass) {
     for (Tensor& x : operands_) {
@@ -77,9 +78,8 @@ Frame::Frame(std::vector<Tensor> tensors, int64_t own_axes) : operands_(std::mov
     const Factors factors = outer_factors(x, own_axes);
     for (size_t part = 0; part < parts_.size(); ++part) {
       const bool is_batch = parts_[part].is_batch();
-      if (x.is_batched ? factors[part].is_batch() != is_batch
-                       : is_batch && !factors[part].repeats())
-        throw MixesExamples();
+      if (x.is_batched && factors[part].is_batch() != is_batch) throw MixesExamples(true);
+      if (!x.is_batched && is_batch && !factors[part].repeats()) throw MixesExamples();
       if (parts_[part].repeats()) parts_[part] = factors[part];
     }
   }

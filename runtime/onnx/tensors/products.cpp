@@ -47,6 +47,38 @@ Tensor batched_product(const Tensor& a, const Tensor& b) {
   return frame.result(a.builder->add(product, operands), {a.size(a.rank() - 2), b.shape().back()});
 }
 
+bool has_examples_in_rows(const Tensor& x) {
+  return std::ranges::any_of(x.layout[x.rank() - 2], &Factor::is_batch);
+}
+
+// The examples become a leading axis of their own, over which b is broadcast.
+Tensor product_for_each_example(const Tensor& a, const Tensor& b) {
+  const Shape outer = broadcast(a.with_layout({a.layout.begin(), a.layout.end() - 2}).shape(),
+                                b.with_layout({b.layout.begin(), b.layout.end() - 2}).shape());
+  const Factors& rows = a.layout[a.rank() - 2];
+  const int64_t batch = a.builder->file_batch();
+  const int64_t each = a.size(a.rank() - 2) / batch;
+  const int64_t before =
+      element_count(sizes_of({rows.begin(), std::ranges::find_if(rows, &Factor::is_batch)}));
+  const int64_t depth = a.shape().back();
+  const int64_t columns = b.shape().back();
+  const Tensor split = reshape(expand(a, joined(outer, {batch * each, depth})),
+                               joined(outer, {before, batch, each / before, depth}));
+  const Shape examples = joined({batch}, outer);
+  const Tensor y =
+      batched_product(reshape(move_axis(split, -3, 0), joined(examples, {each, depth})), b);
+  return reshape(move_axis(reshape(y, joined(examples, {before, each / before, columns})), 0, -3),
+                 joined(outer, {batch * each, columns}));
+}
+
+Tensor product_of_matrices(const Tensor& a, const Tensor& b) {
+  if (is_one_matrix(b)) return dense_product(a, b);
+  if (!b.is_batched && has_examples_in_rows(a)) return product_for_each_example(a, b);
+  if (!a.is_batched && (is_one_matrix(a) || has_examples_in_rows(swapped(b))))
+    return swapped(product_of_matrices(swapped(b), swapped(a)));
+  return batched_product(a, b);
+}
+
 Tensor without_axis(const Tensor& x, int64_t axis) {
   Shape shape = x.shape();
   shape.erase(shape.begin() + x.axis(axis));
@@ -67,10 +99,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     return without_axis(sum(terms, {terms.rank() - 2}), -2);
   }
   if (const auto y = recognise_attention(a, b)) return *y;
-  const Tensor y = is_one_matrix(b)   ? dense_product(a, b)
-                   : is_one_matrix(a) ? swapped(dense_product(swapped(b), swapped(a)))
-                                      : batched_product(a, b);
-  return with_origin(y, {"matmul", {a, b}});
+  return with_origin(product_of_matrices(a, b), {"matmul", {a, b}});
 }
 
 }  // namespace enginebench::onnx::importer

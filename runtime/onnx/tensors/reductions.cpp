@@ -79,15 +79,17 @@ Tensor mean(const Tensor& x, const Axes& axes) {
 
 Tensor sum(const Tensor& x, const Axes& axes) {
   if (x.is_constant()) return reduced(x, axes, nullptr, sum_of_numbers);
-  if (is_floating(x.type)) {
-    const Tensor y = mean(x, axes);
-    return y * (static_cast<double>(x.elements()) / static_cast<double>(y.elements()));
-  }
-  // A mean would not give a whole number back.
+  // A mean times the count is not exact for whole numbers, but needs no table of indices.
+  constexpr int64_t kMostIndices = 65536;
   Tensor y = x;
   for (const int64_t axis : axes) {
-    const Axes all = axes_in(0, x.builder->spend(y.size(axis)));
-    y = take(y, axis, {0, std::ssize(all), {all.begin(), all.end()}});
+    const int64_t size = y.size(axis);
+    if (size > kMostIndices) {
+      y = mean(y, {axis}) * static_cast<double>(size);
+    } else {
+      const Axes all = axes_in(0, size);
+      y = take(y, axis, {0, size, {all.begin(), all.end()}});
+    }
   }
   return y;
 }

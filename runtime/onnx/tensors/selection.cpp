@@ -75,13 +75,13 @@ std::pair<Shape, int64_t> shape_with_axis(const Tensor& x, int64_t size, int64_t
 Tensor gather_within_examples(const Tensor& x, const Tensor& indices) {
   const int64_t batch = x.builder->file_batch();
   const int64_t each = x.size(0) / batch;
-  if (!x.layout[0][0].is_batch() || indices.rank() == 0 || indices.size(0) % batch != 0)
-    throw MixesExamples();
+  if (!x.layout[0][0].is_batch()) throw MixesExamples();
+  if (indices.rank() == 0 || indices.size(0) % batch != 0) throw MixesExamples(true);
   std::vector<double> starts(batch);
   for (int64_t i = 0; i < batch; ++i) starts[i] = static_cast<double>(i * each);
   const Tensor own = compacted(reshape(indices, {batch, indices.elements() / batch}) -
                                constant(*x.builder, {batch, 1}, {starts}, indices.type));
-  if (without_repeats(own).size(0) != 1) throw MixesExamples();
+  if (without_repeats(own).size(0) != 1) throw MixesExamples(true);
   const Shape shape = x.shape();
   const Shape rest(shape.begin() + 1, shape.end());
   return reshape(gather(reshape(x, joined({batch, each}, rest)), 1, slice(own, 0, 0, 1)),
@@ -92,13 +92,17 @@ Tensor gather_within_examples(const Tensor& x, const Tensor& indices) {
 Tensor gather_rows(const Tensor& x, const Tensor& indices) {
   const Shape shape = x.shape();
   const Shape rest(shape.begin() + 1, shape.end());
+  const bool spans_examples = std::ranges::any_of(x.layout[0], &Factor::is_batch);
+  if (!indices.is_constant() && spans_examples) throw MixesExamples();
   if (!indices.is_constant() && x.is_batched) {
     // As when a model picks the last token of each text.
     constexpr int64_t kMostChoices = int64_t{1} << 24;
-    if (element_count({indices.elements(), shape[0]}) > kMostChoices)
+    if (element_count({indices.elements(), x.elements()}) > kMostChoices)
       throw bad_input("it has too many indices that depend on the input");
-    const Tensor choices = one_hot(reshape(indices, {indices.elements()}), shape[0]).as(x.type);
-    return reshape(matmul(choices, reshape(x, {shape[0], element_count(rest)})),
+    const Tensor is_picked =
+        reshape(one_hot(indices, shape[0]),
+                joined(joined(indices.shape(), {shape[0]}), Shape(rest.size(), 1)));
+    return reshape(sum(apply("keep_where", x, is_picked), {indices.rank()}),
                    joined(indices.shape(), rest));
   }
   if (!indices.is_constant()) {
@@ -108,8 +112,7 @@ Tensor gather_rows(const Tensor& x, const Tensor& indices) {
     const Value table = arrange_weights(reshape(x, {shape[0], element_count(rest)}));
     return frame.result(builder.add(op::Embedding{}, {ids, table}), rest).as(x.type);
   }
-  if (std::ranges::any_of(x.layout[0], &Factor::is_batch))
-    return gather_within_examples(x, indices);
+  if (spans_examples) return gather_within_examples(x, indices);
   const Tensor distinct = without_repeats(compacted(from_start(indices, shape[0])));
   const std::vector<double> rows = numbers_of(distinct);
   const op::Gather map{0, 1, {rows.begin(), rows.end()}};
@@ -160,8 +163,8 @@ Tensor from_start(const Tensor& indices, int64_t size) {
   if (indices.is_constant()) {
     const std::vector<double> numbers = numbers_of(without_repeats(indices));
     for (const double index : numbers) {
-      if (!(index >= -end && index < end))
-        throw bad_input("its index {} lies outside an axis of {}", index, size);
+      if (!(index >= -end && index < end) || index != std::floor(index))
+        throw bad_input("{} is no index for an axis of {}", index, size);
     }
     if (numbers.empty() || std::ranges::min(numbers) >= 0) return indices;
   }

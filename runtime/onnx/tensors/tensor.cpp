@@ -18,23 +18,6 @@ void append_elements(std::span<const Factor> factors, const double* from, std::v
   }
 }
 
-// A copy in the order of its shape.
-Tensor made_contiguous(const Tensor& x) {
-  if (x.is_constant()) return constant(*x.builder, x.shape(), {numbers_of(x)}, x.type);
-  Layout layout = x.layout;
-  int64_t stride = 1;
-  for (auto axis = layout.rbegin(); axis != layout.rend(); ++axis) {
-    for (auto factor = axis->rbegin(); factor != axis->rend(); ++factor) {
-      if (!factor->is_batch()) factor->stride = std::exchange(stride, stride * factor->size);
-    }
-  }
-  return {.builder = x.builder,
-          .type = x.type,
-          .layout = layout,
-          .value = arrange(x, {1, stride}),
-          .is_batched = x.is_batched};
-}
-
 }  // namespace
 
 int64_t Tensor::axis(int64_t number) const {
@@ -123,6 +106,22 @@ Tensor compacted(const Tensor& x) {
     }
   }
   return x.with_layout(layout);
+}
+
+Tensor made_contiguous(const Tensor& x) {
+  if (x.is_constant()) return constant(*x.builder, x.shape(), {numbers_of(x)}, x.type);
+  Layout layout = x.layout;
+  int64_t stride = 1;
+  for (auto axis = layout.rbegin(); axis != layout.rend(); ++axis) {
+    for (auto factor = axis->rbegin(); factor != axis->rend(); ++factor) {
+      if (!factor->is_batch()) factor->stride = std::exchange(stride, stride * factor->size);
+    }
+  }
+  return {.builder = x.builder,
+          .type = x.type,
+          .layout = layout,
+          .value = arrange(x, {1, stride}),
+          .is_batched = x.is_batched};
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {

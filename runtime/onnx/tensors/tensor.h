@@ -76,6 +76,9 @@ std::optional<double> uniform_number(const Tensor& x);
 // Turns the axes along which nothing changes into repeats.
 Tensor compacted(const Tensor& x);
 
+// A copy in the order of its shape.
+Tensor made_contiguous(const Tensor& x);
+
 // These five add nothing to the graph, except for a reshape that no strides can express.
 Tensor reshape(const Tensor& x, const Shape& shape);
 Tensor transpose(const Tensor& x, const Axes& order);
