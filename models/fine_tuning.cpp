@@ -35,6 +35,7 @@ void use_fine_tuning_defaults(ModelSpec& spec) {
   recipe.learning_rate = LearningRate::with_cosine(trained_weights <= 2 ? rate_of_head : rate);
   recipe.stopping.epochs = takes_tokens ? 3 : 5;
   recipe.augmentations.least_area = 0.7;
+  recipe.augmentations.crop = recipe.augmentations.mirror = true;
   recipe.batch_size = std::min<int64_t>(recipe.batch_size, 16);
 }
 

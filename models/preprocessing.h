@@ -23,6 +23,8 @@ inline constexpr std::array<std::string_view, 3> kInterpolationNames = {"bilinea
 
 // A photo is resized as Pillow does it, and its middle is cut out.
 struct Resizing {
+  bool keeps_whole_photo() const { return crop_share == 1 && !keeps_aspect; }
+
   Interpolation interpolation = Interpolation::bicubic;
   double crop_share = 1;     // of each side, after resizing
   bool keeps_aspect = true;  // if not, the photo is squashed
@@ -64,6 +66,9 @@ struct Preprocessing {
   // Of bytes that have become 0..1. It is empty, or has an entry for each channel.
   std::vector<Scaling> channel_scaling = {};
   std::optional<TableSchema> table = {};
+  // Unset before training. False if that took floats as they were, and nobody said how they were
+  // scaled.
+  std::optional<bool> scaling_is_known = {};
 };
 
 }  // namespace enginebench

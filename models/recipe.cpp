@@ -101,8 +101,9 @@ void check_preprocessing(const ModelSpec& spec) {
   const Shape input = model.input_shape();
   require_of(model,
              !preprocessing.takes_tubs ||
-                 (input.size() == 3 && input[2] == 3 && model.output_names.size() == 2 &&
-                  (recipe.classifies() || model.total_output_width() == 2)),
+                 (input.size() == 3 && input[2] == 3 && recipe.objectives.back().is_scored &&
+                  (recipe.classifies() ? model.output_names.size() == 2
+                                       : model.total_output_width() == 2)),
              "colour images, steering and throttle to learn from tubs");
   const std::vector<Scaling>& channels = preprocessing.channel_scaling;
   require_of(

@@ -45,12 +45,14 @@ struct ClassNames {
   int64_t first = 0;  // the class of the first name: ImageNet's models keep 0 for the background
 };
 
-// What training may do to an image at random, beyond the crop and mirror that every photo gets.
+// What training may do to an image at random.
 struct Augmentations {
   bool brightness = false;  // these two are for tubs
   bool blur = false;
   bool distortions = false;  // and these are for photos
   double least_area = 0.05;  // the share of a photo that a crop keeps
+  bool crop = true;          // if not, training sees the part of a photo that evaluation does
+  bool mirror = true;
 };
 
 // When training ends, and which epoch's weights are its result.

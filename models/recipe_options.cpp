@@ -129,6 +129,10 @@ void apply_options(const RecipeOptions& options, Precision precision, Recipe& re
   replace(recipe.augmentations.brightness, options.brightness);
   replace(recipe.augmentations.blur, options.blur);
   replace(recipe.augmentations.distortions, options.distortions);
+  if (!recipe.preprocessing.takes_tubs) {
+    replace(recipe.augmentations.crop, options.random_crop);
+    replace(recipe.augmentations.mirror, options.mirror);
+  }
   replace(recipe.validation_split, options.validation_split);
   replace(recipe.reports_weight_decay, options.reports_weight_decay);
   replace(recipe.label_smoothing, options.label_smoothing);
@@ -142,7 +146,8 @@ bool apply_pixel_scaling(const RecipeOptions& options, ModelSpec& spec) {
   if (options.pixel_mean.empty() && options.pixel_deviation.empty()) return false;
   const Shape input = spec.model.input_shape();
   Preprocessing& preprocessing = spec.recipe.preprocessing;
-  if (input.size() != 3 || spec.model.takes_integers(0) || preprocessing.takes_tubs)
+  if (input.size() != 3 || spec.model.takes_integers(0) ||
+      (preprocessing.takes_tubs && !spec.model.is_imported))
     throw bad_input("{} takes no photos; leave out --pixel_mean and --pixel_std", spec.model.name);
   std::vector<Scaling>& channels = preprocessing.channel_scaling;
   const std::vector<Scaling> before = channels;
@@ -158,6 +163,7 @@ bool apply_pixel_scaling(const RecipeOptions& options, ModelSpec& spec) {
   };
   set(options.pixel_mean, &Scaling::mean, "pixel_mean");
   set(options.pixel_deviation, &Scaling::deviation, "pixel_std");
+  preprocessing.scaling_is_known = true;
   return channels != before;
 }
 

@@ -23,6 +23,8 @@ struct RecipeOptions {
   std::optional<bool> brightness;
   std::optional<bool> blur;
   std::optional<bool> distortions;
+  std::optional<bool> random_crop;
+  std::optional<bool> mirror;
   std::optional<double> validation_split;
   std::vector<double> pixel_mean;  // these two have one value, or one for each channel
   std::vector<double> pixel_deviation;

@@ -134,6 +134,7 @@ add_library(enginebench_runtime STATIC
   training/imported/opening.cpp
   training/imported/packed_document.cpp
   training/imported/photo_settings.cpp
+  training/imported/pilot.cpp
   training/imported/task.cpp
   training/model_choice.cpp
   training/model_fitting.cpp

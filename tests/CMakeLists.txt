@@ -49,6 +49,7 @@ add_tests(engine_tests
   cli/donkey_test.cpp
   cli/emulated_cpu_test.cpp
   cli/export_onnx_test.cpp
+  cli/imported_images_test.cpp
   cli/imported_models_test.cpp
   cli/limits_test.cpp
   cli/migration_test.cpp

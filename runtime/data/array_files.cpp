@@ -133,16 +133,30 @@ std::vector<StoredArray> other_inputs_for(const StoredArray& x, const DataSpec& 
   return arrays;
 }
 
+// Such as "series, store and y of data.npz".
+std::string origin_of(const StoredArray& x, const StoredArray* y,
+                      const std::vector<StoredArray>& others, const DataSpec& model) {
+  const bool is_packed = x.format == ArrayFormat::npz;
+  std::vector<std::string> names{is_packed ? x.label : x.origin()};
+  const auto add = [&](const StoredArray& array) {
+    names.push_back(is_packed ? array.label : array.path.filename().string());
+  };
+  for (const StoredArray& other : others) {
+    if (std::ranges::count(model.inputs, other.name.input, &DataInput::name) > 0) add(other);
+  }
+  if (y != nullptr) add(*y);
+  if (names.size() == 1) return x.origin();
+  return fmt::format("{} and {}{}", fmt::join(names.begin(), names.end() - 1, ", "), names.back(),
+                     is_packed ? " of " + x.path.string() : "");
+}
+
 Part part_of_arrays(const StoredArray& x, const StoredArray* y,
-                    const std::vector<StoredArray>& others) {
-  Part part{x.origin(), "", {x.file}};
+                    const std::vector<StoredArray>& others, const DataSpec& model) {
+  Part part{origin_of(x, y, others, model), "", {x.file}};
   if (y == nullptr) {
     part.lacks_labels = fmt::format(
         "{} comes without labels; add the matching y array or labels-idx1-ubyte file", x.origin());
   } else {
-    part.origin =
-        fmt::format("{} and {}", x.format == ArrayFormat::npz ? x.label : x.origin(),
-                    x.format == ArrayFormat::npz ? y->origin() : y->path.filename().string());
     part.files.push_back(y->file);
   }
   const Shape shape = shape_of(x);
@@ -208,7 +222,8 @@ ArrayFindings divide_arrays(const fs::path& path, const DataSpec& model,
                                       [](const StoredArray& array) { return !array.name.subset; });
     if (x != nullptr) {
       used.insert(used.end(), {x, labels_for(*x, arrays)});
-      found.parts[subset] = part_of_arrays(*x, used.back(), other_inputs_for(*x, model, arrays));
+      found.parts[subset] =
+          part_of_arrays(*x, used.back(), other_inputs_for(*x, model, arrays), model);
       if (x->format != ArrayFormat::idx) found.shape = shape_of(*x);
     } else if (const auto y = std::ranges::find_if(arrays, has_role(ArrayRole::labels));
                y != arrays.end() && subset != Subset::train && y->name.vagueness <= 1) {
@@ -249,7 +264,7 @@ ArrayFindings find_lone_array(const fs::path& path, ArrayFormat format, const Da
   ArrayFindings found;
   found.parts[Subset::train] =
       part_of_arrays(x, x.name.role == ArrayRole::examples ? labels_for(x, arrays) : nullptr,
-                     other_inputs_for(x, model, arrays));
+                     other_inputs_for(x, model, arrays), model);
   return found;
 }
 

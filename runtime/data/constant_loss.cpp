@@ -7,11 +7,17 @@
 namespace enginebench {
 namespace {
 
-double mean_squared_error(const std::vector<float>& known, const std::vector<float>& asked) {
-  const double mean =
-      std::accumulate(known.begin(), known.end(), 0.0) / static_cast<double>(known.size());
+// Each column has its own mean, as steering and throttle do.
+double mean_squared_error(const std::vector<float>& known, const std::vector<float>& asked,
+                          size_t columns) {
+  std::vector<double> sums(columns);
+  for (size_t i = 0; i < known.size(); ++i) sums[i % columns] += known[i];
+  const double rows = static_cast<double>(known.size()) / static_cast<double>(columns);
   double sum = 0;
-  for (const float target : asked) sum += (target - mean) * (target - mean);
+  for (size_t i = 0; i < asked.size(); ++i) {
+    const double error = asked[i] - sums[i % columns] / rows;
+    sum += error * error;
+  }
   return sum / static_cast<double>(asked.size());
 }
 
@@ -50,7 +56,10 @@ double constant_loss(const DataSpec& model, const TrainingData& data) {
   double loss = 0;
   for (size_t i = 0; i < model.scored_heads().size(); ++i) {
     const Head& head = model.heads[i];
-    const auto mean_loss = head.is_binary() ? mean_binary_cross_entropy : mean_squared_error;
+    const auto mean_loss = [&](const std::vector<float>& seen, const std::vector<float>& unseen) {
+      return head.is_binary() ? mean_binary_cross_entropy(seen, unseen)
+                              : mean_squared_error(seen, unseen, head.width);
+    };
     loss += head.loss.weight * (head.classifies()
                                     ? mean_cross_entropy(counted_labels_of(known, i),
                                                          counted_labels_of(asked, i), head.width)

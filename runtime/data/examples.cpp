@@ -195,14 +195,15 @@ uint64_t TrainingData::fingerprint() const {
 }
 
 int64_t cache_images(const TrainingData& data, int64_t bytes) {
-  // Training never shows the same view of a photo twice.
   ImageSet* images = data.train.images();
   if (images == nullptr) return 0;
-  if (!images->holds_photos())
-    return images->reserve_cache(data.train.count() + data.validation.count(), bytes);
-  return data.validation.count() > 0
-             ? data.validation.images()->reserve_cache(data.validation.count(), bytes)
-             : 0;
+  const int64_t taken =
+      images->trains_on_fixed_views()
+          ? images->reserve_cache(data.train.count() + data.validation.count(), bytes)
+          : 0;
+  ImageSet* held_out = data.validation.count() > 0 ? data.validation.images() : nullptr;
+  if (held_out == nullptr || !images->holds_photos()) return taken;
+  return taken + held_out->reserve_cache(data.validation.count(), bytes - taken);
 }
 
 }  // namespace enginebench

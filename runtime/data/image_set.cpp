@@ -166,12 +166,18 @@ Image ImageSet::fixed_view(int64_t row, int32_t& label) {
   return image;
 }
 
+Image ImageSet::random_crop(int64_t row, uint64_t key, int32_t& label) {
+  const Original photo = read(list_.entries[row], label);
+  return resizing_ ? resized_random_part(photo.image, size_, *resizing_, augmentations_.least_area,
+                                         key, augmentations_.mirror)
+                   : random_view(photo.image, photo.objects, size_, key, augmentations_.mirror);
+}
+
 Image ImageSet::random_variant(int64_t row, uint64_t key, int32_t& label) {
   if (holds_photos_) {
-    const Original photo = read(list_.entries[row], label);
-    Image view = resizing_ ? resized_random_part(photo.image, size_, *resizing_,
-                                                 augmentations_.least_area, derive_key(key, 0))
-                           : random_view(photo.image, photo.objects, size_, derive_key(key, 0));
+    Image view =
+        augmentations_.crop ? random_crop(row, derive_key(key, 0), label) : fixed_view(row, label);
+    if (!augmentations_.crop && augmentations_.mirror) mirror_at_random(view, derive_key(key, 0));
     if (augmentations_.distortions) distort_colours(view, derive_key(key, 1));
     return view;
   }

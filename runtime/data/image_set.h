@@ -26,6 +26,8 @@ class ImageSet {
 
   const ImageList& list() const { return list_; }
   bool holds_photos() const { return holds_photos_; }
+  // Whether training, too, starts from the view that evaluation has, and so gains from a cache.
+  bool trains_on_fixed_views() const { return !holds_photos_ || !augmentations_.crop; }
   int64_t image_bytes() const { return size_.height * size_.width * channels_; }
   // What decoding takes, to judge by the images so far.
   int64_t working_bytes() const;
@@ -58,6 +60,7 @@ class ImageSet {
   // These throw a BadRecord.
   Original read(const ImageList::Entry& entry, int32_t& label);
   Image fixed_view(int64_t row, int32_t& label);
+  Image random_crop(int64_t row, uint64_t key, int32_t& label);
   Image random_variant(int64_t row, uint64_t key, int32_t& label);
 
   ImageList list_;

@@ -48,10 +48,11 @@ void inspect_scale(const Array& x, const DataSpec& model, DataReport& report) {
   if (x.type.is_byte() && largest == 1) {
     report.warn("bytes of 0 and 1 are divided by 255; save them as bool or as floats", x.origin);
   } else if (x.type.kind == ScalarType::Kind::floating && largest > 127) {
-    report.warn(
-        "floats are taken as they are, and these look like pixels of 0 to 255; divide them by 255, "
-        "or save them as uint8",
-        x.origin);
+    report.warn(fmt::format("floats are taken as they are, and these look like pixels of 0 to 255; "
+                            "{}divide them by 255, "
+                            "or save them as uint8",
+                            model.is_imported ? "unless the model expects that, " : ""),
+                x.origin);
   }
 }
 

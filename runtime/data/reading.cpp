@@ -34,11 +34,11 @@ ExampleTable table_of(const ImageSet& images, const DataSpec& model, bool with_t
   const std::vector<ImageList::Entry>& entries = images.list().entries;
   ExampleTable table{std::ssize(entries), DType::u8, {}};
   if (with_targets) {
-    const int64_t heads = std::ssize(model.scored_heads());
+    const int64_t width = model.takes_tubs() ? 2 : 1;  // steering and throttle, or a class
     std::vector<double> values;
     for (const ImageList::Entry& entry : entries)
-      values.insert(values.end(), entry.labels.begin(), entry.labels.begin() + heads);
-    const Array labels = array_of_doubles("the labels", {table.count, heads}, values);
+      values.insert(values.end(), entry.labels.begin(), entry.labels.begin() + width);
+    const Array labels = array_of_doubles("the labels", {table.count, width}, values);
     table.columns = encode_labels(labels, labels, model);
   }
   table.columns.insert(table.columns.begin(), {images.image_bytes(), {}});
@@ -95,9 +95,7 @@ LabelledArrays read_arrays(const Part& part, const DataRequest& request, bool wi
         part.origin, model.name);
   LabelledArrays arrays = part.read_arrays(request.budget);
   if (with_targets) require_labels(part);  // a damaged file is the better cause to name
-  // An ONNX file may well scale floats itself.
-  if (model.inputs[0].limit == 0 && (!model.is_imported || arrays.x.type.is_byte()))
-    inspect_scale(arrays.x, model, *request.report);
+  if (model.inputs[0].limit == 0) inspect_scale(arrays.x, model, *request.report);
   for (const auto& [name, array] : arrays.other_inputs) {
     if (std::ranges::count(model.inputs, name, &DataInput::name) == 0)
       request.report->leave_out("array", array.origin);

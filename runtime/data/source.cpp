@@ -40,6 +40,13 @@ void require_takes_photos(const fs::path& path, const DataSpec& model) {
         path.string(), model.name, to_string(model.input_shape));
 }
 
+Error takes_no_tubs(const fs::path& path, const DataSpec& model) {
+  return bad_input(
+      "{} holds a Donkey Car's recordings, which {} cannot learn; use --model=donkey_linear or "
+      "donkey_categorical",
+      path.string(), model.name);
+}
+
 bool is_table_of(const Folder& top, const std::string& name) {
   const bool has_other_data =
       top.images > 0 ||
@@ -88,6 +95,7 @@ void Source::require_suits(const DataSpec& model) const {
   if (kind == DataKind::table && !model.preprocessing.table)
     throw bad_input("{} is a table, which {} does not take; train a model on it without --model",
                     path.string(), model.name);
+  if (kind == DataKind::tubs && !model.takes_tubs()) throw takes_no_tubs(path, model);
   if (kind == DataKind::photos || kind == DataKind::shards) require_takes_photos(path, model);
 }
 
@@ -117,11 +125,8 @@ void Source::search_folder(const DataSpec& model, bool any_kind) {
   const TubFindings tubs = find_tubs(top);
   if (model.takes_tubs() && !tubs.parts.empty()) return take(DataKind::tubs, tubs);
   if (tubs.records > 0 && 2 * tubs.records >= top.images && !arrays_fit) {
-    if (any_kind) return take(DataKind::tubs, tubs);
-    throw bad_input(
-        "{} holds a Donkey Car's recordings, which {} cannot learn; use --model=donkey_linear or "
-        "donkey_categorical",
-        path.string(), model.name);
+    if (any_kind || model.is_imported) return take(DataKind::tubs, tubs);
+    throw takes_no_tubs(path, model);
   }
 
   const ShardFindings shards = find_shards(top);

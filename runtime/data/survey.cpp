@@ -6,6 +6,8 @@
 #include "runtime/data/label_survey.h"
 #include "runtime/data/tables/table_files.h"
 #include "runtime/data/tokens.h"
+#include "runtime/files/bad_record.h"
+#include "runtime/formats/images/decode.h"
 
 namespace enginebench {
 namespace {
@@ -67,6 +69,22 @@ void add_input_shapes(const ArraysPreview& arrays, const DataSpec& model, DataOu
   }
 }
 
+// That of the first frame that can be read. Reading the tubs will tell of the others.
+Shape frame_of(const Part& tubs) {
+  DataReport unheard;
+  Listing listing{unheard, false, 0};
+  const ImageList frames = tubs.list_images(listing);
+  for (const ImageList::Entry& entry : frames.entries) {
+    try {
+      const ImageSize size = decode_image(frames.open(entry).read_all()).size;
+      return {size.height, size.width, Image::kChannels};
+    } catch (const BadRecord&) {
+      continue;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 DataOutline survey(const std::vector<Source>& sources, const DataRequest& request,
@@ -90,6 +108,9 @@ DataOutline survey(const std::vector<Source>& sources, const DataRequest& reques
       if (with_targets) labels.add(part.preview->read_labels(request.budget));
     }
   }
+  // A model that is a pilot already keeps its size.
+  if (outline.kind == DataKind::tubs && request.model.is_imported && !request.model.takes_tubs())
+    outline.example = frame_of(sources.front().found.parts.begin()->second);
   outline.labels = labels.outline();
   if (!tables.empty()) outline = outline_of_tables(tables, request, with_targets, training_rows);
   outline.is_read_with_labels = with_targets;

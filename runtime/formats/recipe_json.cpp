@@ -69,6 +69,7 @@ void fields(Preprocessing& x, Visitor auto& field) {
   field("resizing", x.resizing);
   field("channel_scaling", x.channel_scaling);
   field("table", x.table);
+  field("scaling_is_known", x.scaling_is_known);
 }
 
 void fields(Augmentations& x, Visitor auto& field) {
@@ -76,6 +77,8 @@ void fields(Augmentations& x, Visitor auto& field) {
   field("blur", x.blur);
   field("distortions", x.distortions);
   field("least_area", x.least_area);
+  field("crop", x.crop);
+  field("mirror", x.mirror);
 }
 
 void fields(Optimizer& x, Visitor auto& field) {

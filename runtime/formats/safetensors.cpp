@@ -34,6 +34,11 @@ std::optional<Shape> sizes_of(const SortedJson& list) {
   return sizes;
 }
 
+bool has_pytorch_name(const std::filesystem::path& path) {
+  const std::filesystem::path ending = path.extension();
+  return ending == ".pt" || ending == ".pth" || ending == ".bin" || ending == ".ckpt";
+}
+
 }  // namespace
 
 SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path.string()) {
@@ -41,8 +46,15 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
   std::ifstream stream(path, std::ios::binary);
   uint64_t header_bytes = 0;
   stream.read(reinterpret_cast<char*>(&header_bytes), kHeaderSizeBytes);
-  if (!stream || header_bytes > kMostHeaderBytes)
+  if (!stream || header_bytes > kMostHeaderBytes) {
+    if (has_pytorch_name(path))
+      throw bad_input(
+          "cannot load {0}: PyTorch's own files are not read; convert its state_dict in Python "
+          "with "
+          "safetensors.torch.save_file(torch.load(\"{0}\"), \"{1}.safetensors\")",
+          path_, path.stem().string());
     fail("it is not a safetensors file with a header of up to 16 MiB");
+  }
   const int64_t data_start = kHeaderSizeBytes + static_cast<int64_t>(header_bytes);
   if (data_start > size) fail("it is cut off");
   std::string text(header_bytes, ' ');

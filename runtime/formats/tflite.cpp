@@ -14,7 +14,7 @@ constexpr const char* kIdentifier = "TFL3";
 
 using Reference = flatbuffers::Offset<void>;
 
-enum class Options : uint8_t { none = 0, conv = 1, dense = 8, softmax = 9 };
+enum class Options : uint8_t { none = 0, conv = 1, dense = 8, softmax = 9, concat = 10 };
 enum class Element : uint8_t { f32 = 0, i32 = 2 };
 
 uint8_t activation_code(bool relu) { return relu ? 1 : 0; }
@@ -22,7 +22,16 @@ uint8_t activation_code(bool relu) { return relu ? 1 : 0; }
 }  // namespace
 
 struct TfliteWriter::Parts {
-  enum class Operator : int32_t { conv = 3, dense = 9, reshape = 22, softmax = 25 };
+  enum class Operator : int32_t {
+    concat = 2,
+    conv = 3,
+    dense = 9,
+    sigmoid = 14,
+    reshape = 22,
+    softmax = 25,
+    tanh = 28,
+    transpose = 39
+  };
   using Field = std::variant<std::monostate, uint8_t, int32_t, float, Reference>;
 
   // The fields in the schema's order, where {} leaves one out.
@@ -73,6 +82,11 @@ struct TfliteWriter::Parts {
     return static_cast<TensorId>(tensors.size() - 1);
   }
 
+  TensorId add_integers(const std::string& name, const std::vector<int64_t>& values) {
+    const std::vector<int32_t> narrow(values.begin(), values.end());
+    return add_tensor(name, {std::ssize(narrow)}, Element::i32, std::as_bytes(std::span(narrow)));
+  }
+
   void add_operator(Operator code, const std::vector<TensorId>& inputs, TensorId output,
                     Options kind, const std::vector<Field>& options) {
     if (std::ranges::count(codes, code) == 0) codes.push_back(code);
@@ -117,11 +131,28 @@ void TfliteWriter::dense(const std::vector<TensorId>& x_weights_bias, bool relu,
                        {activation_code(relu)});
 }
 
-void TfliteWriter::flatten(TensorId x, int64_t features, TensorId y) {
-  const std::vector<int32_t> shape{-1, static_cast<int32_t>(features)};
-  const TensorId wanted =
-      parts_->add_tensor("flat_shape", {2}, Element::i32, std::as_bytes(std::span(shape)));
+void TfliteWriter::reshape(TensorId x, const Shape& trailing, TensorId y) {
+  Shape shape = trailing;
+  shape.insert(shape.begin(), -1);
+  const TensorId wanted = parts_->add_integers("flat_shape", shape);
   parts_->add_operator(Parts::Operator::reshape, {x, wanted}, y, Options::none, {});
+}
+
+void TfliteWriter::transpose(TensorId x, const std::vector<int64_t>& order, TensorId y) {
+  const TensorId axes = parts_->add_integers("order", order);
+  parts_->add_operator(Parts::Operator::transpose, {x, axes}, y, Options::none, {});
+}
+
+void TfliteWriter::concat(const std::vector<TensorId>& parts, TensorId y) {
+  parts_->add_operator(Parts::Operator::concat, parts, y, Options::concat, {int32_t{-1}});
+}
+
+void TfliteWriter::tanh(TensorId x, TensorId y) {
+  parts_->add_operator(Parts::Operator::tanh, {x}, y, Options::none, {});
+}
+
+void TfliteWriter::sigmoid(TensorId x, TensorId y) {
+  parts_->add_operator(Parts::Operator::sigmoid, {x}, y, Options::none, {});
 }
 
 void TfliteWriter::softmax(TensorId x, TensorId y) {

@@ -31,7 +31,13 @@ class TfliteWriter {
   void conv(const std::vector<TensorId>& x_weights_bias, const Window& window, bool relu,
             TensorId y);
   void dense(const std::vector<TensorId>& x_weights_bias, bool relu, TensorId y);
-  void flatten(TensorId x, int64_t features, TensorId y);
+  // `trailing` has all axes but the batch.
+  void reshape(TensorId x, const Shape& trailing, TensorId y);
+  void transpose(TensorId x, const std::vector<int64_t>& order, TensorId y);
+  // Along the last axis.
+  void concat(const std::vector<TensorId>& parts, TensorId y);
+  void tanh(TensorId x, TensorId y);
+  void sigmoid(TensorId x, TensorId y);
   void softmax(TensorId x, TensorId y);
 
   std::string finish(const Named& input, const std::vector<Named>& outputs);

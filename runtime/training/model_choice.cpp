@@ -123,7 +123,9 @@ void rebuild_model(ModelSpec& spec, const ZooOptions& options) {
 }
 
 Recipe default_recipe(const ModelSpec& spec) {
-  Recipe recipe = spec.model.is_imported       ? recipe_for_imported(spec.model)
+  Recipe recipe = spec.model.is_imported && spec.recipe.preprocessing.takes_tubs
+                      ? recipe_for_imported_pilot(spec.model)
+                  : spec.model.is_imported     ? recipe_for_imported(spec.model)
                   : can_be_rebuilt(spec.model) ? built_like(spec.model, {}).recipe
                                                : Recipe{};
   recipe.objectives = spec.recipe.objectives;

@@ -30,16 +30,52 @@ class Translator {
     tensors_[image] = writer_.activation("serving_default_img_in:0", graph_.shape(image));
     for (std::span<const Node> rest = graph_.nodes(); !rest.empty();)
       rest = rest.subspan(add_layer(rest));
-    std::vector<TfliteWriter::Named> outputs;
-    for (const std::string& name : session_.spec().model.output_names)
-      outputs.push_back({name, tensor_of(graph_.outputs()[outputs.size()], name)});
-    return writer_.finish({"img_in", tensors_[image]}, outputs);
+    // It takes the outputs in the order of their names, so these are always Donkey's.
+    const bool has_bins = session_.recipe().classifies();
+    const TensorId steering = output(0);
+    const TensorId throttle = output(1);
+    return writer_.finish({"img_in", tensors_[image]},
+                          {{has_bins ? "angle_out" : "n_outputs0", steering},
+                           {has_bins ? "throttle_out" : "n_outputs1", throttle}});
   }
 
  private:
   static Error no_counterpart(const std::string& layer) {
     return bad_input(
-        "{} has no counterpart in TensorFlow Lite; export a pilot that train has saved", layer);
+        "{} has no counterpart among the TensorFlow Lite operations that export writes; use "
+        "--output=FILE.onnx",
+        layer);
+  }
+
+  static bool is_plain(const op::Conv& conv) {
+    const auto is_plain_axis = [](const WindowAxis& axis) {
+      return axis.pad_before + axis.pad_after == 0 && axis.dilation == 1;
+    };
+    return conv.groups == 1 && is_plain_axis(conv.window.height) &&
+           is_plain_axis(conv.window.width);
+  }
+
+  static std::string title_of(const Node& node) {
+    const auto* conv = std::get_if<op::Conv>(&node.op);
+    return fmt::format("{} ({}{})", node.name, describe(node.op),
+                       conv == nullptr   ? ""
+                       : is_plain(*conv) ? " without a bias"
+                                         : " with padding, groups or dilation");
+  }
+
+  // The car needs two outputs, so a product picks each value of a single one.
+  TensorId output(size_t index) {
+    const std::vector<std::string>& names = session_.spec().model.output_names;
+    if (names.size() == 2) return tensor_of(graph_.outputs()[index], names[index]);
+    std::vector<float> weights(2);
+    weights[index] = 1;
+    const std::string name = fmt::format("{}_{}", names[0], index);
+    const TensorId value = writer_.activation(name, {1, 1});
+    writer_.dense({tensor_of(graph_.outputs()[0], names[0]),
+                   writer_.constant(name + ".weight", {1, 2}, weights),
+                   writer_.constant(name + ".bias", {1}, std::vector<float>(1))},
+                  false, value);
+    return value;
   }
 
   // What lies within a layer, such as a product before its bias, has no tensor.
@@ -50,9 +86,10 @@ class Translator {
 
   bool is_product_and_bias(const Node& product, const Node& sum) const {
     const auto* conv = std::get_if<op::Conv>(&product.op);
-    const auto pads = [](const WindowAxis& axis) { return axis.pad_before + axis.pad_after > 0; };
-    return is_one_of<op::Conv, op::Dense>(product.op) &&
-           (conv == nullptr || !(pads(conv->window.height) || pads(conv->window.width))) &&
+    const auto* dense = std::get_if<op::Dense>(&product.op);
+    return (conv != nullptr ? is_plain(*conv)
+                            : dense != nullptr && (!dense->keeps_axes ||
+                                                   graph_.shape(product.inputs[0]).size() == 2)) &&
            computes(sum.op, "add") && product.makes(sum.inputs[0]) &&
            graph_.variable(product.inputs[1]) != nullptr &&
            graph_.variable(sum.inputs[1]) != nullptr &&
@@ -79,15 +116,34 @@ class Translator {
     return writer_.constant(variable.name, {shape[0], shape[2], shape[3], channels}, channels_last);
   }
 
+  // Returns whether it is a node without weights that can be written.
+  bool add_function(const Node& node) {
+    constexpr size_t kMostTransposedAxes = 5;
+    const auto* transpose = std::get_if<op::Transpose>(&node.op);
+    if (!is_one_of<op::Softmax, op::Concat, op::Reshape>(node.op) && !computes(node.op, "tanh") &&
+        !computes(node.op, "sigmoid") &&
+        (transpose == nullptr || transpose->order.size() > kMostTransposedAxes))
+      return false;
+    std::vector<TensorId> inputs(node.inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i)
+      inputs[i] = tensor_of(node.inputs[i], title_of(node));
+    const TensorId y = result_of(node);
+    if (is_one_of<op::Softmax>(node.op)) writer_.softmax(inputs[0], y);
+    if (is_one_of<op::Concat>(node.op)) writer_.concat(inputs, y);
+    if (const auto* reshape = std::get_if<op::Reshape>(&node.op))
+      writer_.reshape(inputs[0], reshape->trailing, y);
+    if (transpose != nullptr) writer_.transpose(inputs[0], transpose->order, y);
+    if (computes(node.op, "tanh")) writer_.tanh(inputs[0], y);
+    if (computes(node.op, "sigmoid")) writer_.sigmoid(inputs[0], y);
+    return true;
+  }
+
   // Returns how many nodes that took.
   size_t add_layer(std::span<const Node> nodes) {
     const Node& first = nodes[0];
-    if (is_one_of<op::Softmax>(first.op)) {
-      const TensorId logits = tensor_of(first.inputs[0], first.name);
-      writer_.softmax(logits, result_of(first));
-      return 1;
-    }
-    if (nodes.size() < 2 || !is_product_and_bias(first, nodes[1])) throw no_counterpart(first.name);
+    if (add_function(first)) return 1;
+    if (nodes.size() < 2 || !is_product_and_bias(first, nodes[1]))
+      throw no_counterpart(title_of(first));
     TensorId x = tensor_of(first.inputs[0], first.name);
     const bool relu =
         nodes.size() > 2 && computes(nodes[2].op, "relu") && nodes[1].makes(nodes[2].inputs[0]);
@@ -95,7 +151,7 @@ class Translator {
     if (conv == nullptr && graph_.shape(first.inputs[0]).size() > 2) {
       const int64_t features = graph_.type(first.inputs[0]).elements();
       const TensorId image = std::exchange(x, writer_.activation("flattened", {1, features}));
-      writer_.flatten(image, features, x);
+      writer_.reshape(image, {features}, x);
     }
     const std::vector<TensorId> inputs{x, parameter(first.inputs[1]),
                                        parameter(nodes[1].inputs[1])};
@@ -114,6 +170,14 @@ class Translator {
 
 int64_t export_pilot(const Session& session, const std::filesystem::path& path,
                      const Notify& note) {
+  const Preprocessing& preprocessing = session.recipe().preprocessing;
+  const auto changes_values = [](const Scaling& scaling) { return scaling != Scaling{}; };
+  if (preprocessing.centred_pixels == true ||
+      std::ranges::any_of(preprocessing.channel_scaling, changes_values))
+    throw bad_input(
+        "{} scales its pixels in a way that the car does not; train it with --pixel_mean=0 "
+        "--pixel_std=1, or use --output=FILE.onnx",
+        session.spec().model.name);
   const std::string bytes = Translator(session).translate();
   AtomicFile file(path);
   file.write(bytes);
@@ -130,7 +194,7 @@ std::vector<std::string> car_settings(const ModelSpec& spec) {
   std::vector<std::string> lines{fmt::format("IMAGE_H = {}", image[0]),
                                  fmt::format("IMAGE_W = {}", image[1]), "IMAGE_DEPTH = 3"};
   // Fifteen digits undo the rounding of the bins' width.
-  if (const auto& bins = spec.recipe.objectives.at(1).bins)
+  if (const auto& bins = spec.recipe.objectives.back().bins)
     lines.push_back(fmt::format("MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = {:.15g}",
                                 bins->width * static_cast<double>(spec.model.output_width(1))));
   if (const auto& crop = spec.recipe.preprocessing.crop) {

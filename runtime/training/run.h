@@ -126,6 +126,8 @@ class Run {
   DataRequest request_for(const DataOptions& data);
   void fit_to(const Examples& examples, const TableOptions& table);
   void tell_of_scaling(const Examples& examples) const;
+  void record_scaling(const Examples& trained_on);
+  void tell_of_class_order(const Examples& examples) const;
   void cache(const TrainingData& data, Session& session) const;
   SessionPlan plan_for(std::function<std::vector<StepKind>(int64_t batch)> kinds) const;
   Session& open_session(SessionPlan plan);

@@ -25,6 +25,19 @@ void renew_for_resuming(const TrainingProgress& progress, ModelSpec& spec) {
   spec.recipe.reports_weight_decay = usual.recipe.reports_weight_decay;
 }
 
+// Of the epochs and the rate, those that the user has not set.
+std::string defaults_left(const RecipeOptions& wanted, const Recipe& recipe) {
+  const bool sets_rate =
+      wanted.learning_rate || wanted.piecewise ||
+      (wanted.optimizer && !Optimizer{*wanted.optimizer}.is_adam());  // which brings its own
+  const std::string epochs = fmt::format(
+      "{}{} epochs", recipe.stopping.patience > 0 ? "up to " : "", recipe.stopping.epochs);
+  const std::string rate = fmt::format("a rate of {:g}", recipe.learning_rate.initial);
+  if (wanted.epochs) return sets_rate ? "" : "the default is " + rate;
+  return sets_rate ? "the default is " + epochs
+                   : fmt::format("the defaults are {} at {}", epochs, rate);
+}
+
 void note_nothing(const std::string& /*text*/) {}
 
 }  // namespace
@@ -77,12 +90,15 @@ void Run::choose_defaults(const Notify& note) {
   if (!model.is_imported || !options_.model.awaits_data) return;
 
   const bool fine_tunes = suits_fine_tuning(model, weights_.has_value());
-  if (fine_tunes) use_fine_tuning_defaults(spec_);
+  if (fine_tunes) {
+    use_fine_tuning_defaults(spec_);
+  } else {
+    show_whole_photos(spec_.recipe.preprocessing);
+  }
   const RecipeOptions& wanted = options_.recipe;
-  if (!wanted.learning_rate || !wanted.epochs)
-    note(fmt::format("{} {}, so the defaults are {} epochs at a rate of {:g}", model.name,
-                     fine_tunes ? "looks trained" : "is small or looks untrained",
-                     spec_.recipe.stopping.epochs, rate.initial));
+  if (const std::string defaults = defaults_left(wanted, spec_.recipe); !defaults.empty())
+    note(fmt::format("{} {}, so {}", model.name,
+                     fine_tunes ? "looks trained" : "is small or looks untrained", defaults));
   // The file has no schedule that the user's rate would be the peak of.
   if (wanted.learning_rate && !wanted.warmup_share) rate = {rate.initial};
 }

@@ -19,6 +19,8 @@ Json run_settings(const Recipe& recipe) {
   return {{"shuffle", recipe.shuffle},
           {"augmentations", augmentations},
           {"distortions", recipe.augmentations.distortions},
+          {"random crops", recipe.augmentations.crop},
+          {"mirroring", recipe.augmentations.mirror},
           {"keep_best", recipe.stopping.keeps_best}};
 }
 

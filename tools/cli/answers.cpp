@@ -47,9 +47,12 @@ Answers::Answers(const Run& run, const Examples& examples, std::optional<int64_t
              has_files ? Cell::text : Cell::number);
   if (of_tokens) add_column("position", Cell::number);
   const auto& table = model_.preprocessing.table;
-  for (size_t i = 0; i < model_.heads.size(); ++i) {
-    add_columns_of(model_.heads[i], model_.takes_tubs() ? (i == 0 ? "steering" : "throttle")
-                                    : table && !table->target.empty() && i == 0
+  if (model_.takes_tubs()) {
+    add_column("steering", Cell::number);
+    add_column("throttle", Cell::number);
+  }
+  for (size_t i = 0; !model_.takes_tubs() && i < model_.heads.size(); ++i) {
+    add_columns_of(model_.heads[i], table && !table->target.empty() && i == 0
                                         ? table->target
                                         : run.spec().model.output_names[i]);
   }
@@ -69,6 +72,7 @@ void Answers::add_column(std::string name, Cell kind) {
 
 Answers::View Answers::view_of(const Head& head) const {
   constexpr int64_t kMostPrinted = 10;
+  if (model_.takes_tubs()) return View::values;
   if (head.classifies())
     return head.positions > 0 && !model_.labels_tokens() ? View::shares : View::classes;
   const bool is_row = without_axes_of_one(head.shape).size() <= 1;

@@ -38,7 +38,8 @@ void export_tflite(Run& run, const Options& options, ResultDocument& document, C
   const auto& [model, recipe] = run.spec();
   if (!recipe.preprocessing.takes_tubs) {
     throw bad_input(
-        "only donkey_linear and donkey_categorical can be exported as .tflite, and this is {}; use "
+        "only donkey_linear and donkey_categorical, or an ONNX model that was trained on tubs, can "
+        "be exported as .tflite, and this is {}; use "
         "--output=FILE.onnx{}",
         model.name, model.hub_config.empty() ? "" : " or --output=FOLDER");
   }
@@ -78,12 +79,21 @@ std::vector<std::string> preprocessing_steps(const ModelSpec& spec) {
   const char* bytes = steps.centred_pixels.value_or(false)
                           ? "Divide bytes by 127.5, and subtract 1."
                           : "Divide bytes by 255.";
-  if (spec.model.input_shape().size() != 3)
-    return {fmt::format("Give floats as they are. {}", bytes)};
+  const char* as_trained = "Give floats that are scaled as the training arrays were.";
+  const Shape input = spec.model.input_shape();
+  if (input.size() != 3 || (input[2] > 4 && !spec.model.takes_channels_first)) {
+    if (steps.scaling_is_known == false) return {as_trained};
+    if (!steps.scaling_is_known && spec.model.is_imported) return lines;
+    if (input.size() != 3) return {fmt::format("Give floats as they are. {}", bytes)};
+  }
   lines.emplace_back(onnx::is_exported_channels_first(spec.model, 0)
                          ? "Images have their channels first (NCHW)."
                          : "Images have their channels last (NHWC).");
-  if (const auto& resizing = steps.resizing) {
+  if (steps.resizing && steps.resizing->keeps_whole_photo()) {
+    lines.push_back(
+        fmt::format("Resize the whole photo ({}, without keeping its aspect).",
+                    kInterpolationNames[static_cast<size_t>(steps.resizing->interpolation)]));
+  } else if (const auto& resizing = steps.resizing) {
     lines.push_back(fmt::format(
         "Resize a photo ({}, {} its aspect), and cut out the middle {:g}% of each side.",
         kInterpolationNames[static_cast<size_t>(resizing->interpolation)],
@@ -97,8 +107,9 @@ std::vector<std::string> preprocessing_steps(const ModelSpec& spec) {
     lines.push_back(fmt::format("Black out the margins: top {}, bottom {}, left {}, right {}.",
                                 crop->top, crop->bottom, crop->left, crop->right));
   }
-  lines.emplace_back(bytes);
-  if (!steps.channel_scaling.empty()) {
+  const bool knows_scaling = steps.scaling_is_known.value_or(true);
+  lines.emplace_back(knows_scaling ? bytes : as_trained);
+  if (knows_scaling && !steps.channel_scaling.empty()) {
     const auto each = [&](double Scaling::*part) {
       return fmt::format("{:g}",
                          fmt::join(steps.channel_scaling | std::views::transform(part), ", "));

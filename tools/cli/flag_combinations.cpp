@@ -119,6 +119,8 @@ void settle_combinations(Options& options) {
   const RecipeOptions& wanted = options.run.recipe;
   if ((wanted.brightness == true || wanted.blur == true) && options.data.empty())
     throw bad_input("--augmentations need a --tub; synthetic data has none");
+  if ((wanted.random_crop == true || wanted.mirror == true) && options.data.empty())
+    throw bad_input("--augmentations need photos in a --data_dir; synthetic data has none");
 }
 
 }  // namespace enginebench::cli

@@ -132,11 +132,14 @@ void set_crop(O o, V v) {
 }
 
 void set_augmentations(O o, V v) {
-  constexpr std::array<std::string_view, 3> kNames = {"brightness", "blur", "none"};
+  constexpr std::array<std::string_view, 5> kNames = {"brightness", "blur", "crop", "mirror",
+                                                      "none"};
   for (const std::string_view part : split(v.text(), ',')) {
     const size_t index = choose("augmentation", part, kNames);
     o.run.recipe.brightness = o.run.recipe.brightness == true || index == 0;
     o.run.recipe.blur = o.run.recipe.blur == true || index == 1;
+    o.run.recipe.random_crop = o.run.recipe.random_crop == true || index == 2;
+    o.run.recipe.mirror = o.run.recipe.mirror == true || index == 3;
   }
 }
 
@@ -279,7 +282,7 @@ constexpr Flag kFlags[] = {
        o.run.model.options.throttle_range = v.positive();
      }},
     {"crop", "TOP[,BOTTOM,LEFT,RIGHT]", kRunning | kExport, "blacks out these margins, as a Donkey Car's CROP does", set_crop},
-{"augmentations", "brightness,blur", kTraining, "Donkey Car's, each on half of the frames", set_augmentations},
+{"augmentations", "LIST", kTraining, "none; crop and mirror for photos; brightness and blur for tubs", set_augmentations},
 {"distortions", "", kRunning, "varies the colours of photos in training", [](O o, V v) { o.run.recipe.distortions = v.boolean(); }},
 {"dropout", "RATE", kRunning, "the share of units that training drops",
      [](O o, V v) { o.run.model.options.dropout = v.fraction(); }},

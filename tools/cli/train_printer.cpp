@@ -1,5 +1,6 @@
 #include "tools/cli/train_printer.h"
 
+#include "core/names.h"
 #include "runtime/data/constant_loss.h"
 #include "runtime/host/resources.h"
 #include "runtime/host/stop_signal.h"
@@ -7,6 +8,19 @@
 #include "tools/cli/run_summary.h"
 
 namespace enginebench::cli {
+namespace {
+
+std::string list_of(const Augmentations& augmentations, bool of_photos) {
+  std::vector<std::string_view> names;
+  if (of_photos && augmentations.crop) names.emplace_back("crop");
+  if (of_photos && augmentations.mirror) names.emplace_back("mirror");
+  if (augmentations.distortions) names.emplace_back("distortions");
+  if (augmentations.brightness) names.emplace_back("brightness");
+  if (augmentations.blur) names.emplace_back("blur");
+  return names.empty() ? "none" : join(names);
+}
+
+}  // namespace
 
 TrainPrinter::TrainPrinter(const RunOptions& options, const Run& run, const TrainingData& data,
                            Console& console)
@@ -32,6 +46,9 @@ void TrainPrinter::started() {
                  fmt::format("{} for training, {} for validation{}", data_.train.count(),
                              data_.validation.count(),
                              data_.validation_part == Subset::test ? " (the test part)" : ""));
+  if (const ImageSet* images = data_.train.images())
+    console_.field("Augmented", list_of(recipe.augmentations, images->holds_photos()) +
+                                    "; --augmentations changes that");
   show_loss(run_, options_, "Loss", console_);
   console_.field("Batch size", std::to_string(session.global_batch()));
   if (replicas > 1)

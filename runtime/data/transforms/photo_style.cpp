@@ -84,14 +84,15 @@ Image central_view(const Image& photo, ImageSize size) {
       false);
 }
 
-Image random_view(const Image& photo, std::span<const Box> objects, ImageSize size, uint64_t key) {
+Image random_view(const Image& photo, std::span<const Box> objects, ImageSize size, uint64_t key,
+                  bool may_mirror) {
   const auto height = static_cast<double>(photo.size.height);
   const auto width = static_cast<double>(photo.size.width);
   Draws draws(key);
   const Box part = random_part(width / height, objects, draws);
   return resize_bilinear(
       photo, {part.top * height, part.left * width, part.height * height, part.width * width}, size,
-      draws.between(0, 1) < 0.5);
+      may_mirror && draws.between(0, 1) < 0.5);
 }
 
 // All four are linear, so they make one pass, and their order does not matter.

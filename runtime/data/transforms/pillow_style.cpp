@@ -128,7 +128,7 @@ Image resized_middle(const Image& photo, ImageSize size, const Resizing& resizin
 }
 
 Image resized_random_part(const Image& photo, ImageSize size, const Resizing& resizing,
-                          double least_area, uint64_t key) {
+                          double least_area, uint64_t key, bool may_mirror) {
   const auto height = static_cast<double>(photo.size.height);
   const auto width = static_cast<double>(photo.size.width);
   // The shares of the sides start from the largest part that evaluation would not distort more.
@@ -144,11 +144,21 @@ Image resized_random_part(const Image& photo, ImageSize size, const Resizing& re
   };
   std::vector<Taps> columns =
       part(photo.size.width, std::sqrt(area * stretch) / std::max(excess, 1.0), size.width, 2);
-  if (random_unit(key, 3) < 0.5) std::ranges::reverse(columns);
+  if (may_mirror && random_unit(key, 3) < 0.5) std::ranges::reverse(columns);
   return apply_taps(
       photo,
       part(photo.size.height, std::sqrt(area / stretch) * std::min(excess, 1.0), size.height, 4),
       columns);
+}
+
+void mirror_at_random(Image& image, uint64_t key) {
+  if (random_unit(key, 0) >= 0.5) return;
+  for (int64_t y = 0; y < image.size.height; ++y) {
+    uint8_t* left = &image.bytes[y * image.row_bytes()];
+    uint8_t* right = left + image.row_bytes() - Image::kChannels;
+    for (; left < right; left += Image::kChannels, right -= Image::kChannels)
+      std::swap_ranges(left, left + Image::kChannels, right);
+  }
 }
 
 // The luma of ITU-R 601, in sixteen bits.

@@ -4,6 +4,7 @@
 
 #include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
+#include "models/zoo/donkey.h"
 
 namespace enginebench {
 namespace {
@@ -35,10 +36,24 @@ Recipe recipe_for_imported(const Model& model) {
   return {.batch_size = work < 500'000'000     ? 32
                         : work < 2'000'000'000 ? 16
                                                : 8,
-          .augmentations = {.least_area = 0.35},
+          .augmentations = {.least_area = 0.35, .crop = false, .mirror = false},
           .optimizer = {.kind = OptimizerKind::adamw, .adam_epsilon = 1e-8F, .weight_decay = 0.01F},
           .learning_rate = LearningRate::with_cosine(has_attention ? 3e-4 : 1e-3),
           .reports_weight_decay = false};
+}
+
+Recipe recipe_for_imported_pilot(const Model& model) {
+  const ModelSpec donkeys = donkey_linear({});
+  Recipe recipe = donkeys.recipe;
+  recipe.reports_weight_decay = false;
+  // Donkey's batch may not fit a much larger network.
+  if (multiply_accumulates(model.graph) > 2 * multiply_accumulates(donkeys.model.graph))
+    recipe.batch_size = recipe_for_imported(model).batch_size;
+  return recipe;
+}
+
+void show_whole_photos(Preprocessing& preprocessing) {
+  if (auto& resizing = preprocessing.resizing) resizing = {resizing->interpolation, 1, false};
 }
 
 bool suits_fine_tuning(const Model& model, bool is_known_to_be_trained) {

@@ -2,25 +2,27 @@
 
 #include "runtime/data/data_report.h"
 #include "runtime/data/data_spec.h"
+#include "runtime/training/imported/defaults.h"
 #include "runtime/training/imported/opening.h"
+#include "runtime/training/imported/pilot.h"
 #include "runtime/training/imported/task.h"
 
 namespace enginebench {
 namespace {
 
-void refuse_zoo_options(const ModelChoice& choice, const Model& model) {
+void refuse_zoo_options(const ModelChoice& choice, const Model& model, bool is_pilot) {
   const auto refuse_if = [&](bool is_given, std::string_view flag) {
     if (is_given)
       throw bad_input("{} has the layers of its file; leave out --{}", model.name, flag);
   };
   refuse_if(choice.options.hidden.has_value(), "hidden");
   refuse_if(choice.options.drop_path > 0, "drop_path");
-  refuse_if(choice.options.throttle_range.has_value(), "throttle_range");
+  refuse_if(choice.options.throttle_range && !is_pilot, "throttle_range");
 }
 
-// Photos and tubs have labels of one kind, and so has a table that the model knows.
+// A table that the model knows has labels of one kind.
 bool is_settled_by_model(const ModelSpec& spec, const DataOutline& data, const ImportedFit& fit) {
-  return data.kind == DataKind::tubs || (data.kind == DataKind::table && !data.table) ||
+  return (data.kind == DataKind::table && !data.table) ||
          (!fit.trains && spec.recipe.objectives[0].is_scored && !fit.choice.loss);
 }
 
@@ -72,6 +74,23 @@ void fit_table(ModelSpec& spec, const DataOutline& data, bool trains) {
     recipe.classes = {covers(numbers) ? numbers : data.class_names};
 }
 
+bool is_classifier(const ModelSpec& spec, const ModelChoice& choice) {
+  const Objective likely = task_without_labels(spec, choice, true).objective;
+  return (likely.classifies() || likely.is_binary()) &&
+         without_axes_of_one(spec.model.output_shape(0)).size() <= 1;
+}
+
+// Arrays are whole images. A classifier that is guessed to be ImageNet's gets its crop too.
+void fit_view_of_photos(ModelSpec& spec, const DataOutline* data, const ImportedFit& fit) {
+  Preprocessing& preprocessing = spec.recipe.preprocessing;
+  if (fit.trains && data != nullptr && data->kind == DataKind::arrays)
+    return show_whole_photos(preprocessing);
+  const auto& source = spec.model.import_source;
+  if (source && source->guesses_preprocessing && !preprocessing.channel_scaling.empty() &&
+      is_classifier(spec, fit.choice))
+    preprocessing.resizing = {Interpolation::bicubic, 0.875};
+}
+
 void tell_of(const Task& task, const Model& model, const ImportedFit& fit) {
   if (task.head && fit.weights == StartingWeights::random) {
     const std::string outputs = counted(task.head->units, "output");
@@ -89,14 +108,21 @@ void tell_of(const Task& task, const Model& model, const ImportedFit& fit) {
 }  // namespace
 
 bool fit_imported_model(ModelSpec& spec, const DataOutline* data, const ImportedFit& fit) {
-  refuse_zoo_options(fit.choice, spec.model);
+  const bool is_pilot =
+      spec.recipe.preprocessing.takes_tubs || (data != nullptr && data->kind == DataKind::tubs);
+  refuse_zoo_options(fit.choice, spec.model, is_pilot);
   import_with_sizes(spec, fit.choice, data, fit.note);
+  if (is_pilot) {
+    make_pilot(spec, fit.choice);
+    return false;
+  }
   const Task task = task_for(spec, data, fit);
   if (task.head && !fit.trains && fit.weights == StartingWeights::random)
     throw bad_input(
         "{} has no last layer for {}; leave out --num_classes, or fine-tune it with train",
         spec.model.name, counted(task.head->units, "class", "classes"));
   take_up(task, spec);
+  fit_view_of_photos(spec, data, fit);
   if (data != nullptr && data->table) fit_table(spec, *data, fit.trains);
   // This marks a table's target as a number.
   Objective& objective = spec.recipe.objectives[0];

@@ -11,6 +11,7 @@ struct ImportSource {
   std::filesystem::path path = {};
   std::vector<std::string> warnings = {};
   std::string scaling_origin = {};  // of its photos, as in "as config.json says"
+  bool guesses_preprocessing = false;
 };
 
 }  // namespace enginebench

@@ -136,10 +136,31 @@ void InputSizes::take_from(const DataOutline& data) {
   if (data.table && inputs_.at(0).example.size() == 1)
     set_if_free(inputs_[0].example[0], data.table->width());
   for (Input& input : inputs_) {
+    const std::span<Dimension> sides = sides_of(input);
+    if (data.kind == DataKind::tubs && data.holds_images() && !sides.empty()) {
+      set_if_free(sides[0], data.example[0]);
+      set_if_free(sides[1], data.example[1]);
+    }
     const auto found = data.input_shapes.find(input.name);
     if (found != data.input_shapes.end() && has_free_size(input)) take_array(input, found->second);
   }
   follow_ids();
+}
+
+void InputSizes::require_room_for_tokens(const DataOutline& data) const {
+  if (!std::ranges::all_of(inputs_, holds_tokens)) return;
+  const bool can_pad = std::ranges::count(inputs_, kAttentionMask, &Input::name) > 0;
+  for (const Input& input : inputs_) {
+    const auto found = data.input_shapes.find(input.name);
+    if (found == data.input_shapes.end() || found->second.size() != 1) continue;
+    const int64_t given = found->second[0];
+    const int64_t length = input.example[0].size.value_or(given);
+    if (given > length || (given < length && !can_pad))
+      throw bad_input(
+          "the array for {0} has {1} tokens in each example, and {2} has a length of {3} written "
+          "in; save that many, or export the model again with a length of {1}",
+          input.name, given, model_, length);
+  }
 }
 
 void InputSizes::follow_ids() {

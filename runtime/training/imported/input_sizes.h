@@ -23,6 +23,8 @@ class InputSizes {
   // Throws for an array that cannot be that input.
   void take_from(const DataOutline& data);
   void take_from(const Model& earlier);
+  // Throws for an array of tokens that the length in the file does not suit.
+  void require_room_for_tokens(const DataOutline& data) const;
   // Of images and tokens. Throws if another size is still free.
   void take_usual(ImageSize image, const Notify& note);
 

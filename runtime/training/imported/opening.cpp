@@ -121,9 +121,6 @@ std::string prepare_for_photos(ModelSpec& spec, const std::optional<PhotoSetting
   preprocessing.resizing = {Interpolation::bilinear, 1, false};
   if (!spec.model.takes_channels_first || spec.model.input_shape()[2] != 3)
     return "since the file does not say";
-  // An answer for each pixel has to cover the whole photo.
-  if (without_axes_of_one(spec.model.output_shape(0)).size() <= 1)
-    preprocessing.resizing = {Interpolation::bicubic, 0.875};
   preprocessing.channel_scaling = {{0.485, 0.229}, {0.456, 0.224}, {0.406, 0.225}};
   return "as for ImageNet, since the file does not say";
 }
@@ -139,10 +136,14 @@ void settle_recipe(ModelSpec& spec, ImportSource& source,
   if (own.objectives.size() == outputs) {
     recipe.objectives = own.objectives;
     recipe.preprocessing = own.preprocessing;
+    recipe = default_recipe(spec);
     source.scaling_origin = "as the file's metadata says";
     return;
   }
-  if (DataSpec::of(spec).takes_photos()) source.scaling_origin = prepare_for_photos(spec, settings);
+  if (DataSpec::of(spec).takes_photos()) {
+    source.scaling_origin = prepare_for_photos(spec, settings);
+    source.guesses_preprocessing = !settings;
+  }
   if (recipe.classes.names.empty()) recipe.classes = {class_names_beside(source.path, note)};
   const Shape shape = spec.model.output_shape(0);
   const bool classes_first = has_classes_first(spec.model).value_or(false);
@@ -208,6 +209,8 @@ void import_with_sizes(ModelSpec& spec, const ModelChoice& choice, const DataOut
       is_first ? settings_for(inputs.front(), source, note) : std::nullopt;
 
   InputSizes sizes(inputs, model.name);
+  if (data != nullptr && !choice.options.sequence_length && choice.input_shapes.empty())
+    sizes.require_room_for_tokens(*data);
   sizes.take_from(choice);
   if (data != nullptr) sizes.take_from(*data);
   if (!is_first) sizes.take_from(model);
