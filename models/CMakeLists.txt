@@ -3,6 +3,7 @@ add_library(enginebench_models STATIC
   fine_tuning.cpp
   heads.cpp
   learning_rate.cpp
+  log_softmax.cpp
   model.cpp
   recipe.cpp
   recipe_options.cpp

@@ -1,51 +1,70 @@
 #include "models/endings.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <ranges>
 
+#include "core/graph/layers.h"
 #include "core/graph/op_traits.h"
+#include "models/log_softmax.h"
 
 namespace enginebench {
 namespace {
 
-const Node* maker_of(const Graph& graph, Value value) {
-  for (const Node& node : std::views::reverse(graph.nodes())) {
-    if (node.makes(value)) return &node;
-  }
-  return nullptr;
-}
-
-FinalActivation activation_of(const Op& op) {
-  return is_one_of<op::Softmax>(op) ? FinalActivation::softmax
-         : computes(op, "sigmoid")  ? FinalActivation::sigmoid
-                                    : FinalActivation::none;
-}
-
 // The Transposes and Reshapes that make an output, with one activation among them at most.
 struct Ending {
   Ending(const Graph& graph, Value output) : source(output) {
-    for (const Node* node = maker_of(graph, source); node != nullptr;
+    skip_layout(graph);
+    if (skip_activation(graph)) {
+      logits = source;
+      nodes_after_activation = nodes.size();
+      skip_layout(graph);
+    }
+  }
+
+  std::span<const Node> after_activation() const {
+    return std::span(nodes).last(nodes_after_activation);
+  }
+
+  Value source;
+  std::vector<Node> nodes;  // without the activation
+  FinalActivation activation = FinalActivation::none;
+  Value logits = -1;
+  size_t nodes_after_activation = 0;
+
+ private:
+  void skip_layout(const Graph& graph) {
+    for (const Node* node = maker_of(graph, source);
+         node != nullptr && is_one_of<op::Transpose, op::Reshape>(node->op);
          node = maker_of(graph, source)) {
-      if (!is_one_of<op::Transpose, op::Reshape>(node->op)) {
-        if (activation != FinalActivation::none) break;
-        activation = activation_of(node->op);
-        if (activation == FinalActivation::none) break;
-      }
       nodes.insert(nodes.begin(), *node);
       source = node->inputs[0];
     }
   }
 
-  std::span<const Node> from_activation() const {
-    return {std::ranges::find(nodes, activation,
-                              [](const Node& node) { return activation_of(node.op); }),
-            nodes.end()};
+  bool skip_activation(const Graph& graph) {
+    const Node* node = maker_of(graph, source);
+    if (node == nullptr) return false;
+    if (const std::optional<Value> input = logits_of_log_softmax(graph, source)) {
+      activation = FinalActivation::log_softmax;
+      source = *input;
+    } else if (is_one_of<op::Softmax>(node->op) || computes(node->op, "sigmoid")) {
+      activation =
+          is_one_of<op::Softmax>(node->op) ? FinalActivation::softmax : FinalActivation::sigmoid;
+      source = node->inputs[0];
+    } else if (computes(node->op, "log")) {
+      Ending inner = *this;
+      inner.source = node->inputs[0];
+      inner.skip_layout(graph);
+      const Node* softmax = maker_of(graph, inner.source);
+      if (softmax == nullptr || !is_one_of<op::Softmax>(softmax->op)) return false;
+      activation = FinalActivation::log_softmax;
+      source = softmax->inputs[0];
+      nodes = std::move(inner.nodes);
+    }
+    return activation != FinalActivation::none;
   }
-
-  Value source;
-  FinalActivation activation = FinalActivation::none;
-  std::vector<Node> nodes;
 };
 
 int64_t stride_of(const Shape& shape, int64_t axis) {
@@ -117,16 +136,33 @@ Value before_resizing(const Graph& graph, Value value) {
 
 }  // namespace
 
+std::string_view name_of(FinalActivation activation) {
+  constexpr std::array<std::string_view, 4> kNames = {"none", "softmax", "log_softmax", "sigmoid"};
+  return kNames[static_cast<size_t>(activation)];
+}
+
+const Node* maker_of(const Graph& graph, Value value) {
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    if (node.makes(value)) return &node;
+  }
+  return nullptr;
+}
+
 FinalActivation final_activation(const Graph& graph, Value output) {
   return Ending(graph, output).activation;
+}
+
+Value add_activation(Graph& graph, const std::string& name, FinalActivation activation, Value x) {
+  if (activation == FinalActivation::softmax) return graph.apply(name, op::Softmax{}, {x});
+  if (activation == FinalActivation::log_softmax) return add_log_softmax(graph, name, x);
+  return activation == FinalActivation::sigmoid ? elementwise(graph, name, "sigmoid", {x}) : x;
 }
 
 Value without_final_activation(Graph& graph, Value output) {
   const Ending ending(graph, output);
   if (ending.activation == FinalActivation::none) return output;
-  const std::span<const Node> nodes = ending.from_activation();
-  Value x = nodes.front().inputs[0];
-  for (const Node& node : nodes.subspan(1)) x = graph.apply(node.name, node.op, {x});
+  Value x = ending.logits;
+  for (const Node& node : ending.after_activation()) x = graph.apply(node.name, node.op, {x});
   return x;
 }
 
@@ -135,7 +171,7 @@ std::optional<LastLayer> find_last_layer(const Model& model) {
   if (graph.outputs().empty() || (graph.outputs().size() > 1 && !model.is_imported))
     return std::nullopt;
   const Ending ending(graph, graph.outputs()[0]);
-  if ((!model.is_imported && !ending.nodes.empty()) ||
+  if ((!model.is_imported && ending.source != graph.outputs()[0]) ||
       !ends_up_first(graph, ending.source, ending.nodes))
     return std::nullopt;
 
@@ -158,10 +194,8 @@ std::optional<bool> has_classes_first(const Model& model) {
   const Graph& graph = model.graph;
   if (graph.shape(graph.outputs().at(0)).size() <= 2) return false;
   const Ending ending(graph, graph.outputs()[0]);
-  if (ending.activation == FinalActivation::softmax) {
-    const std::span<const Node> nodes = ending.from_activation();
-    return ends_up_first(graph, nodes.front().inputs[0], nodes);
-  }
+  if (is_over_classes(ending.activation))
+    return ends_up_first(graph, ending.logits, ending.after_activation());
   return find_last_layer(model) ? ends_up_first(graph, ending.source, ending.nodes) : std::nullopt;
 }
 

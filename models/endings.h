@@ -2,13 +2,24 @@
 
 #include "models/model.h"
 
-// The last nodes of an imported model. Its outputs are a file's, so a softmax or sigmoid and
-// changes of layout may follow the layer that gives the logits.
+// The last nodes of an imported model. Its outputs are a file's, so an activation and changes
+// of layout may follow the layer that gives the logits.
 namespace enginebench {
 
-enum class FinalActivation { none, softmax, sigmoid };
+enum class FinalActivation { none, softmax, log_softmax, sigmoid };
+
+std::string_view name_of(FinalActivation activation);
+// Whether it makes one distribution of each row of logits.
+inline bool is_over_classes(FinalActivation activation) {
+  return activation == FinalActivation::softmax || activation == FinalActivation::log_softmax;
+}
+
+// Null for an input or a variable.
+const Node* maker_of(const Graph& graph, Value value);
 
 FinalActivation final_activation(const Graph& graph, Value output);
+// Over the last axis.
+Value add_activation(Graph& graph, const std::string& name, FinalActivation activation, Value x);
 // What the output would be without it.
 Value without_final_activation(Graph& graph, Value output);
 

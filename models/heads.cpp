@@ -82,10 +82,7 @@ void replace_last_layer(Model& model, const HeadChange& change) {
 
   Value& y = outputs[0];
   y = reshaped(graph, names[0], y, shape);
-  if (change.keeps_activation && activation == FinalActivation::softmax)
-    y = graph.apply(names[0], op::Softmax{}, {y});
-  if (change.keeps_activation && activation == FinalActivation::sigmoid)
-    y = elementwise(graph, names[0], "sigmoid", {y});
+  if (change.keeps_activation) y = add_activation(graph, names[0], activation, y);
   if (change.classes_first) y = move_classes_first(graph, names[0], y);
   for (const Value output : outputs) graph.add_output(output);
   model.output_names = std::move(names);
@@ -127,6 +124,8 @@ void add_last_layer(Model& model, const HeadChange& change) {
   Graph& graph = model.graph;
   const std::string name = unused_layer_name(graph);
   std::vector<Value> features{graph.outputs()[0]};
+  if (is_over_classes(final_activation(graph, features[0])))
+    features[0] = without_final_activation(graph, features[0]);
   if (change.classes_first) features[0] = move_classes_last(graph, name, features[0]);
   graph = copy_for(graph, features);
 

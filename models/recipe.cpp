@@ -32,15 +32,15 @@ void check_inputs(const Model& model) {
 
 // A loss is taken before a last softmax or sigmoid, which therefore has to be that loss's own.
 void check_final_activation(const Model& model, size_t output, const Objective& objective) {
-  if (!model.is_imported ||
-      final_activation(model.graph, model.graph.outputs()[output]) != FinalActivation::softmax)
-    return;
+  const FinalActivation activation = final_activation(model.graph, model.graph.outputs()[output]);
+  if (!model.is_imported || !is_over_classes(activation)) return;
   if (objective.is_binary() || (objective.classifies() && output == 0 &&
                                 has_classes_first(model) != objective.classes_first))
     throw bad_input(
-        "{} ends in a softmax{}, which {} cannot score; choose another --loss, or export the model "
+        "{} ends in a {}{}, which {} cannot score; choose another --loss, or export the model "
         "without it",
-        model.name, objective.is_binary() ? "" : " over other axes than its classes",
+        model.name, name_of(activation),
+        objective.is_binary() ? "" : " over other axes than its classes",
         name_of(objective.loss.kind));
 }
 

@@ -131,6 +131,7 @@ add_library(enginebench_runtime STATIC
   training/imported/defaults.cpp
   training/imported/fitting.cpp
   training/imported/input_sizes.cpp
+  training/imported/label_scale.cpp
   training/imported/opening.cpp
   training/imported/packed_document.cpp
   training/imported/photo_settings.cpp

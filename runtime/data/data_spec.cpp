@@ -11,6 +11,10 @@ Shape Head::label_shape() const {
                        : Shape(shape.begin(), shape.end() - 1);
 }
 
+bool Head::is_mask() const {
+  return has_classes() && without_axes_of_one(label_shape()).size() >= 2;
+}
+
 int32_t DataInput::usual_value(int64_t place) const {
   if (name == "position_ids" && !shape.empty()) return static_cast<int32_t>(place % shape.back());
   return is_mask() ? 1 : 0;

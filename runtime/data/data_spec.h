@@ -17,6 +17,8 @@ struct Head : Objective {
   int64_t label_count() const { return rows() * (classifies() ? 1 : width); }
   // Of one example's labels, as a user would save them.
   Shape label_shape() const;
+  // Whether it gives a class, or a yes or no, for each pixel.
+  bool is_mask() const;
   // Whether a class's number can be its label.
   bool has_classes() const { return classifies() || is_binary(); }
   int64_t classes() const { return class_count(*this, width); }

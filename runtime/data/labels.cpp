@@ -94,6 +94,7 @@ std::vector<Column> encode_labels(const Array& y, const Array& x, const DataSpec
   const LabelForm form = form_of(y, model);
   const int64_t width = y.size() / count;
   const bool marks_ones = is_black_and_white(y);
+  const bool are_shades = model.is_imported && holds_shades(y);
 
   std::vector<Column> columns;
   int64_t first = 0;
@@ -108,6 +109,8 @@ std::vector<Column> encode_labels(const Array& y, const Array& x, const DataSpec
         store(class_from_one_hot(y, i, width));
       } else if (form == LabelForm::class_numbers) {
         store(binary_target(class_from_index(y, i / labels, labels), i % labels, labels));
+      } else if (are_shades && !head.classifies() && !head.scaling) {
+        store(static_cast<float>(y[at] / 255));
       } else if (head.is_binary()) {
         store(marks_ones ? static_cast<float>(y[at] > 0) : chance_at(y, at));
       } else if (!head.classifies()) {

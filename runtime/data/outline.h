@@ -19,6 +19,8 @@ struct LabelOutline {
   bool are_one_hot = true;
   int64_t classes = 0;  // the largest and 1, without the 255 that marks a mask's unlabelled pixels
   int64_t classes_seen = 0;
+  bool are_shades = false;  // images of bytes, which become 0..1 unless they are classes
+  Scaling spread = {};      // their mean and deviation
 };
 
 // What a model has to be like to take some data. It is known before the examples are read.

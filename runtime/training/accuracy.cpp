@@ -1,6 +1,7 @@
 #include "runtime/training/accuracy.h"
 
 #include <algorithm>
+#include <array>
 
 namespace enginebench {
 
@@ -41,11 +42,15 @@ int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t
   return right;
 }
 
-int64_t count_right_sides(std::span<const float> chances, std::span<const float> targets) {
-  int64_t right = 0;
+int64_t count_right_sides(std::span<const float> chances, std::span<const float> targets,
+                          Confusion* confusion) {
+  std::array<int64_t, 4> counts{};  // by label, and then by answer
   for (size_t i = 0; i < targets.size(); ++i)
-    right += (chances[i] > 0.5F) == (targets[i] > 0.5F) ? 1 : 0;
-  return right;
+    ++counts[(targets[i] > 0.5F ? 2 : 0) + (chances[i] > 0.5F ? 1 : 0)];
+  for (int32_t i = 0; confusion != nullptr && i < 4; ++i) {
+    if (counts[i] > 0) (*confusion)[{i / 2, i % 2}] += counts[i];
+  }
+  return counts[0] + counts[3];
 }
 
 }  // namespace enginebench

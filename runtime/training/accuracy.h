@@ -17,7 +17,9 @@ using Confusion = std::map<std::pair<int32_t, int32_t>, int64_t>;
 // unless that is null.
 int64_t count_right_answers(std::span<const float> rows, std::span<const int32_t> labels,
                             Confusion* confusion);
-// Of probabilities that are on the same side of one half as their targets.
-int64_t count_right_sides(std::span<const float> chances, std::span<const float> targets);
+// Of probabilities that are on the same side of one half as their targets. In `confusion`, the
+// sides are classes 0 and 1.
+int64_t count_right_sides(std::span<const float> chances, std::span<const float> targets,
+                          Confusion* confusion);
 
 }  // namespace enginebench

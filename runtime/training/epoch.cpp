@@ -209,7 +209,8 @@ Score evaluate(const Session& session, const Examples& examples, const Progress&
           const auto heads = part.labels<float>(piece.first, count);
           for (size_t head = 0; head < heads.size(); ++head)
             hits += static_cast<double>(count_right_sides(
-                step.executable->output(step.prediction_outputs[head]), heads[head]));
+                step.executable->output(step.prediction_outputs[head]), heads[head],
+                lists_classes && scored.heads[0].is_mask() ? &confusion : nullptr));
         }
         if (!classifies) return;
         const auto heads = part.labels(piece.first, count);

@@ -17,6 +17,8 @@ namespace {
 void renew_for_resuming(const TrainingProgress& progress, ModelSpec& spec) {
   ModelSpec usual{spec.model, default_recipe(spec)};
   if (spec.recipe.fine_tunes) use_fine_tuning_defaults(usual);
+  if (spec.model.is_imported && !spec.recipe.fine_tunes && spec.recipe.preprocessing.table)
+    use_table_defaults(usual.recipe);
   Stopping& stopping = spec.recipe.stopping;
   if (progress.epochs_done >= stopping.epochs || progress.has_stalled(stopping)) {
     usual.recipe.stopping.keeps_best = stopping.keeps_best;
@@ -94,6 +96,7 @@ void Run::choose_defaults(const Notify& note) {
     use_fine_tuning_defaults(spec_);
   } else {
     show_whole_photos(spec_.recipe.preprocessing);
+    if (spec_.recipe.preprocessing.table) use_table_defaults(spec_.recipe);
   }
   const RecipeOptions& wanted = options_.recipe;
   if (const std::string defaults = defaults_left(wanted, spec_.recipe); !defaults.empty())

@@ -88,7 +88,8 @@ TEST_F(ImportedModel, AppliesNoLastSoftmaxOrSigmoidTwice) {
     const char* loss;
   };
   for (const auto& [activation, classes, loss] :
-       {Case{"Softmax", 3, "cross_entropy"}, Case{"Sigmoid", 1, "binary_cross_entropy"}}) {
+       {Case{"Softmax", 3, "cross_entropy"}, Case{"LogSoftmax", 3, "cross_entropy"},
+        Case{"Softmax, Log", 3, "cross_entropy"}, Case{"Sigmoid", 1, "binary_cross_entropy"}}) {
     const Words flags{data(
         {{"x", floats({2, 3, 4, 5})}, {"y", below(std::max<int64_t>(classes, 2), {2, 4, 5})}})};
     const auto plain = step(flags + Words{model(onnx_segmenter(kFree, classes))});
@@ -101,6 +102,125 @@ TEST_F(ImportedModel, AppliesNoLastSoftmaxOrSigmoidTwice) {
     EXPECT_THAT(values_in(predicted(flags + Words{"--checkpoint=" + saved})),
                 Pointwise(FloatNear(1e-6F), values_in(chances)));
   }
+}
+
+TEST_F(ImportedModel, KeepsALogSoftmaxAfterANewLastLayerAndAnExport) {
+  const std::string exported = folder.path("out.onnx");
+  for (const char* activation : {"LogSoftmax", "Softmax, Log"}) {
+    const std::string masks = data({{"x", floats({2, 3, 4, 4})}, {"y", below(3, {2, 4, 4})}});
+    step({model(onnx_segmenter(4, 9, activation)), masks, "--freeze=backbone"});
+    EXPECT_EQ(SafetensorsFile(saved).entries().at("out.bias").shape, Shape{3});
+    EXPECT_THAT(run({"export", "--checkpoint=" + saved, "--output=" + exported}).out,
+                HasSubstr("(out.weight, out.bias) now has 3 outputs"));
+    EXPECT_EQ(onnx::read_document(exported).graph.nodes.back().op_type, "LogSoftmax");
+    EXPECT_EQ(run_json({"models", "--model=" + exported})["models"][0]["last_layer"][0],
+              "out.weight");
+    EXPECT_THAT(
+        values_in(predicted({"--model=" + exported, masks})),
+        Pointwise(FloatNear(1e-6F), values_in(predicted({"--checkpoint=" + saved, masks}))));
+  }
+}
+
+TEST_F(ImportedModel, GivesTheLogSoftmaxOfVeryConfidentLogits) {
+  OnnxBuilder net;
+  net.output(net.node("LogSoftmax", {net.input("x", {kFree, 300})}), "y");
+  std::vector<float> logits(300);
+  logits[299] = 5000;
+  const Array y = predicted({model(net), data({{"x", npy("<f4", {1, 300}, logits)}})});
+  EXPECT_EQ(y[0], -5000);
+  EXPECT_NEAR(y[299], 0, 1e-6);
+}
+
+TEST_F(ImportedModel, ExportKeepsValuesWithoutAxesAndSaysWhatHasChanged) {
+  OnnxBuilder net;
+  const std::string x = net.input("x", {kFree});
+  net.output(net.node("Mul", {x, net.weights("gain.weight", {1})}), "y");
+  net.document().graph.outputs[0].shape = {{onnx::Dimension{}}};
+  const std::string file = model(net);
+  const std::string exported = folder.path("out.onnx");
+  run_json({"export", file, "--output=" + exported});
+  const onnx::GraphProto graph = onnx::read_document(exported).graph;
+  EXPECT_EQ(graph.inputs[0].shape.value().size(), 1U);
+  EXPECT_EQ(graph.outputs[0].shape.value().size(), 1U);
+  const std::string numbers = data({{"x", floats({3})}});
+  EXPECT_EQ(predicted({"--model=" + exported, numbers}).bytes, predicted({file, numbers}).bytes);
+
+  step(
+      {model(onnx_token_features()), data({{"input_ids", npy<int64_t>("<i8", {2, 2}, {3, 4, 5, 9})},
+                                           {"labels", npy<uint8_t>("|u1", {2}, {0, 2})}})});
+  EXPECT_THAT(run({"export", "--checkpoint=" + saved, "--output=" + exported}).out,
+              AllOf(HasSubstr("--sequence_length=2 chooses"),
+                    HasSubstr("(head.weight, head.bias) is new to the PyTorch module")));
+}
+
+TEST_F(ImportedModel, RefusesAnEndingThatPromisesAnotherFormat) {
+  const Words flags{model(onnx_linear(2, 1)), data({{"x", floats({2, 2})}, {"y", floats({2})}})};
+  expect_refusal(Words{"train", "--save=" + folder.path("trained.onnx")} + flags,
+                 "enginebench export");
+  step(flags);
+  expect_refusal({"predict", "--checkpoint=" + saved, flags[1], "--output=" + folder.path("a.png")},
+                 "only .npy, .npz or .csv");
+  EXPECT_FALSE(std::filesystem::exists(folder.path("a.png")));
+}
+
+TEST_F(ImportedModel, ShowsTheShareAndTheOverlapOfMasks) {
+  OnnxBuilder net;
+  net.output(net.node("Sigmoid", {net.input("x", {kFree, 1, 2, 2})}), "y");
+  const Words flags{model(net), "--loss=binary_cross_entropy",
+                    data({{"x", npy<float>("<f4", {1, 1, 2, 2}, {1, 1, 1, -1})},
+                          {"y", npy<uint8_t>("|u1", {1, 2, 2}, {1, 0, 0, 0})}})};
+  EXPECT_EQ(run_json(Words{"predict", "--top=1"} + flags)["answers"][0]["share_above_half"], 0.75);
+  EXPECT_NEAR(run_json(Words{"eval"} + flags).at("iou"), 1.0 / 3, 1e-9);
+
+  OnnxBuilder classes;
+  classes.output(classes.node("Softmax", {classes.input("x", {kFree, 2, 2, 2})}), "y");
+  const auto score =
+      run_json({"eval", model(classes),
+                data({{"x", npy<float>("<f4", {1, 2, 2, 2}, {0, 1, 0, 1, 0, 1, 1, 0})},
+                      {"y", npy<uint8_t>("|u1", {1, 2, 2}, {1, 1, 0, 0})}})});
+  EXPECT_NEAR(score["per_class"][0]["iou"], 0.5, 1e-9);
+  EXPECT_NEAR(score.at("iou"), (1.0 / 2 + 2.0 / 3) / 2, 1e-9);
+}
+
+TEST_F(ImportedModel, RefusesClassesThatAreSavedAsShadesOfGrey) {
+  const Words flags{
+      model(onnx_segmenter(2, 3)),
+      data({{"x", floats({1, 3, 2, 2})}, {"y", npy<uint8_t>("|u1", {1, 2, 2}, {0, 128, 255, 0})}})};
+  expect_refusal(one_step + flags, "number the classes 0, 1, 2");
+  step(flags + Words{"--num_classes=129"});
+}
+
+TEST_F(ImportedModel, DividesLabelsThatAreImagesBy255) {
+  const auto flags_for = [&](const std::string& labels) {
+    return Words{"eval", model(onnx_segmenter(2, 1)),
+                 data({{"x", floats({1, 3, 2, 2})}, {"y", labels}})};
+  };
+  const double loss =
+      run_json(flags_for(npy<float>("<f4", {1, 2, 2}, {0, 0.2F, 0.8F, 1}))).at("loss");
+  const Words flags = flags_for(npy<uint8_t>("|u1", {1, 2, 2}, {0, 51, 204, 255}));
+  EXPECT_NEAR(run_json(flags).at("loss"), loss, 1e-6);
+  EXPECT_THAT(run(flags).err, HasSubstr("the labels are images of bytes"));
+}
+
+TEST_F(ImportedModel, ScalesLargeLabelsUnlessItsLastLayerLooksTrained) {
+  const std::string prices = data({{"x", npy<float>("<f4", {4, 1}, {-1, 1, -1, 1})},
+                                   {"y", npy<float>("<f4", {4}, {5e4, 7e4, 5e4, 7e4})}});
+  step({model(onnx_linear(1, 1)), prices});
+  const std::string exported = folder.path("out.onnx");
+  EXPECT_THAT(run({"export", "--checkpoint=" + saved, "--output=" + exported}).out,
+              HasSubstr("by 10000 and adds 60000"));
+  for (const std::string& trained : {"--checkpoint=" + saved, "--model=" + exported})
+    EXPECT_NEAR(predicted({trained, prices})[1], 7e4, 0.1);
+  EXPECT_LT(run_json({"eval", "--checkpoint=" + saved, "--loss=squared_error", prices}).at("loss"),
+            1e-9);
+
+  OnnxBuilder trained = onnx_linear(1, 1);
+  trained.document().graph.initializers[0] = onnx::TensorProto::of_floats("fc.weight", {1, 1}, {2});
+  EXPECT_THAT(
+      run({"train", model(trained), prices, "--epochs=1", "--validation_split=0.5", "--noshuffle"})
+          .err,
+      AllOf(HasSubstr("warning: the labels have a mean of 60000 and a deviation of 10000"),
+            HasSubstr("so scale them to about 1")));
 }
 
 TEST_F(ImportedModel, ScoresEachLabelledPixel) {
@@ -325,6 +445,8 @@ TEST_F(ImportedModel, TakesATableAsItIsUntilItIsTrained) {
   step({file, "--data_dir=" + folder.write("all.csv", rows), "--target=price", "--epochs=10"});
   EXPECT_NEAR(predicted({"--checkpoint=" + saved, folder.path("new.csv")})[1], 1030.5, 0.1);
   expect_refusal({"predict", file, folder.path("all.csv")}, "columns make 3 numbers");
+  EXPECT_THAT(run({"train", file, "--data_dir=" + folder.path("all.csv"), "--target=price"}).out,
+              AllOf(HasSubstr("1/100"), HasSubstr("learning rate 0.003\n")));
 }
 
 TEST_F(ImportedModel, RunsInEveryCommand) {

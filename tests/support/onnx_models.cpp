@@ -22,7 +22,10 @@ std::string image_features(OnnxBuilder& net, int64_t side) {
 }
 
 OnnxBuilder ending_in(OnnxBuilder net, std::string y, const std::string& activation) {
-  if (activation == "Softmax") y = net.node(activation, {y}, {{"axis", int64_t{1}}});
+  if (activation == "Softmax" || activation == "LogSoftmax")
+    y = net.node(activation, {y}, {{"axis", int64_t{1}}});
+  if (activation == "Softmax, Log")
+    y = net.node("Log", {net.node("Softmax", {y}, {{"axis", int64_t{1}}})});
   if (activation == "Sigmoid") y = net.node(activation, {y});
   net.output(y, "y");
   return net;

@@ -10,6 +10,7 @@ add_library(enginebench_cli STATIC
   doctor_command.cpp
   eval_command.cpp
   export_command.cpp
+  export_notes.cpp
   flag_combinations.cpp
   flag_files.cpp
   flag_value.cpp

@@ -78,6 +78,7 @@ Answers::View Answers::view_of(const Head& head) const {
   const bool is_row = without_axes_of_one(head.shape).size() <= 1;
   if (head.is_binary() && is_row && (top_ || !model_.classes.names.empty())) return View::classes;
   const bool is_wide = head.width > (top_ ? 1 : is_printed_ ? kMostPrinted : INT64_MAX);
+  if (head.is_mask() && (is_wide || is_printed_)) return View::mask;
   return is_wide && (model_.is_imported || head.is_binary()) ? View::largest : View::values;
 }
 
@@ -96,6 +97,7 @@ void Answers::add_columns_of(const Head& head, const std::string& output) {
     add_column(head.width == 1 ? output : fmt::format("{}_{}", output, i), Cell::number);
   if (view == View::values) return;
   const std::string prefix = model_.heads.size() > 1 ? output + "_" : "";
+  if (view == View::mask) return add_column(prefix + "share_above_half", Cell::number);
   const char* answer = head.predicts_next      ? "next_token"
                        : view == View::largest ? "largest"
                                                : "class";
@@ -133,6 +135,11 @@ void Answers::add_cells(const Head& head, std::span<const float> values, Table::
   if (view == View::values) {
     for (const float value : values) row.push_back(format_figure(value, digits_));
     return;
+  }
+  if (view == View::mask) {
+    const auto above = std::ranges::count_if(values, [](float value) { return value > 0.5F; });
+    return row.push_back(fmt::format(
+        "{:.{}f}", static_cast<double>(above) / static_cast<double>(values.size()), digits_));
   }
   const std::vector<float> figures = view == View::shares ? shares_of_classes(head, values)
                                      : head.classes() > head.width

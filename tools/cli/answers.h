@@ -27,6 +27,7 @@ class Answers {
     values,
     classes,
     shares,   // of the pixels or time steps that each class has
+    mask,     // the share of a binary mask's pixels that are above one half
     largest,  // of many values that are not known to be classes
   };
 

@@ -8,6 +8,7 @@ struct ClassScore {
     return static_cast<double>(right) / static_cast<double>(all);
   }
   double f1() const { return 2 * share_of(examples + answers); }
+  double iou() const { return share_of(examples + answers - right); }
 
   int32_t label = 0;
   int64_t examples = 0;
@@ -31,7 +32,8 @@ std::vector<ClassScore> scores_of(const Confusion& confusion) {
   return scores;
 }
 
-void print_scores(std::vector<ClassScore> scores, const ClassNames& names, Console& console) {
+void print_scores(std::vector<ClassScore> scores, const ClassNames& names, bool of_masks,
+                  Console& console) {
   constexpr size_t kMostShown = 40;
   std::erase_if(scores, [](const ClassScore& score) { return score.examples == 0; });
   const size_t count = scores.size();
@@ -40,6 +42,7 @@ void print_scores(std::vector<ClassScore> scores, const ClassNames& names, Conso
     scores.resize(kMostShown);
   }
   Table table{{"class", "examples", "precision", "recall", "f1", "most often taken for"}};
+  if (of_masks) table.header.insert(table.header.end() - 1, "iou");
   const auto figure = [](double share) {
     return std::isnan(share) ? "" : fmt::format("{:.4f}", share);
   };
@@ -50,6 +53,8 @@ void print_scores(std::vector<ClassScore> scores, const ClassNames& names, Conso
          figure(score.share_of(score.answers)), figure(score.share_of(score.examples)),
          figure(score.f1()),
          mistakes > 0 ? fmt::format("{} ({})", names.name_of(other), mistakes) : ""});
+    Table::Row& row = table.rows.back();
+    if (of_masks) row.insert(row.end() - 1, figure(score.iou()));
   }
   console.line("\n{}", as_text(table));
   if (count > kMostShown)
@@ -58,11 +63,24 @@ void print_scores(std::vector<ClassScore> scores, const ClassNames& names, Conso
 
 }  // namespace
 
-void show_class_scores(const Confusion& confusion, const ClassNames& names, Console& console,
-                       ResultDocument& document) {
+double mean_iou(const Confusion& confusion) {
+  const std::vector<ClassScore> scores = scores_of(confusion);
+  double mean = 0;
+  for (const ClassScore& score : scores) mean += score.iou() / static_cast<double>(scores.size());
+  return mean;
+}
+
+double iou_of_class(const Confusion& confusion, int32_t label) {
+  const std::vector<ClassScore> scores = scores_of(confusion);
+  const auto found = std::ranges::find(scores, label, &ClassScore::label);
+  return found == scores.end() ? 1 : found->iou();
+}
+
+void show_class_scores(const Confusion& confusion, const ClassNames& names, bool of_masks,
+                       Console& console, ResultDocument& document) {
   constexpr size_t kLargestMatrix = 256;
   const std::vector<ClassScore> scores = scores_of(confusion);
-  print_scores(scores, names, console);
+  print_scores(scores, names, of_masks, console);
   for (const ClassScore& score : scores) {
     document["per_class"].push_back({{"class", score.label},
                                      {"name", names.name_of(score.label)},
@@ -70,6 +88,7 @@ void show_class_scores(const Confusion& confusion, const ClassNames& names, Cons
                                      {"precision", score.share_of(score.answers)},
                                      {"recall", score.share_of(score.examples)},
                                      {"f1", score.f1()}});
+    if (of_masks) document["per_class"].back()["iou"] = score.iou();
     if (scores.size() > kLargestMatrix) continue;
     Json& row = document["confusion_matrix"].emplace_back(Json::array());
     for (const ClassScore& answer : scores) {

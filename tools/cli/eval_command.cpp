@@ -32,8 +32,16 @@ ExitCode eval_command(const Options& options, Console& console) {
   if (objective.predicts_next) show("Perplexity", "perplexity", std::exp(score.loss));
   if (objective.scaling)
     show("RMS error", "rms_error", std::sqrt(score.loss) * objective.scaling->deviation);
-  if (!score.confusion.empty())
-    show_class_scores(score.confusion, recipe.classes, console, scoring.document);
+  if (!score.confusion.empty()) {
+    const bool of_masks = DataSpec::of(scoring.run.spec()).heads[0].is_mask();
+    if (objective.is_binary()) {
+      show("IoU", "iou", iou_of_class(score.confusion, 1), ", of the pixels above one half");
+    } else if (of_masks) {
+      show("IoU", "iou", mean_iou(score.confusion), ", as the mean over the classes");
+    }
+    show_class_scores(score.confusion, objective.is_binary() ? ClassNames() : recipe.classes,
+                      of_masks, console, scoring.document);
+  }
   scoring.finish(options.run, console);
   return ExitCode::done;
 }

@@ -6,6 +6,7 @@
 #include "runtime/training/hub/model_folder.h"
 #include "runtime/training/pilot_export.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/export_notes.h"
 #include "tools/cli/output_paths.h"
 #include "tools/cli/result_document.h"
 #include "tools/cli/run_summary.h"
@@ -132,6 +133,8 @@ void export_onnx(Run& run, const Options& options, ResultDocument& document, Con
   for (const onnx::ValueInfo& each : graph.outputs) console.line("    output  {}", describe(each));
   if (const auto steps = preprocessing_steps(run.spec()); !steps.empty())
     console.line("\n{}", fmt::join(steps, "\n"));
+  if (const auto differences = differences_from_original(run.spec()); !differences.empty())
+    console.line("\n{}", fmt::join(differences, "\n"));
   document["bytes"] = bytes;
   document["channels_first"] = onnx::is_exported_channels_first(run.spec().model, 0);
 }

@@ -7,6 +7,7 @@
 #include "runtime/files/atomic_file.h"
 #include "runtime/formats/safetensors.h"
 #include "runtime/formats/tflite.h"
+#include "runtime/training/checkpoint.h"
 #include "runtime/training/hub/model_folder.h"
 #include "runtime/training/imported/opening.h"
 #include "runtime/training/imported/photo_settings.h"
@@ -80,16 +81,30 @@ std::vector<fs::path> files_of_onnx_models(const Options& options, std::vector<f
                   output.path.string(), what);
 }
 
-// Other endings, such as .ckpt, .bin and .txt, promise no format.
-void warn_of_ending(const Output& output, Console& console) {
+bool runs_imported_model(const Options& options) {
+  if (options.run.model.onnx) return true;
+  const CheckpointOptions& files = options.run.checkpoint;
+  const std::optional<fs::path>& path = files.weights || !files.resume ? files.weights : files.save;
+  if (!path || !is_safetensors(*path)) return false;
+  const std::optional<ModelSpec> spec = Checkpoint(*path).spec();
+  return spec && spec->model.is_imported;
+}
+
+// Other endings, such as .ckpt, .bin and .txt, promise no format. Version 0.1.0 only warned of a
+// wrong one, so it is refused only for the models that that could not run.
+void check_ending(const Output& output, const Options& options, Console& console) {
   constexpr std::string_view kFormats[] = {
       ".safetensors", ".tflite", ".onnx", ".h5",   ".hdf5", ".keras", ".pb",   ".pt",   ".pth",
       ".pkl",         ".npy",    ".npz",  ".json", ".csv",  ".tsv",   ".xlsx", ".html", ".md",
-      ".pdf",         ".png",    ".jpg",  ".svg",  ".xml",  ".yaml",  ".yml",  ".gz",   ".zip"};
+      ".pdf",         ".svg",    ".xml",  ".yaml", ".yml",  ".gz",    ".zip"};
+  constexpr std::string_view kImages[] = {".png", ".jpg", ".jpeg", ".bmp",
+                                          ".gif", ".tif", ".tiff", ".webp"};
   const std::string ending = lower_case(output.path.extension().string());
   const bool promises_text =
       ending == ".txt" && output.ending != ".json" && output.ending != ".html";
-  if (ending == output.ending || (std::ranges::count(kFormats, ending) == 0 && !promises_text))
+  const bool wants_image = std::ranges::count(kImages, ending) > 0;
+  if (ending == output.ending ||
+      (std::ranges::count(kFormats, ending) == 0 && !promises_text && !wants_image))
     return;
   const bool wants_table = ending == ".csv" || ending == ".tsv" || ending == ".txt" ||
                            ending == ".md" || ending == ".xlsx";
@@ -105,12 +120,18 @@ void warn_of_ending(const Output& output, Console& console) {
         "; --output=FILE.csv writes a table, and without --output the rows are printed as text";
   } else if (wants_table && output.ending == ".json") {
     other_way = "; sweep --format=csv or markdown prints a table";
+  } else if (wants_image && output.ending == ".npy") {
+    other_way = "; NumPy and Pillow can make images of the array";
   } else if (ending == ".html") {
     other_way = "; enginebench report turns results into a page";
   }
-  console.note(
-      fmt::format("warning: {} will not be a {} file, as --{} writes only {}; use that ending{}",
-                  output.path.string(), ending, output.flag, output.ending, other_way));
+  const bool has_choice = output.ending == ".npy";
+  const std::string text =
+      fmt::format("be a {} file, as --{} writes only {}; use {}{}", ending, output.flag,
+                  has_choice ? ".npy, .npz or .csv" : output.ending,
+                  has_choice ? "one of those endings" : "that ending", other_way);
+  if (runs_imported_model(options)) throw bad_input("{} would not {}", output.path.string(), text);
+  console.note(fmt::format("warning: {} will not {}", output.path.string(), text));
 }
 
 }  // namespace
@@ -195,7 +216,7 @@ void check_output_paths(const Options& options, Console& console) {
     if (output.flag != "save" &&
         (is_safetensors(output.path) || (!exports && is_tflite(output.path))))
       refuse_output(output, "which holds a model's weights");
-    if (!exports) warn_of_ending(output, console);
+    if (!exports) check_ending(output, options, console);
   }
 }
 

@@ -6,7 +6,7 @@
 namespace enginebench::cli {
 
 // Throws if an output cannot be written, or would replace an input, a checkpoint or another output.
-// Warns of one whose ending promises another format.
+// One whose ending promises another format is refused for an imported model, and else warned of.
 void check_output_paths(const Options& options, Console& console);
 
 // The same for the arrays that only the model's own names show to be data.

@@ -45,13 +45,13 @@ void show_loss(const Run& run, const RunOptions& options, std::string_view title
   const FinalActivation activation = objective.loss.kind == op::LossKind::squared_error
                                          ? FinalActivation::none
                                          : final_activation(model.graph, model.graph.outputs()[0]);
-  console.field(
-      title,
-      fmt::format("{} for each {}{}{}", enginebench::name_of(objective.loss.kind),
-                  objective.predicts_next ? "next " : "", labelled_thing(DataSpec::of(run.spec())),
-                  activation == FinalActivation::softmax   ? ", from before the model's softmax"
-                  : activation == FinalActivation::sigmoid ? ", from before the model's sigmoid"
-                                                           : ""));
+  console.field(title, fmt::format("{} for each {}{}{}", enginebench::name_of(objective.loss.kind),
+                                   objective.predicts_next ? "next " : "",
+                                   labelled_thing(DataSpec::of(run.spec())),
+                                   activation == FinalActivation::none
+                                       ? ""
+                                       : fmt::format(", from before the model's {}",
+                                                     enginebench::name_of(activation))));
 }
 
 std::vector<doctor::Finding> warn_of_host(const Run& run, bool has_replicas, Console& console) {

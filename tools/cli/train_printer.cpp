@@ -2,6 +2,7 @@
 
 #include "core/names.h"
 #include "runtime/data/constant_loss.h"
+#include "runtime/data/label_survey.h"
 #include "runtime/host/resources.h"
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/data_summary.h"
@@ -18,6 +19,15 @@ std::string list_of(const Augmentations& augmentations, bool of_photos) {
   if (augmentations.brightness) names.emplace_back("brightness");
   if (augmentations.blur) names.emplace_back("blur");
   return names.empty() ? "none" : join(names);
+}
+
+// As the loss sees those of the first output. Unset unless they are numbers far from a scale of 1.
+std::optional<Scaling> unusual_spread(const Recipe& recipe, const Examples& examples) {
+  if (recipe.objectives[0].loss.kind != op::LossKind::squared_error) return std::nullopt;
+  const auto heads = examples.labels<float>(0, examples.count());
+  RunningSpread spread;
+  for (const float label : heads[0]) spread.add(label);
+  return is_far_from_unit_scale(spread.result()) ? std::optional(spread.result()) : std::nullopt;
 }
 
 }  // namespace
@@ -151,11 +161,13 @@ void TrainPrinter::warn_of_guessing() {
   if (last_score_ && last_score_->accuracy &&
       *last_score_->accuracy > lucky_accuracy(DataSpec::of(run_.spec()), data_.validation))
     return;
+  std::string scale;
+  if (const auto spread = unusual_spread(run_.spec().recipe, data_.train))
+    scale = describe_labels(*spread) + ", so scale them to about 1, or else ";
   console_.note(
       fmt::format("warning: this model is no better than guessing (val_loss {:.4f}, and {:.4f} for "
-                  "a constant answer); "
-                  "check the labels, train for longer{}",
-                  loss, *constant_loss_,
+                  "a constant answer); {}check the labels, train for longer{}",
+                  loss, *constant_loss_, scale,
                   run_.spec().recipe.preprocessing.table || run_.spec().recipe.fine_tunes ||
                           run_.spec().model.is_imported
                       ? ", or add data"

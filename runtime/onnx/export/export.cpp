@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <ranges>
+#include <set>
 
 #include "core/graph/layers.h"
 #include "core/graph/op_traits.h"
 #include "models/endings.h"
+#include "models/log_softmax.h"
 #include "runtime/files/backup.h"
 #include "runtime/formats/recipe_json.h"
 #include "runtime/formats/tensor_files.h"
@@ -52,6 +55,11 @@ ValueInfo value_info(std::string name, DataType type, const Shape& shape) {
   return {std::move(name), type, std::move(axes)};
 }
 
+// Whether the model's file had that input or output as [n], where the model has [n, 1].
+bool is_scalar(const Model& model, const std::string& name, const Shape& shape) {
+  return shape == Shape{1, 1} && std::ranges::count(model.import_record.scalars, name) > 0;
+}
+
 void add_input(GraphWriter& out, const Model& model, size_t index) {
   const Value value = model.graph.inputs()[index];
   const TensorType& type = model.graph.type(value);
@@ -62,9 +70,12 @@ void add_input(GraphWriter& out, const Model& model, size_t index) {
                              ? static_cast<DataType>(model.onnx_input_types[index])
                              : inner;
   const std::string name = out.unique_name(model.input_names[index]);
-  out.proto().inputs.push_back(value_info(name, outer, in_order(type.shape, order)));
+  const bool lacks_axis = is_scalar(model, name, type.shape);
+  out.proto().inputs.push_back(
+      value_info(name, outer, lacks_axis ? Shape{1} : in_order(type.shape, order)));
   out.begin_layer(name);
-  out.define(value, {outer == inner ? name : out.cast(name, inner), order});
+  const std::string x = outer == inner ? name : out.cast(name, inner);
+  out.define(value, {lacks_axis ? out.node("Unsqueeze", {x, out.integers({1})}) : x, order});
 }
 
 void add_variable(GraphWriter& out, const Variable& variable, const ReadVariable& weights) {
@@ -88,9 +99,22 @@ void add_variable(GraphWriter& out, const Variable& variable, const ReadVariable
              {shape == stored_shape(variable) ? name : out.reshape(name, shape), order});
 }
 
+// In one node, in place of the pieces that end with this one. Returns whether there is one.
+bool write_log_softmax(GraphWriter& out, const Node& node) {
+  const std::optional<Value> logits = computes(node.op, "subtract")
+                                          ? logits_of_log_softmax(out.graph(), node.outputs[0])
+                                          : std::nullopt;
+  if (!logits) return false;
+  const Form x = out.form_of(*logits);
+  const int64_t axis = place_of(std::ssize(x.order) - 1, x.order);
+  out.define(node.outputs[0], {out.node("LogSoftmax", {x.name}, {{"axis", axis}}), x.order});
+  return true;
+}
+
 void add_node(GraphWriter& out, const Node& node) {
   if (out.is_defined(node.outputs.at(0))) return;  // a bias that its product has taken in
   out.begin_layer(node.name);
+  if (write_log_softmax(out, node)) return;
   std::visit(
       [&](const auto& op) {
         if constexpr (requires { write(out, node, op); }) {
@@ -102,10 +126,26 @@ void add_node(GraphWriter& out, const Node& node) {
       node.op);
 }
 
-void add_output(GraphWriter& out, const std::string& name, Value value) {
+void add_output(GraphWriter& out, const Model& model, const std::string& name, Value value) {
   out.begin_layer(name);
-  out.proto().nodes.push_back({"Identity", {out.plain(value)}, {name}, {}, name});
-  out.proto().outputs.push_back(value_info(name, DataType::f32, out.graph().shape(value)));
+  Shape shape = out.graph().shape(value);
+  std::string y = out.plain(value);
+  if (is_scalar(model, name, shape)) {
+    y = out.node("Squeeze", {y, out.integers({1})});
+    shape.pop_back();
+  }
+  out.proto().nodes.push_back({"Identity", {y}, {name}, {}, name});
+  out.proto().outputs.push_back(value_info(name, DataType::f32, shape));
+}
+
+void remove_unread_nodes(GraphProto& graph) {
+  std::set<std::string> read;
+  for (const ValueInfo& output : graph.outputs) read.insert(output.name);
+  for (const NodeProto& node : std::views::reverse(graph.nodes)) {
+    if (read.contains(node.outputs[0])) read.insert(node.inputs.begin(), node.inputs.end());
+  }
+  std::erase_if(graph.nodes,
+                [&](const NodeProto& node) { return !read.contains(node.outputs[0]); });
 }
 
 // Removes the Identity that add_output ends with, where the node before it can take the name.
@@ -139,8 +179,9 @@ GraphProto graph_of(const ModelSpec& spec, const ReadVariable& weights) {
   names.reserve(outputs.size());
   for (const Output& output : outputs) names.push_back(out.unique_name(output.name));
   for (const Node& node : graph.nodes()) add_node(out, node);
-  for (size_t i = 0; i < outputs.size(); ++i) add_output(out, names[i], outputs[i].value);
+  for (size_t i = 0; i < outputs.size(); ++i) add_output(out, model, names[i], outputs[i].value);
   out.proto().name = model.name;
+  remove_unread_nodes(out.proto());
   name_outputs_directly(out.proto());
   return std::move(out.proto());
 }

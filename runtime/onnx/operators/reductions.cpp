@@ -63,11 +63,6 @@ Tensor product(const Tensor& x, const Axes& axes) {
   return y;
 }
 
-Tensor log_softmax(const Tensor& x, int64_t axis) {
-  const Tensor shifted = x - largest(x, {axis});
-  return shifted - log_of_sum(apply("exp", shifted), {axis});
-}
-
 // Before opset 13, all axes from that one on count as one.
 Tensor along_classes(const Call& call, Tensor (*function)(const Tensor&, int64_t)) {
   const Tensor& x = call[0];

@@ -42,6 +42,7 @@ Tensor mean(const Tensor& x, const Axes& axes);
 Tensor sum(const Tensor& x, const Axes& axes);
 Tensor largest(const Tensor& x, const Axes& axes);
 Tensor softmax(const Tensor& x, int64_t axis);
+Tensor log_softmax(const Tensor& x, int64_t axis);
 
 // products.cpp. As in NumPy.
 Tensor matmul(const Tensor& a, const Tensor& b);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/log_softmax.h"
 #include "runtime/onnx/tensors/algebra.h"
 #include "runtime/onnx/tensors/builder.h"
 #include "runtime/onnx/tensors/frame.h"
@@ -109,6 +110,18 @@ Tensor softmax(const Tensor& x, int64_t axis) {
   const int64_t size = x.size(axis);
   const Value y = x.builder->add(op::Softmax{}, {arrange(frame[0], rows_shape(frame[0], size))});
   return with_origin(move_axis(frame.result(y, {size}), -1, axis), {"softmax", {x}, 0, {axis}});
+}
+
+Tensor log_softmax(const Tensor& x, int64_t axis) {
+  if (x.is_constant() || x.elements() == 0) {
+    const Tensor shifted = x - largest(x, {axis});
+    return shifted - apply("log", sum(apply("exp", shifted), {axis}));
+  }
+  const Frame frame({move_axis(x, axis, -1)}, 1);
+  const int64_t size = x.size(axis);
+  const Value rows = arrange(frame[0], rows_shape(frame[0], size));
+  const Value y = add_log_softmax(x.builder->graph(), x.builder->layer(), rows);
+  return move_axis(frame.result(y, {size}), -1, axis);
 }
 
 }  // namespace enginebench::onnx::importer

@@ -5,6 +5,7 @@
 #include "core/graph/cost.h"
 #include "core/graph/op_traits.h"
 #include "models/zoo/donkey.h"
+#include "models/zoo/mlp.h"
 
 namespace enginebench {
 namespace {
@@ -54,6 +55,13 @@ Recipe recipe_for_imported_pilot(const Model& model) {
 
 void show_whole_photos(Preprocessing& preprocessing) {
   if (auto& resizing = preprocessing.resizing) resizing = {resizing->interpolation, 1, false};
+}
+
+void use_table_defaults(Recipe& recipe) {
+  const Recipe usual = mlp({}).recipe;
+  recipe.optimizer = usual.optimizer;
+  recipe.learning_rate = usual.learning_rate;
+  recipe.stopping = usual.stopping;
 }
 
 bool suits_fine_tuning(const Model& model, bool is_known_to_be_trained) {

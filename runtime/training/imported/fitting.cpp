@@ -3,6 +3,7 @@
 #include "runtime/data/data_report.h"
 #include "runtime/data/data_spec.h"
 #include "runtime/training/imported/defaults.h"
+#include "runtime/training/imported/label_scale.h"
 #include "runtime/training/imported/opening.h"
 #include "runtime/training/imported/pilot.h"
 #include "runtime/training/imported/task.h"
@@ -130,6 +131,8 @@ bool fit_imported_model(ModelSpec& spec, const DataOutline* data, const Imported
       !objective.scaling)
     objective.scaling.emplace();
   tell_of(task, spec.model, fit);
+  if (data != nullptr && data->labels)
+    fit_label_scale(spec, *data->labels, task.head.has_value(), fit);
   return task.head.has_value();
 }
 

@@ -4,16 +4,15 @@
 #include "models/endings.h"
 #include "models/heads.h"
 #include "runtime/data/class_folders.h"
+#include "runtime/data/data_report.h"
 #include "runtime/data/data_spec.h"
+#include "runtime/data/label_survey.h"
 #include "runtime/data/tables/cell_values.h"
 
 namespace enginebench {
 namespace {
 
 using enum op::LossKind;
-
-// More values than this in a mask for one channel are shades of grey.
-constexpr int64_t kMostUsualClassesOfPixels = 32;
 
 // The first output, as rows of units at some positions.
 struct Output {
@@ -62,9 +61,8 @@ HeadChange head_for(const Model& model, const Output& output, int64_t units, op:
           .adds_layer = takes_mean || !find_last_layer(model),
           .takes_mean = takes_mean,
           .classes_first = output.classes_first,
-          .keeps_activation = output.activation == FinalActivation::softmax
-                                  ? loss == cross_entropy
-                                  : loss == binary_cross_entropy};
+          .keeps_activation = is_over_classes(output.activation) ? loss == cross_entropy
+                                                                 : loss == binary_cross_entropy};
 }
 
 Task task_with(const ModelSpec& spec, const Output& output, op::LossKind loss,
@@ -74,6 +72,7 @@ Task task_with(const ModelSpec& spec, const Output& output, op::LossKind loss,
       .loss = {loss},
       .predicts_next = classifies && !head && is_causal_language_model(spec),
       .classes_first = classifies && output.classes_first && !(head && head->takes_mean)};
+  if (loss == squared_error && !head) objective.scaling = spec.recipe.objectives[0].scaling;
   return {objective, false, head};
 }
 
@@ -171,6 +170,19 @@ class TaskFinder {
            (gives_vocabulary(spec_) && classes > std::min(kMostUsualClasses, units / 2));
   }
 
+  // An image editor saves three classes as 0, 128 and 255, for example.
+  void refuse_grey_mask() const {
+    if (shape_.empty() || spec_.model.takes_tokens() || choice_.options.classes ||
+        choice_.classes_from_data || labels_.classes <= output_.units ||
+        2 * labels_.classes_seen >= labels_.classes)
+      return;
+    throw bad_input(
+        "the masks use only {} of the numbers from 0 to {}, and {} has {}; number the classes 0, "
+        "1, 2 and so on, with 255 only for pixels without a label, or give --num_classes",
+        labels_.classes_seen, labels_.classes - 1, spec_.model.name,
+        counted(output_.units, "class", "classes"));
+  }
+
   int64_t units_for_classes(bool takes_mean) const {
     const bool is_one_logit =
         (output_.units == 1 && !takes_mean && choice_.loss != cross_entropy) ||
@@ -183,6 +195,7 @@ class TaskFinder {
   // For each position, or with `takes_mean` for each example.
   Task for_one_label_each(bool takes_mean, bool may_fit = true) const {
     const bool are_classes = labels_are_classes(takes_mean);
+    if (are_classes && may_fit && choice_.loss != binary_cross_entropy) refuse_grey_mask();
     const int64_t wanted = !may_fit || !may_change_head_ ? output_.units
                            : are_classes                 ? units_for_classes(takes_mean)
                                                          : 1;
@@ -196,7 +209,7 @@ class TaskFinder {
 
   // The labels have a value for each unit.
   Task for_rows(int64_t units, bool takes_mean) const {
-    const bool are_classes = output_.activation == FinalActivation::softmax
+    const bool are_classes = is_over_classes(output_.activation)
                                  ? labels_.are_one_hot || shape_.size() > 1
                                  : labels_.are_one_hot && shape_.size() == 1 && !favours_binary();
     return task(!labels_.are_binary ? squared_error
@@ -252,7 +265,7 @@ class TaskFinder {
 op::LossKind likely_loss(const ModelSpec& spec, const Output& output, int64_t units) {
   if (output.activation == FinalActivation::sigmoid) return binary_cross_entropy;
   if (units == 1) return output.positions.empty() ? squared_error : binary_cross_entropy;
-  const bool gives_classes = output.activation == FinalActivation::softmax
+  const bool gives_classes = is_over_classes(output.activation)
                                  ? has_classes_first(spec.model).has_value()
                                  : units != output.units || output.positions.empty() ||
                                        find_last_layer(spec.model) || gives_vocabulary(spec);

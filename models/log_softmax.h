@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "core/graph/graph.h"
+
+// The engine has no operation for a log-softmax, so it is several nodes that can be found again.
+namespace enginebench {
+
+// Over the last axis. It stays finite where a probability would round to 0.
+Value add_log_softmax(Graph& graph, const std::string& name, Value logits);
+// Unset unless `y` has been made in that way.
+std::optional<Value> logits_of_log_softmax(const Graph& graph, Value y);
+
+}  // namespace enginebench
