@@ -186,6 +186,7 @@ Part part_of_arrays(const StoredArray& x, const StoredArray* y,
     names.push_back(escaped(array.label));
   if (model.is_imported) {
     std::vector<std::string_view> wanted;
+    wanted.reserve(model.inputs.size());
     for (const DataInput& input : model.inputs) wanted.push_back(input.name);
     throw bad_input(
         "{} holds the arrays [{}]; give them the names of the inputs of {} ({}), and call the "

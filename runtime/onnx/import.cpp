@@ -196,6 +196,7 @@ Imported translate(const Document& document, const std::string& name,
 
 std::vector<Input> inputs_of(const Document& document, bool has_batch_axis) {
   std::vector<Input> inputs;
+  inputs.reserve(document.graph.inputs.size());
   for (const ValueInfo& info : document.graph.inputs)
     inputs.push_back(importer::input_of(info, has_batch_axis));
   return inputs;

@@ -132,6 +132,7 @@ void Interpreter::run_branch(const NodeProto& node) {
   if (branch.outputs.size() != node.outputs.size())
     throw bad_input("its branch has another number of outputs");
   std::vector<std::string> results;
+  results.reserve(branch.outputs.size());
   for (const ValueInfo& output : branch.outputs) results.push_back(output.name);
   run_graph(branch, results);
   for (size_t i = 0; i < results.size(); ++i)
@@ -140,6 +141,7 @@ void Interpreter::run_branch(const NodeProto& node) {
 
 void Interpreter::evaluate(const NodeProto& node, Values& values) {
   std::vector<const Operand*> inputs;
+  inputs.reserve(node.inputs.size());
   for (const std::string& name : node.inputs)
     inputs.push_back(name.empty()            ? nullptr
                      : values.contains(name) ? &values.at(name)
@@ -161,7 +163,7 @@ std::optional<std::string> Interpreter::find_source(const std::string& name, int
     return makers_.contains(value) ? static_cast<int64_t>(makers_.at(value)) : -1;
   };
   for (std::set open{name}; !open.empty() && between.size() < kMostNodes;) {
-    const std::string latest = std::ranges::max(open, {}, place_of);
+    std::string latest = std::ranges::max(open, {}, place_of);
     const Tensor* tensor = std::get_if<Tensor>(&values_.at(latest));
     const bool is_input = place_of(latest) < 0;
     if (tensor == nullptr || !tensor->is_batched) break;

@@ -52,6 +52,7 @@ Json import_settings(const ModelSpec& spec) {
                    {"input_shapes", Json::array()}};
   for (size_t i = 0; i < model.input_names.size(); ++i)
     settings["input_shapes"].push_back(model.given_input_shape(i));
+  if (model.takes_tokens()) settings["sequence_length"] = model.input_shape()[0];
   if (recipe.objectives[0].is_scored)
     settings["loss_function"] = name_of(recipe.objectives[0].loss.kind);
   if (const auto dropout = model.import_record.dropout) settings["dropout"] = as_written(*dropout);

@@ -185,8 +185,8 @@ TEST(OnnxImport, RecognisesLayerNormAsEachFrameworkSpellsIt) {
 }
 
 // Two heads over five tokens. `masked` may change the scores.
-OnnxBuilder attention_file(int64_t batch,
-                           const std::function<std::string(OnnxBuilder&, std::string)>& masked) {
+OnnxBuilder attention_file(
+    int64_t batch, const std::function<std::string(OnnxBuilder&, const std::string&)>& masked) {
   OnnxBuilder f;
   const std::string all =
       f.node("MatMul", {f.input("x", {batch, 5, 4}), f.weights("qkv.weight", {4, 18})});
@@ -220,44 +220,45 @@ TEST(OnnxImport, JudgesTheMaskOfAnAttentionByItsValues) {
           f.node("Sub", {f.scalar(1), f.node("Cast", {keys(f)}, to(DataType::f32))});
       return f.node("Add", {scores, f.node("Mul", {absent, f.scalar(penalty)})});
     };
-    const std::vector<std::pair<std::string, std::function<std::string(OnnxBuilder&, std::string)>>>
+    const std::vector<
+        std::pair<std::string, std::function<std::string(OnnxBuilder&, const std::string&)>>>
         cases{
-            {"dense attention(2 packed)", [](auto& /*f*/, auto scores) { return scores; }},
+            {"dense attention(2 packed)", [](auto& /*f*/, const auto& scores) { return scores; }},
             {"dense attention(2 packed masked)",
-             [&](auto& f, auto scores) { return padding(f, scores, -1e4F); }},
+             [&](auto& f, const auto& scores) { return padding(f, scores, -1e4F); }},
             {"dense attention(2 packed causal)",
-             [&](auto& f, auto scores) {
+             [&](auto& f, const auto& scores) {
                return f.node("Where", {triangle(f, 0), scores, f.scalar(-1e9F)});
              }},
             {"dense attention(2 packed causal masked)",
-             [&](auto& f, auto scores) {
+             [&](auto& f, const auto& scores) {
                const auto seen = f.node(
                    "And", {triangle(f, 0), f.node("Cast", {keys(f)}, to(DataType::boolean))});
                return f.node("Add",
                              {f.node("Where", {seen, f.scalar(0), f.scalar(-INFINITY)}), scores});
              }},
             // Each of these does something else.
-            {"softmax", [&](auto& f, auto scores) { return padding(f, scores, -2); }},
+            {"softmax", [&](auto& f, const auto& scores) { return padding(f, scores, -2); }},
             {"softmax",
-             [&](auto& f, auto scores) {
+             [&](auto& f, const auto& scores) {
                return f.node(
                    "Add", {scores, f.node("Log", {f.node("Cast", {keys(f)}, to(DataType::f32))})});
              }},
             {"softmax",
-             [&](auto& f, auto scores) {
+             [&](auto& f, const auto& scores) {
                return f.node("Div", {f.node("Where", {triangle(f, 0), scores, f.scalar(-1000)}),
                                      f.scalar(512)});
              }},
             {"attention",
-             [](auto& f, auto scores) {
+             [](auto& f, const auto& scores) {
                return f.node("Div", {scores, f.scalar(6)});
              }},
             {"softmax",
-             [&](auto& f, auto scores) {
+             [&](auto& f, const auto& scores) {
                return f.node("Where", {triangle(f, 1), scores, f.scalar(-1e9F)});
              }},
             {"softmax",
-             [](auto& f, auto scores) {
+             [](auto& f, const auto& scores) {
                return f.node("Add", {scores, f.weights("bias", {2, 5, 5})});
              }},
         };

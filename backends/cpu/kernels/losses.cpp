@@ -40,7 +40,7 @@ struct NarrowRows {
       for (int64_t r = 0; r < rows; ++r) terms[c][r] = logits[r * classes + c];
       for (int64_t r = rows; r < kRows; ++r) terms[c][r] = terms[c][rows - 1];
     }
-    for (int64_t r = 0; r < kRows; ++r) largest[r] = terms[0][r];
+    for (int64_t r = 0; r < kRows; ++r) largest[r] = logits[(r < rows ? r : rows - 1) * classes];
     for (int64_t c = 1; c < classes; ++c) {
 #pragma omp simd
       for (int64_t r = 0; r < kRows; ++r)

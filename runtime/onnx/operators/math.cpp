@@ -75,6 +75,10 @@ Tensor fold_inputs(const Call& call, Function function) {
   return y;
 }
 
+Tensor mean_of_inputs(const Call& call) {
+  return fold_inputs(call, "add") * (1 / static_cast<double>(call.inputs.size()));
+}
+
 // Stochastic depth draws a number for each example, and compares it with its rate. So a draw has no
 // values of its own, and its comparison is a dropout of ones.
 Tensor kept_at_random(const Call& call, const Shape& shape, double share) {
@@ -160,7 +164,7 @@ Operators math_operators() {
       {"LessOrEqual", [](C c) { return is_at_most(c[0], c[1]); }},
       {"Log", unary("log")},
       {"Max", folding("maximum")},
-      {"Mean", [](C c) { return fold_inputs(c, "add") * (1.0 / std::ssize(c.inputs)); }},
+      {"Mean", mean_of_inputs},
       {"Min", folding("minimum")},
       {"Mish", [](C c) { return c[0] * apply("tanh", apply("softplus", c[0])); }},
       {"Mod", remainder_of},

@@ -13,7 +13,7 @@ Tensor reduce(const Call& call, Reduction reduction) {
   const Tensor& x = call[0];
   Axes axes = call.axes_of(call.list(1, "axes").value_or(Integers()));
   if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axes_in(0, x.rank());
-  const Tensor y = reduction(x, axes);
+  Tensor y = reduction(x, axes);
   if (call.flag("keepdims", true)) return y;
   Shape shape;
   for (const int64_t axis : axes_in(0, x.rank())) {

@@ -9,9 +9,10 @@ namespace {
 
 using WindowAxes = std::vector<WindowAxis>;
 
-Integers sizes_in(const Call& call, const std::string& attribute, Integers usual, int64_t least) {
+Integers sizes_in(const Call& call, const std::string& attribute, const Integers& usual,
+                  int64_t least) {
   constexpr int64_t kMost = 1 << 20;
-  const Integers sizes = call.find<Integers>(attribute).value_or(usual);
+  Integers sizes = call.find<Integers>(attribute).value_or(usual);
   if (sizes.size() != usual.size() ||
       std::ranges::any_of(sizes, [&](int64_t size) { return size < least || size > kMost; }))
     throw bad_input("it needs {} {}, each from {} to {}", usual.size(), attribute, least, kMost);

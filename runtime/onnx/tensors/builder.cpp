@@ -158,7 +158,9 @@ Value Builder::claim_statistic(Weight& weight, const std::string& purpose) {
 
 int64_t Builder::spend(int64_t elements) {
   constexpr int64_t kMost = int64_t{1} << 29;
-  if (elements > kMost / 8 || (spent_ += elements) > kMost)
+  const bool is_too_large = elements > kMost / 8;
+  if (!is_too_large) spent_ += elements;
+  if (is_too_large || spent_ > kMost)
     throw bad_input("the model's constants, masks and indices take too many values to work out");
   return elements;
 }

@@ -62,8 +62,7 @@ std::optional<Shape> common_shape(const Frame& frame) {
   for (const size_t i : {later, 1 - later}) {
     const Tensor& x = frame[i];
     if (x.is_constant() || x.is_batched != frame.is_batched() || !is_contiguous(x.layout)) continue;
-    const Shape own =
-        x.builder->shape(x.weight != nullptr ? x.builder->data_of(*x.weight) : x.value);
+    Shape own = x.builder->shape(x.weight != nullptr ? x.builder->data_of(*x.weight) : x.value);
     if (can_broadcast_to(frame[1 - i], own)) return own;
   }
   Shape shape{1};

@@ -51,12 +51,12 @@ const Origin* made_by(const Tensor& x, std::string_view operation) {
   return x.origin != nullptr && x.origin->operation == operation ? x.origin : nullptr;
 }
 
-const Shape& checked(const Shape& shape) {
+Shape checked(Shape shape) {
   constexpr size_t kMostAxes = 48;  // with those that the importer splits off
   constexpr double kMostElements = 0x1p40;
   double elements = 1;
   for (const int64_t size : shape)
-    elements *= size < 0 ? 2 * kMostElements : std::max(size, int64_t{1});
+    elements *= size < 0 ? 2 * kMostElements : std::max(static_cast<double>(size), 1.0);
   if (shape.size() > kMostAxes || elements > kMostElements)
     throw bad_input("no tensor can have the shape {}", to_string(shape));
   return shape;

@@ -65,7 +65,7 @@ struct MixesExamples : Error {
 };
 
 // Throws if a size is negative, or if the axes or elements are too many.
-const Shape& checked(const Shape& shape);
+Shape checked(Shape shape);
 
 Tensor constant(Builder& builder, const Shape& shape, Numbers numbers, DataType type);
 Tensor scalar(const Tensor& like, double number);

@@ -112,6 +112,7 @@ void InputSizes::take_from(const ModelChoice& choice) {
 
 void InputSizes::take_array(Input& input, const Shape& example) {
   std::vector<Dimension*> axes;
+  axes.reserve(input.example.size());
   for (Dimension& axis : input.example) axes.push_back(&axis);
   if (example.size() < axes.size())  // a grey image needs no axis for its channel
     std::erase_if(axes, [](const Dimension* axis) { return axis->size == 1; });

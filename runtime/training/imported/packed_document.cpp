@@ -45,7 +45,8 @@ std::optional<std::string> bytes_in(const std::string& text) {
   const char* end = text.data() + text.size();
   uLongf size = 0;
   const char* digits = std::from_chars(text.data(), end, size).ptr;
-  if (digits == end || *digits++ != ':' || size > kMostBytes) return std::nullopt;
+  if (digits == end || *digits != ':' || size > kMostBytes) return std::nullopt;
+  ++digits;
   std::vector<Bytef> stream((end - digits) / 2);
   for (size_t i = 0; i < stream.size(); ++i)
     std::from_chars(digits + 2 * i, digits + 2 * i + 2, stream[i], 16);
