@@ -5,7 +5,9 @@
 #include "core/error.h"
 #include "core/training/gradients.h"
 #include "models/zoo/catalog.h"
+#include "runtime/onnx/import.h"
 #include "tests/cuda/gpu_fixture.h"
+#include "tests/support/onnx_models.h"
 
 namespace enginebench::test {
 namespace {
@@ -53,6 +55,8 @@ std::set<std::string> small_models(Precision /*precision*/) {
   return models;
 }
 
+std::set<std::string> one_group(Precision /*precision*/) { return {""}; }
+
 // The stand-in is slow, so the unsplit suite takes each model in one precision. The split
 // one takes the first two in all.
 std::vector<SuitePart> deep_model_parts() {
@@ -87,6 +91,7 @@ using GpuDeepModel = GpuConformance;
 using GpuLargeProducts = GpuConformance;
 using GpuOperations = GpuConformance;
 using GpuSmallModels = GpuConformance;
+using GpuImportedModels = GpuConformance;
 
 TEST_P(GpuDeepModel, AgreesWithTheReference) {
   expect_pass(model_case(GetParam().group, 1, precision()));
@@ -101,6 +106,16 @@ TEST_P(GpuOperations, AgreeWithTheReference) {
 TEST_P(GpuSmallModels, AgreeWithTheReference) {
   for (const std::string& model : small_models(precision())) {
     if (GetParam().has(model)) expect_pass(model_case(model, 1, precision()));
+  }
+}
+
+TEST_P(GpuImportedModels, AgreeWithTheReference) {
+  for (OnnxBuilder file : {onnx_segmenter(6, 3, "LogSoftmax"), onnx_token_features()}) {
+    const onnx::ImportOptions options{
+        .input_shapes = {{"input_ids", {5}}, {"attention_mask", {5}}}};
+    ModelSpec spec{onnx::import_model(file.document(), "imported", options).model};
+    spec.recipe.objectives = {{{op::LossKind::squared_error}}};
+    expect_pass(model_case(spec, 1, precision()));
   }
 }
 
@@ -133,9 +148,9 @@ INSTANTIATE_TEST_SUITE_P(In, GpuOperations, testing::ValuesIn(parts_of(operation
                          name_of_part);
 INSTANTIATE_TEST_SUITE_P(In, GpuSmallModels, testing::ValuesIn(parts_of(small_models)),
                          name_of_part);
-INSTANTIATE_TEST_SUITE_P(In, GpuLargeProducts, testing::ValuesIn(parts_of([](Precision) {
-                           return std::set<std::string>{""};
-                         })),
+INSTANTIATE_TEST_SUITE_P(In, GpuLargeProducts, testing::ValuesIn(parts_of(one_group)),
+                         name_of_part);
+INSTANTIATE_TEST_SUITE_P(In, GpuImportedModels, testing::ValuesIn(parts_of(one_group)),
                          name_of_part);
 
 }  // namespace

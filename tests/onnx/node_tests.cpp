@@ -91,6 +91,7 @@ std::vector<std::vector<float>> results_of(const Model& model, const Tensors& in
   }
   step->run({});
   std::vector<std::vector<float>> results;
+  results.reserve(graph.outputs().size());
   for (int i = 0; i < std::ssize(graph.outputs()); ++i)
     results.emplace_back(step->output(i).begin(), step->output(i).end());
   return results;

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Formatting and static checks of all code. Run tools/test.sh first: clang-tidy needs its build.
 # With --thorough, clang-tidy reads the sources one by one, which shows a missing include, and
-# its path analysis covers the tests too.
+# adds its path analysis.
 set -euo pipefail
 # shellcheck source=tools/scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"

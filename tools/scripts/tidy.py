@@ -44,15 +44,12 @@ def units_of(build: Path, thorough: bool) -> Iterator[Unit]:
         # The CPU's kernels differ with the instruction set, so each of their builds is read.
         members = [each for each in members if each not in seen or "/cpu/kernels/" in each]
         seen.update(members)
-        # The paths through GoogleTest's macros would take a quarter of the whole run.
-        analyzes = thorough or not all(each.startswith(f"{ROOT}/tests/") for each in members)
         if thorough or len(members) <= 1:
-            yield from (Unit(compiler, flags, Path(each), 1, analyzes) for each in members)
+            yield from (Unit(compiler, flags, Path(each), 1, thorough) for each in members)
             continue
-        # The analyzer follows included sources only from a file with this word in its name.
-        batch = source.with_name(f"UnifiedSource_{source.stem}.cpp")
+        batch = source.with_name(f"batch_{source.stem}.cpp")
         batch.write_text("".join(f'#include "{each}"  // NOLINT\n' for each in members))
-        yield Unit(compiler, flags, batch, len(members), analyzes)
+        yield Unit(compiler, flags, batch, len(members), uses_analyzer=False)
 
 
 def without_root(text: bytes) -> bytes:

@@ -28,7 +28,7 @@ struct DeviceMath {
     const double whole = rint(half_turns);
     const float x = static_cast<float>(half_turns - whole) * static_cast<float>(M_PI);
     const float q = x * x;
-    const float high = 1.0F / 5040 - q * (1.0F / 362880 - q * (1.0F / 39916800));
+    const float high = 1.0F / 5040 - q * (1.0F / 362880 - q * (1.0F / 39916800.0F));
     const float sine = x - x * q * (1.0F / 6 - q * (1.0F / 120 - q * high));
     return rint(whole / 2) == whole / 2 ? sine : -sine;
   }
