@@ -25,6 +25,16 @@ add_compile_options(
 add_compile_definitions(ENGINEBENCH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
+if(SKBUILD)
+  # pip installs no system packages, so this names all that are missing at once.
+  execute_process(COMMAND bash -c [[source tools/scripts/setup.sh && missing_packages "${libraries[@]}"]]
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE missing OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(missing AND NOT DEFINED ENV{CONDA_PREFIX})
+    message(FATAL_ERROR "enginebench is compiled with libraries of the system. First run:\n"
+      "  sudo apt-get install --no-install-recommends ${missing}")
+  endif()
+endif()
+
 include(cmake/BuildSpeed.cmake)
 include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
@@ -45,7 +55,11 @@ else()
   add_subdirectory(backends/cuda)
   add_dependencies(enginebench enginebench_cuda)
 endif()
-add_subdirectory(tools/packaging)
+if(SKBUILD)  # pip is building a wheel
+  add_subdirectory(python)
+else()
+  add_subdirectory(tools/packaging)
+endif()
 if(ENGINEBENCH_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,7 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(GIF REQUIRED)
 find_package(JPEG REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PNG REQUIRED)
 find_package(TBB REQUIRED)

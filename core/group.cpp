@@ -1,6 +1,6 @@
 #include "core/group.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>

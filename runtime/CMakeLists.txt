@@ -9,6 +9,7 @@ add_library(enginebench_runtime STATIC
   data/examples.cpp
   data/feed.cpp
   data/folder_tree.cpp
+  data/given_arrays.cpp
   data/image_list.cpp
   data/image_set.cpp
   data/input_arrays.cpp

@@ -101,6 +101,9 @@ function(add_kernels isa sources)
   set_property(GLOBAL APPEND PROPERTY ENGINEBENCH_ISAS ${isa})
 endfunction()
 
+# For 32 registers or more. GCC's first scheduler would move loads up until those spill.
+set(wide_tiles -DKERNEL_WIDE_TILES $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+
 add_kernels(generic kernel_sources)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(sse41 kernel_sources -msse4.1)
@@ -111,7 +114,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(avx512 kernel_sources ${avx512})
   add_kernels(avx512_bf16 bf16_sources ${avx512} -mavx512bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  # The baseline has NEON too, but only these tiles use its 32 registers.
-  # GCC's first scheduler would move loads up until those spill.
-  add_kernels(neon kernel_sources -DKERNEL_NEON $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  # The baseline has NEON too, but only these tiles use all of its registers.
+  add_kernels(neon kernel_sources ${wide_tiles})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "ppc64le")
+  # The baseline is POWER8, whose loads of unaligned vectors each need a swap.
+  add_kernels(vsx kernel_sources -mcpu=power9 ${wide_tiles})
 endif()

@@ -20,7 +20,9 @@ uint64_t read_mode() {
 }
 void write_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
 #else
-#error "add this architecture's floating-point control register"
+constexpr uint64_t kFlushBits = 0;
+uint64_t read_mode() { return 0; }
+void write_mode(uint64_t /*mode*/) {}
 #endif
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <cpuid.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#elif defined(__powerpc64__)
+#include <sys/auxv.h>
 #endif
 
 #include <algorithm>
@@ -51,6 +53,8 @@ std::vector<Isa> usable_isas([[maybe_unused]] Precision precision) {
   if (may_use_amx()) usable.push_back(Isa::amx);
 #elif defined(__aarch64__)
   usable.push_back(Isa::neon);  // every such CPU has it
+#elif defined(__powerpc64__)
+  if ((getauxval(AT_HWCAP2) & PPC_FEATURE2_ARCH_3_00) != 0) usable.push_back(Isa::vsx);
 #endif
   return usable;
 }

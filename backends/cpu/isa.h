@@ -9,15 +9,17 @@
 
 namespace enginebench {
 
-// avx512_bf16 and amx are avx512 with instructions for products in bf16.
-enum class Isa { generic, sse41, avx, avx2, avx512, avx512_bf16, amx, neon };
-inline constexpr std::array<std::string_view, 8> kIsaNames = {
-    "generic", "sse41", "avx", "avx2", "avx512", "avx512_bf16", "amx", "neon"};
+// avx512_bf16 and amx are avx512 with instructions for products in bf16. vsx is POWER9's.
+enum class Isa { generic, sse41, avx, avx2, avx512, avx512_bf16, amx, neon, vsx };
+inline constexpr std::array<std::string_view, 9> kIsaNames = {
+    "generic", "sse41", "avx", "avx2", "avx512", "avx512_bf16", "amx", "neon", "vsx"};
 
 std::string_view name_of(Isa isa);
 
-// oneDNN has no cap below SSE4.1, and none on Arm.
-inline bool can_cap_onednn(Isa isa) { return isa != Isa::generic && isa != Isa::neon; }
+inline bool is_of_x86(Isa isa) { return isa != Isa::generic && isa < Isa::neon; }
+
+// oneDNN has no cap below SSE4.1, and none on other CPUs.
+inline bool can_cap_onednn(Isa isa) { return is_of_x86(isa); }
 
 inline bool has_bf16_products(Isa isa) { return isa == Isa::avx512_bf16 || isa == Isa::amx; }
 

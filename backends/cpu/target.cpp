@@ -16,6 +16,7 @@ namespace avx2 { Kernels kernels(); }
 namespace avx512 { Kernels kernels(); }
 namespace avx512_bf16 { Bf16Kernels bf16_kernels(); }
 namespace neon { Kernels kernels(); }
+namespace vsx { Kernels kernels(); }
 // clang-format on
 
 namespace {
@@ -39,6 +40,9 @@ Kernels kernels_for(Isa isa) {
 #elif defined(__aarch64__)
     case Isa::neon:
       return neon::kernels();
+#elif defined(__powerpc64__)
+    case Isa::vsx:
+      return vsx::kernels();
 #endif
     default:
       return generic::kernels();

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
+#include "core/bytes.h"
 #include "core/graph/tensor_type.h"
 
 namespace enginebench {
@@ -11,7 +11,7 @@ namespace enginebench {
 struct ExampleTable {
   struct Column {
     int64_t example_bytes = 0;
-    std::vector<std::byte> bytes;
+    Bytes bytes;
   };
 
   int64_t count = 0;

@@ -1,6 +1,6 @@
 #include "core/training/training_step.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 #include <utility>

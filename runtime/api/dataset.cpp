@@ -17,7 +17,7 @@ Array array_of(const std::string& name, std::span<const T> values, Shape shape) 
            : std::is_signed_v<T>       ? signed_integer
                                        : unsigned_integer,
            sizeof(T)},
-          {bytes.begin(), bytes.end()}};
+          Bytes(bytes)};
 }
 
 template <typename T>

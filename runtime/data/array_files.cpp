@@ -1,6 +1,6 @@
 #include "runtime/data/array_files.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

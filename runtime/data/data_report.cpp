@@ -1,6 +1,6 @@
 #include "runtime/data/data_report.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "runtime/data/data_spec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace enginebench {
 

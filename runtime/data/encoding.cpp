@@ -69,10 +69,11 @@ ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_target
   }
   if (const auto& crop = model.preprocessing.crop) {
     Column& images = table.columns[0];
+    budget.require(static_cast<int64_t>(images.bytes.lent_size()), "a cropped copy of the images");
     for (int64_t n = 0; n < table.count; ++n) {
-      black_out_margins(
-          std::span(images.bytes).subspan(n * images.example_bytes, images.example_bytes),
-          {model.input_shape[0], model.input_shape[1]}, *crop);
+      black_out_margins(std::span(images.bytes.to_change())
+                            .subspan(n * images.example_bytes, images.example_bytes),
+                        {model.input_shape[0], model.input_shape[1]}, *crop);
     }
   }
   return table;

@@ -100,7 +100,7 @@ ImageSet::Loaded Examples::load_stand_in(int64_t position, const std::string& fa
 
 void Examples::set_label(int64_t row, int32_t label) const {
   ExampleTable::Column& column = shared_->table->columns[1];
-  std::byte* to = &column.bytes[row * column.example_bytes];
+  std::byte* to = &column.bytes.to_change()[row * column.example_bytes];
   const int64_t width = column.example_bytes / int64_t{sizeof(float)};
   if (!shared_->has_binary_targets) std::memcpy(to, &label, sizeof label);
   for (int64_t unit = 0; shared_->has_binary_targets && unit < width; ++unit) {

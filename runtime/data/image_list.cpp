@@ -1,6 +1,6 @@
 #include "runtime/data/image_list.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

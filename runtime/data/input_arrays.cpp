@@ -17,7 +17,7 @@ Column column_of(int64_t count, const DataInput& input, const MemoryBudget& budg
   for (int64_t i = 0; i < count * each; ++i) {
     const auto value = value_at(i);
     static_assert(sizeof value == 4);
-    std::memcpy(&column.bytes[4 * i], &value, 4);
+    std::memcpy(&column.bytes.to_change()[4 * i], &value, 4);
   }
   return column;
 }
@@ -97,7 +97,8 @@ int32_t integer_below(int64_t limit, const Array& array, int64_t index, const st
 Column encode_first_input(Array x, const MemoryBudget& budget) {
   const int64_t count = x.size();
   if (x.type.kind == ScalarType::Kind::boolean) {
-    for (std::byte& value : x.bytes) value = value != std::byte{0} ? std::byte{255} : value;
+    for (std::byte& value : x.bytes.to_change())
+      value = value != std::byte{0} ? std::byte{255} : value;
   }
   if (x.type.is_byte()) return {count / x.shape[0], std::move(x.bytes)};
   // Other integers might be pixels to scale or values to keep, and a wrong guess trains badly.
@@ -114,10 +115,11 @@ Column encode_first_input(Array x, const MemoryBudget& budget) {
     return column;
   }
   budget.require(count * 4, x.origin);
-  column.bytes.resize(count * 4);
+  std::vector<std::byte>& floats = column.bytes.to_change();
+  floats.resize(count * 4);
   for (int64_t i = 0; i < count; ++i) {
     const float value = finite_value(x, i);
-    std::memcpy(&column.bytes[i * 4], &value, 4);
+    std::memcpy(&floats[i * 4], &value, 4);
   }
   return column;
 }
@@ -142,10 +144,11 @@ void move_channels_last(Array& images, const MemoryBudget& budget) {
   const int64_t size = images.type.size;
   images.shape = {images.shape[0], images.shape[2], images.shape[3], channels};
   if (channels == 1) return;
-  budget.require(channels * pixels * size, images.origin);
+  budget.require(channels * pixels * size + static_cast<int64_t>(images.bytes.lent_size()),
+                 images.origin);
   std::vector<std::byte> planes(channels * pixels * size);
   for (size_t start = 0; start < images.bytes.size(); start += planes.size()) {
-    std::byte* image = &images.bytes[start];
+    std::byte* image = &images.bytes.to_change()[start];
     std::memcpy(planes.data(), image, planes.size());
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
       for (int64_t channel = 0; channel < channels; ++channel, image += size)

@@ -1,6 +1,6 @@
 #include "runtime/data/inspection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

@@ -1,6 +1,6 @@
 #include "runtime/data/label_survey.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <utility>

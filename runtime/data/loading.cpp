@@ -48,6 +48,8 @@ class Loader {
   Loader(const DataRequest& request, bool with_targets, const Split& split = {})
       : request_(request), report_(*request.report), listing_{report_, with_targets, 0} {
     for (const std::filesystem::path& path : request.paths) add_source(path);
+    if (!request.arrays.empty())
+      sources_.push_back(Source::in_memory(request.arrays, request.model));
     if (request.fit_model) {
       const bool is_divided = held_out_subset(Subset::validation).has_value();
       const ModelSpec& spec =

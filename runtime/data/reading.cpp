@@ -21,10 +21,11 @@ ExampleTable joined(std::vector<ExampleTable> pieces, const MemoryBudget& budget
     ExampleTable::Column& column = table.columns.emplace_back();
     column.example_bytes = pieces[0].columns[i].example_bytes;
     budget.require(table.count * column.example_bytes, "joining the data");
-    column.bytes.reserve(table.count * column.example_bytes);
+    std::vector<std::byte>& all = column.bytes.to_change();
+    all.reserve(table.count * column.example_bytes);
     for (ExampleTable& piece : pieces) {
-      const std::vector<std::byte> bytes = std::move(piece.columns[i].bytes);
-      column.bytes.insert(column.bytes.end(), bytes.begin(), bytes.end());
+      const Bytes bytes = std::move(piece.columns[i].bytes);
+      all.insert(all.end(), bytes.begin(), bytes.end());
     }
   }
   return table;
@@ -66,8 +67,16 @@ bool needs_resizing(const Part& part, const DataSpec& model) {
          claimed_bytes(shape, 1) > 0 && !takes_examples(model, shape);
 }
 
-ImageList list_array(const Part& part, const DataRequest& request, bool with_targets) {
+LabelledArrays read_and_number(const Part& part, const DataRequest& request) {
   LabelledArrays arrays = part.read_arrays(request.budget);
+  if (arrays.y && !part.class_names.empty())
+    arrays.y = renumbered(*arrays.y, part.class_names,
+                          {request.report->class_names, request.model.classes.first});
+  return arrays;
+}
+
+ImageList list_array(const Part& part, const DataRequest& request, bool with_targets) {
+  LabelledArrays arrays = read_and_number(part, request);
   const Array& x = arrays.x;
   if (!x.type.is_byte() || x.type.kind == ScalarType::Kind::boolean)
     throw bad_input(
@@ -93,7 +102,7 @@ LabelledArrays read_arrays(const Part& part, const DataRequest& request, bool wi
     throw bad_input(
         "{} holds tokens, which {} does not take; use a model such as bert_base or gpt2",
         part.origin, model.name);
-  LabelledArrays arrays = part.read_arrays(request.budget);
+  LabelledArrays arrays = read_and_number(part, request);
   if (with_targets) require_labels(part);  // a damaged file is the better cause to name
   if (model.inputs[0].limit == 0) inspect_scale(arrays.x, model, *request.report);
   for (const auto& [name, array] : arrays.other_inputs) {

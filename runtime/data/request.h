@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/data/data_spec.h"
+#include "runtime/data/given_arrays.h"
 #include "runtime/data/image_set.h"
 #include "runtime/data/outline.h"
 #include "runtime/data/tables/sheet.h"
@@ -16,6 +17,7 @@ struct DataRequest {
   std::function<const ModelSpec&(const DataOutline&)> fit_model = {};
   bool takes_any_kind = false;  // the model is a stand-in until then
   TableOptions table = {};
+  std::map<Subset, GivenArrays> arrays = {};  // in place of paths
 
   // The rest is for image files.
   int threads = 1;

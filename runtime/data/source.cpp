@@ -88,6 +88,14 @@ Source Source::photo(const fs::path& path) {
   return source;
 }
 
+Source Source::in_memory(const std::map<Subset, GivenArrays>& arrays, const DataSpec& model) {
+  Source source;
+  source.path = "x";
+  for (const auto& [subset, given] : arrays)
+    source.found.parts[subset] = part_of_given(given, model);
+  return source;
+}
+
 void Source::require_suits(const DataSpec& model) const {
   if (model.preprocessing.table && kind != DataKind::table)
     throw bad_input("{} holds no table, and {} was trained on one; give a CSV file", path.string(),

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "runtime/data/data_spec.h"
+#include "runtime/data/given_arrays.h"
 #include "runtime/data/outline.h"
 #include "runtime/data/part.h"
 
@@ -17,6 +18,7 @@ struct Source {
          bool any_kind = false);
   // Whatever its name and content are.
   static Source photo(const std::filesystem::path& path);
+  static Source in_memory(const std::map<Subset, GivenArrays>& arrays, const DataSpec& model);
 
   // Throws if the model takes no data of this kind.
   void require_suits(const DataSpec& model) const;

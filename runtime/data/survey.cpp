@@ -114,7 +114,7 @@ DataOutline survey(const std::vector<Source>& sources, const DataRequest& reques
   outline.labels = labels.outline();
   if (!tables.empty()) outline = outline_of_tables(tables, request, with_targets, training_rows);
   outline.is_read_with_labels = with_targets;
-  if (outline.kind == DataKind::photos) {
+  if (outline.kind == DataKind::photos || (outline.kind == DataKind::arrays && !names.empty())) {
     outline.class_names.assign(names.begin(), names.end());
     outline.classes = std::ssize(names);
   }

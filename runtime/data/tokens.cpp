@@ -81,7 +81,7 @@ class TokenReader {
 
   ExampleTable::Column column(const TokenValues& values) const {
     const std::span bytes = std::as_bytes(std::span(values));
-    return {4 * length_, {bytes.begin(), bytes.end()}};
+    return {4 * length_, Bytes(bytes)};
   }
 
  private:

@@ -1,6 +1,6 @@
 #include "runtime/data/tub_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

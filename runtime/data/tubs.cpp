@@ -1,6 +1,6 @@
 #include "runtime/data/tubs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

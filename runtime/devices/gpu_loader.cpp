@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "runtime/host/installation.h"
+#include "runtime/host/system_files.h"
 
 namespace enginebench {
 namespace {
@@ -19,9 +20,9 @@ std::optional<std::string> why_no_plugin() {
 
 std::optional<std::string> why_no_driver() {
   if (dlopen("libcuda.so.1", RTLD_LAZY) != nullptr) return std::nullopt;
-  return fmt::format(
-      "there is no NVIDIA driver ({}); install it, or start the container with --gpus all",
-      dlerror());
+  return fmt::format("there is no NVIDIA driver ({}); {}, or start the container with --gpus all",
+                     dlerror(),
+                     runs_under_wsl() ? "install it in Windows and not inside WSL" : "install it");
 }
 
 }  // namespace
@@ -33,6 +34,9 @@ std::optional<std::string> why_no_gpu_can_run() {
 
 const GpuPlugin& load_gpu_plugin() {
   if (const auto cause = why_no_plugin()) throw unavailable("{}", *cause);
+  // The plug-in's advice would be for Linux's driver, which breaks WSL's.
+  if (const auto cause = runs_under_wsl() ? why_no_driver() : std::nullopt)
+    throw unavailable("{}", *cause);
   // It is never closed: the backend and its exceptions live in it.
   void* library = dlopen(plugin_path("cuda").c_str(), RTLD_NOW);
   const void* symbol = library != nullptr ? dlsym(library, kGpuPluginSymbol) : nullptr;

@@ -1,6 +1,6 @@
 #include "runtime/files/bounded_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

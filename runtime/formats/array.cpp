@@ -1,6 +1,6 @@
 #include "runtime/formats/array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>
@@ -51,7 +51,7 @@ Array array_of_doubles(std::string origin, Shape shape, std::span<const double> 
   return {std::move(origin),
           std::move(shape),
           {ScalarType::Kind::floating, sizeof(double)},
-          {bytes.begin(), bytes.end()}};
+          Bytes(bytes)};
 }
 
 int64_t claimed_bytes(const Shape& shape, int64_t element_size) {
@@ -75,14 +75,14 @@ Array read_array(ByteSource& source, const Shape& shape, ScalarType type,
 
   // In pieces, so that a compressed file with a false header touches little memory.
   constexpr int64_t kPiece = int64_t{1} << 20;
-  Array array{source.name(), shape, type, {}};
-  array.bytes.reserve(bytes);
+  std::vector<std::byte> values;
+  values.reserve(bytes);
   for (int64_t done = 0; done < bytes; done += kPiece) {
-    array.bytes.resize(std::min(done + kPiece, bytes));
-    source.read(std::span(array.bytes).subspan(done));
+    values.resize(std::min(done + kPiece, bytes));
+    source.read(std::span(values).subspan(done));
   }
   source.expect_end();
-  return array;
+  return {source.name(), shape, type, std::move(values)};
 }
 
 }  // namespace enginebench

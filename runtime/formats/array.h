@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/bytes.h"
 #include "core/graph/tensor_type.h"
 #include "runtime/files/byte_source.h"
 #include "runtime/host/memory_budget.h"
@@ -34,7 +35,7 @@ struct Array {
   std::string origin;  // for messages
   Shape shape;
   ScalarType type;
-  std::vector<std::byte> bytes;
+  Bytes bytes;
 
   int64_t size() const { return std::ssize(bytes) / type.size; }
   double operator[](int64_t index) const { return type.decode(&bytes[index * type.size]); }

@@ -36,6 +36,7 @@ struct TfliteWriter::Parts {
 
   // The fields in the schema's order, where {} leaves one out.
   Reference table(const std::vector<Field>& fields) {
+    builder.ForceDefaults(true);  // the schema's are not all zero
     const flatbuffers::uoffset_t start = builder.StartTable();
     for (size_t number = 0; number < fields.size(); ++number) {
       const auto slot =
@@ -43,7 +44,7 @@ struct TfliteWriter::Parts {
       std::visit(
           [&]<typename T>(T value) {
             if constexpr (std::is_same_v<T, Reference>) builder.AddOffset(slot, value);
-            if constexpr (std::is_arithmetic_v<T>) builder.AddElement(slot, value);
+            if constexpr (std::is_arithmetic_v<T>) builder.AddElement(slot, value, T{});
           },
           fields[number]);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 namespace enginebench {
@@ -12,5 +13,8 @@ struct CpuIdentity {
 };
 
 CpuIdentity identify_cpu();
+
+// Of an Arm or POWER CPU, from a file like /proc/cpuinfo. Empty if that names neither.
+std::string cpu_name_in(const std::filesystem::path& cpuinfo);
 
 }  // namespace enginebench

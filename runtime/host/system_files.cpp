@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "core/names.h"
+
 namespace enginebench {
 
 std::optional<std::string> read_entry(const std::filesystem::path& file, std::string_view key) {
@@ -18,6 +20,14 @@ std::optional<int64_t> read_number_entry(const std::filesystem::path& file, std:
   const auto entry = read_entry(file, key);
   if (!entry) return std::nullopt;
   return std::strtoll(entry->c_str(), nullptr, 10);
+}
+
+bool runs_under_wsl(const std::filesystem::path& root) {
+  // A kernel of the user's own may have any name, and then only the GPUs' device tells.
+  std::error_code absent;
+  return lower_case(read_word(root / "proc/sys/kernel/osrelease")).find("microsoft") !=
+             std::string::npos ||
+         std::filesystem::exists(root / "dev/dxg", absent);
 }
 
 std::string read_word(const std::filesystem::path& file) {

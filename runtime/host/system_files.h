@@ -13,6 +13,9 @@ namespace enginebench {
 std::optional<std::string> read_entry(const std::filesystem::path& file, std::string_view key);
 std::optional<int64_t> read_number_entry(const std::filesystem::path& file, std::string_view key);
 
+// Whether this is the Linux inside Windows, where the cards and their driver belong to Windows.
+bool runs_under_wsl(const std::filesystem::path& root = "/");
+
 std::string read_word(const std::filesystem::path& file);
 
 // The file's `index`-th word, if the words up to there are numbers.

@@ -34,6 +34,7 @@ struct DataOptions {
   std::function<void(double share)> progress = {};
   bool checks_photos = true;  // see DataRequest
   TableOptions table = {};
+  std::map<Subset, GivenArrays> arrays = {};  // in place of paths
 };
 
 struct EpochResult {
@@ -45,11 +46,13 @@ struct EpochResult {
   double seconds_waited = 0;  // of those, for data
 };
 
+// If it throws, training ends with the weights of a whole number of steps.
 class TrainObserver {
  public:
   virtual ~TrainObserver() = default;
   virtual void started() {}
   virtual void progressed(int64_t /*epochs_done*/, int64_t /*examples_done*/) {}
+  virtual void validating() {}  // after each batch
   virtual void epoch_done(const EpochResult& /*result*/) {}
 };
 

@@ -1,5 +1,5 @@
 // How a run loads its data, and what that settles about the model.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "runtime/training/hub/model_folder.h"
 #include "runtime/training/imported/import_source.h"
@@ -71,6 +71,7 @@ DataRequest Run::request_for(const DataOptions& data) {
           .fit_model = may_change ? fit : decltype(DataRequest::fit_model)(),
           .takes_any_kind = awaits_model_,
           .table = table,
+          .arrays = data.arrays,
           .threads = rank_.device.cpu_threads(),
           .augmentations = spec_.recipe.augmentations,
           .checks_photos = data.checks_photos,
@@ -158,9 +159,12 @@ void Run::tell_of_class_order(const Examples& examples) const {
 }
 
 Examples Run::load_examples(const DataOptions& data, Wanted wanted, Mode mode) {
+  report_ = std::make_shared<DataReport>();
   if (mode == Mode::predict) report_->name_every_skipped_record();
   Examples examples = enginebench::load_examples(request_for(data), wanted, mode != Mode::predict);
-  if (mode == Mode::evaluate) tell_of_class_order(examples);
+  const bool labels_have_names = std::ranges::any_of(
+      data.arrays, [](const auto& part) { return !part.second.class_names.empty(); });
+  if (mode == Mode::evaluate && !labels_have_names) tell_of_class_order(examples);
   fit_to(examples, data.table);
   tell_of_scaling(examples);
   if (mode == Mode::train) record_scaling(examples);

@@ -141,7 +141,8 @@ EpochResult Run::run_epoch(const TrainingData& data, TrainObserver& observer) {
       *training_, order_of_epoch(data.train, recipe, progress_.epochs_done), slice_,
       progress_.epoch, [&](int64_t done) { observer.progressed(progress_.epochs_done, done); });
   if (data.validation.count() > 0) {
-    result.validation = enginebench::evaluate(*training_, data.validation, {}, slice_);
+    result.validation = enginebench::evaluate(
+        *training_, data.validation, [&](int64_t /*done*/) { observer.validating(); }, slice_);
     result.seconds_waited += result.validation->seconds_waited;
   }
   result.seconds = watch.seconds();

@@ -1,6 +1,6 @@
 #include "runtime/training/settings_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/files/json.h"
 #include "runtime/formats/json_fields.h"

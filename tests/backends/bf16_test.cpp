@@ -75,7 +75,7 @@ TEST_P(CpuInBf16, KeepsALongSumInFp32) {
 
 INSTANTIATE_TEST_SUITE_P(Of, CpuInBf16,
                          testing::Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512,
-                                         Isa::avx512_bf16, Isa::amx, Isa::neon),
+                                         Isa::avx512_bf16, Isa::amx, Isa::neon, Isa::vsx),
                          [](const auto& info) { return std::string(name_of(info.param)); });
 
 TEST(Amx, RunsEveryDirectionOfWideLayers) {

@@ -62,12 +62,12 @@ using testing::Combine;
 using testing::Values;
 INSTANTIATE_TEST_SUITE_P(Direct, CpuConformance,
                          Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512,
-                                        Isa::neon),
+                                        Isa::neon, Isa::vsx),
                                  Values(ConvKernels::direct)),
                          isa_name);
 INSTANTIATE_TEST_SUITE_P(Winograd, CpuConformance,
                          Combine(Values(Isa::generic, Isa::sse41, Isa::avx, Isa::avx2, Isa::avx512,
-                                        Isa::neon),
+                                        Isa::neon, Isa::vsx),
                                  Values(ConvKernels::winograd)),
                          isa_name);
 INSTANTIATE_TEST_SUITE_P(OneDnn, CpuConformance,

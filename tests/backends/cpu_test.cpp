@@ -11,6 +11,7 @@
 #include "models/step_graph.h"
 #include "models/zoo/catalog.h"
 #include "tests/support/errors.h"
+#include "tests/support/skips.h"
 #include "tools/verify/case_runner.h"
 #include "tools/verify/conformance.h"
 
@@ -32,6 +33,7 @@ std::vector<float> run_on(const Graph& graph, const Backend& backend, float x) {
 }
 
 TEST(CpuBackend, FlushesDenormalsOnEveryThreadAndRestoresTheCallersMode) {
+  SKIP_UNLESS_FLUSHING_DENORMALS();
   Graph graph;
   const Value x = graph.add_input({{64, 30, 30, 16}});
   const Value weights = graph.add_variable({"w", {{16, 16, 1, 1}, DType::f32, Role::weights}});
@@ -73,7 +75,7 @@ TEST(CpuBackend, AnExecutableSurvivesTheWorkspaceMovingForALargerOne) {
   small->run({});
   backend->compile(graph_for(50000), *state)->run({});
   small->run({});
-  EXPECT_THAT(small->output(0), testing::Each(3.0F));
+  EXPECT_TRUE(std::ranges::all_of(small->output(0), [](float value) { return value == 3; }));
 }
 
 // Short enough for the emulated CPUs to run too.

@@ -9,6 +9,7 @@
 
 #include "backends/cpu/affinity.h"
 #include "backends/cpu/threads/placement.h"
+#include "tests/support/skips.h"
 
 namespace enginebench::cpu {
 namespace {
@@ -143,6 +144,7 @@ TEST(Team, PassesOnAWorkersErrorAndCanRunAgain) {
 }
 
 TEST(Team, FlushesDenormalsOnEveryThread) {
+  SKIP_UNLESS_FLUSHING_DENORMALS();
   Team team({.threads = 3});
   std::vector<float> halves(3, 1);
   const volatile float smallest = FLT_MIN;

@@ -1,5 +1,5 @@
 // How photos, frames and bytes reach a model from an ONNX file, and what its user is told of that.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>

@@ -1,5 +1,5 @@
 // What lies between an ONNX file and its user: sizes, data, losses, new last layers and answers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cmath>

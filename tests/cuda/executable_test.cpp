@@ -51,7 +51,7 @@ TEST_F(Gpu, InputsSetDuringARunBelongToTheNextAndTheOthersHold) {
 TEST_F(Gpu, SelectedRowsAndHostInputsReplaceEachOther) {
   const std::vector<float> numbers{1, 1, 1, 2, 2, 2, 3, 3, 3};
   const auto bytes = std::as_bytes(std::span(numbers));
-  const ExampleTable::Column column{12, {bytes.begin(), bytes.end()}};
+  const ExampleTable::Column column{12, Bytes(bytes)};
   const auto table =
       std::make_shared<const ExampleTable>(ExampleTable{3, DType::f32, {column, column}});
   const auto state = gpu->create_state({});

@@ -1,6 +1,6 @@
 // A step of resnet50 at the benchmark's size is too much for the reference, so fp16 is checked
 // against tf32.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,7 +1,7 @@
 // libFuzzer's entry points for the parser that PARSER names. tools/scripts/fuzz.sh builds and runs
 // them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "runtime/host/topology.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sched.h>
 

@@ -1,6 +1,6 @@
 #include "tests/support/images.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 #include <turbojpeg.h>
 

@@ -1,6 +1,6 @@
 #include "tests/support/networks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "tests/support/onnx.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

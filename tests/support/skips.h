@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "backends/cpu/denormals.h"
+
 namespace enginebench::test {
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -21,6 +23,10 @@ inline constexpr bool kIsX86 = false;
 #define SKIP_IF_SANITIZED()              \
   if (::enginebench::test::kIsSanitized) \
   GTEST_SKIP() << "AddressSanitizer's own memory upsets caps, counts and emulators"
+
+#define SKIP_UNLESS_FLUSHING_DENORMALS()       \
+  if (!::enginebench::cpu::kCanFlushDenormals) \
+  GTEST_SKIP() << "this CPU has no mode that flushes denormals"
 
 #define SKIP_UNLESS_X86() \
   if (!::enginebench::test::kIsX86) GTEST_SKIP() << "it needs x86-64's instruction sets"

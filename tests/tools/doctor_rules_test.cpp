@@ -3,6 +3,7 @@
 
 #include "backends/cpu/affinity.h"
 #include "backends/cpu/cpu_backend.h"
+#include "runtime/host/cpu_identity.h"
 #include "tests/support/files.h"
 #include "tools/doctor/contrast.h"
 #include "tools/doctor/facts_json.h"
@@ -298,6 +299,64 @@ TEST(DoctorFacts, SurviveJson) {
   EXPECT_EQ(facts_from_json(json).gpu.state.max_link_width, 16);
 }
 
+std::vector<std::string> ids_of(const Facts& facts) {
+  std::vector<std::string> ids;
+  for (const Finding& finding : judge(facts)) ids.push_back(finding.id);
+  return ids;
+}
+
+TEST(DoctorRules, DoNotDenyACardThatWslMayHide) {
+  Facts facts = recorded();
+  EXPECT_THAT(ids_of(facts), testing::Contains("no_gpu"));
+  facts.system.wsl = true;
+  EXPECT_THAT(ids_of(facts), testing::ElementsAre("gpu_unknown"));
+  facts.system.nvidia_cards = 1;
+  EXPECT_THAT(ids_of(facts), testing::ElementsAre("gpu_unusable"));
+}
+
+TEST(DoctorRules, KnowAPowerCpuAndItsSiblings) {
+  Facts facts = with_a_gpu();
+  SystemFacts& system = facts.system;
+  system.cpu = "POWER9", system.best_isa = facts.choices.isa = "vsx";
+  system.variables["ONEDNN_MAX_CPU_ISA"] = "AVX2";
+  system.threads_per_core = 4;
+  system.cores = system.cores_in_mask = system.available_cores = facts.choices.threads = 160;
+  const std::vector<Finding> findings = judge(facts);
+  const auto smt = std::ranges::find(findings, "smt", &Finding::id);
+  ASSERT_NE(smt, findings.end());
+  EXPECT_EQ(smt->evidence, "the POWER9 runs SMT4: its 160 logical cores are 40 physical ones");
+  EXPECT_EQ(summary(findings), "");
+
+  system.cpu = "POWER8", system.best_isa = facts.choices.isa = "generic";
+  EXPECT_EQ(summary(judge(facts)), "");
+  facts.choices.threads = 40;
+  EXPECT_THAT(ids_of(facts), testing::Not(testing::Contains("smt")));
+}
+
+TEST(DoctorFacts, NameCpusThatHaveNoCpuid) {
+  const test::TemporaryFolder folder;
+  const auto name_in = [&](const std::string& text) {
+    folder.write("cpuinfo", text);
+    return cpu_name_in(folder.path("cpuinfo"));
+  };
+  EXPECT_EQ(name_in("processor\t: 0\ncpu\t\t: POWER9, altivec supported\n"), "POWER9");
+  EXPECT_EQ(name_in("cpu\t\t: POWER9 (architected), altivec supported\n"), "POWER9");
+  EXPECT_EQ(name_in("CPU implementer\t: 0x41\nCPU part\t: 0xd08\n"), "Arm CPU 0x41/0xd08");
+  EXPECT_EQ(name_in("cpu family\t: 25\n"), "");
+}
+
+TEST(DoctorFacts, FindTheCardThatWindowsLendsToWsl) {
+  const test::TemporaryFolder root;
+  for (const char* folder : {"proc/sys/kernel", "usr/lib/wsl/lib"})
+    std::filesystem::create_directories(root.path(folder));
+  EXPECT_FALSE(read_system_facts(root.path()).wsl);
+  root.write("proc/sys/kernel/osrelease", "5.15.167.4-microsoft-standard-WSL2\n");
+  EXPECT_TRUE(read_system_facts(root.path()).wsl);
+  EXPECT_EQ(read_system_facts(root.path()).nvidia_cards, 0);
+  root.write("usr/lib/wsl/lib/libcuda.so.1", "");
+  EXPECT_EQ(read_system_facts(root.path()).nvidia_cards, 1);
+}
+
 TEST(DoctorFacts, AreReadFromProcAndSys) {
   const test::TemporaryFolder root;
   const auto write = [&](const std::string& name, const std::string& text) {
@@ -306,6 +365,7 @@ TEST(DoctorFacts, AreReadFromProcAndSys) {
   };
   for (const int core : cores_in_affinity_mask()) {
     const std::string folder = fmt::format("sys/devices/system/cpu/cpu{}/cpufreq/", core);
+    write(folder + "../topology/thread_siblings", "00000000,000000f0");
     write(folder + "scaling_governor", "powersave");
     write(folder + "cpuinfo_max_freq", "3400000");
     write(folder + "scaling_cur_freq", "800000");
@@ -324,6 +384,7 @@ TEST(DoctorFacts, AreReadFromProcAndSys) {
   EXPECT_EQ(facts.governor, "powersave");
   EXPECT_EQ(facts.max_mhz, 3400);
   EXPECT_EQ(current_mhz(root.path()), 800);
+  EXPECT_EQ(facts.threads_per_core, 4);
   EXPECT_EQ(facts.numa_nodes, 1);
   EXPECT_EQ(facts.numa_nodes_without_memory, 1);
   EXPECT_EQ(facts.nvidia_cards, 1);

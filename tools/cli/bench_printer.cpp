@@ -1,6 +1,6 @@
 #include "tools/cli/bench_printer.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "runtime/host/resources.h"
 #include "runtime/host/stop_signal.h"

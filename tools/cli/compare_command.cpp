@@ -1,5 +1,5 @@
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/commands.h"

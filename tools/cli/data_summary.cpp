@@ -1,6 +1,6 @@
 #include "tools/cli/data_summary.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

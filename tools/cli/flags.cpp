@@ -229,7 +229,7 @@ constexpr Flag kFlags[] = {
     {"model", "NAME", kComputing, "one that `enginebench models` lists, an ONNX file, or a folder of timm or transformers; by default the checkpoint or the data decides", set_model},
     {"device", "auto|cpu|gpu|reference", kComputing, "where to run; gpu never falls back",
      [](O o, V v) { o.run.device.kind = v.one_of<DeviceKind>(kDeviceNames); }},
-    {"isa", "auto|generic|sse41|avx|avx2|avx512|avx512_bf16|amx|neon", kComputing,
+    {"isa", "auto|generic|sse41|avx|avx2|avx512|avx512_bf16|amx|neon|vsx", kComputing,
      "the highest instruction set for all CPU kernels, oneDNN's included", set_isa},
     {"threads", "N", kComputing, "by default the cores that affinity and container quota allow",
      [](O o, V v) { o.run.device.threads = static_cast<int>(v.integer(1, kMostThreads)); }},

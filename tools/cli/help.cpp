@@ -1,6 +1,6 @@
 #include "tools/cli/help.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace enginebench::cli {
 

@@ -7,15 +7,19 @@ namespace enginebench::cli {
 namespace {
 
 std::string header_of_output(const Model& model, size_t output, int64_t count) {
+  return npy_header("<f4", shape_of_output(model, output, count));
+}
+
+}  // namespace
+
+Shape shape_of_output(const Model& model, size_t output, int64_t count) {
   Shape shape = model.output_shape(output);
   if (shape == Shape{1} &&
       std::ranges::count(model.import_record.scalars, model.output_names[output]) > 0)
     shape.clear();
   shape.insert(shape.begin(), count);
-  return npy_header("<f4", shape);
+  return shape;
 }
-
-}  // namespace
 
 PredictionFile::PredictionFile(const std::filesystem::path& path, bool is_npz, const Run& run,
                                int64_t count)

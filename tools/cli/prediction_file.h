@@ -5,6 +5,9 @@
 
 namespace enginebench::cli {
 
+// Of the array that holds one output for that many examples.
+Shape shape_of_output(const Model& model, size_t output, int64_t count);
+
 // Predictions for NumPy. An NPY file has a model's only output in its shape, or else all outputs
 // side by side in a row. An NPZ file has an array for each.
 class PredictionFile {

@@ -23,6 +23,19 @@ Json host_json() {
           {"libraries", host.libraries}};
 }
 
+Json epoch_json(const EpochResult& epoch, double tokens) {
+  Json json = {{"epoch", epoch.number}, {"loss", epoch.loss}, {"val_loss", nullptr}};
+  if (epoch.validation) {
+    json["val_loss"] = epoch.validation->loss;
+    if (epoch.validation->accuracy) json["val_accuracy"] = *epoch.validation->accuracy;
+  }
+  json["seconds"] = epoch.seconds;
+  if (tokens > 0)
+    json["tokens_per_sec"] = tokens * static_cast<double>(epoch.examples) / epoch.seconds;
+  json["data_wait_share"] = epoch.seconds_waited / epoch.seconds;
+  return json;
+}
+
 ResultDocument::ResultDocument(const Options& options)
     : options_(options),
       json_({{"schema_version", kSchemaVersion},

@@ -7,6 +7,8 @@
 namespace enginebench::cli {
 
 Json host_json();
+// `tokens` are those of an example, or 0.
+Json epoch_json(const EpochResult& epoch, double tokens);
 
 // The JSON form of a command's result. It starts with the keys that every result has.
 class ResultDocument {

@@ -1,6 +1,6 @@
 #include "tools/cli/run_summary.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "models/endings.h"
 #include "runtime/host/cpu_identity.h"

@@ -19,4 +19,8 @@ struct Scoring {
   ResultDocument document;
 };
 
+// Prints the loss and whatever else suits the model, and adds them to the document.
+void show_score(const Run& run, const RunOptions& options, const Score& score, Console& console,
+                ResultDocument& document);
+
 }  // namespace enginebench::cli

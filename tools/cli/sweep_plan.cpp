@@ -42,7 +42,7 @@ Axis doubling(const char* flag, int most) {
 
 // Those that the CPU lacks become rows that say so, but for the ones that only add to bf16.
 Axis instruction_sets(const std::vector<Isa>& usable) {
-  if (usable.back() == Isa::neon) return {"isa", {"generic", "neon"}};
+  if (usable.back() >= Isa::neon) return {"isa", {"generic", std::string(name_of(usable.back()))}};
   Axis axis{"isa", {"sse41", "avx", "avx2", "avx512"}};
   for (const Isa isa : usable) {
     if (has_bf16_products(isa)) axis.values.emplace_back(name_of(isa));

@@ -1,6 +1,6 @@
 #include "tools/cli/tf_flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -7,22 +7,6 @@
 #include "tools/doctor/tables.h"
 
 namespace enginebench::cli {
-namespace {
-
-Json epoch_json(const EpochResult& epoch, double tokens) {
-  Json json = {{"epoch", epoch.number}, {"loss", epoch.loss}, {"val_loss", nullptr}};
-  if (epoch.validation) {
-    json["val_loss"] = epoch.validation->loss;
-    if (epoch.validation->accuracy) json["val_accuracy"] = *epoch.validation->accuracy;
-  }
-  json["seconds"] = epoch.seconds;
-  if (tokens > 0)
-    json["tokens_per_sec"] = tokens * static_cast<double>(epoch.examples) / epoch.seconds;
-  json["data_wait_share"] = epoch.seconds_waited / epoch.seconds;
-  return json;
-}
-
-}  // namespace
 
 ExitCode train_command(const Options& options, Group* group, Console& console) {
   const Stopwatch watch;

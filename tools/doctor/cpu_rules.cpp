@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "core/names.h"
 #include "tools/doctor/findings.h"
 #include "tools/doctor/system_facts.h"
 
@@ -29,6 +30,7 @@ Finding timed_setting(const Facts& facts, const char* id, const std::string& evi
 }
 
 bool lacks_avx2(const SystemFacts& system) {
+  if (lower_case(system.cpu).starts_with("power")) return false;  // POWER8 runs the generic kernels
   return system.best_isa == "generic" || system.best_isa == "sse41" || system.best_isa == "avx";
 }
 
@@ -202,6 +204,20 @@ Result numa(const Facts& facts) {
                  "try numactl --cpunodebind=0 --membind=0, and judge it with compare"};
 }
 
+// With two threads to a core, as on x86, using both is seldom slower.
+Result many_siblings(const Facts& facts) {
+  const SystemFacts& system = facts.system;
+  const int each = system.threads_per_core;
+  if (each < 4 || facts.choices.threads <= system.cores / each) return {};
+  return Finding{"smt", Severity::info,
+                 fmt::format("the {} runs SMT{}: its {} logical cores are {} physical ones",
+                             system.cpu, each, system.cores, system.cores / each),
+                 "threads on one core share its vector units, so expect the speed of the physical "
+                 "cores (not measured)",
+                 fmt::format("find the best number with sweep --threads={},{},{}",
+                             system.cores / each, 2 * system.cores / each, system.cores)};
+}
+
 }  // namespace
 
 Contention contention_in(const Facts& facts) {
@@ -216,7 +232,7 @@ Contention contention_in(const Facts& facts) {
 
 void judge_cpu(const Facts& facts, std::vector<Finding>& findings) {
   for (const auto rule : {hidden_isa, no_avx2, capped_isa, fewer_cores, too_many_threads,
-                          contention, frequency, numa}) {
+                          contention, frequency, numa, many_siblings}) {
     if (Result finding = rule(facts)) findings.push_back(std::move(*finding));
   }
 }

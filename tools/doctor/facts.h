@@ -16,6 +16,7 @@ struct SystemFacts {
   bool avx2_is_hidden = false;  // CPUID offers it, or the CPU's family always has it
   bool hypervisor = false;
   int cores = 0;
+  int threads_per_core = 0;  // of those, which are logical
   int cores_in_mask = 0;
   int available_cores = 0;
   double cpu_quota = 0;
@@ -35,6 +36,7 @@ struct SystemFacts {
   bool debug_build = false;
   int nvidia_cards = 0;
   bool nvidia_driver = false;
+  bool wsl = false;
 };
 
 struct Choices {

@@ -35,7 +35,7 @@ void read(const SortedJson& json, const char* key, T& fact) {
 KEYS(SystemFacts, cpu, best_isa, avx2_is_hidden, hypervisor, cores, cores_in_mask, available_cores,
      cpu_quota, other_running_tasks, variables, governor, frequency_driver, max_mhz, allowed_mhz,
      base_mhz, numa_nodes, numa_nodes_without_memory, memory_bytes, free_bytes, debug_build,
-     nvidia_cards, nvidia_driver)
+     nvidia_cards, nvidia_driver, threads_per_core, wsl)
 KEYS(Choices, device, isa, threads, why_no_gpu)
 KEYS(Ceiling, isa, one_core_gflops, all_cores_gflops)
 KEYS(TrainingRate, model, batch_size, images_per_sec, gflops, why_skipped, takes_tokens)

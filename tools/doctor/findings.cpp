@@ -1,6 +1,6 @@
 #include "tools/doctor/findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

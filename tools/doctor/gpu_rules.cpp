@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -22,6 +22,14 @@ Result unusable(const Facts& facts) {
   const bool has_card = facts.system.nvidia_cards > 0;
   const bool is_wanted = facts.choices.device == "gpu";
   if (!has_card && !is_wanted && !facts.system.nvidia_driver) {
+    if (facts.system.wsl) {
+      return Finding{
+          "gpu_unknown", Severity::info,
+          "WSL cannot see which cards this PC has, and Windows lends it no NVIDIA driver",
+          "training runs on the CPU",
+          "if it has an NVIDIA card, install the driver in Windows and not inside WSL, "
+          "and run wsl --update"};
+    }
     return Finding{"no_gpu", Severity::info, "this host shows no NVIDIA card",
                    "training runs on the CPU", "if it has one, see whether lspci lists it"};
   }

@@ -1,10 +1,11 @@
 #include "tools/doctor/system_facts.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <sstream>
 
 #include "backends/cpu/affinity.h"
@@ -63,7 +64,18 @@ int count_nvidia_cards(const fs::path& root) {
         read_word(device.path() / "class").starts_with("0x03"))
       ++cards;
   }
-  return cards == 0 && fs::exists(root / "dev/nvidia0", ignored) ? 1 : cards;
+  // WSL has a stand-in on that bus. Windows lends it this library if it drives such a card.
+  const bool has_other_sign = fs::exists(root / "dev/nvidia0", ignored) ||
+                              fs::exists(root / "usr/lib/wsl/lib/libcuda.so.1", ignored);
+  return cards == 0 && has_other_sign ? 1 : cards;
+}
+
+// The file has a mask in hexadecimal, with commas between its words.
+int count_siblings(const fs::path& root, int core) {
+  int count = 0;
+  for (const char digit : read_word(core_folder(root, core) / "topology/thread_siblings"))
+    count += std::popcount(std::strtoul(std::string(1, digit).c_str(), nullptr, 16));
+  return count;
 }
 
 std::optional<Isa> isa_named(const std::string& value) {
@@ -73,6 +85,7 @@ std::optional<Isa> isa_named(const std::string& value) {
   if (name == "avx") return Isa::avx;
   if (name.starts_with("sse4")) return Isa::sse41;
   if (name == "neon") return Isa::neon;
+  if (name == "vsx") return Isa::vsx;
   if (name == "generic") return Isa::generic;
   return std::nullopt;
 }
@@ -90,6 +103,7 @@ SystemFacts read_system_facts(const fs::path& root) {
 
   const std::vector<int> cores = cores_in_affinity_mask();
   facts.cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  facts.threads_per_core = count_siblings(root, cores.front());
   facts.cores_in_mask = static_cast<int>(cores.size());
   facts.available_cores = available_cores();
   facts.cpu_quota = cpu_quota(root).value_or(0);
@@ -107,6 +121,7 @@ SystemFacts read_system_facts(const fs::path& root) {
 #if !defined(__OPTIMIZE__) || defined(__SANITIZE_ADDRESS__)
   facts.debug_build = true;
 #endif
+  facts.wsl = runs_under_wsl(root);
   facts.nvidia_cards = count_nvidia_cards(root);
   facts.nvidia_driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
   return facts;
@@ -140,7 +155,7 @@ std::optional<IsaCap> find_isa_cap(const Facts& facts) {
     // PyTorch's name for its kernels without vectors; oneDNN's for no cap.
     const bool is_plain = name == "ATEN_CPU_CAPABILITY" && lower_case(value) == "default";
     const auto isa = is_plain ? Isa::generic : isa_named(value);
-    if (best == Isa::neon && isa != Isa::generic) return;  // a cap for x86 means nothing here
+    if (best >= Isa::neon && isa != Isa::generic) return;  // a cap for x86 means nothing here
     if (best && isa && *isa < (cap ? cap->isa : *best)) cap = {name + "=" + value, *isa, binds_us};
   };
   consider("--isa", facts.choices.isa, true);

@@ -1,6 +1,6 @@
 #include "tools/report/html.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace enginebench::report {
 namespace {

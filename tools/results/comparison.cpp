@@ -1,6 +1,6 @@
 #include "tools/results/comparison.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "tools/results/different_work.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace enginebench {
 namespace {

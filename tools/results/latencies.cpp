@@ -1,6 +1,6 @@
 #include "tools/results/latencies.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

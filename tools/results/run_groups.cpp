@@ -1,6 +1,6 @@
 #include "tools/results/run_groups.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/zoo/catalog.h"
 #include "tools/results/latencies.h"

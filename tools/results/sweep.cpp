@@ -1,6 +1,6 @@
 #include "tools/results/sweep.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <set>

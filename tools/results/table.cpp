@@ -1,6 +1,6 @@
 #include "tools/results/table.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

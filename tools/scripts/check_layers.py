@@ -39,6 +39,7 @@ MAY_USE = {
     "tools/doctor": ["tools/results", BACKEND],
     "tools/report": ["tools/doctor"],
     "tools/cli": ["tools/report", "tools/verify"],
+    "python": ["tools/cli"],
     "tools/packaging": ["tools/cli"],
     "tools/simulator": ["models/zoo", BACKEND, "core/passes"],
     "tools/peers": ["tools/cli"],
@@ -46,8 +47,9 @@ MAY_USE = {
 TOP_FOLDERS = sorted({part.split("/")[0] for part in MAY_USE})
 # Where the headers of each library may be included, by the start of their path.
 LIBRARIES = {
-    r"fmt/": ("core/", "backends/", "models/", "runtime/", "tools/"),
-    r"nlohmann/": ("runtime/", "tools/"),
+    r"fmt/": ("core/", "backends/", "models/", "runtime/", "tools/", "python/"),
+    r"nlohmann/": ("runtime/", "tools/", "python/"),
+    r"nanobind/": ("python/",),
     r"omp\.h|oneapi/dnnl|dnnl|\w+intrin\.h|arm_neon\.h": ("backends/cpu/",),
     r"cuda|cudnn|cublas|nccl": ("backends/cuda/",),
     r"hwloc": ("runtime/host/topology.cpp",),

@@ -23,8 +23,8 @@ echo "== ruff and mypy"
 venv=build/lint-venv
 [[ -x $venv/bin/pip ]] || python3 -m venv $venv
 $venv/bin/pip install --quiet --disable-pip-version-check -r tools/scripts/lint-requirements.txt
-$venv/bin/ruff format --check tools tests
-$venv/bin/ruff check tools tests
+$venv/bin/ruff format --check examples python tools tests
+$venv/bin/ruff check examples python tools tests
 $venv/bin/mypy
 
 echo "== clang-tidy"
@@ -38,3 +38,5 @@ elif [[ ! -x $tidy ]]; then
     clang-tools=22.1.0 clang-22=22.1.0 llvm-openmp
 fi
 python3 tools/scripts/tidy.py "$tidy" build --jobs "$(build_jobs)" "$@"
+[[ -e build-wheel/compile_commands.json ]] || tools/wheels.sh
+python3 tools/scripts/tidy.py "$tidy" build-wheel --only python --jobs "$(build_jobs)" "$@"

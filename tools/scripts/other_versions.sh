@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Tests with oneDNN 3, and plans for the older cards with CUDA 12. Both come from conda-forge.
+# Tests with Clang, fmt 12 and oneDNN 3, and plans for the older cards with CUDA 12. All come from
+# conda-forge.  tools/scripts/other_versions.sh [--without_cuda]
 set -euo pipefail
 # shellcheck source=tools/scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
@@ -10,14 +11,16 @@ if ! command -v micromamba >/dev/null; then
 fi
 options=(-DENGINEBENCH_WERROR=ON -DCMAKE_UNITY_BUILD=ON)
 
-echo "== oneDNN 3"
-prefix=$root/build/onednn3
+echo "== Clang, fmt 12 and oneDNN 3"
+clang=$root/build/clang-tools prefix=$root/build/newest
+[[ -x $clang/bin/clang-22 ]] || micromamba create --yes --quiet --prefix "$clang" \
+  --channel conda-forge clang-tools=22.1.0 clang-22=22.1.0 llvm-openmp
 [[ -e $prefix/lib/libdnnl.so ]] ||
-  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge 'onednn=3.*=omp*'
-# The tests that reach oneDNN; the others would only repeat themselves.
-ENGINEBENCH_CMAKE_OPTIONS="${options[*]} -DONEDNN_ROOT=$prefix -DENGINEBENCH_CUDA=OFF" \
-  build_and_test "$root/build-onednn3" -R 'OneDnn|DeepModels|Bench|Qemu|Tf|Alloc|SameSeed|Cpu[A-Z.]' \
-  -E '^(Direct|Winograd)/'
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge 'onednn=3.*=omp*' fmt=12
+CXX=$clang/bin/clang++-22 ENGINEBENCH_CMAKE_OPTIONS="${options[*]} \
+  -DONEDNN_ROOT=$prefix -Dfmt_ROOT=$prefix -DENGINEBENCH_CUDA=OFF" \
+  build_and_test "$root/build-newest" -E "$(long_tests 'ci|release')"
+[[ ${1:-} != --without_cuda ]] || exit 0
 
 echo "== CUDA 12, from compute capability 5.0 on"
 prefix=$root/build/cuda12

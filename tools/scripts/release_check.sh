@@ -7,7 +7,7 @@ set -uo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root" || exit
 
-checks=(tests sanitizers lint pytorch onnx other_versions arm fuzz packages)
+checks=(tests sanitizers lint python pytorch onnx other_versions other_systems arm power fuzz packages)
 
 check_tests() { ENGINEBENCH_CMAKE_OPTIONS=-DENGINEBENCH_WERROR=ON tools/test.sh --all; }
 check_sanitizers() {
@@ -19,6 +19,7 @@ check_lint() {
   build "$root/build" enginebench -DENGINEBENCH_TESTS=ON
   tools/scripts/lint.sh --thorough
 }
+check_python() { tools/scripts/python_check.sh --all; }
 check_pytorch() {
   tools/peers/run.sh agreement && tools/peers/run.sh library_agreement && tools/peers/run.sh pretrained
 }
@@ -26,7 +27,9 @@ check_onnx() {
   tools/scripts/onnx_nodes.sh && tools/peers/run.sh onnx_agreement && tools/peers/run.sh onnx_export
 }
 check_other_versions() { tools/scripts/other_versions.sh; }
-check_arm() { tools/scripts/arm_check.sh; }
+check_other_systems() { tools/scripts/other_systems.sh; }
+check_arm() { tools/scripts/cross_check.sh arm; }
+check_power() { tools/scripts/cross_check.sh power; }
 check_fuzz() { tools/scripts/fuzz.sh --seconds=60; }
 check_packages() { tools/bundle.sh && tools/package.sh; }
 

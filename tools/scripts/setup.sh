@@ -10,17 +10,25 @@ test_libraries=(libgtest-dev libgmock-dev libturbojpeg0-dev)
 test_packages=("${test_libraries[@]}" qemu-user dataset-fashion-mnist libopenmpi-dev openmpi-bin
   python3 ccache)
 
+# Those that Debian or Ubuntu has yet to install, on one line. Nothing on another system.
+missing_packages() {
+  command -v dpkg-query >/dev/null || return 0
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  echo "${missing[*]}"
+}
+
 install_packages() {
   if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     [[ -x $root/build/bin/enginebench ]] ||
       echo "This is not Debian or Ubuntu. Install what your system calls these: $*" >&2
     return
   fi
-  local package missing=() as_root=()
-  for package in "$@"; do
-    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-      missing+=("$package")
-  done
+  local missing as_root=()
+  read -ra missing < <(missing_packages "$@")
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
     if ! command -v sudo >/dev/null; then
@@ -65,6 +73,9 @@ build() {
 }
 
 install_build_packages() { install_packages "${build_packages[@]}" "$@"; }
+
+# A pattern for those in tests/long_tests.txt that are run by these: long_tests 'ci|release'
+long_tests() { awk -v who="^($1)$" '$1 ~ who { print $2 }' "$root/tests/long_tests.txt" | paste -sd '|'; }
 
 # build_and_test FOLDER [CTEST_OPTIONS]; $ENGINEBENCH_CMAKE_OPTIONS adds to the configuration.
 build_and_test() {

@@ -30,7 +30,7 @@ class Unit:
     uses_analyzer: bool
 
 
-def units_of(build: Path, thorough: bool) -> Iterator[Unit]:
+def units_of(build: Path, thorough: bool, only: str) -> Iterator[Unit]:
     """A unit for each batch that the build compiles, or if thorough for each source."""
     seen = set()
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -43,6 +43,7 @@ def units_of(build: Path, thorough: bool) -> Iterator[Unit]:
             members = re.findall(r'#include "(.+)"', source.read_text())
         # The CPU's kernels differ with the instruction set, so each of their builds is read.
         members = [each for each in members if each not in seen or "/cpu/kernels/" in each]
+        members = [each for each in members if not only or each.startswith(str(ROOT / only))]
         seen.update(members)
         if thorough or len(members) <= 1:
             yield from (Unit(compiler, flags, Path(each), 1, thorough) for each in members)
@@ -92,6 +93,7 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--thorough", action="store_true", help="see tools/scripts/lint.sh")
+    parser.add_argument("--only", default="", help="the start of the sources' paths")
     options = parser.parse_args()
 
     config = ROOT / ".clang-tidy"
@@ -99,7 +101,8 @@ def main() -> None:
     settings = subprocess.check_output([options.clang_tidy, "--version"], text=True)
     settings += config.read_text()
     PASSED.mkdir(parents=True, exist_ok=True)
-    units = sorted(units_of(options.build, options.thorough), key=lambda unit: -unit.size)
+    found = units_of(options.build, options.thorough, options.only)
+    units = sorted(found, key=lambda unit: -unit.size)
     with ThreadPoolExecutor(options.jobs) as pool:
         results = list(pool.map(lambda unit: passes(unit, tidy, settings), units))
     print(f"{sum(results)} of {len(units)} units pass")

@@ -5,7 +5,7 @@ namespace enginebench::cpu::KERNEL_TARGET {
 int64_t multiply_add_in_registers(int64_t rounds, float* value) {
   // Enough to keep four pipes busy, and two registers left for the constants.
   const Floats factor = *value - Floats{};
-#ifdef __aarch64__
+#if defined(__aarch64__) || defined(__powerpc64__)
   // Its instruction overwrites the addend, so a constant one would have to be copied each time.
   constexpr int kChains = 24;
   const auto advance = [zero = factor * 0](Floats chain) INLINE { return chain + chain * zero; };

@@ -11,13 +11,13 @@ void transpose_4x4(const float* x, int64_t x_stride, float* y, int64_t y_stride)
   for (int64_t pair = 0; pair < 2; ++pair) {
     const auto first = load<Floats4>(x + 2 * pair * x_stride);
     const auto second = load<Floats4>(x + (2 * pair + 1) * x_stride);
-    low[pair] = __builtin_shufflevector(first, second, 0, 4, 1, 5);
-    high[pair] = __builtin_shufflevector(first, second, 2, 6, 3, 7);
+    low[pair] = shuffled<0, 4, 1, 5>(first, second);
+    high[pair] = shuffled<2, 6, 3, 7>(first, second);
   }
-  store(y, __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5));
-  store(y + y_stride, __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7));
-  store(y + 2 * y_stride, __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5));
-  store(y + 3 * y_stride, __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7));
+  store(y, shuffled<0, 1, 4, 5>(low[0], low[1]));
+  store(y + y_stride, shuffled<2, 3, 6, 7>(low[0], low[1]));
+  store(y + 2 * y_stride, shuffled<0, 1, 4, 5>(high[0], high[1]));
+  store(y + 3 * y_stride, shuffled<2, 3, 6, 7>(high[0], high[1]));
 }
 
 // Each step swaps the two off-diagonal blocks of half the size of the last step's.
@@ -27,10 +27,9 @@ INLINE inline void swap_blocks(Floats (&rows)[kLanes], std::integer_sequence<int
     if (i / kHalf % 2 != 0) return;
     const Floats upper = rows[i];
     const Floats lower = rows[i + kHalf];
-    rows[i] = __builtin_shufflevector(upper, lower,
-                                      (kLane / kHalf % 2 == 0 ? kLane : kLanes + kLane - kHalf)...);
-    rows[i + kHalf] = __builtin_shufflevector(
-        upper, lower, (kLane / kHalf % 2 == 0 ? kLane + kHalf : kLanes + kLane)...);
+    rows[i] = shuffled<(kLane / kHalf % 2 == 0 ? kLane : kLanes + kLane - kHalf)...>(upper, lower);
+    rows[i + kHalf] =
+        shuffled<(kLane / kHalf % 2 == 0 ? kLane + kHalf : kLanes + kLane)...>(upper, lower);
   });
   if constexpr (kHalf > 1) swap_blocks<kHalf / 2>(rows, lanes);
 }

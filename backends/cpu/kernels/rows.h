@@ -17,15 +17,13 @@ INLINE inline void for_each_column(int64_t count, Body body) {
 template <typename Vector, typename Combine>
 INLINE inline float fold_lanes(Vector v, Combine combine) {
   if constexpr (sizeof v == 64) {
-    return fold_lanes(combine(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7),
-                              __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15)),
+    return fold_lanes(combine(shuffled<0, 1, 2, 3, 4, 5, 6, 7>(v, v),
+                              shuffled<8, 9, 10, 11, 12, 13, 14, 15>(v, v)),
                       combine);
   } else if constexpr (sizeof v == 32) {
-    return fold_lanes(combine(__builtin_shufflevector(v, v, 0, 1, 2, 3),
-                              __builtin_shufflevector(v, v, 4, 5, 6, 7)),
-                      combine);
+    return fold_lanes(combine(shuffled<0, 1, 2, 3>(v, v), shuffled<4, 5, 6, 7>(v, v)), combine);
   } else {
-    const Vector pairs = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1));
+    const Vector pairs = combine(v, shuffled<2, 3, 0, 1>(v, v));
     return combine(pairs[0], pairs[1]);
   }
 }

@@ -7,7 +7,7 @@
 namespace enginebench::cpu::KERNEL_TARGET {
 
 // As many sums as leave registers for a row of B and a value of A.
-#if defined(__AVX512F__) || defined(KERNEL_NEON)
+#if defined(__AVX512F__) || defined(KERNEL_WIDE_TILES)
 inline constexpr TileShape kMainShape{6, 4 * kLanes};
 inline constexpr TileShape kThreeVectorShape{8, 3 * kLanes};
 #elif defined(__FMA__)
@@ -51,7 +51,7 @@ struct Row {
 
   template <typename Vector>
   INLINE static auto low_half(Vector vector) {
-    return __builtin_shufflevector(vector, vector, 0, 1, 2, 3, 4, 5, 6, 7);
+    return shuffled<0, 1, 2, 3, 4, 5, 6, 7>(vector, vector);
   }
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "backends/cpu/kernels/kernels.h"
 
 #define INLINE __attribute__((always_inline))
@@ -38,6 +40,20 @@ template <typename Vector>
 template <typename Vector>
 [[gnu::always_inline]] inline void store(float* to, Vector vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+// The lanes of a, and then those of b, by their numbers.
+template <size_t... kLane, typename Vector>
+INLINE inline auto shuffled(Vector a, Vector b) {
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, kLane...);
+#else  // GCC 11
+  if constexpr (sizeof...(kLane) * sizeof(float) == sizeof a) {
+    return __builtin_shuffle(a, b, decltype(a < b){kLane...});
+  } else {
+    return std::conditional_t<sizeof...(kLane) == 4, Floats4, Granule>{a[kLane]...};
+  }
+#endif
 }
 
 // For a pass that takes turns with other work, during which the hardware would fetch nothing.

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <oneapi/dnnl/dnnl.hpp>
+#include <optional>
 
-// All that differs between oneDNN 2 and 3.
+// All that differs between the versions of oneDNN, from 2.2 on.
 namespace enginebench::cpu::onednn {
 
 // `arguments` are those of version 2's operation descriptor; `hint` is the forward primitive's.
@@ -46,6 +47,16 @@ inline int64_t offset_bytes_of(const dnnl::memory::desc& part) {
          static_cast<int64_t>(dnnl::memory::data_type_size(part.get_data_type()));
 #endif
 }
+
+#if DNNL_VERSION_MAJOR == 2 && DNNL_VERSION_MINOR < 6
+inline constexpr std::optional<dnnl::memory::format_tag> kPanelsOfPairs;
+inline void keep_full_precision(dnnl::primitive_attr& /*attributes*/) {}
+#else
+inline constexpr std::optional kPanelsOfPairs = dnnl::memory::format_tag::BA16a64b2a;
+inline void keep_full_precision(dnnl::primitive_attr& attributes) {
+  attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+}
+#endif
 
 inline void append_relu(dnnl::post_ops& post_ops) {
 #if DNNL_VERSION_MAJOR < 3

@@ -65,7 +65,7 @@ const dnnl::engine& engine_for(const Target& target) {
 dnnl::primitive_attr plain_attributes() {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+  keep_full_precision(attributes);
   return attributes;
 }
 

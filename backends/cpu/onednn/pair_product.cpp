@@ -14,7 +14,7 @@ struct AmxProduct::Calls : std::map<int64_t, std::shared_ptr<std::vector<onednn:
 std::optional<AmxProduct> AmxProduct::make(const Blocks& rows, int64_t pairs, bool accumulates,
                                            NodeLowering& node) {
   using Memory = dnnl::memory;
-  if (node.target().isa != Isa::amx) return std::nullopt;
+  if (node.target().isa != Isa::amx || !onednn::kPanelsOfPairs) return std::nullopt;
   dnnl::primitive_attr attributes = onednn::plain_attributes();
   if (accumulates) {
     dnnl::post_ops sum;
@@ -26,7 +26,7 @@ std::optional<AmxProduct> AmxProduct::make(const Blocks& rows, int64_t pairs, bo
         onednn::engine_for(node.target()), attributes,
         Memory::desc({count, 2 * pairs}, Memory::data_type::bf16, Memory::format_tag::ab),
         Memory::desc({2 * pairs, kColumns}, Memory::data_type::bf16,
-                     Memory::format_tag::BA16a64b2a),
+                     onednn::kPanelsOfPairs.value()),
         Memory::desc({count, kColumns}, Memory::data_type::f32, Memory::format_tag::ab));
   };
   const std::set counts{rows[0].count, rows[rows.count() - 1].count};

@@ -1,6 +1,6 @@
 #include "backends/cpu/ops/winograd_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace enginebench::cpu {
 namespace {

@@ -11,8 +11,10 @@ namespace enginebench::cpu {
 void Bell::relax() {
 #ifdef __x86_64__
   __builtin_ia32_pause();
-#else
+#elif defined(__aarch64__)
   asm volatile("yield");
+#elif defined(__powerpc64__)
+  asm volatile("or 1,1,1; or 2,2,2");  // lowers this thread's share of its core for a moment
 #endif
 }
 

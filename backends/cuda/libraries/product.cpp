@@ -1,6 +1,6 @@
 #include "backends/cuda/libraries/product.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

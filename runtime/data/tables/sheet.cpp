@@ -1,6 +1,6 @@
 #include "runtime/data/tables/sheet.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -181,7 +181,7 @@ LabelledArrays read_table(const fs::path& path, const DataRequest& request, bool
   const int64_t bytes = claimed_bytes({count, width}, sizeof(float));
   request.budget.require(bytes, sheet.path());
   LabelledArrays arrays{{sheet.path(), {count, width}, {}, std::vector<std::byte>(bytes)}, {}};
-  auto* to = reinterpret_cast<float*>(arrays.x.bytes.data());
+  auto* to = reinterpret_cast<float*>(arrays.x.bytes.to_change().data());
   for (const TableColumn& column : schema.columns) {
     encode_column(sheet, column, to, width, report);
     to += column.width();

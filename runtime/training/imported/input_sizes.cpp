@@ -1,6 +1,6 @@
 #include "runtime/training/imported/input_sizes.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/names.h"
 #include "runtime/data/input_arrays.h"

@@ -1,6 +1,6 @@
 #include "runtime/training/imported/packed_document.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "runtime/training/imported/pilot.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "models/zoo/donkey.h"
 #include "runtime/data/data_spec.h"

@@ -1,0 +1,133 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import enginebench as eb
+
+
+def mlp(**options):
+    return eb.Model("mlp", device="cpu", verbose=False, **options)
+
+
+def first_loss(x, y):
+    return mlp().fit(x, y, epochs=1)[0]["loss"]
+
+
+def test_every_form_of_an_array_gives_the_same_result(points):
+    x, y = points
+    read_only = x.copy()
+    read_only.flags.writeable = False
+    forms = [read_only, x.astype(">f4"), x.astype(float), np.asfortranarray(x), x.tolist()]
+    for form in [*forms, np.repeat(x, 2, axis=0)[::2], pd.DataFrame(x)]:
+        assert first_loss(form, y) == first_loss(x, y)
+    for labels in [y.tolist(), y.astype(np.uint8), pd.Series(y), np.eye(3)[y]]:
+        assert first_loss(x, labels) == first_loss(x, y)
+
+
+@pytest.mark.parametrize(
+    ("library", "convert"),
+    [
+        ("numpy", "x"),
+        ("numpy", "x.view(np.uint8)[:, :1000].copy()"),
+        ("pandas", "pandas.DataFrame(x, copy=False)"),
+        ("torch", "torch.from_numpy(x)"),
+        ("jax", "jax.device_put(x, jax.devices('cpu')[0]).block_until_ready()"),
+    ],
+)
+def test_takes_an_array_without_a_copy(python, library, convert):
+    pytest.importorskip(library, reason=f"{library} is installed only by python_check.sh --all")
+    share = python(f"""
+import enginebench as eb, numpy as np, {library}
+def kilobytes(key):
+    return int(open("/proc/self/status").read().split(key + ":")[1].split()[0])
+x = np.ones((100_000, 1000), np.float32)
+given, y = {convert}, np.arange(len(x)) % 2
+model = eb.Model("mlp", hidden=[4], device="cpu", verbose=False)
+before = kilobytes("VmRSS")
+open("/proc/self/clear_refs", "w").write("5")
+model.fit(given, y, epochs=1, batch_size=256)
+model.predict(given)
+print((kilobytes("VmHWM") - before) * 1024 / np.asarray(given).nbytes)""")
+    assert float(share) < 0.3
+
+
+def test_never_writes_to_the_callers_array():
+    x = np.full((4, 120, 160, 3), 9, np.uint8)
+    eb.Model("donkey_linear", crop=40, device="cpu").predict(x)
+    flags = np.eye(8, dtype=bool)
+    mlp().fit(flags, np.arange(8) % 2, epochs=1)
+    assert x.min() == 9 and flags.view(np.uint8).max() == 1
+
+
+def test_labels_may_be_names(points):
+    x, y = points
+    names = np.array(["tern", "auk", "émeu"])[y]
+    model = mlp()
+    model.fit(x, pd.Series(names), epochs=3)
+    assert model.classes == ["auk", "tern", "émeu"]
+    assert (np.array(model.classes)[model.predict(x).argmax(1)] == names).mean() > 0.9
+    assert model.evaluate(x[y == 2], names[y == 2])["accuracy"] > 0.9
+    model.fit(x[y != 1], names[y != 1], epochs=1)
+    assert model.classes == ["auk", "tern", "émeu"]
+    with pytest.raises(eb.BadInputError, match="class"):
+        model.evaluate(x[:2], ["auk", "owl"])
+
+
+def test_a_data_frame_with_a_target_is_a_table():
+    random = np.random.default_rng(0)
+    houses = pd.DataFrame({"area": random.uniform(40, 200, 400), "town": ["Ely", "Rye"] * 200})
+    houses["price"] = 2000 * houses.area + 90000 * (houses.town == "Rye")
+    model = eb.Model(device="cpu", verbose=False)
+    model.fit(houses, target="price")
+    np.testing.assert_allclose(
+        model.predict(houses[["area", "town"]])[:, 0], houses.price, rtol=0.1
+    )
+
+
+def test_photos_come_back_with_their_files_and_classes():
+    random = np.random.default_rng(0)
+    header = b"BM" + np.array([3126, 0, 54, 40, 32, 32, 1 | 24 << 16, *[0] * 6], "<u4").tobytes()
+    for name, channel in ("blue", 0), ("red", 2):
+        Path("photos", name).mkdir(parents=True)
+        for number in range(16):
+            pixels = random.integers(100, size=(32, 32, 3)) + 150 * np.eye(3)[channel]
+            Path("photos", name, f"{number}.bmp").write_bytes(header + bytes(pixels.astype("u1")))
+    model = eb.Model("lenet", device="cpu", verbose=False)
+    model.fit("photos", epochs=10, classes=2, batch_size=8)
+    rows = model.predict_files(Path("photos"))
+    assert len(rows) == 32
+    assert all(model.classes[row.argmax()] == Path(file).parent.name for file, row in rows.items())
+
+
+def test_several_inputs_go_by_their_names():
+    ids = np.random.default_rng(0).integers(1000, size=(2, 6))
+    model = eb.Model("bert_base", device="cpu", verbose=False)
+    masked = {"input_ids": ids, "attention_mask": np.array([[1, 1, 1, 1, 0, 0]] * 2)}
+    short = model.predict(ids[:, :4])
+    np.testing.assert_allclose(model.predict(masked), short, atol=1e-5)
+    assert np.abs(model.predict(ids) - short).max() > 1e-4
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "words"),
+    [
+        (np.ones((4, 2)), None, "give y"),
+        (np.ones((4, 2)), [0, 1, 0], "3"),
+        (np.ones((0, 2)), [], "no examples"),
+        ([[1.0, 2.0], [1.0]], [0, 1], "stack the examples"),
+        (np.full((4, 2), np.nan), [0, 1, 0, 1], "not finite"),
+        (np.ones((2, 2), complex), [0, 1], "floats or integers"),
+        (np.ones((2, 2)), np.array(["a", None]), "label 1"),
+        (pd.DataFrame({"town": ["Ely", "Rye"]}), [0, 1], "target="),
+        ({"pixels": np.ones((2, 2))}, [0, 1], "x has no"),
+        ((np.ones((2, 2)),) * 2, [0, 1], "x has 2 arrays"),
+        (iter([1.0]), [0], "give a path, or an array"),
+        ("absent.npz", None, "absent.npz"),
+        ("data.npz", [0], "give only x"),
+    ],
+)
+def test_bad_data_is_named(x, y, words):
+    with pytest.raises(eb.BadInputError, match=words):
+        mlp().fit(x, y)
