@@ -72,10 +72,11 @@ TEST_F(Donkey, StreamingAndCachingGiveTheSameBits) {
 
 TEST_F(Donkey, ABatchThatDoesNotFitIsTakenInSlicesWithTheSameGradient) {
   SKIP_IF_SANITIZED();
-  // Batches of 101 and 49, with dropout.
+  // Batches of 101 and 49, with dropout. Winograd's form would change with the slice, and its
+  // rounding would then flip some ReLUs.
   const Words flags = train(write_tub(folder, "tub", 150, {120, 160}),
                             {"--epochs=1", "--batch_size=101", "--validation_split=0",
-                             "--optimizer=momentum", "--weight_decay=0.01"});
+                             "--optimizer=momentum", "--weight_decay=0.01", "--nowinograd"});
   const auto whole = run_json(flags);
   const std::vector<float> expected =
       SafetensorsFile(saved).read("optimizer.conv2d_2.weight.velocity");
@@ -85,7 +86,7 @@ TEST_F(Donkey, ABatchThatDoesNotFitIsTakenInSlicesWithTheSameGradient) {
   EXPECT_NEAR(sliced.at("epochs")[0].at("loss"), whole.at("epochs")[0].at("loss"), 1e-5);
   EXPECT_EQ(SafetensorsFile(saved).metadata().at("step"), "2");
   EXPECT_THAT(SafetensorsFile(saved).read("optimizer.conv2d_2.weight.velocity"),
-              testing::Pointwise(testing::FloatNear(1e-5F), expected));
+              testing::Pointwise(testing::FloatNear(1e-6F), expected));
 }
 
 TEST_F(Donkey, AnImageThatVanishesDuringTheRunDoesNotEndIt) {

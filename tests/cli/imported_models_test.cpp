@@ -143,7 +143,8 @@ TEST_F(ImportedModel, ExportKeepsValuesWithoutAxesAndSaysWhatHasChanged) {
   EXPECT_EQ(graph.inputs[0].shape.value().size(), 1U);
   EXPECT_EQ(graph.outputs[0].shape.value().size(), 1U);
   const std::string numbers = data({{"x", floats({3})}});
-  EXPECT_EQ(predicted({"--model=" + exported, numbers}).bytes, predicted({file, numbers}).bytes);
+  EXPECT_EQ(bytes_of(predicted({"--model=" + exported, numbers}).bytes),
+            bytes_of(predicted({file, numbers}).bytes));
 
   step(
       {model(onnx_token_features()), data({{"input_ids", npy<int64_t>("<i8", {2, 2}, {3, 4, 5, 9})},
@@ -297,7 +298,7 @@ TEST_F(ImportedModel, ItsCheckpointAloneTakesOtherSizesWithItsNewLastLayer) {
   std::filesystem::remove(folder.path("net.onnx"));
   const Array alone = predicted(larger);
   EXPECT_EQ(alone.shape, (Shape{1, 2, 6, 5}));
-  EXPECT_EQ(alone.bytes, with_file.bytes);
+  EXPECT_EQ(bytes_of(alone.bytes), bytes_of(with_file.bytes));
 }
 
 TEST_F(ImportedModel, ResumesWithTheSameBitsAndOnlyFromItsOwnFile) {
@@ -439,8 +440,9 @@ TEST_F(ImportedModel, LearnsTwoFoldersOfPhotosWithOneLogit) {
 
 TEST_F(ImportedModel, TakesATableAsItIsUntilItIsTrained) {
   const std::string file = model(onnx_linear(2, 1));
-  EXPECT_EQ(predicted({file, folder.write("new.csv", "a,b\n2,-1\n3,4\n")}).bytes,
-            predicted({file, data({{"x", npy<float>("<f4", {2, 2}, {2, -1, 3, 4})}})}).bytes);
+  EXPECT_EQ(
+      bytes_of(predicted({file, folder.write("new.csv", "a,b\n2,-1\n3,4\n")}).bytes),
+      bytes_of(predicted({file, data({{"x", npy<float>("<f4", {2, 2}, {2, -1, 3, 4})}})}).bytes));
   std::string rows = "a,b,price\n";
   for (int n = 0; n < 30; ++n)
     rows += fmt::format("{},{},{}\n", n % 7, n % 5, 1000.5 + 10 * (n % 7));

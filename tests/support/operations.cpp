@@ -6,7 +6,7 @@
 namespace enginebench::test {
 namespace {
 
-ModelSpec finish(Model model, Value x) {
+ModelSpec finish(Model& model, Value x) {
   model.add_output("y", dense(model.graph, "head", x, 3, Activation::none));
   return {model, {.objectives = {{{op::LossKind::squared_error}}}}};
 }

@@ -47,6 +47,7 @@ ExitCode dispatch(const Options& options, Group* group, Console& console) {
     case Command::sweep:
       return sweep_command(options, console);
     case Command::compare:
+      restore_openmp_binding();
       return compare_command(options, console);
     case Command::report:
       return report_command(options, console);
@@ -126,7 +127,6 @@ ExitCode run_and_report(std::span<const std::string_view> arguments) {
     enginebench::cli::hide_openmp_binding;
 
 int main(int argc, char** argv) {
-  enginebench::cli::restore_openmp_binding();
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then fails the write, as a full disk does
   const std::vector<std::string_view> arguments(argv + std::min(argc, 1), argv + argc);
   return static_cast<int>(enginebench::cli::run_and_report(arguments));

@@ -8,7 +8,8 @@
 namespace enginebench::cli {
 namespace {
 
-constexpr std::array kBindingVariables = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"};
+constexpr std::array kBindingVariables = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
+                                          "KMP_AFFINITY"};
 // Stands for a name's first letter, as nothing can be allocated before the C library has started.
 constexpr char kHiddenLetter = '?';
 
@@ -40,7 +41,7 @@ void restore_openmp_binding() {
 
 void tell_of_openmp_binding(const Notify& note) {
   for (const char* name : kBindingVariables) {
-    if (std::getenv(name) != nullptr)
+    if (std::getenv((kHiddenLetter + std::string(name + 1)).c_str()) != nullptr)
       return note(fmt::format("{} has no effect; --pin_threads says whether to pin", name));
   }
 }

@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 
-// OpenMP reads OMP_PROC_BIND and its like while it is loaded. It then binds the main thread to one
-// core, which the decoding threads would inherit, and binds its own threads without regard to the
-// cores of a replica. So the program hides these variables until it is in main().
+// OpenMP reads OMP_PROC_BIND and its like while it is loaded, or LLVM's at its first call. It then
+// binds the main thread to one core, which the decoding threads would inherit, and binds its own
+// threads without regard to the cores of a replica. So the program hides these variables.
 namespace enginebench::cli {
 
 // Has the signature of an entry in .preinit_array, which runs before any library's constructor.

@@ -21,7 +21,7 @@ if ((EUID != 0)); then
   echo "$0: making and entering a bare root needs root; use sudo" >&2
   exit 3
 fi
-install_packages mmdebstrap curl git
+install_packages mmdebstrap curl git rsync
 roots=${XDG_CACHE_HOME:-$HOME/.cache}/enginebench/systems
 mkdir -p "$roots"
 
@@ -54,7 +54,7 @@ run_in() {
   shift
   mkdir -p "$folder/enginebench"
   git -C "$root" ls-files -z --cached --others --exclude-standard |
-    tar -C "$root" --null --ignore-failed-read -T - -c | tar -C "$folder/enginebench" -x
+    rsync --from0 --files-from=- --ignore-missing-args --checksum --perms "$root" "$folder/enginebench"
   cp /etc/resolv.conf /etc/hosts "$folder/etc"
   # shellcheck disable=SC2016 # the inner shell expands these
   unshare --mount sh -c 'for part in proc sys dev; do mount --rbind "/$part" "$0/$part"; done

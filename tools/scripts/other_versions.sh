@@ -12,12 +12,12 @@ fi
 options=(-DENGINEBENCH_WERROR=ON -DCMAKE_UNITY_BUILD=ON)
 
 echo "== Clang, fmt 12 and oneDNN 3"
-clang=$root/build/clang-tools prefix=$root/build/newest
-[[ -x $clang/bin/clang-22 ]] || micromamba create --yes --quiet --prefix "$clang" \
-  --channel conda-forge clang-tools=22.1.0 clang-22=22.1.0 llvm-openmp
+# Outside the checkout, or an installed program would not be told where these libraries are.
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/enginebench/newest
 [[ -e $prefix/lib/libdnnl.so ]] ||
-  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge 'onednn=3.*=omp*' fmt=12
-CXX=$clang/bin/clang++-22 ENGINEBENCH_CMAKE_OPTIONS="${options[*]} \
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge clang-22=22.1.0 \
+    llvm-openmp fmt=12 'onednn=3.*=omp*'
+CXX=$prefix/bin/clang++-22 ENGINEBENCH_CMAKE_OPTIONS="${options[*]} \
   -DONEDNN_ROOT=$prefix -Dfmt_ROOT=$prefix -DENGINEBENCH_CUDA=OFF" \
   build_and_test "$root/build-newest" -E "$(long_tests 'ci|release')"
 [[ ${1:-} != --without_cuda ]] || exit 0

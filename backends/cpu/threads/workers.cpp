@@ -41,8 +41,9 @@ Workers::Workers(int threads, const std::function<std::vector<int>(int)>& cores_
   threads_.reserve(threads);
   try {
     for (int thread = 1; thread < threads; ++thread) {
-      threads_.emplace_back([this, thread] { serve(thread); });
-      confine(threads_.back().native_handle(), cores_of(thread));
+      const std::vector<int> cores = cores_of(thread);
+      threads_.emplace_back([this, thread, cores] { serve(thread, cores); });
+      confine(threads_.back().native_handle(), cores);
     }
   } catch (const std::system_error& error) {
     stop();
@@ -67,9 +68,11 @@ void Workers::offer(Progress* progress) {
   bell_.ring();
 }
 
-void Workers::serve(int thread) {
+void Workers::serve(int thread, const std::vector<int>& cores) {
   const FlushDenormals flush;
   const OpenMpScope no_threads_in_onednn(1);
+  confine(pthread_self(),
+          cores);  // again, as LLVM's OpenMP resets the mask of a thread that it meets
   Timesheet timesheet;
   for (uint64_t offer = 0;;) {
     timesheet.asleep += bell_.wait_until([&] { return offers_ != offer; }).asleep;

@@ -32,7 +32,7 @@ class Workers {
   };
   class Timesheet;
 
-  void serve(int thread);
+  void serve(int thread, const std::vector<int>& cores);
   void follow(Progress& progress, uint64_t offer, int thread, Timesheet& timesheet);
   void stand_back(double seconds);
   void stop();
