@@ -59,6 +59,12 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
     throw unavailable("oneDNN cannot be capped to {}; use --conv_kernels=direct",
                       name_of(options.isa));
   }
+  if (options.conv_kernels == ConvKernels::onednn && is_onednn_too_old()) {
+    throw unavailable(
+        "oneDNN {} gets some convolutions wrong; use --conv_kernels=auto, or build with 2.6 or "
+        "later",
+        onednn_version());
+  }
   if (options.conv_kernels == ConvKernels::onednn && options.precision == Precision::bf16 &&
       !has_bf16_products(options.isa)) {
     throw unavailable("oneDNN needs avx512_bf16 or amx for bf16, not {}; use --conv_kernels=auto",

@@ -40,5 +40,8 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
 HostUpdate make_host_update(Isa isa, int threads);
 
 std::string onednn_version();
+// Ubuntu 22.04's 2.2 gives wrong results for some convolutions, so one before 2.6 is never called.
+bool is_onednn_too_old();
+bool can_use_onednn(Isa isa);
 
 }  // namespace enginebench

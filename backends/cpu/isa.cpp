@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/target.h"
 #include "core/error.h"
 
@@ -50,7 +51,7 @@ std::vector<Isa> usable_isas([[maybe_unused]] Precision precision) {
   usable.push_back(Isa::avx512);
   if (precision != Precision::bf16 || !__builtin_cpu_supports("avx512bf16")) return usable;
   usable.push_back(Isa::avx512_bf16);
-  if (may_use_amx()) usable.push_back(Isa::amx);
+  if (!is_onednn_too_old() && may_use_amx()) usable.push_back(Isa::amx);
 #elif defined(__aarch64__)
   usable.push_back(Isa::neon);  // every such CPU has it
 #elif defined(__powerpc64__)
@@ -60,6 +61,8 @@ std::vector<Isa> usable_isas([[maybe_unused]] Precision precision) {
 }
 
 Isa choose_isa(std::optional<Isa> requested, Precision precision) {
+  if (requested == Isa::amx && is_onednn_too_old())
+    throw unavailable("amx needs oneDNN 2.6, and this is {}; use --isa=auto", onednn_version());
   const bool wants_bf16 = requested && has_bf16_products(*requested);
   const std::vector<Isa> usable = usable_isas(wants_bf16 ? Precision::bf16 : precision);
   if (!requested) {

@@ -53,7 +53,7 @@ TEST(Allocation, TheCounterSeesOne) {
 TEST(Allocation, AReplayedStepMakesNone) {
   for (const ConvKernels kernels :
        {ConvKernels::automatic, ConvKernels::direct, ConvKernels::onednn}) {
-    if (kernels == ConvKernels::onednn && !can_cap_onednn(choose_isa({}))) continue;
+    if (kernels == ConvKernels::onednn && !can_use_onednn(choose_isa({}))) continue;
     const auto backend = make_cpu_backend({choose_isa({}), 2, kernels});
     for (const char* name :
          {"mnist_mlp", "boston_mlp", "donkey_categorical", "inception3", "resnet50"}) {

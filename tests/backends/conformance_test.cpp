@@ -18,6 +18,8 @@ class CpuConformance : public testing::TestWithParam<std::tuple<Isa, ConvKernels
   void SetUp() override {
     if (std::ranges::count(usable_isas(), isa()) == 0)
       GTEST_SKIP() << "this CPU lacks " << name_of(isa());
+    if (std::get<1>(GetParam()) == ConvKernels::onednn && is_onednn_too_old())
+      GTEST_SKIP() << "this oneDNN is too old to be used";
   }
   static Isa isa() { return std::get<0>(GetParam()); }
 

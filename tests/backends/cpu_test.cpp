@@ -40,7 +40,7 @@ TEST(CpuBackend, FlushesDenormalsOnEveryThreadAndRestoresTheCallersMode) {
   graph.add_output(graph.apply("conv", op::Conv{square_window(1, 1)}, {x, weights}));
 
   for (const ConvKernels kernels : {ConvKernels::direct, ConvKernels::onednn}) {
-    if (kernels == ConvKernels::onednn && !can_cap_onednn(choose_isa({}))) continue;
+    if (kernels == ConvKernels::onednn && !can_use_onednn(choose_isa({}))) continue;
     EXPECT_THAT(run_on(graph, *best_backend(kernels), FLT_MIN), testing::Each(16 * FLT_MIN));
     EXPECT_THAT(run_on(graph, *best_backend(kernels), FLT_MIN / 2), testing::Each(0.0F));
     volatile float smallest = FLT_MIN;

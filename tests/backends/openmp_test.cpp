@@ -50,7 +50,7 @@ TEST_F(CallersOpenMp, IsUnchangedAfterEveryCallOfTheBackend) {
   graph.add_output(graph.apply("conv", op::Conv{square_window(3, 1)}, {x, weights}));
   const Isa isa = choose_isa({});
   const auto backend =
-      make_cpu_backend({isa, 2, can_cap_onednn(isa) ? ConvKernels::onednn : ConvKernels::direct});
+      make_cpu_backend({isa, 2, can_use_onednn(isa) ? ConvKernels::onednn : ConvKernels::direct});
   EXPECT_EQ(settings(), before);
   backend->memory_need(graph);
   EXPECT_EQ(settings(), before);

@@ -76,6 +76,7 @@ TEST(Bench, NowinogradShowsInTheProfileAndTheResult) {
 
 TEST(Bench, IsaCapsOneDnnToo) {
   SKIP_UNLESS_X86();
+  if (is_onednn_too_old()) GTEST_SKIP() << "this oneDNN is too old to be used";
   const auto result = run_json({"--model=donkey_linear", "--batch_size=2", "--num_batches=1",
                                 "--isa=sse41", "--conv_kernels=onednn", "--profile"});
   const std::string profile = result.at("profile").dump();

@@ -24,7 +24,11 @@ class EmulatedCpu : public testing::TestWithParam<EmulatedModel> {
     SKIP_IF_SANITIZED();
     Words probe = qemu;
     probe.emplace_back(ONEDNN_PROBE);
-    if (!onednn_version().starts_with("2.") && Process(probe).finish().exit_code != 0) {
+    const Outcome probed = Process(probe).finish();
+    if (std::string_view(GetParam().isa) == "avx" &&
+        probed.err.find("ECX.avx") != std::string::npos)
+      GTEST_SKIP() << "QEMU has AVX only from 7.2 on";
+    if (!onednn_version().starts_with("2.") && probed.exit_code != 0) {
       GTEST_SKIP() << "this build of oneDNN " << onednn_version() << " does not load on "
                    << GetParam().cpu;
     }
@@ -56,7 +60,7 @@ TEST_P(EmulatedCpu, TrainsConvolutions) {
   Words arguments{"train", "--model=donkey_linear", "--image_size=61x61", "--data_dir=" + data,
                   "--epochs=2"};
   expect_same_losses_as_native(arguments);
-  if (std::string_view(GetParam().isa) == "generic") return;
+  if (std::string_view(GetParam().isa) == "generic" || is_onednn_too_old()) return;
   arguments.emplace_back("--conv_kernels=onednn");
   expect_same_losses_as_native(arguments);
 }

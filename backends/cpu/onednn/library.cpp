@@ -157,6 +157,12 @@ void add_reorder_stage(NodeLowering& node, const dnnl::memory::desc& from_layout
 
 }  // namespace cpu::onednn
 
+bool is_onednn_too_old() {
+  return std::pair(dnnl::version()->major, dnnl::version()->minor) < std::pair(2, 6);
+}
+
+bool can_use_onednn(Isa isa) { return can_cap_onednn(isa) && !is_onednn_too_old(); }
+
 std::string onednn_version() {
   const dnnl_version_t* version = dnnl::version();
   return fmt::format("{}.{}.{}", version->major, version->minor, version->patch);

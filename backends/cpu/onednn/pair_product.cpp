@@ -14,7 +14,7 @@ struct AmxProduct::Calls : std::map<int64_t, std::shared_ptr<std::vector<onednn:
 std::optional<AmxProduct> AmxProduct::make(const Blocks& rows, int64_t pairs, bool accumulates,
                                            NodeLowering& node) {
   using Memory = dnnl::memory;
-  if (node.target().isa != Isa::amx || !onednn::kPanelsOfPairs) return std::nullopt;
+  if (node.target().isa != Isa::amx) return std::nullopt;
   dnnl::primitive_attr attributes = onednn::plain_attributes();
   if (accumulates) {
     dnnl::post_ops sum;

@@ -76,7 +76,8 @@ void choose_and_lower(const ConvOp& op, NodeLowering& node) {
                               ? runs_on_amx(shape, pass, target) ||
                                     (!node.in(1)->is_constant && suits_onednn(pass, shape, target))
                               : target.conv_kernels == ConvKernels::onednn;
-  if (try_onednn && shape.is_ordinary() && !shape.takes_inputs_on_demand(target) &&
+  if (try_onednn && !is_onednn_too_old() && shape.is_ordinary() &&
+      !shape.takes_inputs_on_demand(target) &&
       lower_onednn(op, shape, node, automatic || multiplies_in_bf16(node)))
     return;
   node.name_own_kernel("direct");
