@@ -1,5 +1,6 @@
 #include "python/bindings/job.h"
 
+#include "runtime/files/atomic_file.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/prediction_file.h"
 #include "tools/cli/run_summary.h"
@@ -65,10 +66,14 @@ Examples Job::load_examples(const ArrayParts& arrays, Mode mode) {
   return run_.load_examples(data_options(arrays), options_.subset, mode);
 }
 
-void Job::train(const ArrayParts& arrays, const std::function<bool(const std::string&)>& on_epoch) {
+void Job::train(const ArrayParts& arrays, const std::function<bool(const std::string&)>& on_epoch,
+                const std::filesystem::path& later_file) {
   const TrainingData data = run_.load_training_data(data_options(arrays));
   Observer observer;
-  observer.on_start = [&] { has_begun_training_ = true; };
+  observer.on_start = [&] {
+    check_room(later_file, checkpoint_bytes(run_.session(), spec().recipe.stopping.keeps_best));
+    has_begun_training_ = true;
+  };
   observer.on_progress = [&](int64_t done) { tell_progress(share_of(done, data.train)); };
   observer.on_epoch = [&](const EpochResult& epoch) {
     if (!on_epoch(cli::epoch_json(epoch, cli::tokens_in_an_example(spec())).dump()))
@@ -126,7 +131,7 @@ Job::Predictions Job::predict(const ArrayParts& arrays) {
 void Job::save(const std::filesystem::path& path) {
   if (!has_begun_training_) run_.prepare_training({1});
   run_.save_as(path);
-  run_.save();
+  if (has_begun_training_) run_.save();
 }
 
 }  // namespace enginebench::python

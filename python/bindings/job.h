@@ -24,8 +24,10 @@ class Job {
   // Whether there are weights to save, even if `train` has thrown.
   bool has_begun_training() const { return has_begun_training_; }
 
-  // Without arrays, these three read the command line's data. `on_epoch` returns whether to go on.
-  void train(const ArrayParts& arrays, const std::function<bool(const std::string&)>& on_epoch);
+  // Without arrays, these three read the command line's data. `on_epoch` returns whether to go on,
+  // and `later_file` must have room for the weights.
+  void train(const ArrayParts& arrays, const std::function<bool(const std::string&)>& on_epoch,
+             const std::filesystem::path& later_file);
   std::string evaluate(const ArrayParts& arrays);
 
   struct Predictions {

@@ -126,10 +126,11 @@ NB_MODULE(engine, module) {      // NOLINT
       .def("describe", [](const Job& job) { return describe(job.spec()); })
       .def("train",
            [](Job& job, const PythonParts& given,
-              const std::function<bool(const std::string&)>& on_epoch) {
+              const std::function<bool(const std::string&)>& on_epoch,
+              const std::filesystem::path& later_file) {
              const ArrayParts parts = parts_of(given);
              const nb::gil_scoped_release released;
-             job.train(parts, on_epoch);
+             job.train(parts, on_epoch, later_file);
            })
       .def("evaluate",
            [](Job& job, const PythonParts& given) {

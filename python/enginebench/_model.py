@@ -7,7 +7,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from . import _torch
 from ._commands import run_command
 from ._data import is_data_frame, part_of, paths_in
-from ._errors import BadInputError, Error
+from ._errors import BadInputError, DivergedError, Error
 from ._flags import by_flag, flags_of
 from ._native import engine
 from ._progress import Reporter
@@ -125,17 +125,19 @@ class Model:
             job, parts = self._job("train", x, y, options, validation_data)
             self._training = job
             try:
-                job.train(parts, end_epoch)
-            except Error:
-                raise  # the weights may be unsound, so the model keeps those from before
+                job.train(parts, end_epoch, self._folder / "weights.safetensors")
+            except DivergedError:
+                raise
             except BaseException:
                 if job.has_begun_training:
-                    self._keep_weights(job)
+                    with suppress(Error):  # the first failure is the one to tell of
+                        self._adopt(job.save)
                 raise
             else:
-                self._keep_weights(job)
+                self._adopt(job.save)
             finally:
                 self._training = None
+                del job  # or a traceback would keep its memory, and its lock on a file
         return history
 
     def predict(self, x: Any, **options: Any) -> Floats:
@@ -191,8 +193,9 @@ class Model:
 
     def _start_from(self, model: StrPath | None, weights: StrPath | None) -> None:
         def absolute(path: StrPath) -> str:  # as the program may change its folder
-            is_name = isinstance(path, str) and "/" not in path and "." not in path
-            return os.fspath(path) if is_name else os.path.abspath(os.path.expanduser(path))
+            text = os.path.expanduser(path)
+            is_path = "/" in text or ("." in text and os.path.exists(text))
+            return os.path.abspath(text) if is_path else text
 
         name = None if model is None else absolute(model)
         file = None if weights is None else os.path.abspath(os.path.expanduser(weights))
@@ -210,7 +213,7 @@ class Model:
             self._reporter.verbose = usual if verbose is None else bool(verbose)
             try:
                 if self._training:  # within on_epoch
-                    self._keep_weights(self._training)
+                    self._adopt(self._training.save)
                 yield
             finally:
                 self._reporter.clear()
@@ -273,18 +276,19 @@ class Model:
             self._predictor = known
             return result
 
-    def _keep_weights(self, job: engine.Job) -> None:
-        self._adopt(job.save)
-
     def _adopt(self, write: Callable[[Path], object]) -> None:
         # A new name each time, as a run may still be reading the last.
         self._checkpoints_made += 1
         path = self._folder / f"weights-{self._checkpoints_made}.safetensors"
-        write(path)
-        earlier, self._checkpoint = self._checkpoint, path
-        self._facts = engine.describe(path)
-        if earlier:
-            earlier.unlink()
+        earlier = self._checkpoint
+        try:
+            write(path)
+        finally:
+            if path.exists():  # and so whole, even if Ctrl-C came meanwhile
+                self._checkpoint = path
+                self._facts = engine.describe(path)
+                if earlier:
+                    earlier.unlink()
 
     def _whole_file(self) -> Path:
         """Before any training, this gives a file of the first weights and changes nothing."""

@@ -117,6 +117,19 @@ def test_ctrl_c_leaves_the_model_whole_and_resuming_gives_the_same_weights():
     assert_same_weights(model, whole)
 
 
+def test_a_failed_callback_loses_no_training_and_holds_no_file(points):
+    model = mlp()
+    with pytest.raises(ZeroDivisionError) as kept_as_a_prompt_would:
+        model.fit(*points, epochs=3, save="m.safetensors", on_epoch=lambda epoch: 1 / 0)
+    assert model.fit(*points, epochs=3, save="m.safetensors", resume=True)[0]["epoch"] == 2
+    assert kept_as_a_prompt_would.traceback
+
+
+def test_every_built_in_model_is_known_by_its_name(command):
+    for each in json.loads(command("models", "--json=-").stdout)["models"]:
+        assert eb.Model(each["name"]).classes == []
+
+
 def test_other_threads_run_while_it_works():
     model = eb.Model("resnet18", device="cpu", threads=1, verbose=False)
     x = np.zeros((4, 224, 224, 3), np.float32)
