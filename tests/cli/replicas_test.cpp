@@ -160,11 +160,14 @@ class Mpi : public testing::Test {
     if (!std::filesystem::exists(plugin_path("mpi"))) GTEST_SKIP() << "this build has no MPI";
   }
   // Two ranks with flags of their own.
+  // Through flag files, as the mpirun of Debian 13 crashes on two commands with a colon between.
   static Outcome run_apart(const Words& shared, const Words& first, const Words& second) {
-    const Words flags = shared + Words{"--variable_update=horovod"};
-    return Process(command_line(flags + first, mpirun(1)) +
-                   command_line(flags + second, {":", "-np", "1"}))
-        .finish();
+    const TemporaryFolder folder;
+    folder.write("0", fmt::format("{}", fmt::join(first, "\n")));
+    folder.write("1", fmt::format("{}", fmt::join(second, "\n")));
+    const Words by_rank{"sh", "-c", R"(exec "$@" "--flagfile=$0/$OMPI_COMM_WORLD_RANK")",
+                        folder.path()};
+    return run(shared + Words{"--variable_update=horovod"}, mpirun(2) + by_rank);
   }
 
   const Words horovod{"--variable_update=horovod"};
