@@ -96,7 +96,8 @@ nb::dict describe(const ModelSpec& spec) {
   nb::dict facts;
   facts["name"] = text_of(spec.model.name);
   facts["classes"] = classes;
-  facts["takes_table"] = spec.recipe.preprocessing.table.has_value();
+  const auto& table = spec.recipe.preprocessing.table;
+  facts["target"] = table ? text_of(table->target) : nb::none();
   return facts;
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import BadInputError
+from ._tables import is_data_frame
 
 if TYPE_CHECKING:
     from ._native.engine import _Part
@@ -18,10 +19,6 @@ def paths_in(x: Any) -> list[str]:
     items = x if isinstance(x, (list, tuple)) else [x]
     are_paths = all(isinstance(item, (str, os.PathLike)) for item in items)
     return [os.fspath(item) for item in items] if are_paths else []
-
-
-def is_data_frame(x: Any) -> bool:
-    return hasattr(x, "columns") and hasattr(x, "to_csv")
 
 
 def as_numpy(values: Any, name: str) -> NDArray[Any]:
@@ -47,7 +44,9 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
         try:
             array = array.astype(np.float32)
         except (TypeError, ValueError) as error:
-            remedy = "name the column to learn with target=" if is_table else "give numbers"
+            remedy = (
+                "only an mlp, or a model with target=, takes text" if is_table else "give numbers"
+            )
             raise BadInputError(f"{name} is not all numbers ({error}); {remedy}") from None
     if array.dtype.kind not in "buif":
         raise BadInputError(f"{name} holds {array.dtype}; give floats or integers")
@@ -69,6 +68,8 @@ def labels_of(y: Any) -> tuple[NDArray[Any], list[str]]:
 def part_of(x: Any, y: Any) -> "_Part":
     """A dict has several inputs by their names, and a tuple in their order."""
     if isinstance(x, Mapping):
+        if y is None and "labels" in x:  # as transformers has them
+            x, y = {name: x[name] for name in x if name != "labels"}, x["labels"]
         inputs = [(str(name), as_numbers(values, name)) for name, values in x.items()]
     else:
         inputs = [("", as_numbers(each, "x")) for each in (x if isinstance(x, tuple) else [x])]

@@ -31,7 +31,7 @@ class DivergedError(Error, ArithmeticError):
 
 
 def warn(text: str) -> None:
-    """`text` starts with the word "warning". It is shown at the line that called the package."""
+    """It is shown at the line that called the package."""
     package = os.path.dirname(__file__)
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
     level = next((n for n, file in enumerate(files, 1) if os.path.dirname(file) != package), 1)

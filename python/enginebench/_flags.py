@@ -11,6 +11,16 @@ ALIASES = {
     "learning_rate": "init_learning_rate",
     "lr": "init_learning_rate",
 }
+# What users of Keras and timm try.
+OTHER_WAYS = {
+    "callbacks": "use on_epoch",
+    "metrics": "fit and evaluate always give the loss, and a classifier's accuracy",
+    "pretrained": "download the model's folder, and give it as weights",
+    "help": "run enginebench --help in a shell",
+    "h": "run enginebench --help in a shell",
+    "help_tf_flags": "run enginebench --help_tf_flags in a shell",
+    "version": "see enginebench.__version__",
+}
 SIZES = {"image_size", "input_shape"}
 
 
@@ -32,8 +42,8 @@ def by_flag(options: Mapping[str, Any]) -> dict[str, Any]:
 def flags_of(options: Mapping[str, Any]) -> list[str]:
     flags = []
     for name, value in by_flag(options).items():
-        if name in ("help", "h", "version", "help_tf_flags"):
-            raise BadInputError(f"--{name} is for the command; leave it out")
+        if name in OTHER_WAYS:
+            raise BadInputError(f"there is no option {name}; {OTHER_WAYS[name]}")
         if isinstance(value, Mapping):  # the sizes of several inputs
             flags += [f"--{name}={key}:{text_of(name, each)}" for key, each in value.items()]
         else:

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from . import _torch
 from ._commands import run_command
-from ._data import is_data_frame, part_of, paths_in
+from ._data import part_of, paths_in
 from ._errors import BadInputError, DivergedError, Error
 from ._flags import by_flag, flags_of
 from ._native import engine
-from ._progress import Reporter
+from ._progress import TABLE, Reporter
+from ._tables import LABEL_COLUMN, has_named_columns, is_data_frame, write_tables
 
 if TYPE_CHECKING:
     from ._native.engine import _Part
@@ -44,6 +45,12 @@ class Epoch(TypedDict, total=False):
 def remove_folder(folder: Path, owner: int) -> None:
     if os.getpid() == owner:  # and not the child of a fork
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def are_alike(*names: str) -> bool:
+    """As "vit_small" and a folder's "timm/vit_small_patch16_224" are."""
+    short, long = sorted((name.split("/")[-1].replace("_", "").lower() for name in names), key=len)
+    return long.startswith(short)
 
 
 class Model:
@@ -188,10 +195,27 @@ class Model:
         """Puts the weights into a PyTorch module. If they do not fit, it changes nothing."""
         _torch.copy_weights(self.weights(), module)
 
+    def __repr__(self) -> str:
+        return (
+            f"<enginebench.Model {'for fit to choose' if self._is_open else self._facts['name']}>"
+        )
+
     def __reduce__(self) -> Any:
         raise TypeError("a Model cannot be pickled or copied; use model.save and enginebench.load")
 
+    @property
+    def _is_open(self) -> bool:
+        return self._source == (None, None) and not self._checkpoint
+
     def _start_from(self, model: StrPath | None, weights: StrPath | None) -> None:
+        if not isinstance(model, str | os.PathLike | None):
+            raise BadInputError(
+                f"Model takes a name or a path, and got a {type(model).__name__}; for a PyTorch "
+                "module, use enginebench.from_torch"
+            )
+        if model and os.fspath(model).endswith(".safetensors"):
+            raise BadInputError(f"{model} is a checkpoint; use enginebench.load, or weights=")
+
         def absolute(path: StrPath) -> str:  # as the program may change its folder
             text = os.path.expanduser(path)
             is_path = "/" in text or ("." in text and os.path.exists(text))
@@ -203,7 +227,7 @@ class Model:
         self._source = (file, None) if is_folder else (name, file)
         flags = self._flags("train", {}) + flags_of({"device": "reference", "precision": "fp32"})
         self._facts = self._open("train", flags, note=lambda _: None).describe()
-        if is_folder and name not in (None, self._facts["name"]):
+        if is_folder and name and not are_alike(name, self._facts["name"]):
             raise BadInputError(f"{weights} holds {self._facts['name']}; leave out '{model}'")
 
     @contextmanager
@@ -215,6 +239,9 @@ class Model:
                 if self._training:  # within on_epoch
                     self._adopt(self._training.save)
                 yield
+            except Error as error:
+                error.args = (self._reporter.without_own_paths(str(error)),)
+                raise
             finally:
                 self._reporter.clear()
                 self._reporter.verbose = usual
@@ -236,19 +263,33 @@ class Model:
         self, x: Any, y: Any, options: Mapping[str, Any], validation: Any = None
     ) -> "tuple[list[str], list[_Part]]":
         """The flags that name it, or else its arrays."""
-        has_target = "target" in options or "target" in self._options
-        if is_data_frame(x) and y is None and (has_target or self._facts["takes_table"]):
-            x.to_csv(self._folder / "table.csv", index=False)
-            return flags_of({"data_dir": self._folder / "table.csv", "decimal": "point"}), []
-        if paths := paths_in(x):
-            if y is not None or validation is not None:
-                raise BadInputError("a path brings its own labels and parts; give only x")
-            return [f"--data_dir={path}" for path in paths], []
+        if validation is not None and is_data_frame(validation):
+            validation = validation, None
         if validation is not None and not (
             isinstance(validation, (list, tuple)) and len(validation) == 2
         ):
             raise BadInputError("validation_data is a pair; give (x, y)")
-        return [], [part_of(x, y), *([] if validation is None else [part_of(*validation)])]
+        if paths := paths_in(x):
+            if y is not None or validation is not None:
+                raise BadInputError(
+                    "a path brings its own labels and parts; leave out y and validation_data"
+                )
+            return [f"--data_dir={path}" for path in paths], []
+        parts = {"train": (x, y)} | (
+            {} if validation is None else {"validation": tuple(validation)}
+        )
+        named_target = options.get("target") or self._options.get("target")
+        is_new_table = (
+            self._is_open or (self._facts["name"] == "mlp" and not self._checkpoint)
+        ) and np.ndim(y) == 1
+        if self._facts["target"] is None and not (
+            has_named_columns(x) and (named_target or is_new_table)
+        ):
+            return [], [part_of(*part) for part in parts.values()]
+        target = named_target or self._facts["target"] or LABEL_COLUMN
+        write_tables(self._folder / TABLE, parts, target)
+        flags = {"data_dir": self._folder / TABLE, "decimal": "point"}
+        return flags_of(flags | ({} if self._facts["target"] else {"target": target})), []
 
     def _job(
         self, command: str, x: Any, y: Any, options: Mapping[str, Any], validation: Any = None
@@ -260,6 +301,8 @@ class Model:
 
     def _predict(self, x: Any, options: dict[str, Any]) -> tuple[dict[str, Floats], list[str]]:
         with self._call(options.pop("verbose", None)):
+            if self._is_open:
+                raise BadInputError("the data of fit chooses this model; call fit first")
             data_flags, parts = self._data(x, None, options)
             flags = self._flags("predict", options) + data_flags
             if not parts:

@@ -1,5 +1,6 @@
 """What a model says while it works."""
 
+import re
 import sys
 import time
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from typing import Any
 from ._errors import warn
 
 BAR_WIDTH = 30
+TABLE = "DataFrame"  # the private folder that one is written to
 
 
 class Reporter:
@@ -20,13 +22,22 @@ class Reporter:
         self._bar_length = 0
         self._bar_start: tuple[float, float] | None = None  # the time, and the share done then
 
+    def without_own_paths(self, text: str) -> str:
+        text = text.replace(f"{self._private_folder}/", "")
+        text = text.replace(f"{TABLE}/train.csv", "the DataFrame")
+        text = text.replace(f"{TABLE}/validation.csv", "the validation DataFrame")
+        # Lines count from 1, and the first is the header.
+        return re.sub(
+            r"line (\d+)( of the \w* ?DataFrame)", lambda at: f"row {int(at[1]) - 2}{at[2]}", text
+        )
+
     def note(self, text: str) -> None:
-        text = text.replace(self._private_folder + "/", "")
-        if text in self._told:
+        text = self.without_own_paths(text)
+        if text in self._told or "column without a name (number 1)" in text:  # see write_tables
             return
         self._told.add(text)
         self.clear()
-        if text.startswith("warning"):
+        if text.startswith(("warning", "skipped")):
             warn(text)
         elif self.verbose:
             print(f"enginebench: {text}", file=sys.stderr)

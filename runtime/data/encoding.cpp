@@ -24,6 +24,10 @@ void check_input_shape(const Array& x, const DataSpec& model) {
     throw bad_input("{} holds no examples: its shape is {}", x.origin, to_string(x.shape));
   }
   if (takes_examples(model, x.shape)) return;
+  if (x.shape == model.input_shape || (model.takes_images() && is_one_colour_image(x.shape)))
+    throw bad_input(
+        "{} has shape {}, which is that of one example; add a first axis for the examples",
+        x.origin, to_string(x.shape));
   if (!model.takes_images()) {
     throw bad_input("{} has shape {}, and {} takes {} values for each example; check --model",
                     x.origin, to_string(x.shape), model.name, model.input_shape[0]);
@@ -38,6 +42,8 @@ void check_input_shape(const Array& x, const DataSpec& model) {
 }
 
 }  // namespace
+
+bool is_one_colour_image(const Shape& shape) { return shape.size() == 3 && shape[2] == 3; }
 
 bool takes_examples(const DataSpec& model, const Shape& shape) {
   if (model.takes_tokens) return shape.size() == 2;

@@ -12,6 +12,9 @@ namespace enginebench {
 ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_targets,
                     const MemoryBudget& budget);
 
+// And not grey images that are three pixels wide.
+bool is_one_colour_image(const Shape& shape);
+
 // Whether an array of that shape holds examples for the model.
 bool takes_examples(const DataSpec& model, const Shape& shape);
 

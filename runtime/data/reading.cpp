@@ -62,7 +62,7 @@ bool needs_resizing(const Part& part, const DataSpec& model) {
     return false;
   const Shape& shape = part.preview->shape;
   const size_t channels = model.takes_channels_first ? 1 : 3;
-  return (shape.size() == 3 ||
+  return ((shape.size() == 3 && !is_one_colour_image(shape)) ||
           (shape.size() == 4 && (shape[channels] == 1 || shape[channels] == 3))) &&
          claimed_bytes(shape, 1) > 0 && !takes_examples(model, shape);
 }

@@ -237,7 +237,10 @@ bool fit_model_to_data(ModelSpec& spec, const DataOutline& data, const ModelChoi
   if (is_untrained && is_unexpected && !choice.classes_from_data && !choice.loss)
     note(wanted == 1
              ? fmt::format("{} learns the labels as numbers, not as classes", spec.model.name)
-             : fmt::format("{} has {} classes, to fit the data", spec.model.name, wanted));
+             : fmt::format("{} has {} classes, to fit the data{}", spec.model.name, wanted,
+                           data.labels_are_floats && data.label_width == 1
+                               ? "; --num_classes=1 learns the labels as numbers"
+                               : ""));
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "tests/support/replicas.h"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <csignal>

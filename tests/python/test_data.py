@@ -86,6 +86,37 @@ def test_a_data_frame_with_a_target_is_a_table():
     )
 
 
+def test_a_data_frame_with_labels_beside_it_is_the_same_table():
+    random = np.random.default_rng(0)
+    x = pd.DataFrame({"kind": ["Total", *["a", "b"] * 100], "mass": random.uniform(0, 900, 201)})
+    y = (x.mass / 3).round()
+    held_out = {"epochs": 3, "validation_data": (x[:9], y[:9] + 1000)}
+    model, whole = mlp(), x.assign(y=y)
+    history = model.fit(x, y, **held_out)
+    assert history[-1]["val_loss"] > 50 * history[-1]["loss"]
+    same = mlp().fit(whole, target="y", epochs=3, validation_data=whole[:9].assign(y=y[:9] + 1000))
+    assert [each["val_loss"] for each in same] == [each["val_loss"] for each in history]
+    assert model.evaluate(x, y)["examples"] == 201
+
+    expected = model.predict(x)
+    x.iloc[1] = np.nan
+    turned = model.predict(x[["mass", "kind"]])
+    assert turned.shape == (201, 1)
+    np.testing.assert_array_equal(turned[2:], expected[2:])
+    with pytest.raises(eb.BadInputError, match=r"^the DataFrame has no column 'mass'"):
+        model.predict(x[["kind"]])
+    with pytest.raises(eb.BadInputError, match="give a DataFrame"):
+        model.predict(np.ones((2, 2)))
+    with pytest.warns(UserWarning, match="skipped.*row 3 of the DataFrame"):
+        model.evaluate(x, y.mask(y.index == 3))
+
+
+@pytest.mark.parametrize(("name", "shape"), [("resnet18", (28, 28, 3)), ("mnist_mlp", (784,))])
+def test_one_example_without_an_axis_for_it_is_refused(name, shape):
+    with pytest.raises(eb.BadInputError, match="add a first axis"):
+        eb.Model(name, device="cpu").predict(np.full(shape, 9, np.uint8))
+
+
 def test_photos_come_back_with_their_files_and_classes():
     random = np.random.default_rng(0)
     header = b"BM" + np.array([3126, 0, 54, 40, 32, 32, 1 | 24 << 16, *[0] * 6], "<u4").tobytes()
@@ -120,12 +151,12 @@ def test_several_inputs_go_by_their_names():
         (np.full((4, 2), np.nan), [0, 1, 0, 1], "not finite"),
         (np.ones((2, 2), complex), [0, 1], "floats or integers"),
         (np.ones((2, 2)), np.array(["a", None]), "label 1"),
-        (pd.DataFrame({"town": ["Ely", "Rye"]}), [0, 1], "target="),
+        (pd.DataFrame({"area": [1.0, 2.0]}), [0, 1, 0], "give one for each"),
         ({"pixels": np.ones((2, 2))}, [0, 1], "x has no"),
         ((np.ones((2, 2)),) * 2, [0, 1], "x has 2 arrays"),
         (iter([1.0]), [0], "give a path, or an array"),
         ("absent.npz", None, "absent.npz"),
-        ("data.npz", [0], "give only x"),
+        ("data.npz", [0], "leave out y"),
     ],
 )
 def test_bad_data_is_named(x, y, words):

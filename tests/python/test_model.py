@@ -117,6 +117,16 @@ def test_ctrl_c_leaves_the_model_whole_and_resuming_gives_the_same_weights():
     assert_same_weights(model, whole)
 
 
+def test_takes_a_folder_of_the_named_model():
+    eb.Model("resnet18", classes=5, verbose=False).export("folder/")
+    model = eb.Model("resnet18", weights="folder", classes=3, device="cpu", verbose=False)
+    x = np.full((3, 224, 224, 3), 9, np.uint8)
+    model.fit(x, [0, 1, 2], epochs=1, validation_split=0)
+    assert model.predict(x).shape == (3, 3)
+    with pytest.raises(eb.BadInputError, match="leave out 'resnet50'"):
+        eb.Model("resnet50", weights="folder")
+
+
 def test_a_failed_callback_loses_no_training_and_holds_no_file(points):
     model = mlp()
     with pytest.raises(ZeroDivisionError) as kept_as_a_prompt_would:
@@ -172,6 +182,12 @@ def test_refuses_what_it_cannot_do(points):
         eb.load("absent.safetensors")
     with pytest.raises(eb.BadInputError, match="use export"):
         mlp().save("model.onnx")
+    with pytest.raises(eb.BadInputError, match="from_torch"):
+        eb.Model(object())
+    with pytest.raises(eb.BadInputError, match="on_epoch"):
+        mlp().fit(*points, callbacks=[])
+    with pytest.raises(eb.BadInputError, match="fit first"):
+        eb.Model().predict(points[0])
     with pytest.raises(TypeError, match=r"model\.save"):
         pickle.dumps(mlp())
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds for another CPU, and under QEMU runs the backends' tests and a short training. It needs Debian.
+# Builds for another CPU, and under QEMU runs the backends' tests, but for the long ones, and a
+# short training. It needs Debian.
 #   tools/scripts/cross_check.sh arm|power [CTEST_OPTIONS]
 set -euo pipefail
 # shellcheck source=tools/scripts/setup.sh
@@ -34,7 +35,7 @@ build "$folder" backend_tests "--toolchain=$root/cmake/cross-toolchain.cmake" \
   "-DCMAKE_SYSTEM_PROCESSOR=$processor" "-DCROSS_TRIPLET=$triplet" "-DCROSS_CORE=$core" \
   "-DCMAKE_SYSROOT=$sysroot" -DENGINEBENCH_TESTS=ON -DENGINEBENCH_WERROR=ON -DENGINEBENCH_CUDA=OFF
 ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$(build_jobs)" \
-  -L backend_tests "$@"
+  -L backend_tests -E "$(long_tests 'ci|release')" "$@"
 
 program=("qemu-$processor" -cpu "$core" -L "$sysroot" "$folder/bin/enginebench")
 "${program[@]}" --device=cpu --num_batches=20 --num_warmup_batches=0 --batch_size=32 \

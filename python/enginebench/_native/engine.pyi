@@ -12,7 +12,7 @@ _Part: TypeAlias = tuple[list[tuple[str, NDArray[Any]]], NDArray[Any] | None, li
 class Facts(TypedDict):
     name: str
     classes: list[str]
-    takes_table: bool
+    target: str | None  # the column that it has learnt, if it takes a table
 
 version: str
 
