@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import BadInputError
-from ._tables import is_data_frame
+from ._tables import Tables, is_data_frame
 
 if TYPE_CHECKING:
     from ._native.engine import _Part
@@ -74,3 +74,23 @@ def part_of(x: Any, y: Any) -> "_Part":
     else:
         inputs = [("", as_numbers(each, "x")) for each in (x if isinstance(x, tuple) else [x])]
     return (inputs, None, []) if y is None else (inputs, *labels_of(y))
+
+
+def data_of(x: Any, y: Any, validation: Any, tables: Tables) -> "tuple[list[str], list[_Part]]":
+    """The flags that name it, or else its arrays."""
+    if paths := paths_in(x):
+        if y is not None or validation is not None:
+            raise BadInputError(
+                "a path brings its own labels and parts; leave out y and validation_data"
+            )
+        return [f"--data_dir={path}" for path in paths], []
+    parts = {"train": (x, y)}
+    if is_data_frame(validation):
+        parts["validation"] = validation, None
+    elif isinstance(validation, list | tuple) and len(validation) == 2:
+        parts["validation"] = validation[0], validation[1]
+    elif validation is not None:
+        raise BadInputError("validation_data is a pair; give (x, y)")
+    if tables.take(x, y):
+        return tables.write(parts), []
+    return [], [part_of(*part) for part in parts.values()]

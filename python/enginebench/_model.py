@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from . import _torch
 from ._commands import run_command
-from ._data import part_of, paths_in
+from ._data import data_of
 from ._errors import BadInputError, DivergedError, Error
 from ._flags import by_flag, flags_of
 from ._native import engine
 from ._progress import TABLE, Reporter
-from ._tables import LABEL_COLUMN, has_named_columns, is_data_frame, write_tables
+from ._tables import Tables
 
 if TYPE_CHECKING:
     from ._native.engine import _Part
@@ -259,42 +259,20 @@ class Model:
         arguments = [os.fsencode(word) for word in (command, *flags)]
         return engine.Job(arguments, note or self._reporter.note, self._reporter.progress)
 
-    def _data(
-        self, x: Any, y: Any, options: Mapping[str, Any], validation: Any = None
-    ) -> "tuple[list[str], list[_Part]]":
-        """The flags that name it, or else its arrays."""
-        if validation is not None and is_data_frame(validation):
-            validation = validation, None
-        if validation is not None and not (
-            isinstance(validation, (list, tuple)) and len(validation) == 2
-        ):
-            raise BadInputError("validation_data is a pair; give (x, y)")
-        if paths := paths_in(x):
-            if y is not None or validation is not None:
-                raise BadInputError(
-                    "a path brings its own labels and parts; leave out y and validation_data"
-                )
-            return [f"--data_dir={path}" for path in paths], []
-        parts = {"train": (x, y)} | (
-            {} if validation is None else {"validation": tuple(validation)}
+    def _tables(self, command: str, options: Mapping[str, Any]) -> Tables:
+        is_new_mlp = self._facts["name"] == "mlp" and not self._checkpoint
+        return Tables(
+            folder=self._folder / TABLE,
+            learnt_target=self._facts["target"],
+            named_target=options.get("target") or self._options.get("target"),
+            suits_model=self._is_open or is_new_mlp,
+            trains=command == "train",
         )
-        named_target = options.get("target") or self._options.get("target")
-        is_new_table = (
-            self._is_open or (self._facts["name"] == "mlp" and not self._checkpoint)
-        ) and np.ndim(y) == 1
-        if self._facts["target"] is None and not (
-            has_named_columns(x) and (named_target or is_new_table)
-        ):
-            return [], [part_of(*part) for part in parts.values()]
-        target = named_target or self._facts["target"] or LABEL_COLUMN
-        write_tables(self._folder / TABLE, parts, target)
-        flags = {"data_dir": self._folder / TABLE, "decimal": "point"}
-        return flags_of(flags | ({} if self._facts["target"] else {"target": target})), []
 
     def _job(
         self, command: str, x: Any, y: Any, options: Mapping[str, Any], validation: Any = None
     ) -> "tuple[engine.Job, list[_Part]]":
-        data_flags, parts = self._data(x, y, options, validation)
+        data_flags, parts = data_of(x, y, validation, self._tables(command, options))
         job = self._open(command, self._flags(command, options) + data_flags)
         self._options |= {key: each for key, each in by_flag(options).items() if key in LASTING}
         return job, parts
@@ -303,7 +281,7 @@ class Model:
         with self._call(options.pop("verbose", None)):
             if self._is_open:
                 raise BadInputError("the data of fit chooses this model; call fit first")
-            data_flags, parts = self._data(x, None, options)
+            data_flags, parts = data_of(x, None, None, self._tables("predict", options))
             flags = self._flags("predict", options) + data_flags
             if not parts:
                 return self._open("predict", flags).predict([])

@@ -33,7 +33,7 @@ class Reporter:
 
     def note(self, text: str) -> None:
         text = self.without_own_paths(text)
-        if text in self._told or "column without a name (number 1)" in text:  # see write_tables
+        if text in self._told:
             return
         self._told.add(text)
         self.clear()

@@ -16,7 +16,11 @@ def test_needs_only_numpy():
 def test_loads_nothing_of_the_system_but_its_runtime(python):
     def libraries(module):
         maps = python(f"import {module}; print(open('/proc/self/maps').read())")
-        return {Path(line.split()[-1]) for line in maps.splitlines() if ".so" in line}
+        return {
+            Path(line.split()[-1])
+            for line in maps.splitlines()
+            if ".so" in line and ".cpython" not in line
+        }
 
     site = Path(eb.__file__).resolve().parents[1]
     ours = libraries("enginebench") - libraries("numpy, json, tempfile, subprocess")

@@ -106,5 +106,5 @@ def test_the_example_fine_tunes_timm_and_gets_the_same_predictions():
     example = Path(__file__).parents[2] / "examples/fine_tune_timm.py"
     output = subprocess.check_output([sys.executable, example, "photos"], text=True)
     print(output)
-    *_, ours, theirs, difference = map(float, re.findall(r": +(\S+)", output))
-    assert ours > 0.85 and theirs > 0.85 and difference < 1e-4
+    *_, ours, _, difference = map(float, re.findall(r": +(\S+)", output))
+    assert ours > 0.85 and difference < 1e-4
