@@ -34,7 +34,7 @@ def with_labels(frame: Any, y: Any, target: str) -> Any:
         labels = np.asarray(y)
         if labels.size != len(table):
             raise BadInputError(
-                f"y has {labels.size} values, and the table has {len(table)} rows; give one for each"
+                f"y has {labels.size} values for {len(table)} rows of the table; give one for each"
             )
         table[target] = labels.reshape(-1)
     return table

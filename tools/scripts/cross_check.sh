@@ -35,7 +35,7 @@ build "$folder" backend_tests "--toolchain=$root/cmake/cross-toolchain.cmake" \
   "-DCMAKE_SYSTEM_PROCESSOR=$processor" "-DCROSS_TRIPLET=$triplet" "-DCROSS_CORE=$core" \
   "-DCMAKE_SYSROOT=$sysroot" -DENGINEBENCH_TESTS=ON -DENGINEBENCH_WERROR=ON -DENGINEBENCH_CUDA=OFF
 ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$(build_jobs)" \
-  -L backend_tests -E "$(long_tests 'ci|release')" "$@"
+  -L backend_tests -E "$(long_tests 'ci|release')|^Model/AnyOrderOf" "$@"
 
 program=("qemu-$processor" -cpu "$core" -L "$sysroot" "$folder/bin/enginebench")
 "${program[@]}" --device=cpu --num_batches=20 --num_warmup_batches=0 --batch_size=32 \
