@@ -3,6 +3,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/isa.h"
 #include "tests/support/program.h"
 #include "tests/support/skips.h"

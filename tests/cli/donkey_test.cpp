@@ -72,11 +72,12 @@ TEST_F(Donkey, StreamingAndCachingGiveTheSameBits) {
 
 TEST_F(Donkey, ABatchThatDoesNotFitIsTakenInSlicesWithTheSameGradient) {
   SKIP_IF_SANITIZED();
-  // Batches of 101 and 49, with dropout. Winograd's form would change with the slice, and its
-  // rounding would then flip some ReLUs.
-  const Words flags = train(write_tub(folder, "tub", 150, {120, 160}),
-                            {"--epochs=1", "--batch_size=101", "--validation_split=0",
-                             "--optimizer=momentum", "--weight_decay=0.01", "--nowinograd"});
+  // Batches of 101 and 49, with dropout. Other rounding would flip some ReLUs, so the weights stay
+  // as they are, and Winograd, whose form changes with the slice, is off.
+  const Words flags =
+      train(write_tub(folder, "tub", 150, {120, 160}),
+            {"--epochs=1", "--batch_size=101", "--validation_split=0", "--optimizer=momentum",
+             "--weight_decay=0.01", "--nowinograd", "--init_learning_rate=0"});
   const auto whole = run_json(flags);
   const std::vector<float> expected =
       SafetensorsFile(saved).read("optimizer.conv2d_2.weight.velocity");

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "backends/cpu/cpu_backend.h"
 #include "runtime/formats/safetensors.h"
 #include "tests/support/program.h"
 #include "tests/support/skips.h"
@@ -64,7 +65,7 @@ TEST_F(Train, FashionMnistReachesItsAccuracyAndEvalAndPredictAgree) {
 TEST_F(Train, TheSameSeedAndThreadCountGiveTheSameBits) {
   const std::string data = write_drive();
   for (const std::string kernels : {"direct", "onednn", "winograd"}) {
-    if (kernels == "onednn" && !kIsX86) continue;
+    if (kernels == "onednn" && !can_use_onednn(choose_isa({}))) continue;
     const auto weights = [&](const std::string& seed) {
       run_json({"train", "--model=donkey_linear", "--image_size=80x91", "--data_dir=" + data,
                 "--epochs=2", "--batch_size=8", "--threads=3", "--conv_kernels=" + kernels,
