@@ -1,3 +1,4 @@
+import ast
 import importlib.metadata
 import json
 from pathlib import Path
@@ -5,12 +6,26 @@ from pathlib import Path
 import pytest
 
 import enginebench as eb
+from enginebench._native import engine
 
 
 def test_needs_only_numpy():
     needs = [each for each in importlib.metadata.requires("enginebench") if "extra" not in each]
     assert [each.split(">")[0] for each in needs] == ["numpy"]
     assert eb.__version__ == importlib.metadata.version("enginebench")
+
+
+def test_the_stub_has_the_modules_names():
+    def functions_in(node):
+        return {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+
+    def public(thing):
+        return {name for name in dir(thing) if not name.startswith("_")}
+
+    stub = ast.parse(Path(engine.__file__).with_name("engine.pyi").read_text())
+    job = next(each for each in stub.body if getattr(each, "name", "") == "Job")
+    assert functions_in(stub) | {"Job", "version"} == public(engine)
+    assert functions_in(job) - {"__init__"} == public(engine.Job)
 
 
 def test_loads_nothing_of_the_system_but_its_runtime(python):

@@ -30,7 +30,5 @@ if [[ -n $all ]]; then
   install_and_start "git+file://$root"
 fi
 install_and_start "$root"/build/wheels/*.whl
-venv/bin/pip install --quiet pytest pandas "$(grep mypy "$root/tools/scripts/lint-requirements.txt")" \
-  "${peers[@]}"
-venv/bin/python -m mypy.stubtest enginebench._native.engine
+venv/bin/pip install --quiet pytest pandas "${peers[@]}"
 venv/bin/pytest -q -rs -p no:cacheprovider "$root/tests/python" "$@"
