@@ -98,6 +98,7 @@ def test_a_callback_sees_each_epoch_and_its_weights_and_can_stop(points):
 
 
 def test_ctrl_c_leaves_the_model_whole_and_resuming_gives_the_same_weights():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     random = np.random.default_rng(0)
     x, y = random.random((20000, 64), np.float32), random.integers(3, size=20000)
     options = {"hidden": [512, 512], "batch_size": 8, "keep_best": False, "validation_split": 0}
@@ -109,7 +110,7 @@ def test_ctrl_c_leaves_the_model_whole_and_resuming_gives_the_same_weights():
             threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
 
     with pytest.raises(KeyboardInterrupt):
-        model.fit(x, y, epochs=1000, patience=0, on_epoch=interrupt_soon)
+        model.fit(x, y, epochs=50, patience=0, on_epoch=interrupt_soon)
     total = len(epochs) + 2
     assert model.fit(x, y, epochs=total, resume=True)[-1]["epoch"] == total
     whole = mlp(**options)
