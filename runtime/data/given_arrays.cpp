@@ -13,6 +13,7 @@ constexpr const char* kTokens = "input_ids";
 
 [[noreturn]] void refuse_inputs(const std::string& cause, const DataSpec& model) {
   std::vector<std::string_view> names;
+  names.reserve(model.inputs.size());
   for (const DataInput& input : model.inputs) names.push_back(input.name);
   throw bad_input("{}; give the arrays that {} takes ({})", cause, model.name, join(names));
 }
