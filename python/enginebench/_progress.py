@@ -33,7 +33,7 @@ class Reporter:
 
     def note(self, text: str) -> None:
         text = self.without_own_paths(text)
-        if text in self._told:
+        if text in self._told and not text.startswith("skipped"):  # each call loses its own
             return
         self._told.add(text)
         self.clear()

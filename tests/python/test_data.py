@@ -107,8 +107,9 @@ def test_a_data_frame_with_labels_beside_it_is_the_same_table():
         model.predict(x[["kind"]])
     with pytest.raises(eb.BadInputError, match="give a DataFrame"):
         model.predict(np.ones((2, 2)))
-    with pytest.warns(UserWarning, match="skipped.*row 3 of the DataFrame"):
-        model.evaluate(x, y.mask(y.index == 3))
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="skipped.*row 3 of the DataFrame"):
+            model.evaluate(x, y.mask(y.index == 3))
 
 
 @pytest.mark.parametrize(("name", "shape"), [("resnet18", (28, 28, 3)), ("mnist_mlp", (784,))])
