@@ -4,6 +4,8 @@
 set -euo pipefail
 # shellcheck source=tools/scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
+# shellcheck source=tools/scripts/licenses.sh
+source "$root/tools/scripts/licenses.sh"
 
 archive=$(realpath "${1:-$root/build/enginebench-bundle.tar.gz}")
 most_bytes=$((40 << 20))
@@ -13,7 +15,7 @@ build "$root/build" bundle_contents -DENGINEBENCH_TESTS=ON
 staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 top=$staging/enginebench
-mkdir -p "$top"/{bin,libexec,lib/enginebench,lib/glibc,tools/{peers,scripts},share/fashion-mnist,share/licenses}
+mkdir -p "$top"/{bin,libexec,lib/enginebench,lib/glibc,tools/{peers,scripts},share/fashion-mnist}
 cp "$root/build/bin/enginebench" "$top/libexec"
 if [[ -e $root/build/lib/enginebench/libenginebench_cuda.so ]]; then
   cp "$root"/build/bin/{gpu_tests,cudnn_properties} "$top/libexec"
@@ -25,22 +27,10 @@ cp "$root/tools/gpu_check.sh" "$top/tools"
 cp "$root/tools/scripts/each_gtest.sh" "$top/tools/scripts"
 cp "$root"/tools/peers/*.py "$top/tools/peers"
 
-add_license() { # of the Debian package that holds a file
-  local package
-  package=$(dpkg-query -S "*/$(basename "$1")" 2>/dev/null | sed -n '1s/[:,].*//p') || return 0
-  [[ ! -e /usr/share/doc/$package/copyright ]] ||
-    cp "/usr/share/doc/$package/copyright" "$top/share/licenses/$package"
-}
-
 # The test part alone is real data enough, at a sixth of the size.
 for part in images-idx3 labels-idx1; do
   cp "/usr/share/datasets/fashion-mnist/t10k-$part-ubyte.gz" \
     "$top/share/fashion-mnist/train-$part-ubyte.gz"
-done
-add_license t10k-images-idx3-ubyte.gz
-# These are compiled into the program.
-for header in pbf_reader.hpp flatbuffer_builder.h json_fwd.hpp rapidjson.h; do
-  add_license "$header"
 done
 
 glibc='^lib(c|m|dl|rt|pthread)\.so'
@@ -49,7 +39,6 @@ mapfile -t programs < <(find "$top/libexec" -type f)
 ldd "${programs[@]}" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
   [[ ! $name =~ $from_host && ! $name =~ $glibc ]] || continue
   cp -L "$path" "$top/lib/$name"
-  add_license "$name"
 done
 
 while read -r file; do
@@ -61,7 +50,7 @@ done < <(find "$top"/{libexec,lib} -type f)
 libc=$(ldd "$top/libexec/enginebench" | awk '$1 == "libc.so.6" { print $3 }')
 cp -L "${libc%/*}"/lib{c.so.6,m.so.6,dl.so.2,rt.so.1,pthread.so.0} "$top/lib/glibc"
 cp -L "$(patchelf --print-interpreter "$top/libexec/enginebench")" "$top/libexec/ld.so"
-add_license libpthread.so.0
+copy_licenses "$top/share/licenses" "$top"/lib/lib* libpthread.so.0 t10k-images-idx3-ubyte.gz
 for program in "${programs[@]}"; do
   cp "$root/tools/packaging/launcher.sh" "$top/bin/${program##*/}"
 done

@@ -4,6 +4,8 @@
 set -euo pipefail
 # shellcheck source=tools/scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/scripts/setup.sh"
+# shellcheck source=tools/scripts/licenses.sh
+source "$root/tools/scripts/licenses.sh"
 cd "$root"
 if [[ $* != "" && $* != --cuda ]]; then
   echo "usage: $0 [--cuda]" >&2
@@ -30,8 +32,17 @@ make_wheel() {
   PATH=$venv/bin:$PATH auditwheel repair --wheel-dir "$wheels" "${@:3}" "$staging"/*.whl \
     2>"$staging/log" || { cat "$staging/log" >&2 && exit 1; }
 }
+# Of the libraries that auditwheel has copied, and to whose names it has added a hash.
+add_licenses() {
+  local libraries
+  "$venv/bin/wheel" unpack --dest "$staging/open" "$1" >/dev/null
+  mapfile -t libraries < <(find "$staging"/open/*/*.libs -type f | sed -E 's/-[0-9a-f]{8}\././')
+  copy_licenses "$(echo "$staging"/open/*/*.dist-info)/licenses" "${libraries[@]}"
+  "$venv/bin/wheel" pack --dest-dir "$wheels" "$staging"/open/* >/dev/null
+}
 # Beside build/, and with its name for the compiler, so that ccache finds its objects.
 make_wheel . "$root/build-wheel"
+add_licenses "$wheels"/*.whl
 [[ $* != --cuda ]] || make_wheel python/cuda "$root/build-wheel-cuda" \
   --exclude 'libcublas*' --exclude 'libcudnn*' --exclude 'libnccl*'
 

@@ -15,6 +15,15 @@ def test_needs_only_numpy():
     assert eb.__version__ == importlib.metadata.version("enginebench")
 
 
+def test_holds_the_licences_of_the_libraries_that_it_copies():
+    files = importlib.metadata.files("enginebench")
+    licences = {file.name for file in files if "licenses" in file.parts}
+    for library in "libdnnl", "libexif", "libjbig":
+        assert any(file.name.startswith(library) for file in files)
+        assert any(name.startswith(library) for name in licences)
+    assert "LGPL-2.1" in licences
+
+
 def test_the_stub_has_the_modules_names():
     def functions_in(node):
         return {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
