@@ -16,10 +16,8 @@ inline constexpr std::array<std::string_view, 9> kIsaNames = {
 
 std::string_view name_of(Isa isa);
 
-inline bool is_of_x86(Isa isa) { return isa != Isa::generic && isa < Isa::neon; }
-
 // oneDNN has no cap below SSE4.1, and none on other CPUs.
-inline bool can_cap_onednn(Isa isa) { return is_of_x86(isa); }
+inline bool can_cap_onednn(Isa isa) { return isa != Isa::generic && isa < Isa::neon; }
 
 inline bool has_bf16_products(Isa isa) { return isa == Isa::avx512_bf16 || isa == Isa::amx; }
 

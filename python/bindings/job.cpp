@@ -2,6 +2,7 @@
 
 #include "runtime/files/atomic_file.h"
 #include "tools/cli/arguments.h"
+#include "tools/cli/output_paths.h"
 #include "tools/cli/prediction_file.h"
 #include "tools/cli/run_summary.h"
 #include "tools/cli/scoring.h"
@@ -9,7 +10,7 @@
 namespace enginebench::python {
 namespace {
 
-cli::Options options_of(const std::vector<std::string>& arguments) {
+cli::Options options_of(const std::vector<std::string>& arguments, const Notify& note) {
   cli::Options options =
       cli::parse_arguments(std::vector<std::string_view>(arguments.begin(), arguments.end()));
   options.run.model.awaits_data = true;
@@ -20,6 +21,10 @@ cli::Options options_of(const std::vector<std::string>& arguments) {
     throw bad_input(
         "--num_gpus, --dry_run, --profile and --json need a process of their own; use "
         "enginebench.bench or the command");
+  if (options.output)
+    throw bad_input("predict returns its result and takes no --output; save that with NumPy");
+  cli::make_train_dir(options);
+  cli::check_output_paths(options, note);
   return options;
 }
 
@@ -43,7 +48,7 @@ double share_of(int64_t done, const Examples& examples) {
 }  // namespace
 
 Job::Job(const std::vector<std::string>& arguments, Listeners listeners)
-    : options_(options_of(arguments)),
+    : options_(options_of(arguments, listeners.note)),
       listeners_(std::move(listeners)),
       run_(options_.run,
            options_.command == cli::Command::train ? Run::Purpose::training
@@ -74,8 +79,12 @@ void Job::train(const ArrayParts& arrays, const std::function<bool(const std::st
     check_room(later_file, checkpoint_bytes(run_.session(), spec().recipe.stopping.keeps_best));
     has_begun_training_ = true;
   };
-  observer.on_progress = [&](int64_t done) { tell_progress(share_of(done, data.train)); };
+  observer.on_progress = [&](int64_t done) {
+    is_within_epoch_ = true;
+    tell_progress(share_of(done, data.train));
+  };
   observer.on_epoch = [&](const EpochResult& epoch) {
+    is_within_epoch_ = false;
     if (!on_epoch(cli::epoch_json(epoch, cli::tokens_in_an_example(spec())).dump()))
       throw StopTraining{};
   };
@@ -90,7 +99,6 @@ std::string Job::evaluate(const ArrayParts& arrays) {
   const Examples examples = load_examples(arrays, Mode::evaluate);
   const Score score =
       run_.evaluate(examples, [&](int64_t done) { tell_progress(share_of(done, examples)); });
-  run_.tell_of_data();
   cli::Console unheard(false);
   unheard.mute();
   cli::ResultDocument document(options_);
@@ -104,23 +112,18 @@ std::string Job::evaluate(const ArrayParts& arrays) {
 Job::Predictions Job::predict(const ArrayParts& arrays) {
   const Examples examples = load_examples(arrays, Mode::predict);
   const Model& model = spec().model;
-  run_.budget().require(
-      claimed_bytes({examples.count(), model.total_output_width()}, sizeof(float)),
-      "keeping all predictions");
+  run_.require_room_for_predictions(examples);
   Predictions all;
   for (size_t i = 0; i < model.output_names.size(); ++i) {
     all.outputs.push_back({{}, cli::shape_of_output(model, i, examples.count())});
     all.outputs.back().first.reserve(examples.count() * model.output_width(i));
   }
   const auto take = [&](int64_t /*first*/, std::span<const float> rows) {
-    for (size_t i = 0; !rows.empty(); i = (i + 1) % all.outputs.size()) {
-      std::ranges::copy(rows.first(model.output_width(i)),
-                        std::back_inserter(all.outputs[i].first));
-      rows = rows.subspan(model.output_width(i));
-    }
+    cli::split_by_output(model, rows, [&](size_t output, std::span<const float> values) {
+      std::ranges::copy(values, std::back_inserter(all.outputs[output].first));
+    });
   };
   run_.predict(examples, take, [&](int64_t done) { tell_progress(share_of(done, examples)); });
-  run_.tell_of_data();
   if (const ImageSet* images = examples.images(); images != nullptr && arrays.empty()) {
     for (const ImageList::Entry& entry : images->list().entries)
       all.files.push_back(images->list().name_of(entry));
@@ -131,7 +134,7 @@ Job::Predictions Job::predict(const ArrayParts& arrays) {
 void Job::save(const std::filesystem::path& path) {
   if (!has_begun_training_) run_.prepare_training({1});
   run_.save_as(path);
-  if (has_begun_training_) run_.save();
+  if (is_within_epoch_) run_.save();
 }
 
 }  // namespace enginebench::python

@@ -49,6 +49,7 @@ class Job {
   Run run_;
   Stopwatch since_progress_;
   bool has_begun_training_ = false;
+  bool is_within_epoch_ = false;  // so the run has steps that it has not saved
 };
 
 }  // namespace enginebench::python

@@ -12,6 +12,7 @@
 #include "python/bindings/job.h"
 #include "python/bindings/model_files.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/known_error.h"
 
 namespace enginebench::python {
 namespace {
@@ -41,22 +42,13 @@ nb::object text_of(const std::string& bytes) {
   return nb::steal(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes)));
 }
 
-void set_error(ExitCode code, const char* message) {
-  const nb::object error = nb::module_::import_("enginebench._errors")
-                               .attr("error_for")(static_cast<int>(code), text_of(message));
-  PyErr_SetObject(error.type().ptr(), error.ptr());
-}
-
 void translate(const std::exception_ptr& failure, void* /*payload*/) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const Error& error) {
-    set_error(error.code(), error.what());
-  } catch (const std::filesystem::filesystem_error& error) {
-    set_error(ExitCode::bad_input, error.what());
-  } catch (const std::bad_alloc&) {
-    set_error(ExitCode::unavailable, "out of memory; use a smaller --batch_size or less data");
-  }
+  const std::optional<Error> known = cli::known_error(failure);
+  if (!known) std::rethrow_exception(failure);  // to nanobind's own translator
+  const nb::object error =
+      nb::module_::import_("enginebench._errors")
+          .attr("error_for")(static_cast<int>(known->code()), text_of(known->what()));
+  PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 
 void make_job(Job* job, const std::vector<nb::bytes>& words,

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._errors import error_for, warn
+from ._errors import WARNINGS, error_for, warn
 from ._flags import flags_of
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 PROGRAM = Path(__file__).with_name("bin") / "enginebench"
 ERROR = "enginebench: error: "
-WARNING = "enginebench: warning"
 FOUND_A_PROBLEM = 1
 
 
@@ -28,8 +27,9 @@ def run_command(command: str, flags: list[str], verbose: bool) -> dict[str, Any]
     if done.returncode > FOUND_A_PROBLEM or not done.stdout:
         raise error_for(done.returncode, said.rpartition(ERROR)[2].strip())
     for line in said.splitlines():
-        if line.startswith(WARNING):
-            warn(line.removeprefix("enginebench: "))
+        _, is_note, note = line.partition("enginebench: ")
+        if is_note and note.startswith(WARNINGS):
+            warn(note)
         elif verbose:
             print(line)
     result: dict[str, Any] = json.loads(done.stdout)

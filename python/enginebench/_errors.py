@@ -6,6 +6,11 @@ import traceback
 import warnings
 
 
+# How the engine's notes begin if they tell of data that is left out.
+LOSSES = ("skipped", "not used")
+WARNINGS = ("warning", *LOSSES)
+
+
 class Error(Exception):
     """A failure that the user can act on. The message names the cause and the remedy."""
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ._errors import warn
+from ._errors import LOSSES, WARNINGS, warn
 
 BAR_WIDTH = 30
 TABLE = "DataFrame"  # the private folder that one is written to
@@ -33,11 +33,11 @@ class Reporter:
 
     def note(self, text: str) -> None:
         text = self.without_own_paths(text)
-        if text in self._told and not text.startswith("skipped"):  # each call loses its own
+        if text in self._told and not text.startswith(LOSSES):  # each call loses its own
             return
         self._told.add(text)
         self.clear()
-        if text.startswith(("warning", "skipped")):
+        if text.startswith(WARNINGS):
             warn(text)
         elif self.verbose:
             print(f"enginebench: {text}", file=sys.stderr)

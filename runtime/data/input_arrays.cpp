@@ -13,13 +13,13 @@ Column column_of(int64_t count, const DataInput& input, const MemoryBudget& budg
                  ValueAt value_at) {
   const int64_t each = element_count(input.shape);
   budget.require(claimed_bytes({count, each}, 4), input.name);
-  Column column{4 * each, std::vector<std::byte>(4 * count * each)};
+  std::vector<std::byte> bytes(4 * count * each);
   for (int64_t i = 0; i < count * each; ++i) {
     const auto value = value_at(i);
     static_assert(sizeof value == 4);
-    std::memcpy(&column.bytes.to_change()[4 * i], &value, 4);
+    std::memcpy(&bytes[4 * i], &value, 4);
   }
-  return column;
+  return {4 * each, std::move(bytes)};
 }
 
 Column usual_column(int64_t count, const DataInput& input, const MemoryBudget& budget) {

@@ -100,12 +100,10 @@ std::vector<Column> encode_labels(const Array& y, const Array& x, const DataSpec
   int64_t first = 0;
   for (const Head& head : model.scored_heads()) {
     const int64_t labels = head.label_count();
-    Column& column =
-        columns.emplace_back(Column{4 * labels, std::vector<std::byte>(count * labels * 4)});
+    columns.push_back({4 * labels, std::vector<std::byte>(count * labels * 4)});
+    std::vector<std::byte>& bytes = columns.back().bytes.to_change();
     for (int64_t i = 0; i < count * labels; ++i) {
-      const auto store = [&](auto value) {
-        std::memcpy(&column.bytes.to_change()[i * 4], &value, 4);
-      };
+      const auto store = [&](auto value) { std::memcpy(&bytes[i * 4], &value, 4); };
       const int64_t at = i / labels * width + first + i % labels;
       if (form == LabelForm::one_hot) {
         store(class_from_one_hot(y, i, width));

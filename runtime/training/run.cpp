@@ -81,18 +81,35 @@ Session& Run::inference_on(Mode mode, const Examples& examples) {
 }
 
 Score Run::evaluate(const Examples& examples, const Progress& progress) {
-  return enginebench::evaluate(inference_on(Mode::evaluate, examples), examples, progress);
+  const int64_t skipped = report_->skipped();
+  Score score = enginebench::evaluate(inference_on(Mode::evaluate, examples), examples, progress);
+  require_unchanged_data(skipped);
+  return score;
 }
 
 void Run::predict(const Examples& examples, const TakeRows& take, const Progress& progress) {
+  const int64_t skipped = report_->skipped();
   enginebench::predict(inference_on(Mode::predict, examples), examples, take, progress);
+  require_unchanged_data(skipped);
+}
+
+// Another example stands in for one that can no longer be read, which would falsify a result.
+void Run::require_unchanged_data(int64_t skipped_before) const {
+  tell_of_data();
+  if (report_->skipped() > skipped_before)
+    throw bad_input("the data changed during the run; run it again");
+}
+
+void Run::require_room_for_predictions(const Examples& examples) const {
+  budget().require(
+      claimed_bytes({examples.count(), spec_.model.total_output_width()}, sizeof(float)),
+      "keeping all predictions");
 }
 
 std::vector<float> Run::predict(const Examples& examples) {
-  const int64_t values = examples.count() * spec_.model.total_output_width();
-  budget().require(values * int64_t{sizeof(float)}, "keeping all predictions");
+  require_room_for_predictions(examples);
   std::vector<float> all;
-  all.reserve(values);
+  all.reserve(examples.count() * spec_.model.total_output_width());
   predict(examples, [&](int64_t /*first*/, std::span<const float> rows) {
     all.insert(all.end(), rows.begin(), rows.end());
   });

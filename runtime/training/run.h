@@ -112,6 +112,7 @@ class Run {
   void predict(const Examples& examples, const TakeRows& take, const Progress& progress = {});
   // All rows at once, if they fit in memory.
   std::vector<float> predict(const Examples& examples);
+  void require_room_for_predictions(const Examples& examples) const;
 
   // To the options' file, if they name one.
   void save();
@@ -144,6 +145,7 @@ class Run {
                              const std::optional<Examples>& examples) const;
   Session& open_session(SessionPlan plan);
   Session& inference_on(Mode mode, const Examples& examples);
+  void require_unchanged_data(int64_t skipped_before) const;
   void note_unused_tensors(const Checkpoint& checkpoint) const;
   void resume_from(const Checkpoint& checkpoint, TrainingRecord record);
   void begin_epochs(const TrainingData& data);

@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -118,7 +119,8 @@ def test_one_example_without_an_axis_for_it_is_refused(name, shape):
         eb.Model(name, device="cpu").predict(np.full(shape, 9, np.uint8))
 
 
-def test_photos_come_back_with_their_files_and_classes():
+@pytest.fixture
+def model_of_photos():
     random = np.random.default_rng(0)
     header = b"BM" + np.array([3126, 0, 54, 40, 32, 32, 1 | 24 << 16, *[0] * 6], "<u4").tobytes()
     for name, channel in ("blue", 0), ("red", 2):
@@ -128,9 +130,44 @@ def test_photos_come_back_with_their_files_and_classes():
             Path("photos", name, f"{number}.bmp").write_bytes(header + bytes(pixels.astype("u1")))
     model = eb.Model("lenet", device="cpu", verbose=False)
     model.fit("photos", epochs=10, classes=2, batch_size=8)
+    return model
+
+
+def test_photos_come_back_with_their_files_and_classes(model_of_photos):
+    model = model_of_photos
     rows = model.predict_files(Path("photos"))
     assert len(rows) == 32
     assert all(model.classes[row.argmax()] == Path(file).parent.name for file, row in rows.items())
+
+
+@pytest.mark.parametrize("call", ["predict_files", "evaluate"])
+def test_a_photo_that_vanishes_gets_no_other_ones_row(model_of_photos, call):
+    Path("photos/red/0.bmp").write_bytes(b"BM")
+    with warnings.catch_warnings():
+        # That photo's warning comes between the survey and the pass.
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda *_: Path("photos/red/1.bmp").unlink(missing_ok=True)
+        with pytest.raises(eb.BadInputError, match="the data changed"):
+            getattr(model_of_photos, call)("photos")
+
+
+def test_data_that_is_left_out_is_never_hidden(model_of_photos):
+    Path("photos/red/0.bmp").write_bytes(b"BM")
+    with pytest.warns(UserWarning, match="skipped 1 record.*0.bmp"):
+        eb.bench(model_of_photos, data_dir="photos", batch_size=31, num_batches=2)
+    frame = pd.DataFrame({"mass": np.arange(40.0) % 7, "id": range(40), "y": np.arange(40) % 2})
+    with pytest.warns(UserWarning, match="not used: column that numbers the rows"):
+        mlp().fit(frame, target="y", epochs=1)
+
+
+def test_no_output_replaces_the_data(points):
+    np.savez("points.npz", x=points[0], y=points[1])
+    before = Path("points.npz").read_bytes()
+    with pytest.raises(eb.BadInputError, match="would overwrite points.npz"):
+        mlp().fit("points.npz", save="points.npz")
+    assert Path("points.npz").read_bytes() == before
+    with pytest.raises(eb.BadInputError, match="takes no --output"):
+        mlp().predict(points[0], output="rows.npy")
 
 
 def test_several_inputs_go_by_their_names():

@@ -44,7 +44,6 @@ ExitCode eval_command(const Options& options, Console& console) {
   console.field("Model", scoring.run.spec().model.name);
   show_data(scoring.run.report(), console);
   const Score score = scoring.run.evaluate(scoring.examples, scoring.progress);
-  scoring.require_unchanged_data();
   console.field("Examples", std::to_string(scoring.examples.count()));
   show_score(scoring.run, options.run, score, console, scoring.document);
   scoring.finish(options.run, console);

@@ -6,6 +6,7 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
+#include "tools/cli/known_error.h"
 #include "tools/cli/openmp_binding.h"
 #include "tools/cli/output_paths.h"
 #include "tools/cli/tf_flags.h"
@@ -81,7 +82,7 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
   }
   if (!group || group->rank() == 0) {
     make_train_dir(options);
-    check_output_paths(options, console);
+    check_output_paths(options, console.notifier());
   }
   if (!options.tf.without_effect.empty()) {
     console.note("these flags of tf_cnn_benchmarks have no effect here: " +
@@ -92,28 +93,15 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
   return code;
 }
 
-Error current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return unavailable("out of memory; use a smaller --batch_size or less data");
-  } catch (const std::filesystem::filesystem_error& error) {
-    return {ExitCode::bad_input, error.what()};
-  } catch (const std::exception& error) {
-    return {ExitCode::unavailable, error.what()};
-  }
-}
-
 ExitCode run_and_report(std::span<const std::string_view> arguments) {
   std::unique_ptr<Group> group;
   try {
     const ExitCode code = run(arguments, group);
     if (group) group->leave();
     return code;
-  } catch (const std::exception&) {
-    const Error error = current_error();
+  } catch (const std::exception& failure) {
+    const Error error =
+        known_error(std::current_exception()).value_or(unavailable("{}", failure.what()));
     if (group) group->fail(error);
     std::fprintf(stderr, "enginebench: error: %s\n", error.what());
     return error.code();

@@ -92,7 +92,7 @@ bool runs_imported_model(const Options& options) {
 
 // Other endings, such as .ckpt, .bin and .txt, promise no format. Version 0.1.0 only warned of a
 // wrong one, so it is refused only for the models that that could not run.
-void check_ending(const Output& output, const Options& options, Console& console) {
+void check_ending(const Output& output, const Options& options, const Notify& note) {
   constexpr std::string_view kFormats[] = {
       ".safetensors", ".tflite", ".onnx", ".h5",   ".hdf5", ".keras", ".pb",   ".pt",   ".pth",
       ".pkl",         ".npy",    ".npz",  ".json", ".csv",  ".tsv",   ".xlsx", ".html", ".md",
@@ -131,7 +131,7 @@ void check_ending(const Output& output, const Options& options, Console& console
                   has_choice ? ".npy, .npz or .csv" : output.ending,
                   has_choice ? "one of those endings" : "that ending", other_way);
   if (runs_imported_model(options)) throw bad_input("{} would not {}", output.path.string(), text);
-  console.note(fmt::format("warning: {} will not {}", output.path.string(), text));
+  note(fmt::format("warning: {} will not {}", output.path.string(), text));
 }
 
 }  // namespace
@@ -182,7 +182,7 @@ void check_output_against_inputs(const Options& options, const ModelSpec& spec) 
   }
 }
 
-void check_output_paths(const Options& options, Console& console) {
+void check_output_paths(const Options& options, const Notify& note) {
   constexpr int64_t kSmallestOutput = 512;
   const std::vector<Output> outputs = outputs_of(options);
   const std::vector<fs::path> inputs =
@@ -216,7 +216,7 @@ void check_output_paths(const Options& options, Console& console) {
     if (output.flag != "save" &&
         (is_safetensors(output.path) || (!exports && is_tflite(output.path))))
       refuse_output(output, "which holds a model's weights");
-    if (!exports) check_ending(output, options, console);
+    if (!exports) check_ending(output, options, note);
   }
 }
 

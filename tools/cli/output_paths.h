@@ -1,13 +1,12 @@
 #pragma once
 
-#include "tools/cli/console.h"
 #include "tools/cli/options.h"
 
 namespace enginebench::cli {
 
 // Throws if an output cannot be written, or would replace an input, a checkpoint or another output.
 // One whose ending promises another format is refused for an imported model, and else warned of.
-void check_output_paths(const Options& options, Console& console);
+void check_output_paths(const Options& options, const Notify& note);
 
 // The same for the arrays that only the model's own names show to be data.
 void check_output_against_inputs(const Options& options, const ModelSpec& spec);

@@ -165,7 +165,6 @@ ExitCode predict_command(const Options& options, Console& console) {
         if (raw) raw->add(first, rows);
       },
       scoring.progress);
-  scoring.require_unchanged_data();
   if (raw) raw->finish();
   if (answers) write_answers(*answers, options, scoring.document, console);
   if (options.json) describe_rows(scoring, options);

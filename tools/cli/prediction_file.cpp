@@ -21,6 +21,14 @@ Shape shape_of_output(const Model& model, size_t output, int64_t count) {
   return shape;
 }
 
+void split_by_output(const Model& model, std::span<const float> rows,
+                     const std::function<void(size_t, std::span<const float>)>& take) {
+  for (size_t output = 0; !rows.empty(); output = (output + 1) % model.output_names.size()) {
+    take(output, rows.first(model.output_width(output)));
+    rows = rows.subspan(model.output_width(output));
+  }
+}
+
 PredictionFile::PredictionFile(const std::filesystem::path& path, bool is_npz, const Run& run,
                                int64_t count)
     : path_(path), model_(run.spec().model) {
@@ -42,11 +50,9 @@ PredictionFile::PredictionFile(const std::filesystem::path& path, bool is_npz, c
 
 void PredictionFile::add(std::span<const float> rows) {
   if (npy_) return npy_->write(std::as_bytes(rows));
-  for (size_t output = 0; !rows.empty(); output = (output + 1) % npz_.size()) {
-    const std::span values = rows.first(model_.output_width(output));
+  split_by_output(model_, rows, [&](size_t output, std::span<const float> values) {
     npz_[output].second.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-    rows = rows.subspan(values.size());
-  }
+  });
 }
 
 void PredictionFile::commit() { npy_ ? npy_->commit() : write_npz(path_, npz_); }

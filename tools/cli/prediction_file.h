@@ -8,6 +8,10 @@ namespace enginebench::cli {
 // Of the array that holds one output for that many examples.
 Shape shape_of_output(const Model& model, size_t output, int64_t count);
 
+// Calls take(output, values) for each output of each row.
+void split_by_output(const Model& model, std::span<const float> rows,
+                     const std::function<void(size_t, std::span<const float>)>& take);
+
 // Predictions for NumPy. An NPY file has a model's only output in its shape, or else all outputs
 // side by side in a row. An NPZ file has an array for each.
 class PredictionFile {

@@ -14,14 +14,7 @@ Scoring::Scoring(const Options& options, Console& console, Mode mode)
   warn_of_host(run, false, console);
   examples = run.load_examples(data_options(options, console), options.subset, mode);
   console.end_progress();
-  skipped_at_first = run.report().skipped();
   run.prepare_inference(mode, examples.size());
-}
-
-void Scoring::require_unchanged_data() const {
-  run.tell_of_data();
-  if (run.report().skipped() > skipped_at_first)
-    throw bad_input("the data changed during the run; run it again");
 }
 
 void Scoring::finish(const RunOptions& options, Console& console) {

@@ -8,13 +8,11 @@ namespace enginebench::cli {
 struct Scoring {
   Scoring(const Options& options, Console& console, Mode mode);
 
-  void require_unchanged_data() const;
   // Writes the document.
   void finish(const RunOptions& options, Console& console);
 
   Run run;
   Examples examples;
-  int64_t skipped_at_first = 0;
   Progress progress;
   ResultDocument document;
 };

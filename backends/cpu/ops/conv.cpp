@@ -56,9 +56,8 @@ std::optional<WinogradPlan> winograd_plan(const Graph& graph, const ConvShape& s
 // Our kernels repack weights that may have changed, which takes some pixels to repay. oneDNN's
 // work is divided only by images, and so few pixels are in too few of those.
 bool suits_onednn(ConvPass pass, const ConvShape& shape, const Target& target) {
-  return can_cap_onednn(target.isa) && target.precision == Precision::fp32 &&
-         pass != ConvPass::weight_gradient && shape.weight_count() > 65536 &&
-         pixel_count(shape.y) < 32 && target.threads == 1;
+  return target.precision == Precision::fp32 && pass != ConvPass::weight_gradient &&
+         shape.weight_count() > 65536 && pixel_count(shape.y) < 32 && target.threads == 1;
 }
 
 template <typename ConvOp>
@@ -76,7 +75,7 @@ void choose_and_lower(const ConvOp& op, NodeLowering& node) {
                               ? runs_on_amx(shape, pass, target) ||
                                     (!node.in(1)->is_constant && suits_onednn(pass, shape, target))
                               : target.conv_kernels == ConvKernels::onednn;
-  if (try_onednn && !is_onednn_too_old() && shape.is_ordinary() &&
+  if (try_onednn && can_use_onednn(target.isa) && shape.is_ordinary() &&
       !shape.takes_inputs_on_demand(target) &&
       lower_onednn(op, shape, node, automatic || multiplies_in_bf16(node)))
     return;

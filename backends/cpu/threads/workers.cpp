@@ -71,8 +71,8 @@ void Workers::offer(Progress* progress) {
 void Workers::serve(int thread, const std::vector<int>& cores) {
   const FlushDenormals flush;
   const OpenMpScope no_threads_in_onednn(1);
-  confine(pthread_self(),
-          cores);  // again, as LLVM's OpenMP resets the mask of a thread that it meets
+  // Again, as LLVM's OpenMP resets the mask of a thread that it meets.
+  confine(pthread_self(), cores);
   Timesheet timesheet;
   for (uint64_t offer = 0;;) {
     timesheet.asleep += bell_.wait_until([&] { return offers_ != offer; }).asleep;
