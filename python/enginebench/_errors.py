@@ -5,7 +5,6 @@ import sys
 import traceback
 import warnings
 
-
 # How the engine's notes begin if they tell of data that is left out.
 LOSSES = ("skipped", "not used")
 WARNINGS = ("warning", *LOSSES)

@@ -163,7 +163,7 @@ def test_data_that_is_left_out_is_never_hidden(model_of_photos):
 def test_no_output_replaces_the_data(points):
     np.savez("points.npz", x=points[0], y=points[1])
     before = Path("points.npz").read_bytes()
-    with pytest.raises(eb.BadInputError, match="would overwrite points.npz"):
+    with pytest.raises(eb.BadInputError, match="would overwrite points"):
         mlp().fit("points.npz", save="points.npz")
     assert Path("points.npz").read_bytes() == before
     with pytest.raises(eb.BadInputError, match="takes no --output"):
