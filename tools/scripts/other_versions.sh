@@ -17,7 +17,9 @@ prefix=${XDG_CACHE_HOME:-$HOME/.cache}/enginebench/newest
 [[ -e $prefix/lib/libdnnl.so ]] ||
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge clang-22=22.1.0 \
     llvm-openmp fmt=12 'onednn=3.*=omp*'
-CXX=$prefix/bin/clang++-22 ENGINEBENCH_CMAKE_OPTIONS="${options[*]} \
+# This oneDNN needs the prefix's newer libstdc++, and so do the programs that the tests link to ours.
+CXX=$prefix/bin/clang++-22 LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib" \
+  ENGINEBENCH_CMAKE_OPTIONS="${options[*]} \
   -DONEDNN_ROOT=$prefix -Dfmt_ROOT=$prefix -DENGINEBENCH_CUDA=OFF" \
   build_and_test "$root/build-newest" -E "$(long_tests 'ci|release')"
 [[ ${1:-} != --without_cuda ]] || exit 0
