@@ -27,7 +27,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # The stable ABI has what nanobind needs from Python 3.12 on. Before that, it builds for one version.
 nanobind_add_module(engine STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
-  bindings/arrays.cpp bindings/job.cpp bindings/module.cpp bindings/model_files.cpp)
+  bindings/arrays.cpp bindings/job.cpp bindings/module.cpp bindings/model_files.cpp bindings/scaling_folds.cpp)
 target_link_libraries(engine PRIVATE enginebench_cli)
 # So that no symbol meets another module's of the same name.
 target_link_options(engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)

@@ -20,6 +20,11 @@ class Job {
  public:
   Job(const std::vector<std::string>& arguments, Listeners listeners);
 
+  // See TableOptions.
+  void name_table_classes(std::vector<std::string> names) {
+    options_.table.class_names = std::move(names);
+  }
+
   const ModelSpec& spec() const { return run_.spec(); }
   // Whether there are weights to save, even if `train` has thrown.
   bool has_begun_training() const { return has_begun_training_; }

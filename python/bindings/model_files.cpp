@@ -1,6 +1,6 @@
 #include "python/bindings/model_files.h"
 
-#include "models/fine_tuning.h"
+#include "python/bindings/scaling_folds.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/backup.h"
 #include "runtime/files/file_lock.h"
@@ -8,24 +8,6 @@
 #include "runtime/training/checkpoint.h"
 
 namespace enginebench::python {
-namespace {
-
-void fold_label_scaling(const ModelSpec& spec, Tensors& tensors) {
-  const Scaling scaling = spec.recipe.objectives[0].scaling.value_or(Scaling{});
-  if (scaling.mean == 0 && scaling.deviation == 1) return;
-  const std::vector<std::string> layer = last_layer_of(spec.model);
-  if (layer.size() != 2)
-    throw bad_input(
-        "{} was trained on scaled labels, and has no last layer with a bias that could undo that; "
-        "add one, or export the model as ONNX",
-        spec.model.name);
-  for (const std::string& name : layer) {
-    for (float& value : tensors.at(name).first)
-      value = static_cast<float>(value * scaling.deviation + (name == layer[1] ? scaling.mean : 0));
-  }
-}
-
-}  // namespace
 
 ModelSpec spec_in(const std::filesystem::path& checkpoint) {
   if (std::optional<ModelSpec> spec = Checkpoint(checkpoint).spec()) return std::move(*spec);
@@ -37,12 +19,17 @@ ModelSpec spec_in(const std::filesystem::path& checkpoint) {
 Tensors tensors_in(const std::filesystem::path& checkpoint) {
   const ModelSpec spec = spec_in(checkpoint);
   const ReadVariable read = Checkpoint(checkpoint).reader(spec.model.name);
+  Weights weights;
+  for (const Variable& variable : spec.model.graph.variables()) {
+    if (variable.kind != Variable::Kind::constant) weights[variable.name] = read(variable);
+  }
+  fold_scaling(spec, weights);
   Tensors tensors;
   for (const Variable& variable : spec.model.graph.variables()) {
-    if (variable.kind == Variable::Kind::constant) continue;
-    tensors[variable.name] = {to_stored_order(variable, read(variable)), stored_shape(variable)};
+    if (auto found = weights.extract(variable.name))
+      tensors[variable.name] = {to_stored_order(variable, std::move(found.mapped())),
+                                stored_shape(variable)};
   }
-  fold_label_scaling(spec, tensors);
   return tensors;
 }
 

@@ -117,6 +117,7 @@ NB_MODULE(engine, module) {      // NOLINT
       .def("__init__", make_job)
       .def_prop_ro("has_begun_training", &Job::has_begun_training)
       .def("describe", [](const Job& job) { return describe(job.spec()); })
+      .def("name_table_classes", &Job::name_table_classes)
       .def("train",
            [](Job& job, const PythonParts& given,
               const std::function<bool(const std::string&)>& on_epoch,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,10 @@ def as_numpy(values: Any, name: str) -> NDArray[Any]:
     try:
         return np.asarray(values)
     except (TypeError, ValueError) as error:
-        raise BadInputError(f"{name} is no array: {error}; stack the examples into one") from None
+        raise BadInputError(
+            f"{name} is a {type(values).__name__} that makes no array ({error}); stack the "
+            "examples into one array, and their labels into another"
+        ) from None
 
 
 def as_numbers(values: Any, name: str) -> NDArray[Any]:
@@ -76,14 +79,23 @@ def part_of(x: Any, y: Any) -> "_Part":
     return (inputs, None, []) if y is None else (inputs, *labels_of(y))
 
 
-def data_of(x: Any, y: Any, validation: Any, tables: Tables) -> "tuple[list[str], list[_Part]]":
+class Data(NamedTuple):
     """The flags that name it, or else its arrays."""
+
+    flags: list[str]
+    table_classes: list[str]
+    parts: "list[_Part]"
+
+
+def data_of(x: Any, y: Any, validation: Any, tables: Tables) -> Data:
+    if isinstance(y, str):
+        raise BadInputError(f"y is for the labels; to name their column, give target='{y}'")
     if paths := paths_in(x):
         if y is not None or validation is not None:
             raise BadInputError(
                 "a path brings its own labels and parts; leave out y and validation_data"
             )
-        return [f"--data_dir={path}" for path in paths], []
+        return Data([f"--data_dir={path}" for path in paths], [], [])
     parts = {"train": (x, y)}
     if is_data_frame(validation):
         parts["validation"] = validation, None
@@ -92,5 +104,5 @@ def data_of(x: Any, y: Any, validation: Any, tables: Tables) -> "tuple[list[str]
     elif validation is not None:
         raise BadInputError("validation_data is a pair; give (x, y)")
     if tables.take(x, y):
-        return tables.write(parts), []
-    return [], [part_of(*part) for part in parts.values()]
+        return Data(*tables.write(parts), [])
+    return Data([], [], [part_of(*part) for part in parts.values()])

@@ -207,6 +207,10 @@ class Model:
     def _is_open(self) -> bool:
         return self._source == (None, None) and not self._checkpoint
 
+    def _require_model(self) -> None:
+        if self._is_open:
+            raise BadInputError("the data of fit chooses this model; call fit first")
+
     def _start_from(self, model: StrPath | None, weights: StrPath | None) -> None:
         if not isinstance(model, str | os.PathLike | None):
             raise BadInputError(
@@ -223,6 +227,11 @@ class Model:
 
         name = None if model is None else absolute(model)
         file = None if weights is None else os.path.abspath(os.path.expanduser(weights))
+        if file and not os.path.exists(file):
+            raise BadInputError(
+                f"there is no {file}; check the path. Nothing is downloaded, so fetch a hub's "
+                "model first, as with huggingface_hub.snapshot_download"
+            )
         is_folder = file is not None and os.path.isdir(file)
         self._source = (file, None) if is_folder else (name, file)
         flags = self._flags("train", {}) + flags_of({"device": "reference", "precision": "fp32"})
@@ -267,21 +276,22 @@ class Model:
             named_target=options.get("target") or self._options.get("target"),
             suits_model=self._is_open or is_new_mlp,
             trains=command == "train",
+            reads_labels=command != "predict",
         )
 
     def _job(
         self, command: str, x: Any, y: Any, options: Mapping[str, Any], validation: Any = None
     ) -> "tuple[engine.Job, list[_Part]]":
-        data_flags, parts = data_of(x, y, validation, self._tables(command, options))
-        job = self._open(command, self._flags(command, options) + data_flags)
+        data = data_of(x, y, validation, self._tables(command, options))
+        job = self._open(command, self._flags(command, options) + data.flags)
+        job.name_table_classes(data.table_classes)
         self._options |= {key: each for key, each in by_flag(options).items() if key in LASTING}
-        return job, parts
+        return job, data.parts
 
     def _predict(self, x: Any, options: dict[str, Any]) -> tuple[dict[str, Floats], list[str]]:
         with self._call(options.pop("verbose", None)):
-            if self._is_open:
-                raise BadInputError("the data of fit chooses this model; call fit first")
-            data_flags, parts = data_of(x, None, None, self._tables("predict", options))
+            self._require_model()
+            data_flags, _, parts = data_of(x, None, None, self._tables("predict", options))
             flags = self._flags("predict", options) + data_flags
             if not parts:
                 return self._open("predict", flags).predict([])
@@ -315,6 +325,7 @@ class Model:
         """Before any training, this gives a file of the first weights and changes nothing."""
         if self._checkpoint:
             return self._checkpoint
+        self._require_model()
         path = self._folder / "untrained.safetensors"
         if not path.exists():
             flags = self._flags("train", {}) + flags_of({"device": "cpu", "precision": "fp32"})

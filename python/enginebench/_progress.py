@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._errors import LOSSES, WARNINGS, warn
+from ._tables import LABEL_COLUMN, ROW_COLUMN
 
 BAR_WIDTH = 30
 TABLE = "DataFrame"  # the private folder that one is written to
@@ -23,7 +24,10 @@ class Reporter:
         self._bar_start: tuple[float, float] | None = None  # the time, and the share done then
 
     def without_own_paths(self, text: str) -> str:
+        own_weights = rf"--init_from={re.escape(self._private_folder)}/\S+"
+        text = re.sub(own_weights, "resume=False", text)
         text = text.replace(f"{self._private_folder}/", "")
+        text = text.replace(f"{ROW_COLUMN}, ", "").replace(f", {LABEL_COLUMN}", "")
         text = text.replace(f"{TABLE}/train.csv", "the DataFrame")
         text = text.replace(f"{TABLE}/validation.csv", "the validation DataFrame")
         # Lines count from 1, and the first is the header.

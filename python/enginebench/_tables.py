@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import BadInputError
+from ._errors import BadInputError, warn
 from ._flags import flags_of
 
 LABEL_COLUMN = "(y)"
@@ -36,8 +36,30 @@ def with_labels(frame: Any, y: Any, target: str) -> Any:
             raise BadInputError(
                 f"y has {labels.size} values for {len(table)} rows of the table; give one for each"
             )
-        table[target] = labels.reshape(-1)
+        name = getattr(y, "name", None)
+        if name != target and name in table and np.array_equal(table[name], labels):
+            warn(f"the labels are among the inputs, as {name}; drop that, or give target='{name}'")
+        table[target] = y.array if hasattr(y, "cat") else labels.reshape(-1)
     return table
+
+
+def number_classes(tables: list[Any], target: str) -> list[str]:
+    """Text and categories become places in the list of their names, which CSV cannot alter."""
+    columns = [table[target] for table in tables if target in table]
+    if not all(getattr(column, "ndim", 0) == 1 for column in columns):
+        return []  # the engine will say that the name is there twice
+    values = {value for column in columns for value in column.dropna().unique()}
+    is_text = any(isinstance(value, str) for value in values)
+    if not is_text and not any(hasattr(column, "cat") for column in columns):
+        return []
+    ordered = sorted(values, key=str) if is_text else sorted(values)
+    names = list(dict.fromkeys(map(str, ordered)))
+    places = {name: place for place, name in enumerate(names)}
+    for table in tables:
+        if target in table:
+            numbers = {value: places[str(value)] for value in values}
+            table[target] = table[target].astype(object).map(numbers)
+    return names
 
 
 @dataclass(frozen=True)
@@ -49,20 +71,26 @@ class Tables:
     named_target: str | None
     suits_model: bool  # even without a target
     trains: bool
+    reads_labels: bool
 
     def take(self, x: Any, y: Any) -> bool:
         is_wanted = self.named_target is not None or (self.suits_model and np.ndim(y) == 1)
         return self.learnt_target is not None or (has_named_columns(x) and is_wanted)
 
-    def write(self, parts: dict[str, tuple[Any, Any]]) -> list[str]:
-        """Each part is a DataFrame, and its labels unless it holds them. Returns the flags."""
+    def write(self, parts: dict[str, tuple[Any, Any]]) -> tuple[list[str], list[str]]:
+        """Each part is a DataFrame, and its labels unless it holds them.
+
+        Returns the flags, and the names of the classes if the labels have any.
+        """
         target = self.named_target or self.learnt_target or LABEL_COLUMN
         is_new = self.learnt_target is None
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
-        for name, (frame, y) in parts.items():
+        tables = {name: with_labels(frame, y, target) for name, (frame, y) in parts.items()}
+        classes = number_classes([*tables.values()], target) if self.reads_labels else []
+        for name, table in tables.items():
             # An ONNX file that has not been trained takes every column.
-            with_labels(frame, y, target).to_csv(
+            table.to_csv(
                 self.folder / f"{name}.csv", index=self.trains or not is_new, index_label=ROW_COLUMN
             )
         flags = {
@@ -71,4 +99,4 @@ class Tables:
             "target": target if is_new else None,
             "ignore_columns": ROW_COLUMN if is_new and self.trains else None,
         }
-        return flags_of(flags)
+        return flags_of(flags), classes

@@ -59,8 +59,8 @@ def export_module(module: Any, example_input: Any, path: Path) -> None:
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise BadInputError(
-            f"PyTorch cannot export this module ({cause}); check that module(example_input) runs, "
-            "and that its control flow does not depend on the data"
+            f"PyTorch cannot export this module ({cause}); check that example_input has an axis "
+            "for the batch, that the module runs on it, and that no branch depends on the data"
         ) from error
     finally:
         for part, was_training in modes.items():

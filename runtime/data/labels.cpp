@@ -41,8 +41,10 @@ int32_t class_from_one_hot(const Array& y, int64_t example, int64_t classes) {
     if (value == 0) ++zeros;
   }
   if (hot >= 0 && zeros == classes - 1) return hot;
-  throw bad_input("example {} in {} is not one-hot; save class numbers, or rows with a single 1",
-                  example, y.origin);
+  throw bad_input(
+      "example {} in {} is not one-hot; save class numbers or rows with a single 1, or learn the "
+      "numbers with --loss=squared_error",
+      example, y.origin);
 }
 
 int32_t class_of_position(const Array& y, int64_t index, int64_t classes) {

@@ -49,5 +49,7 @@ struct DataOutline {
 };
 
 inline constexpr int64_t kMostClasses = int64_t{1} << 20;
+// Labels with more different numbers than this may be amounts.
+inline constexpr int64_t kMostNumberedClasses = 20;
 
 }  // namespace enginebench

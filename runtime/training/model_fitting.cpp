@@ -234,13 +234,15 @@ bool fit_model_to_data(ModelSpec& spec, const DataOutline& data, const ModelChoi
   const bool is_unexpected =
       keeps_its_outputs(spec.model) || wanted == 1 || is_of_any_size(spec.model);
   set_outputs(spec, wanted);
+  // Whole numbers in floats may well be amounts, and the more so the higher they go.
+  const bool may_be_amounts = data.labels_are_floats && data.label_width == 1;
   if (is_untrained && is_unexpected && !choice.classes_from_data && !choice.loss)
     note(wanted == 1
              ? fmt::format("{} learns the labels as numbers, not as classes", spec.model.name)
-             : fmt::format("{} has {} classes, to fit the data{}", spec.model.name, wanted,
-                           data.labels_are_floats && data.label_width == 1
-                               ? "; --num_classes=1 learns the labels as numbers"
-                               : ""));
+             : fmt::format("{}{} has {} classes, to fit the data{}",
+                           may_be_amounts && wanted > kMostNumberedClasses ? "warning: " : "",
+                           spec.model.name, wanted,
+                           may_be_amounts ? "; --num_classes=1 learns the labels as numbers" : ""));
   return true;
 }
 

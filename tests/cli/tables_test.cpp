@@ -95,6 +95,7 @@ TEST_F(CsvTables, WhatIsAmbiguousOrWrongIsNamed) {
                                           {"a,price\n1,1\n2,5,2\n", "has 3 cells"},
                                           {"a,price\n1,1\n\"2,2\n", "never closed"},
                                           {"a,cost\n1,1\n", "its columns are a, cost"},
+                                          {",a,cost\n0,1,1\n", "its columns are a, cost"},
                                           {"a,a,price\n1,1,1\n2,2,2\n", "2 columns called a"},
                                           {"a,price\n", "no rows"},
                                           {"K\xF6ln,price\n1,1\n", "CSV UTF-8"}}) {

@@ -87,6 +87,44 @@ def test_a_data_frame_with_a_target_is_a_table():
     )
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["1.1", "1.10", "2"],
+        ["A", "a", "b"],
+        ["01", "02", "10"],
+        ["EU", "NA", "null"],
+        [2, 10, 30.5],
+    ],
+)
+def test_a_data_frames_classes_keep_their_names(points, names):
+    x = pd.DataFrame(points[0]).add_prefix("x")
+    y = pd.Series(names)[points[1]]
+    y = y if isinstance(names[0], str) else y.astype("category")
+    model = mlp()
+    model.fit(x, y, epochs=3)
+    assert model.classes == [str(name) for name in pd.Series(names)]
+    hits = model.predict(x).argmax(1) == points[1]
+    assert hits.mean() > 0.9
+    last = points[1] == 2
+    assert model.evaluate(x[last], y[last])["accuracy"] == pytest.approx(hits[last].mean())
+
+    of_numbers = mlp()
+    of_numbers.fit(x, points[1] / 3, epochs=1)
+    with pytest.raises(eb.BadInputError, match="learns numbers, and the labels are text"):
+        of_numbers.evaluate(x, y)
+
+
+def test_likely_slips_with_labels_are_named(points):
+    frame = pd.DataFrame(points[0]).add_prefix("x").assign(kind=points[1])
+    with pytest.raises(eb.BadInputError, match="give target='kind'"):
+        mlp().fit(frame, "kind")
+    with pytest.warns(UserWarning, match="the labels are among the inputs, as kind"):
+        mlp().fit(frame, frame.kind, epochs=1)
+    with pytest.warns(UserWarning, match="has 600 classes.*--num_classes=1"):
+        mlp().fit(points[0], np.arange(600.0), epochs=1)
+
+
 def test_a_data_frame_with_labels_beside_it_is_the_same_table():
     random = np.random.default_rng(0)
     x = pd.DataFrame({"kind": ["Total", *["a", "b"] * 100], "mass": random.uniform(0, 900, 201)})

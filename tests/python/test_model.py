@@ -204,6 +204,11 @@ model.fit(np.ones((40000, 64)), np.arange(40000) % 2, epochs=1, batch_size=4)
     assert "[#" in shown and "Epoch 1  loss" in shown
 
 
+def test_a_model_that_the_data_will_choose_has_no_weights_yet():
+    with pytest.raises(eb.BadInputError, match="call fit first"):
+        eb.Model().save("early.safetensors")
+
+
 def test_leaves_no_files_behind(python, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     python("import enginebench as eb; m = eb.Model(); m.fit([[0.5], [1.0]] * 9, [0, 1] * 9)")

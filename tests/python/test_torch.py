@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import enginebench as eb
@@ -65,6 +66,22 @@ def test_large_labels_come_back_in_their_own_units():
     model.copy_to(module)
     assert abs(module(a, b).mean().item() - 5000) < 500
     np.testing.assert_allclose(model.predict({"a": a, "b": b}), module(a, b).detach(), rtol=1e-5)
+
+
+def test_a_tables_scaling_goes_into_the_first_layer(points):
+    x = torch.from_numpy(points[0] * 40 + 500)
+    frame = pd.DataFrame(x.numpy()).add_prefix("x").assign(kind=points[1])
+    module = nn.Sequential(nn.Linear(8, 16), nn.ReLU(), nn.Linear(16, 3))
+    model = eb.from_torch(module, x, **QUIET)
+    model.fit(frame, target="kind", epochs=3)
+    model.copy_to(module)
+    np.testing.assert_allclose(model.predict(frame), module(x).softmax(1).detach(), atol=1e-4)
+
+    module = nn.Sequential(nn.Tanh(), *module)
+    model = eb.from_torch(module, x, **QUIET)
+    model.fit(frame, target="kind", epochs=1)
+    with pytest.raises(eb.BadInputError, match="does not begin with a dense layer"):
+        model.copy_to(module)
 
 
 def test_a_module_that_cannot_run_is_named():

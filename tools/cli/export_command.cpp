@@ -146,8 +146,7 @@ ExitCode export_command(const Options& options, Console& console) {
                           !writes_folder(options)))
     throw bad_input(
         "export needs --output=FILE.onnx, --output=FOLDER/ for timm or transformers, or "
-        "--output=FILE.tflite, as the "
-        "car refuses any other ending");
+        "--output=FILE.tflite for a Donkey Car");
   if (options.run.device.precision != Precision::fp32)
     console.notifier()("--precision has no effect on an export, which is always in fp32");
   // The weights are only passed on.

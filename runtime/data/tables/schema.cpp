@@ -130,9 +130,8 @@ std::vector<TableColumn> learn_columns(const std::vector<Sheet>& sheets,
 
 // A few whole numbers that repeat are the numbers of classes.
 bool look_like_classes(const std::vector<double>& values) {
-  constexpr size_t kMostNumberedClasses = 20;
   const std::set<double> distinct(values.begin(), values.end());
-  return distinct.size() <= std::min(kMostNumberedClasses, values.size() / 2) &&
+  return distinct.size() <= std::min<size_t>(kMostNumberedClasses, values.size() / 2) &&
          std::ranges::all_of(distinct, [](double value) { return value == std::floor(value); });
 }
 
@@ -140,6 +139,11 @@ void learn_target(const std::vector<Sheet>& sheets, const TableOptions& options,
                   const std::vector<int64_t>& rows, DataOutline& outline, DataReport& report) {
   const Sheet& first = sheets.front();
   const std::string& name = outline.table.value().target;
+  if (!options.class_names.empty()) {
+    for (const std::string& each : options.class_names)
+      outline.class_names.push_back(escaped(each));
+    return;
+  }
   const size_t column = first.column_named(name);
   const bool holds_numbers =
       options.classifies == true ? first.holds_only_numbers(column) : first.holds_numbers(column);
@@ -162,10 +166,6 @@ void learn_target(const std::vector<Sheet>& sheets, const TableOptions& options,
   if (holds_numbers)
     std::ranges::sort(names, {},
                       [](const std::string& text) { return number_in(text, DecimalMark::point); });
-  outline.classes = std::ssize(names);
-  if (names.size() < 2 || names.size() > kMostCategories)
-    throw bad_input("{} in {} has {}, and a classifier takes 2 to {}; check --target", name,
-                    first.path(), counted(outline.classes, "different value"), kMostCategories);
 }
 
 }  // namespace
@@ -191,6 +191,12 @@ DataOutline learn_schema(const std::vector<Sheet>& sheets, const TableOptions& o
                            options.decimal_mark};
   DataOutline outline{.kind = DataKind::table, .example = {schema.width()}, .table = schema};
   learn_target(sheets, options, rows, outline, report);
+  const size_t classes = outline.class_names.size();
+  outline.classes = static_cast<int64_t>(classes);
+  if (!outline.labels_are_measures && (classes < 2 || classes > kMostCategories))
+    throw bad_input("{} in {} has {}, and a classifier takes 2 to {}; check --target",
+                    schema.target, first.path(), counted(outline.classes, "different value"),
+                    kMostCategories);
   return outline;
 }
 

@@ -74,9 +74,13 @@ size_t Sheet::find_header(const std::string& known_column) const {
   constexpr size_t kMostTitleRows = 100;
   const size_t end = std::min(file_.row_count(), kMostTitleRows);
   const std::string wanted = plain_spelling(known_column);
+  // pandas and R leave the column of row numbers without a name.
+  const auto names_in = [&](size_t row) {
+    return filled_cells(row) + (file_.cell(row, 0).empty() ? 1 : 0);
+  };
   size_t fullest = 0;
   for (size_t row = 0; row < end; ++row) {
-    if (filled_cells(row) > filled_cells(fullest)) fullest = row;
+    if (names_in(row) > names_in(fullest)) fullest = row;
   }
   for (size_t row = 0; row < end && !wanted.empty(); ++row) {
     if (2 * filled_cells(row) <= filled_cells(fullest)) continue;
@@ -113,9 +117,11 @@ void Sheet::add_row(size_t file_row, size_t header, DataReport& report) {
 
 std::string Sheet::list_of_columns() const {
   constexpr size_t kMostShown = 30;
+  std::vector<std::string> names = names_;
+  std::erase(names, "");
   return fmt::format("its columns are {}{}",
-                     fmt::join(std::span(names_).first(std::min(names_.size(), kMostShown)), ", "),
-                     names_.size() > kMostShown ? " and more" : "");
+                     fmt::join(std::span(names).first(std::min(names.size(), kMostShown)), ", "),
+                     names.size() > kMostShown ? " and more" : "");
 }
 
 size_t Sheet::column_named(const std::string& name) const {

@@ -12,6 +12,8 @@ struct TableOptions {
   std::vector<std::string> ignored_columns = {};
   std::optional<DecimalMark> decimal_mark = {};
   std::optional<bool> classifies = {};  // by default the target's values decide
+  // If there are any, the target's cells are places in this list. That keeps any name as it is.
+  std::vector<std::string> class_names = {};
 };
 
 // What the user or a trained model knows that helps to read a file.

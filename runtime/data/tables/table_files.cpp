@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "runtime/files/escaping.h"
 
 namespace enginebench {
 namespace {
@@ -102,26 +103,43 @@ void encode_column(const Sheet& sheet, const TableColumn& column, float* to, int
   }
 }
 
-std::vector<double> targets_of(const Sheet& sheet, const DataSpec& model) {
+std::vector<double> targets_of(const Sheet& sheet, const DataRequest& request) {
+  const DataSpec& model = request.model;
+  const std::vector<std::string>& listed = request.table.class_names;
   const size_t column = sheet.column_named(model.preprocessing.table.value().target);
-  if (!model.heads[0].has_classes()) return sheet.numbers(column);
+  if (!model.heads[0].has_classes()) {
+    if (listed.empty()) return sheet.numbers(column);
+    throw bad_input("{} learns numbers, and the labels are text or categories; make them numbers",
+                    model.name);
+  }
+  std::vector<std::string> names = classes_of_rows(sheet, column);
+  std::map<std::string, size_t> exact;
+  for (size_t i = 0; i < model.classes.names.size(); ++i) exact.emplace(model.classes.names[i], i);
   const auto places = places_of(model.classes.names);
   std::vector<double> labels;
-  for (const std::string& name : classes_of_rows(sheet, column)) {
-    const auto place = places.find(plain_spelling(name));
-    if (place == places.end())
+  for (size_t row = 0; row < names.size(); ++row) {
+    if (!listed.empty()) names[row] = listed.at(std::stoul(names[row]));
+    const auto same = exact.find(escaped(listed.empty() ? sheet.cell(row, column) : names[row]));
+    const auto alike = places.find(plain_spelling(names[row]));
+    if (same == exact.end() && alike == places.end())
       throw bad_input(
           "{} has a value of {} that is none of the model's classes; mend or remove that row",
-          sheet.place(labels.size()), sheet.names()[column]);
-    labels.push_back(static_cast<double>(place->second));
+          sheet.place(row), sheet.names()[column]);
+    labels.push_back(static_cast<double>(same != exact.end() ? same->second : alike->second));
   }
   return labels;
 }
 
-// Every column is an input, as it is.
+// Every column with a name is an input, as it is.
 DataOutline outline_of_numbers(const Sheet& sheet, const DataRequest& request) {
   TableSchema schema{{}, "", request.table.decimal_mark};
-  for (const std::string& name : sheet.names()) schema.columns.push_back({name});
+  for (const std::string& name : sheet.names()) {
+    if (name.empty()) {
+      request.report->leave_out("column without a name", sheet.path());
+    } else {
+      schema.columns.push_back({name});
+    }
+  }
   return {.kind = DataKind::table, .example = {schema.width()}, .table = schema};
 }
 
@@ -187,8 +205,7 @@ LabelledArrays read_table(const fs::path& path, const DataRequest& request, bool
     to += column.width();
   }
   for (int64_t row = 0; row < count; ++row) report.table_lines.push_back(sheet.line(row));
-  if (with_targets)
-    arrays.y = array_of_doubles(sheet.path(), {count}, targets_of(sheet, request.model));
+  if (with_targets) arrays.y = array_of_doubles(sheet.path(), {count}, targets_of(sheet, request));
   return arrays;
 }
 
