@@ -12,6 +12,7 @@
 #include "runtime/formats/images/decode.h"
 #include "runtime/formats/npz.h"
 #include "runtime/formats/tfrecord.h"
+#include "runtime/host/resources.h"
 
 namespace enginebench::test {
 namespace {
@@ -40,6 +41,17 @@ Image ramps(ImageSize size) {
     image.bytes[3 * i + 1] = 2 * (i / size.width);
   }
   return image;
+}
+
+TEST(Decoding, APngChunkGetsNoMoreMemoryThanItsFileHolds) {
+  constexpr size_t kEndOfHeader = 33;
+  const int64_t before = peak_memory();
+  for (const std::string name : {"tEXt", "zTXt", "iTXt", "eXIf", "sPLT"}) {
+    const std::string file =
+        png(plain_image({9, 17}, {120, 60, 20})).insert(kEndOfHeader, "\x7F\xFF\xFF\xFF" + name);
+    EXPECT_THAT([&] { decode_image(file); }, is_refused_as("damaged")) << name;
+  }
+  EXPECT_LT(peak_memory() - before, 64 << 20);
 }
 
 TEST(Decoding, EveryColourSpaceBecomesRgb) {

@@ -40,6 +40,9 @@ class PngDecoder {
     if (count > rest.size()) png_longjmp(png, 1);
     std::memcpy(to, rest.data(), count);
     rest.remove_prefix(count);
+    // libpng would allocate whatever a chunk's length claims, up to 2 GiB.
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0 && png_get_uint_32(to) > rest.size())
+      png_longjmp(png, 1);
   }
 
   std::string_view rest_;
