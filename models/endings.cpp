@@ -114,18 +114,6 @@ std::vector<int64_t> rotated_axes(size_t rank, size_t becomes_axis_1) {
   return order;
 }
 
-// The node that makes a value from another, and from a parameter that no other node reads.
-const Node* layer_making(const Graph& graph, Value value) {
-  const Node* node = maker_of(graph, value);
-  if (node == nullptr || node->inputs.size() != 2) return nullptr;
-  const Variable* variable = graph.variable(node->inputs[1]);
-  const auto reads_it = [&](const Node& each) { return each.reads(node->inputs[1]); };
-  return variable != nullptr && variable->kind == Variable::Kind::parameter &&
-                 std::ranges::count_if(graph.nodes(), reads_it) == 1
-             ? node
-             : nullptr;
-}
-
 Value before_resizing(const Graph& graph, Value value) {
   const Node* node = maker_of(graph, value);
   const auto* gather = node != nullptr ? std::get_if<op::Gather>(&node->op) : nullptr;
@@ -164,6 +152,17 @@ Value without_final_activation(Graph& graph, Value output) {
   Value x = ending.logits;
   for (const Node& node : ending.after_activation()) x = graph.apply(node.name, node.op, {x});
   return x;
+}
+
+const Node* layer_making(const Graph& graph, Value value) {
+  const Node* node = maker_of(graph, value);
+  if (node == nullptr || node->inputs.size() != 2) return nullptr;
+  const Variable* variable = graph.variable(node->inputs[1]);
+  const auto reads_it = [&](const Node& each) { return each.reads(node->inputs[1]); };
+  return variable != nullptr && variable->kind == Variable::Kind::parameter &&
+                 std::ranges::count_if(graph.nodes(), reads_it) == 1
+             ? node
+             : nullptr;
 }
 
 std::optional<LastLayer> find_last_layer(const Model& model) {

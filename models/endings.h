@@ -16,6 +16,8 @@ inline bool is_over_classes(FinalActivation activation) {
 
 // Null for an input or a variable.
 const Node* maker_of(const Graph& graph, Value value);
+// The same, but null unless its second input is a parameter that no other node reads.
+const Node* layer_making(const Graph& graph, Value value);
 
 FinalActivation final_activation(const Graph& graph, Value output);
 // Over the last axis.

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/graph/op_traits.h"
+#include "models/endings.h"
 #include "models/fine_tuning.h"
 
 namespace enginebench::python {
@@ -11,16 +12,9 @@ namespace {
 
 // The node that alone reads the value, if it alone reads a parameter too.
 const Node* layer_reading(const Graph& graph, Value value) {
-  const auto only_reader = [&](Value read) -> const Node* {
-    const auto reads_it = [&](const Node& node) { return node.reads(read); };
-    if (std::ranges::count_if(graph.nodes(), reads_it) != 1) return nullptr;
-    return &*std::ranges::find_if(graph.nodes(), reads_it);
-  };
-  const Node* node = only_reader(value);
-  if (node == nullptr || node->inputs.size() != 2) return nullptr;
-  const Variable* variable = graph.variable(node->inputs[1]);
-  const bool is_parameter = variable != nullptr && variable->kind == Variable::Kind::parameter;
-  return is_parameter && only_reader(node->inputs[1]) == node ? node : nullptr;
+  const auto reads_it = [&](const Node& node) { return node.reads(value); };
+  if (std::ranges::count_if(graph.nodes(), reads_it) != 1) return nullptr;
+  return layer_making(graph, std::ranges::find_if(graph.nodes(), reads_it)->outputs[0]);
 }
 
 void fold_columns(const Model& model, const TableSchema& table, Weights& weights) {

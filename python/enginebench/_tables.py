@@ -55,9 +55,9 @@ def number_classes(tables: list[Any], target: str) -> list[str]:
     ordered = sorted(values, key=str) if is_text else sorted(values)
     names = list(dict.fromkeys(map(str, ordered)))
     places = {name: place for place, name in enumerate(names)}
+    numbers = {value: places[str(value)] for value in values}
     for table in tables:
         if target in table:
-            numbers = {value: places[str(value)] for value in values}
             table[target] = table[target].astype(object).map(numbers)
     return names
 
