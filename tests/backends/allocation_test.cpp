@@ -3,7 +3,9 @@
 
 #include <atomic>
 
+#include "backends/cpu/affinity.h"
 #include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/threads/placement.h"
 #include "models/zoo/catalog.h"
 #include "runtime/training/session.h"
 
@@ -48,6 +50,12 @@ int allocations_in(Work work) {
 
 TEST(Allocation, TheCounterSeesOne) {
   EXPECT_EQ(allocations_in([] { const std::vector<int> values(100); }), 1);
+}
+
+// A worker that starts late does this during a step, and so does a caller on a worker's core.
+TEST(Allocation, ConfiningAThreadMakesNone) {
+  const std::vector<int> cores = cores_in_affinity_mask();
+  EXPECT_EQ(allocations_in([&] { cpu::confine(pthread_self(), cores); }), 0);
 }
 
 TEST(Allocation, AReplayedStepMakesNone) {

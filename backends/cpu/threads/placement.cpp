@@ -1,16 +1,17 @@
 #include "backends/cpu/threads/placement.h"
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 namespace enginebench::cpu {
 
 void confine(pthread_t thread, std::span<const int> cores) {
   if (cores.empty()) return;
-  std::vector<cpu_set_t> mask(std::ranges::max(cores) / CPU_SETSIZE + 1);
-  const size_t bytes = mask.size() * sizeof(cpu_set_t);
-  for (const int core : cores) CPU_SET_S(core, bytes, mask.data());
-  pthread_setaffinity_np(thread, bytes, mask.data());
+  // On the stack, as a step allocates nothing. Linux has at most 8,192 cores.
+  std::array<cpu_set_t, 8192 / CPU_SETSIZE> mask{};
+  for (const int core : cores) CPU_SET_S(core, sizeof mask, mask.data());
+  pthread_setaffinity_np(thread, sizeof mask, mask.data());
 }
 
 OnFirstCore::OnFirstCore(std::span<const int> cores) {
