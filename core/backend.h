@@ -13,6 +13,7 @@
 #include "core/graph/cost.h"
 #include "core/graph/example_table.h"
 #include "core/graph/graph.h"
+#include "core/graph/op_traits.h"
 #include "core/precision.h"
 
 // What a device offers. Only graphs, and host data in the order of its shape, cross it.
@@ -87,7 +88,21 @@ struct OpTiming {
   std::string op;
   std::string kernel;
   int64_t flops = 0;
+  int64_t bytes = 0;   // of its inputs and outputs
   double seconds = 0;  // the mean over the runs since profiling began
+};
+
+// For a node that has yet to be timed.
+inline OpTiming timing_of(const Graph& graph, const Node& node, std::string kernel) {
+  return {node.name, describe(node.op), std::move(kernel), 2 * multiply_accumulates(graph, node),
+          moved_bytes(graph, node)};
+}
+
+// One thread's work on an operation, for the `seconds` of that.
+struct TimelineSpan {
+  OpTiming work;
+  int thread = 0;
+  double start = 0;  // from the start of the run
 };
 
 // For a backend that adds up the seconds of its runs.
@@ -133,6 +148,18 @@ class Executable {
   virtual double exchange_seconds() { return 0; }
   virtual void start_profiling() = 0;
   virtual std::vector<OpTiming> timings() const = 0;
+  // After start_tracing, what ran when in the last run. A device that cannot tell is profiled, and
+  // gives the mean times one after another.
+  virtual void start_tracing() { start_profiling(); }
+  virtual std::vector<TimelineSpan> timeline() const {
+    std::vector<TimelineSpan> spans;
+    double start = 0;
+    for (const OpTiming& timing : timings()) {
+      spans.push_back({timing, 0, start});
+      start += timing.seconds;
+    }
+    return spans;
+  }
 };
 
 class Backend {

@@ -20,4 +20,14 @@ struct Crop {
   int64_t right = 0;
 };
 
+// The columns of its corners and the rows of its top and bottom. All outside is blacked out.
+struct Trapeze {
+  int64_t upper_left = 0;
+  int64_t upper_right = 0;
+  int64_t lower_left = 0;
+  int64_t lower_right = 0;
+  int64_t top = 0;
+  int64_t bottom = 0;
+};
+
 }  // namespace enginebench

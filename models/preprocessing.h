@@ -58,6 +58,9 @@ struct TableSchema {
 struct Preprocessing {
   bool takes_tubs = false;  // and not photos; the outputs are then steering and throttle
   std::optional<Crop> crop = {};
+  std::optional<Trapeze> trapeze = {};
+  // Whether those two come after the augmentations, which would brighten their black.
+  std::optional<bool> masks_last = {};
   // Whether bytes become -1..1, and not 0..1.
   std::optional<bool> centred_pixels = {};
   bool centres_photos = false;  // if so, the first data settles that

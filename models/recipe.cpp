@@ -100,11 +100,11 @@ void check_preprocessing(const ModelSpec& spec) {
   const Preprocessing& preprocessing = recipe.preprocessing;
   const Shape input = model.input_shape();
   require_of(model,
-             !preprocessing.takes_tubs ||
-                 (input.size() == 3 && input[2] == 3 && recipe.objectives.back().is_scored &&
-                  (recipe.classifies() ? model.output_names.size() == 2
-                                       : model.total_output_width() == 2)),
-             "colour images, steering and throttle to learn from tubs");
+             !preprocessing.takes_tubs || (input.size() == 3 && (input[2] == 3 || input[2] == 1) &&
+                                           recipe.objectives.back().is_scored &&
+                                           (recipe.classifies() ? model.output_names.size() == 2
+                                                                : model.total_output_width() == 2)),
+             "images, steering and throttle to learn from tubs");
   const std::vector<Scaling>& channels = preprocessing.channel_scaling;
   require_of(
       model,
@@ -124,6 +124,18 @@ void check_preprocessing(const ModelSpec& spec) {
       throw bad_input("{} is no Donkey Car model; leave out --crop", model.name);
     if (crop->top + crop->bottom >= input[0] || crop->left + crop->right >= input[1])
       throw bad_input("--crop leaves nothing of an image of {}x{}; crop less", input[0], input[1]);
+  }
+  if (const auto& shape = preprocessing.trapeze) {
+    if (!preprocessing.takes_tubs)
+      throw bad_input("{} is no Donkey Car model; leave out --trapeze", model.name);
+    if (shape->top >= std::min(shape->bottom, input[0]) || shape->upper_left > shape->upper_right ||
+        shape->lower_left > shape->lower_right ||
+        std::min(shape->upper_left, shape->lower_left) >= input[1] ||
+        std::max({shape->upper_right, shape->lower_right, shape->bottom}) > kLargestImageSide)
+      throw bad_input(
+          "the trapeze is inside out, or outside an image of {}x{}; give --trapeze the columns of "
+          "its corners from the left, and its rows from the top",
+          input[0], input[1]);
   }
 }
 

@@ -123,6 +123,9 @@ void apply_options(const RecipeOptions& options, Precision precision, Recipe& re
   apply_optimizer(options, recipe, note);
   apply_schedule(options, recipe.learning_rate, note);
   if (options.crop) recipe.preprocessing.crop = options.crop;
+  if (options.trapeze) recipe.preprocessing.trapeze = options.trapeze;
+  if (options.masks_last)
+    recipe.preprocessing.masks_last = *options.masks_last ? options.masks_last : std::nullopt;
   replace(recipe.batch_size, options.batch_size);
   replace(recipe.seed, options.seed);
   replace(recipe.shuffle, options.shuffle);

@@ -19,6 +19,8 @@ struct RecipeOptions {
   std::optional<int64_t> batch_size;
   std::optional<uint64_t> seed;
   std::optional<Crop> crop;
+  std::optional<Trapeze> trapeze;
+  std::optional<bool> masks_last;
   std::optional<bool> shuffle;
   std::optional<bool> brightness;
   std::optional<bool> blur;

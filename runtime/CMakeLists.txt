@@ -28,6 +28,7 @@ add_library(enginebench_runtime STATIC
   data/tables/table_files.cpp
   data/tokens.cpp
   data/transforms/donkey_style.cpp
+  data/transforms/frame_mask.cpp
   data/transforms/photo_style.cpp
   data/transforms/pillow_style.cpp
   data/transforms/resample.cpp
@@ -67,10 +68,12 @@ add_library(enginebench_runtime STATIC
   formats/onnx/tensor.cpp
   formats/onnx/tensor_reader.cpp
   formats/onnx/writer.cpp
+  formats/python_settings.cpp
   formats/recipe_json.cpp
   formats/safetensors.cpp
   formats/tensor_files.cpp
   formats/tflite.cpp
+  formats/tflite_reader.cpp
   formats/tfrecord.cpp
   host/core_choice.cpp
   host/core_claim.cpp
@@ -147,6 +150,7 @@ add_library(enginebench_runtime STATIC
   training/model_choice.cpp
   training/model_fitting.cpp
   training/pilot_export.cpp
+  training/pilot_import.cpp
   training/run.cpp
   training/run_bench.cpp
   training/run_data.cpp

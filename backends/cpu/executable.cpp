@@ -44,7 +44,8 @@ std::span<const Stage> CpuExecutable::prepare_stages(const StepInputs& step) {
 void CpuExecutable::run(const StepInputs& step) {
   prepare_stages(step);
   ++runs_;
-  plan().run(step, profiling_plan_ ? program_.timings : std::span<OpTiming>{});
+  plan().run(step, profiling_plan_ ? program_.timings : std::span<OpTiming>{},
+             timeline_ ? &*timeline_ : nullptr);
 }
 
 std::span<const float> CpuExecutable::output(int index) {
@@ -63,6 +64,17 @@ void CpuExecutable::start_profiling() {
   if (!profiling_plan_) profiling_plan_.emplace(*team_, program_.stages, Overlap::none);
   runs_ = 0;
   for (OpTiming& timing : program_.timings) timing.seconds = 0;
+}
+
+std::vector<TimelineSpan> CpuExecutable::timeline() const {
+  std::vector<TimelineSpan> spans;
+  for (int thread = 0; timeline_ && thread < timeline_->threads(); ++thread) {
+    for (const auto& [stage, start, end] : timeline_->spans_of(thread)) {
+      spans.push_back({program_.timings[stage->node], thread, start});
+      spans.back().work.seconds = end - start;
+    }
+  }
+  return spans;
 }
 
 void CpuExecutable::reserve(Buffer::Home home, Arena& arena, int64_t bytes) {

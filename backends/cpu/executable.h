@@ -15,6 +15,8 @@ class CpuExecutable final : public Executable {
   double exchange_seconds() override { return plan().exchange_seconds(); }
   void start_profiling() override;
   std::vector<OpTiming> timings() const override { return mean_timings(program_.timings, runs_); }
+  void start_tracing() override { timeline_.emplace(team_->threads()); }
+  std::vector<TimelineSpan> timeline() const override;
 
   // Does all of run() but the stages, for those who test or time them by themselves.
   std::span<const Stage> prepare_stages(const StepInputs& step);
@@ -31,6 +33,7 @@ class CpuExecutable final : public Executable {
   Team::Plan packing_plan_;
   Team::Plan plan_;
   std::optional<Team::Plan> profiling_plan_;
+  std::optional<Timeline> timeline_;
   const CpuState& state_;
   int64_t writes_at_packing_ = -1;
   Arena& workspace_;

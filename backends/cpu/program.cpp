@@ -116,10 +116,8 @@ Program lower(const Graph& graph, const Target& target) {
   add_output_buffers(graph, program);
   make_views(graph, program);
   choose_on_demand(graph, target, program);
-  for (const Node& node : graph.nodes()) {
-    program.timings.push_back({node.name, describe(node.op), std::string(name_of(target.own_isa)),
-                               2 * multiply_accumulates(graph, node)});
-  }
+  for (const Node& node : graph.nodes())
+    program.timings.push_back(timing_of(graph, node, std::string(name_of(target.own_isa))));
   bool is_exchanging = false;
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];

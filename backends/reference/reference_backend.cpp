@@ -60,8 +60,7 @@ class ReferenceExecutable final : public Executable {
       reference::Call& call = calls_.emplace_back();
       for (const Value input : node.inputs) call.in.push_back(tensors_[input]);
       for (const Value output : node.outputs) call.out.push_back(allocate(output));
-      timings_.push_back(
-          {node.name, describe(node.op), "reference", 2 * multiply_accumulates(graph, node)});
+      timings_.push_back(timing_of(graph, node, "reference"));
     }
   }
 

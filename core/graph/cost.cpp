@@ -47,12 +47,16 @@ int64_t multiply_accumulates(const Graph& graph) {
   return total;
 }
 
+int64_t moved_bytes(const Graph& graph, const Node& node) {
+  int64_t bytes = 0;
+  for (const Value input : node.inputs) bytes += graph.type(input).bytes();
+  for (const Value output : node.outputs) bytes += graph.type(output).bytes();
+  return bytes;
+}
+
 int64_t moved_bytes(const Graph& graph) {
   int64_t bytes = 0;
-  for (const Node& node : graph.nodes()) {
-    for (const Value input : node.inputs) bytes += graph.type(input).bytes();
-    for (const Value output : node.outputs) bytes += graph.type(output).bytes();
-  }
+  for (const Node& node : graph.nodes()) bytes += moved_bytes(graph, node);
   return bytes;
 }
 

@@ -11,6 +11,7 @@ int64_t multiply_accumulates(const Graph& graph, const Node& node);
 int64_t multiply_accumulates(const Graph& graph);
 
 // If each node reads its inputs and writes its outputs once.
+int64_t moved_bytes(const Graph& graph, const Node& node);
 int64_t moved_bytes(const Graph& graph);
 
 int64_t parameter_count(const std::vector<Variable>& variables);

@@ -15,8 +15,26 @@ namespace {
 
 struct Entry {
   std::string_view name;
+  const ModelUse* use;
   ModelSpec (*make)(const ZooOptions&);
 };
+
+constexpr std::string_view kPhotos = "folders of photos, TFRecords, or arrays of images";
+constexpr ModelUse kDigits{"classifying small images, and the quickest benchmark",
+                           "IDX files such as MNIST's, or arrays"};
+constexpr ModelUse kHouses{"predicting a number; so small that it times the host's overhead",
+                           "arrays of 13 numbers, as in Boston Housing"};
+constexpr ModelUse kTables{"learning a column of a table", "a CSV file with --target, or arrays"};
+constexpr ModelUse kPilot{"driving a Donkey Car", "the car's tubs"};
+constexpr ModelUse kClassic{"classifying photos, as defined in tf_cnn_benchmarks", kPhotos};
+constexpr ModelUse kModern{"classifying photos, as defined in timm; a good choice for your own",
+                           kPhotos};
+constexpr ModelUse kMobile{"classifying photos with little arithmetic, for phones and boards",
+                           kPhotos};
+constexpr ModelUse kVision{"classifying photos with a transformer", kPhotos};
+constexpr ModelUse kEncoder{"classifying texts or their tokens",
+                            "arrays of token ids, with labels"};
+constexpr ModelUse kDecoder{"predicting the next token of a text", "arrays of token ids"};
 
 template <int kLayers>
 ModelSpec vgg(const ZooOptions& options) {
@@ -30,39 +48,40 @@ ModelSpec resnet(const ZooOptions& options) {
 }
 
 constexpr std::array kCatalog = {
-    Entry{"mnist_mlp", mnist_mlp},
-    Entry{"boston_mlp", boston_mlp},
-    Entry{"mlp", mlp},
-    Entry{"donkey_linear", donkey_linear},
-    Entry{"donkey_categorical", donkey_categorical},
-    Entry{"trivial", imagenet::trivial},
-    Entry{"lenet", imagenet::lenet},
-    Entry{"alexnet", imagenet::alexnet},
-    Entry{"vgg11", vgg<11>},
-    Entry{"vgg16", vgg<16>},
-    Entry{"vgg19", vgg<19>},
-    Entry{"googlenet", imagenet::googlenet},
-    Entry{"inception3", imagenet::inception3},
-    Entry{"resnet50", resnet<50, v1>},
-    Entry{"resnet101", resnet<101, v1>},
-    Entry{"resnet152", resnet<152, v1>},
-    Entry{"resnet50_v1.5", resnet<50, v1_5>},
-    Entry{"resnet50_v2", resnet<50, v2>},
-    Entry{"resnet101_v2", resnet<101, v2>},
-    Entry{"resnet152_v2", resnet<152, v2>},
-    Entry{"resnet18", [](const ZooOptions& o) { return timm_classifier("resnet18", {}, o); }},
-    Entry{"mobilenet_v3_large",
+    Entry{"mnist_mlp", &kDigits, mnist_mlp},
+    Entry{"boston_mlp", &kHouses, boston_mlp},
+    Entry{"mlp", &kTables, mlp},
+    Entry{"donkey_linear", &kPilot, donkey_linear},
+    Entry{"donkey_categorical", &kPilot, donkey_categorical},
+    Entry{"trivial", &kClassic, imagenet::trivial},
+    Entry{"lenet", &kClassic, imagenet::lenet},
+    Entry{"alexnet", &kClassic, imagenet::alexnet},
+    Entry{"vgg11", &kClassic, vgg<11>},
+    Entry{"vgg16", &kClassic, vgg<16>},
+    Entry{"vgg19", &kClassic, vgg<19>},
+    Entry{"googlenet", &kClassic, imagenet::googlenet},
+    Entry{"inception3", &kClassic, imagenet::inception3},
+    Entry{"resnet50", &kClassic, resnet<50, v1>},
+    Entry{"resnet101", &kClassic, resnet<101, v1>},
+    Entry{"resnet152", &kClassic, resnet<152, v1>},
+    Entry{"resnet50_v1.5", &kClassic, resnet<50, v1_5>},
+    Entry{"resnet50_v2", &kClassic, resnet<50, v2>},
+    Entry{"resnet101_v2", &kClassic, resnet<101, v2>},
+    Entry{"resnet152_v2", &kClassic, resnet<152, v2>},
+    Entry{"resnet18", &kModern,
+          [](const ZooOptions& o) { return timm_classifier("resnet18", {}, o); }},
+    Entry{"mobilenet_v3_large", &kMobile,
           [](const ZooOptions& o) { return timm_classifier("mobilenetv3_large_100", {}, o); }},
-    Entry{"efficientnet_b0",
+    Entry{"efficientnet_b0", &kMobile,
           [](const ZooOptions& o) { return timm_classifier("efficientnet_b0", {}, o); }},
-    Entry{"convnext_tiny",
+    Entry{"convnext_tiny", &kModern,
           [](const ZooOptions& o) { return timm_classifier("convnext_tiny", {}, o); }},
-    Entry{"vit_small",
+    Entry{"vit_small", &kVision,
           [](const ZooOptions& o) { return timm_classifier("vit_small_patch16_224", {}, o); }},
-    Entry{"vit_base",
+    Entry{"vit_base", &kVision,
           [](const ZooOptions& o) { return timm_classifier("vit_base_patch16_224", {}, o); }},
-    Entry{"bert_base", [](const ZooOptions& o) { return bert_model({}, o); }},
-    Entry{"gpt2", [](const ZooOptions& o) { return gpt2_model({}, o); }},
+    Entry{"bert_base", &kEncoder, [](const ZooOptions& o) { return bert_model({}, o); }},
+    Entry{"gpt2", &kDecoder, [](const ZooOptions& o) { return gpt2_model({}, o); }},
 };
 
 int64_t smallest_image_side(const Entry& entry) {
@@ -125,6 +144,10 @@ ModelSpec make_model(std::string_view name, const ZooOptions& options) {
   spec.model.name = entry.name;
   require_options_used(options, spec.model);
   return spec;
+}
+
+const ModelUse& use_of(std::string_view name) {
+  return *kCatalog[choose("model", name, model_names())].use;
 }
 
 bool is_in_zoo(std::string_view name) {

@@ -12,8 +12,10 @@ ModelSpec pilot(int64_t fourth_stride, const Outputs& outputs,
   const ImageSize size = options.image_size.value_or(ImageSize{120, 160});
   const float rate = options.dropout.value_or(0.2F);
   Model model{.name = {}, .zoo_options = ZooOptions{size, rate}};
+  const bool is_grey = options.channels == 1;
+  if (is_grey) model.zoo_options->channels = 1;
   Graph& graph = model.graph;
-  Value x = model.add_input("img_in", {size.height, size.width, 3});
+  Value x = model.add_input("img_in", {size.height, size.width, is_grey ? 1 : 3});
   const auto conv = [&](const std::string& name, int64_t filters, int64_t kernel, int64_t stride) {
     x = dropout(graph, name,
                 conv2d(graph, name, x, filters, square_window(kernel, stride), Activation::relu),

@@ -17,10 +17,13 @@ cli::Options options_of(const std::vector<std::string>& arguments, const Notify&
   options.run.device.pin_threads = PinThreads::off;  // the calling thread is Python's
   const bool has_replicas =
       options.run.replicas.count > 1 || options.run.replicas.update == VariableUpdate::horovod;
-  if (has_replicas || options.run.device.only_plans || options.run.profile || options.json)
+  if (has_replicas || options.run.device.only_plans || options.run.profile || options.trace ||
+      options.json)
     throw bad_input(
-        "--num_gpus, --dry_run, --profile and --json need a process of their own; use "
+        "--num_gpus, --dry_run, --profile, --trace and --json need a process of their own; use "
         "enginebench.bench or the command");
+  if (options.car_config)
+    throw bad_input("only the command reads a car's --config; give its settings as keywords");
   if (options.output)
     throw bad_input("predict returns its result and takes no --output; save that with NumPy");
   cli::make_train_dir(options);

@@ -3,7 +3,7 @@
 Every keyword that a function does not name is the `enginebench` command's flag of that name.
 """
 
-from ._commands import bench, doctor
+from ._commands import bench, doctor, score
 from ._errors import BadInputError, DivergedError, Error, UnavailableError
 from ._model import Epoch, Model, from_torch, load
 from ._native import engine
@@ -20,4 +20,5 @@ __all__ = [
     "doctor",
     "from_torch",
     "load",
+    "score",
 ]

@@ -45,6 +45,11 @@ def bench(
     return run_command("bench", model._flags("bench", options), verbose)
 
 
+def score(*, verbose: bool = False, **options: Any) -> dict[str, Any]:
+    """Gives this host a `training_score` and an `inference_score`, in about a minute."""
+    return run_command("score", flags_of(options), verbose)
+
+
 def doctor(*, verbose: bool = False, **options: Any) -> dict[str, Any]:
     """Says why this host is slow, if it is, in `verdict` and `findings`."""
     return run_command("doctor", flags_of(options), verbose)

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "runtime/data/input_arrays.h"
 #include "runtime/data/tokens.h"
-#include "runtime/data/transforms/donkey_style.h"
+#include "runtime/data/transforms/frame_mask.h"
 
 namespace enginebench {
 namespace {
@@ -73,15 +73,14 @@ ExampleTable encode(LabelledArrays part, const DataSpec& model, bool with_target
     budget.require(claimed_bytes({table.count, model.label_count()}, 4), part.y.value().origin);
     std::ranges::move(encode_labels(*part.y, part.x, model), std::back_inserter(table.columns));
   }
-  if (const auto& crop = model.preprocessing.crop) {
-    Column& images = table.columns[0];
-    budget.require(static_cast<int64_t>(images.bytes.lent_size()), "a cropped copy of the images");
-    for (int64_t n = 0; n < table.count; ++n) {
-      black_out_margins(std::span(images.bytes.to_change())
-                            .subspan(n * images.example_bytes, images.example_bytes),
-                        {model.input_shape[0], model.input_shape[1]}, *crop);
-    }
-  }
+  if (!model.takes_tubs()) return table;
+  const FrameMask mask({model.input_shape[0], model.input_shape[1]}, model.preprocessing);
+  if (mask.keeps_all()) return table;
+  Column& images = table.columns[0];
+  budget.require(static_cast<int64_t>(images.bytes.lent_size()), "a cropped copy of the images");
+  for (int64_t n = 0; n < table.count; ++n)
+    mask.apply(std::span(images.bytes.to_change())
+                   .subspan(n * images.example_bytes, images.example_bytes));
   return table;
 }
 

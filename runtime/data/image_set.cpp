@@ -64,7 +64,8 @@ ImageSet::ImageSet(ImageList list, const DataSpec& model, int64_t classes,
     : list_(std::move(list)),
       size_{model.input_shape[0], model.input_shape[1]},
       channels_(model.input_shape[2]),
-      crop_(model.preprocessing.crop),
+      mask_(size_, model.preprocessing),
+      masks_last_(model.preprocessing.masks_last.value_or(false)),
       resizing_(model.preprocessing.resizing),
       holds_photos_(!model.takes_tubs()),
       classes_(classes),
@@ -159,7 +160,7 @@ Image ImageSet::fixed_view(int64_t row, int32_t& label) {
   if (holds_photos_)
     image = resizing_ ? resized_middle(image, size_, *resizing_) : central_view(image, size_);
   if (image.size != size_) image = resize_bicubic(image, size_);
-  if (crop_) black_out_margins(std::as_writable_bytes(std::span(image.bytes)), size_, *crop_);
+  if (!masks_last_) mask_.apply(std::as_writable_bytes(std::span(image.bytes)));
   if (const int64_t place = cached_.empty() ? cache_capacity_ : cache_used_++;
       place < cache_capacity_) {
     uint8_t* slot = &cache_[place * slot_bytes()];
@@ -194,8 +195,9 @@ Image ImageSet::random_variant(int64_t row, uint64_t key, int32_t& label) {
 std::vector<ImageSet::Loaded> ImageSet::load(std::span<const int64_t> rows,
                                              std::optional<uint64_t> key, std::byte* to) {
   return workers_->try_each(rows.size(), [&](size_t i, int32_t& label) {
-    const Image image = key ? random_variant(rows[i], derive_key(*key, rows[i]), label)
-                            : fixed_view(rows[i], label);
+    Image image = key ? random_variant(rows[i], derive_key(*key, rows[i]), label)
+                      : fixed_view(rows[i], label);
+    if (masks_last_) mask_.apply(std::as_writable_bytes(std::span(image.bytes)));
     if (channels_ == 1)
       return write_grey(image, reinterpret_cast<uint8_t*>(to + i * image_bytes()));
     std::memcpy(to + i * image_bytes(), image.bytes.data(), image_bytes());

@@ -7,6 +7,7 @@
 
 #include "runtime/data/data_spec.h"
 #include "runtime/data/image_list.h"
+#include "runtime/data/transforms/frame_mask.h"
 
 namespace enginebench {
 
@@ -66,7 +67,8 @@ class ImageSet {
   ImageList list_;
   ImageSize size_;
   int64_t channels_;
-  std::optional<Crop> crop_;
+  FrameMask mask_;
+  bool masks_last_;
   std::optional<Resizing> resizing_;
   bool holds_photos_;
   int64_t classes_;

@@ -118,10 +118,12 @@ class TubReader {
       const SortedJson* image = first_of(record, {"cam/image_array", "image_array", "image"});
       if (image == nullptr || !image->is_string())
         throw BadRecord("record without cam/image_array");
-      std::array<double, 2> labels = {};
-      if (needs_labels_) {
+      std::array<double, 2> labels = {NAN, NAN};
+      try {
         labels = {label_of(record, {"user/angle", "user/steering", "steering", "angle"}),
                   label_of(record, {"user/throttle", "throttle"})};
+      } catch (const BadRecord&) {
+        if (needs_labels_) throw;
       }
       // Some old tubs hold the path that the image had on the car.
       const auto& name = image->get_ref<const std::string&>();

@@ -16,7 +16,8 @@ struct TubFiles {
   bool has_manifest_and_images = false;
 };
 
-// The records that are not deleted, in their order. Without `needs_labels`, one may lack them.
+// The records that are not deleted, in their order. Without `needs_labels`, one may lack them,
+// and they are then NaN.
 ImageList list_tub(const Folder& tub, bool needs_labels, DataReport& report);
 
 }  // namespace enginebench

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/error.h"
 #include "runtime/data/tub_reader.h"
 #include "runtime/formats/images/decode.h"
 
@@ -75,6 +76,15 @@ TubFindings find_tubs(const Folder& top) {
     parts[is_divided ? tub->subset.value_or(Subset::train) : Subset::train].push_back(tub);
   for (const auto& [subset, members] : parts) found.parts[subset] = part_of_tubs(members);
   return found;
+}
+
+bool holds_tubs(const std::filesystem::path& path) {
+  DataReport unheard;
+  try {
+    return find_tubs(read_folder_tree(path, unheard)).records > 0;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 bool is_tub_file(const std::string& name) {

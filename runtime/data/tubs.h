@@ -13,6 +13,9 @@ struct TubFindings : Findings {
 // named for training, since "test" is a common name for a drive.
 TubFindings find_tubs(const Folder& top);
 
+// False also for a path that cannot be read, of which loading it will tell.
+bool holds_tubs(const std::filesystem::path& path);
+
 // Whether a tub's file of that name is read, images apart.
 bool is_tub_file(const std::string& name);
 

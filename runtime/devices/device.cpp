@@ -6,7 +6,9 @@
 #include "backends/reference/reference_backend.h"
 #include "core/error.h"
 #include "runtime/devices/gpu_loader.h"
+#include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
+#include "runtime/host/system_files.h"
 
 namespace enginebench {
 namespace {
@@ -35,6 +37,13 @@ Device open_gpu(const DeviceOptions& options, const Notify& note) {
   return device;
 }
 
+// Advice on drivers is only for a host that may have a card.
+std::string why_on_cpu(const std::string& why_no_gpu) {
+  const bool has_no_card = count_nvidia_cards() == 0 && !runs_under_wsl() && !has_nvidia_driver();
+  return has_no_card ? "using the CPU, as this host has no NVIDIA card"
+                     : "using the CPU, as no GPU is usable: " + why_no_gpu;
+}
+
 Device open_cpu(const DeviceOptions& options, const Notify& note,
                 const std::optional<std::string>& why_no_gpu) {
   require_cpu_precision(options.precision, why_no_gpu);
@@ -46,7 +55,7 @@ Device open_cpu(const DeviceOptions& options, const Notify& note,
   Device device{make_cpu_backend(cpu), why_no_gpu.value_or(""), std::move(pinning)};
   if (std::exchange(cpu.winograd, false) && cpu.conv_kernels == ConvKernels::automatic)
     device.without_winograd = [cpu] { return make_cpu_backend(cpu); };
-  if (why_no_gpu) note("using the CPU, as no GPU is usable: " + *why_no_gpu);
+  if (why_no_gpu) note(why_on_cpu(*why_no_gpu));
   if (options.precision == Precision::bf16 && !has_bf16_products(isa)) {
     note(fmt::format("with {}, bf16 is slower than fp32, and only saves memory for activations",
                      name_of(isa)));

@@ -19,13 +19,15 @@ std::optional<std::string> why_no_plugin() {
 }
 
 std::optional<std::string> why_no_driver() {
-  if (dlopen("libcuda.so.1", RTLD_LAZY) != nullptr) return std::nullopt;
+  if (has_nvidia_driver()) return std::nullopt;
   return fmt::format("there is no NVIDIA driver ({}); {}, or start the container with --gpus all",
                      dlerror(),
                      runs_under_wsl() ? "install it in Windows and not inside WSL" : "install it");
 }
 
 }  // namespace
+
+bool has_nvidia_driver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 std::optional<std::string> why_no_gpu_can_run() {
   if (auto cause = why_no_plugin()) return cause;

@@ -7,6 +7,8 @@
 
 namespace enginebench {
 
+bool has_nvidia_driver();
+
 // Why there is no point in loading the plug-in, if that is so. It loads only the driver's library.
 std::optional<std::string> why_no_gpu_can_run();
 

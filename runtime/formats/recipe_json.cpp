@@ -37,6 +37,15 @@ void fields(Crop& x, Visitor auto& field) {
   field("right", x.right);
 }
 
+void fields(Trapeze& x, Visitor auto& field) {
+  field("upper_left", x.upper_left);
+  field("upper_right", x.upper_right);
+  field("lower_left", x.lower_left);
+  field("lower_right", x.lower_right);
+  field("top", x.top);
+  field("bottom", x.bottom);
+}
+
 void fields(Resizing& x, Visitor auto& field) {
   field("interpolation", x.interpolation);
   field("crop_share", x.crop_share);
@@ -64,6 +73,8 @@ void fields(TableSchema& x, Visitor auto& field) {
 void fields(Preprocessing& x, Visitor auto& field) {
   field("takes_tubs", x.takes_tubs);
   field("crop", x.crop);
+  field("trapeze", x.trapeze);
+  field("masks_last", x.masks_last);
   field("centred_pixels", x.centred_pixels);
   field("centres_photos", x.centres_photos);
   field("resizing", x.resizing);

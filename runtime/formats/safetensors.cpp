@@ -41,7 +41,7 @@ bool has_pytorch_name(const std::filesystem::path& path) {
 
 }  // namespace
 
-SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path.string()) {
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : WeightsFile(path.string()) {
   const int64_t size = readable_file_size(path);
   std::ifstream stream(path, std::ios::binary);
   uint64_t header_bytes = 0;

@@ -4,35 +4,19 @@
 #include <map>
 
 #include "runtime/formats/array.h"
+#include "runtime/formats/weights_file.h"
 
 namespace enginebench {
 
-using Metadata = std::map<std::string, std::string>;
-
 // Opening checks the header against the file's size. Tensors are read one at a time.
-class SafetensorsFile {
+class SafetensorsFile final : public WeightsFile {
  public:
-  struct Entry {
-    std::string dtype;
-    Shape shape;
-    int64_t offset = 0;  // from the start of the file
-    int64_t bytes = 0;
-  };
-
   explicit SafetensorsFile(const std::filesystem::path& path);
 
-  const std::string& path() const { return path_; }
-  const Metadata& metadata() const { return metadata_; }
-  const std::map<std::string, Entry>& entries() const { return entries_; }
-  // Converts from any floating-point type.
-  std::vector<float> read(const std::string& name) const;
+  std::vector<float> read(const std::string& name) const override;
 
  private:
   [[noreturn]] void fail(std::string_view cause) const;
-
-  std::string path_;
-  Metadata metadata_;
-  std::map<std::string, Entry> entries_;
 };
 
 inline constexpr uint64_t kMostHeaderBytes = uint64_t{16} << 20U;

@@ -29,7 +29,7 @@ std::string plain_name(std::string_view name) {
   return is_reserved ? "_" + plain : plain;
 }
 
-std::optional<std::string> stored_name(const SafetensorsFile& file, const std::string& name) {
+std::optional<std::string> stored_name(const WeightsFile& file, const std::string& name) {
   std::vector<std::string> names{name};
   const std::string layer = name.substr(0, name.rfind('.'));
   if (layer.ends_with("LayerNorm"))

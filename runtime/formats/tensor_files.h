@@ -11,7 +11,7 @@ std::string plain_name(std::string_view name);
 
 // The file's name for that tensor. It may have an older ending, lack the prefix of its model, or
 // have that of one of PyTorch's wrappers.
-std::optional<std::string> stored_name(const SafetensorsFile& file, const std::string& name);
+std::optional<std::string> stored_name(const WeightsFile& file, const std::string& name);
 
 Shape stored_shape(const Variable& variable);
 std::vector<float> to_stored_order(const Variable& variable, std::vector<float> values);

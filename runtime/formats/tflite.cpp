@@ -1,4 +1,4 @@
-// Field numbers and codes are those of version 3 of TensorFlow Lite's schema.
+// Field numbers are those of version 3 of TensorFlow Lite's schema.
 #include "runtime/formats/tflite.h"
 
 #include <flatbuffers/flatbuffers.h>
@@ -7,31 +7,22 @@
 #include <fstream>
 #include <variant>
 
+#include "runtime/formats/tflite_schema.h"
+
 namespace enginebench {
 namespace {
 
-constexpr const char* kIdentifier = "TFL3";
-
+using tflite::Element;
+using tflite::kIdentifier;
+using tflite::Options;
 using Reference = flatbuffers::Offset<void>;
 
-enum class Options : uint8_t { none = 0, conv = 1, dense = 8, softmax = 9, concat = 10 };
-enum class Element : uint8_t { f32 = 0, i32 = 2 };
-
-uint8_t activation_code(bool relu) { return relu ? 1 : 0; }
+uint8_t activation_code(bool relu) { return relu ? tflite::kRelu : tflite::kNoActivation; }
 
 }  // namespace
 
 struct TfliteWriter::Parts {
-  enum class Operator : int32_t {
-    concat = 2,
-    conv = 3,
-    dense = 9,
-    sigmoid = 14,
-    reshape = 22,
-    softmax = 25,
-    tanh = 28,
-    transpose = 39
-  };
+  using Operator = tflite::Operator;
   using Field = std::variant<std::monostate, uint8_t, int32_t, float, Reference>;
 
   // The fields in the schema's order, where {} leaves one out.
@@ -121,9 +112,8 @@ TfliteWriter::TensorId TfliteWriter::constant(const std::string& name, const Sha
 
 void TfliteWriter::conv(const std::vector<TensorId>& x_weights_bias, const Window& window,
                         bool relu, TensorId y) {
-  constexpr uint8_t kUnpadded = 1;
   parts_->add_operator(Parts::Operator::conv, x_weights_bias, y, Options::conv,
-                       {kUnpadded, static_cast<int32_t>(window.width.stride),
+                       {tflite::kUnpadded, static_cast<int32_t>(window.width.stride),
                         static_cast<int32_t>(window.height.stride), activation_code(relu)});
 }
 

@@ -3,6 +3,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
+#include <array>
+
 #include "backends/cpu/cpu_backend.h"
 #include "runtime/host/cpu_identity.h"
 #include "runtime/host/resources.h"
@@ -13,6 +16,24 @@ namespace enginebench {
 bool is_in_container() {
   return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
          std::getenv("container") != nullptr || std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
+}
+
+// The PCI bus shows a card that has no driver, and one that a container was not given.
+int count_nvidia_cards(const std::filesystem::path& root) {
+  int cards = 0;
+  std::error_code ignored;
+  for (const auto& device :
+       std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
+    if (read_word(device.path() / "vendor") == "0x10de" &&
+        read_word(device.path() / "class").starts_with("0x03"))
+      ++cards;
+  }
+  // WSL has a stand-in on that bus. Windows lends it this library if it drives such a card.
+  // A Jetson's GPU is on no such bus either.
+  const bool has_other_sign = std::ranges::any_of(
+      std::array{"dev/nvidia0", "usr/lib/wsl/lib/libcuda.so.1", "etc/nv_tegra_release"},
+      [&](const char* file) { return std::filesystem::exists(root / file, ignored); });
+  return cards == 0 && has_other_sign ? 1 : cards;
 }
 
 HostFacts collect_host_facts() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ struct HostFacts {
 };
 
 bool is_in_container();
+
+// With or without a driver. `root` lets tests supply /sys.
+int count_nvidia_cards(const std::filesystem::path& root = "/");
 
 HostFacts collect_host_facts();
 

@@ -1,6 +1,7 @@
 #include "runtime/host/resources.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -115,6 +116,12 @@ int64_t free_memory(const fs::path& root) {
                               kibibyte_entry(root / "proc/self/status", "VmSize"));
   }
   return std::max<int64_t>(free, 0);
+}
+
+void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 int64_t total_memory() {

@@ -28,6 +28,9 @@ int64_t free_memory(const std::filesystem::path& root = "/");
 // The same without the limits that each process has to itself.
 int64_t shared_free_memory(const std::filesystem::path& root = "/");
 
+// Gives the system what the heap would keep, beyond what was predicted.
+void return_freed_memory();
+
 int64_t total_memory();
 int64_t resident_memory();
 int64_t peak_memory();

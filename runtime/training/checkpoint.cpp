@@ -11,9 +11,11 @@
 #include "runtime/formats/model_json.h"
 #include "runtime/formats/recipe_json.h"
 #include "runtime/formats/tensor_files.h"
+#include "runtime/formats/tflite.h"
 #include "runtime/training/checkpoint_migration.h"
 #include "runtime/training/imported/import_source.h"
 #include "runtime/training/imported/packed_document.h"
+#include "runtime/training/pilot_import.h"
 #include "runtime/training/settings_json.h"
 
 namespace enginebench {
@@ -28,15 +30,19 @@ bool is_sound(const Variable& variable, std::span<const float> values) {
          std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
+Metadata describe_spec(const ModelSpec& spec) {
+  return {{"format", std::string(kFormat)},
+          {"format_version", std::to_string(kCheckpointFormatVersion)},
+          {"model", spec.model.name},
+          {"graph", model_to_json(spec.model).dump()},
+          {"recipe", recipe_to_json(spec.recipe).dump()}};
+}
+
 Metadata describe_session(const Session& session) {
   const auto& [model, recipe] = session.spec();
-  Metadata metadata{{"format", std::string(kFormat)},
-                    {"format_version", std::to_string(kCheckpointFormatVersion)},
-                    {"model", model.name},
-                    {"graph", model_to_json(model).dump()},
-                    {"recipe", recipe_to_json(recipe).dump()},
-                    {"settings", settings_json(session, true).dump()},
-                    {"step", std::to_string(session.steps_trained())}};
+  Metadata metadata = describe_spec(session.spec());
+  metadata["settings"] = settings_json(session, true).dump();
+  metadata["step"] = std::to_string(session.steps_trained());
   if (!recipe.classes.names.empty())
     metadata["classes"] =
         SortedJson(recipe.classes.names).dump(-1, ' ', false, SortedJson::error_handler_t::replace);
@@ -107,8 +113,16 @@ int64_t checkpoint_bytes(const Session& session, bool with_best) {
 
 std::string fingerprint_text(uint64_t fingerprint) { return fmt::format("{:016x}", fingerprint); }
 
-Checkpoint::Checkpoint(const std::filesystem::path& path)
-    : file_(std::make_shared<SafetensorsFile>(path)), metadata_(file_->metadata()) {
+Checkpoint::Checkpoint(const std::filesystem::path& path) {
+  if (is_tflite(path)) {
+    const auto pilot = std::make_shared<TflitePilot>(path);
+    file_ = pilot;
+    metadata_ = describe_spec(pilot->spec());
+    metadata_[kDataKey] = kSeveralDataSets;
+    return;
+  }
+  file_ = std::make_shared<SafetensorsFile>(path);
+  metadata_ = file_->metadata();
   if (metadata("format") != kFormat) {
     metadata_.clear();
     return;

@@ -31,7 +31,8 @@ inline constexpr const char* kSyntheticData = "synthetic";
 inline constexpr const char* kSeveralDataSets = "several";
 std::string fingerprint_text(uint64_t fingerprint);
 
-// A checkpoint of any format so far, or a safetensors file that holds only weights.
+// A checkpoint of any format so far, a safetensors file that holds only weights, or a Donkey Car's
+// .tflite file.
 class Checkpoint {
  public:
   explicit Checkpoint(const std::filesystem::path& path);
@@ -60,7 +61,7 @@ class Checkpoint {
   std::vector<float> read(const std::string& tensor, const Variable& variable,
                           const std::string& model) const;
 
-  std::shared_ptr<const SafetensorsFile> file_;
+  std::shared_ptr<const WeightsFile> file_;
   Metadata metadata_;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/training/pilot_export.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <fstream>
 #include <utility>
@@ -168,8 +170,7 @@ class Translator {
 
 }  // namespace
 
-int64_t export_pilot(const Session& session, const std::filesystem::path& path,
-                     const Notify& note) {
+std::string pilot_as_tflite(const Session& session) {
   const Preprocessing& preprocessing = session.recipe().preprocessing;
   const auto changes_values = [](const Scaling& scaling) { return scaling != Scaling{}; };
   if (preprocessing.centred_pixels == true ||
@@ -178,7 +179,12 @@ int64_t export_pilot(const Session& session, const std::filesystem::path& path,
         "{} scales its pixels in a way that the car does not; train it with --pixel_mean=0 "
         "--pixel_std=1, or use --output=FILE.onnx",
         session.spec().model.name);
-  const std::string bytes = Translator(session).translate();
+  return Translator(session).translate();
+}
+
+int64_t export_pilot(const Session& session, const std::filesystem::path& path,
+                     const Notify& note) {
+  const std::string bytes = pilot_as_tflite(session);
   AtomicFile file(path);
   file.write(bytes);
   if (const auto backup = next_backup_of(path); backup && !holds_exactly(path, bytes)) {
@@ -192,17 +198,36 @@ int64_t export_pilot(const Session& session, const std::filesystem::path& path,
 std::vector<std::string> car_settings(const ModelSpec& spec) {
   const Shape image = spec.model.input_shape();
   std::vector<std::string> lines{fmt::format("IMAGE_H = {}", image[0]),
-                                 fmt::format("IMAGE_W = {}", image[1]), "IMAGE_DEPTH = 3"};
+                                 fmt::format("IMAGE_W = {}", image[1]),
+                                 fmt::format("IMAGE_DEPTH = {}", image[2])};
   // Fifteen digits undo the rounding of the bins' width.
   if (const auto& bins = spec.recipe.objectives.back().bins)
     lines.push_back(fmt::format("MODEL_CATEGORICAL_MAX_THROTTLE_RANGE = {:.15g}",
                                 bins->width * static_cast<double>(spec.model.output_width(1))));
-  if (const auto& crop = spec.recipe.preprocessing.crop) {
-    lines.insert(lines.end(),
-                 {"TRANSFORMATIONS = ['CROP']", fmt::format("ROI_CROP_TOP = {}", crop->top),
-                  fmt::format("ROI_CROP_BOTTOM = {}", crop->bottom),
-                  fmt::format("ROI_CROP_LEFT = {}", crop->left),
-                  fmt::format("ROI_CROP_RIGHT = {}", crop->right)});
+  const Preprocessing& preprocessing = spec.recipe.preprocessing;
+  std::vector<std::string_view> masks;
+  if (preprocessing.crop) masks.emplace_back("'CROP'");
+  if (preprocessing.trapeze) masks.emplace_back("'TRAPEZE'");
+  // An empty list counts too: the car would otherwise show the pilot frames that it never saw.
+  const std::string list = fmt::format("[{}]", fmt::join(masks, ", "));
+  lines.push_back("TRANSFORMATIONS = " + (preprocessing.masks_last ? "[]" : list));
+  lines.push_back("POST_TRANSFORMATIONS = " + (preprocessing.masks_last ? list : "[]"));
+  const auto add = [&](std::string_view name, int64_t value) {
+    lines.push_back(fmt::format("ROI_{} = {}", name, value));
+  };
+  if (const auto& crop = preprocessing.crop) {
+    add("CROP_TOP", crop->top);
+    add("CROP_BOTTOM", crop->bottom);
+    add("CROP_LEFT", crop->left);
+    add("CROP_RIGHT", crop->right);
+  }
+  if (const auto& shape = preprocessing.trapeze) {
+    add("TRAPEZE_UL", shape->upper_left);
+    add("TRAPEZE_UR", shape->upper_right);
+    add("TRAPEZE_LL", shape->lower_left);
+    add("TRAPEZE_LR", shape->lower_right);
+    add("TRAPEZE_MIN_Y", shape->top);
+    add("TRAPEZE_MAX_Y", shape->bottom);
   }
   return lines;
 }

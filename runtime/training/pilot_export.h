@@ -6,8 +6,11 @@
 
 namespace enginebench {
 
-// Writes a Donkey Car model with the session's weights as the .tflite file that a car of any
-// version loads, and keeps another that was there. Returns its size.
+// A Donkey Car model with the session's weights, as the file that a car of any version loads.
+// Throws if such a file cannot hold it.
+std::string pilot_as_tflite(const Session& session);
+
+// Writes that file, and keeps another that was there. Returns its size.
 int64_t export_pilot(const Session& session, const std::filesystem::path& path, const Notify& note);
 
 // What the file cannot tell the car, as lines of its myconfig.py.

@@ -28,6 +28,11 @@ Run::Run(const RunOptions& options, Purpose purpose, Notify note, Group* group)
   require_same_device(device_, group);
 }
 
+void Run::start_measuring() const {
+  if (options_.profile) session().main_step().executable->start_profiling();
+  if (options_.trace) session().main_step().executable->start_tracing();
+}
+
 SessionPlan Run::plan_for(std::function<std::vector<StepKind>(int64_t)> kinds) const {
   SessionPlan plan{.kinds = std::move(kinds),
                    .budget = rank_.budget,
@@ -76,7 +81,7 @@ void Run::prepare_inference(Mode mode, const DataSize& data) {
 Session& Run::inference_on(Mode mode, const Examples& examples) {
   prepare_inference(mode, examples.size());
   inference_->compile(steps_of_epoch(mode, examples.size(), inference_->batch()));
-  if (options_.profile) inference_->main_step().executable->start_profiling();
+  start_measuring();
   return *inference_;
 }
 

@@ -27,6 +27,7 @@ struct RunOptions {
   CheckpointOptions checkpoint = {};
   std::optional<int64_t> memory_limit = {};
   bool profile = false;
+  bool trace = false;
 };
 
 struct DataOptions {
@@ -76,6 +77,9 @@ class Run {
   bool only_plans() const { return options_.device.only_plans; }
   // Once there is one: that of training, or else that of inference.
   const Session& session() const { return training_ ? *training_ : inference_.value(); }
+
+  // Starts the profile or the trace of that session's main step, if the options ask for one.
+  void start_measuring() const;
 
   // run_data.cpp
   Examples load_examples(const DataOptions& data, Wanted wanted, Mode mode);

@@ -101,6 +101,9 @@ void Run::settle_spec(const Notify& note) {
   choose_defaults(note);
   apply_options(options_.recipe, options_.device.precision, spec_.recipe, note);
   apply_loss_and_scaling();
+  if (const auto channels = options_.model.options.channels;
+      channels && channels != spec_.model.input_shape().back())
+    throw bad_input("the input of {} is fixed; leave out --grey", spec_.model.name);
   const bool has_weights = weights_ || resumed_ || spec_.model.is_imported;
   if (!options_.model.frozen.empty() && !has_weights && purpose_ == Purpose::training)
     note(

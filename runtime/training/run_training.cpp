@@ -149,6 +149,8 @@ EpochResult Run::run_epoch(const TrainingData& data, TrainObserver& observer) {
   if (stop_requested()) return result;
   result.number = ++progress_.epochs_done;
   result.loss = std::exchange(progress_.epoch, {}).loss;
+  progress_.remember(result.loss,
+                     result.validation ? std::optional(result.validation->loss) : std::nullopt);
   const bool is_best =
       result.validation && progress_.record(result.validation->loss, recipe.stopping);
   if (is_best && recipe.stopping.keeps_best) keep_weights(*training_, progress_.best_weights);
@@ -192,7 +194,7 @@ std::vector<EpochResult> Run::train(const TrainingData& data, TrainObserver& obs
     fixed_data_ = data;
     trained_on_ = fingerprint_text(fixed_data_->fingerprint());
   }
-  if (options_.profile) session.main_step().executable->start_profiling();
+  start_measuring();
   observer.started();
 
   // Trained weights to start from are a candidate for the best.

@@ -1,26 +1,17 @@
 #include "runtime/training/session.h"
 
-#include <malloc.h>
-
-#include <utility>
-
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/error.h"
 #include "core/graph/cost.h"
 #include "core/passes/fusion.h"
 #include "core/training/training_step.h"
+#include "runtime/host/resources.h"
 
 namespace enginebench {
 namespace {
-
-// The heap would keep the variables' copies, beyond what was predicted.
-void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
 
 void save_state_like_its_weights(std::vector<Variable>& variables) {
   for (const Variable& weights : variables) {

@@ -99,6 +99,10 @@ Json settings_json(const Session& session, bool with_optimizer) {
     settings["frozen_tensors"] = frozen;
   if (const auto& crop = recipe.preprocessing.crop)
     settings["crop"] = {crop->top, crop->bottom, crop->left, crop->right};
+  if (const auto& shape = recipe.preprocessing.trapeze)
+    settings["trapeze"] = {shape->upper_left,  shape->upper_right, shape->lower_left,
+                           shape->lower_right, shape->top,         shape->bottom};
+  if (recipe.preprocessing.masks_last) settings["masks_last"] = true;
   if (const auto centred = recipe.preprocessing.centred_pixels)
     settings["centred_pixels"] = *centred;
   return settings;

@@ -3,6 +3,8 @@ add_library(enginebench_cli STATIC
   arguments.cpp
   bench_command.cpp
   bench_printer.cpp
+  bench_series.cpp
+  car_config.cpp
   class_scores.cpp
   compare_command.cpp
   console.cpp
@@ -12,25 +14,33 @@ add_library(enginebench_cli STATIC
   eval_command.cpp
   export_command.cpp
   export_notes.cpp
+  first_run.cpp
   flag_combinations.cpp
   flag_files.cpp
+  flag_setters.cpp
   flag_value.cpp
   flags.cpp
+  gate.cpp
   help.cpp
   models_command.cpp
   onnx_summary.cpp
   openmp_binding.cpp
   output_paths.cpp
+  pilot_file.cpp
+  pilot_options.cpp
+  pilot_records.cpp
   predict_command.cpp
   prediction_file.cpp
   replica_summary.cpp
   report_command.cpp
   result_document.cpp
   run_summary.cpp
+  score_command.cpp
   scoring.cpp
   sweep_command.cpp
   sweep_plan.cpp
   tf_flags.cpp
+  trace_file.cpp
   train_command.cpp
   train_printer.cpp
   verify_command.cpp)

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "runtime/files/escaping.h"
+#include "tools/cli/pilot_records.h"
 
 namespace enginebench::cli {
 
@@ -51,6 +52,10 @@ Answers::Answers(const Run& run, const Examples& examples, std::optional<int64_t
     add_column("steering", Cell::number);
     add_column("throttle", Cell::number);
   }
+  if (model_.takes_tubs() && has_files) {
+    add_column("recorded_steering", Cell::number);
+    add_column("recorded_throttle", Cell::number);
+  }
   for (size_t i = 0; !model_.takes_tubs() && i < model_.heads.size(); ++i) {
     add_columns_of(model_.heads[i], table && !table->target.empty() && i == 0
                                         ? table->target
@@ -72,7 +77,6 @@ void Answers::add_column(std::string name, Cell kind) {
 
 Answers::View Answers::view_of(const Head& head) const {
   constexpr int64_t kMostPrinted = 10;
-  if (model_.takes_tubs()) return View::values;
   if (head.classifies())
     return head.positions > 0 && !model_.labels_tokens() ? View::shares : View::classes;
   const bool is_row = without_axes_of_one(head.shape).size() <= 1;
@@ -156,10 +160,25 @@ void Answers::add_cells(const Head& head, std::span<const float> values, Table::
                            fmt::format("{:.{}f}", figures[label], digits_)});
 }
 
+void Answers::add_record(int64_t example, std::span<const float> outputs) {
+  Table::Row& row = table_.rows.emplace_back(Table::Row{name_of_example(example)});
+  for (const double value : steering_and_throttle(model_, outputs))
+    row.push_back(format_figure(value, digits_));
+  if (kinds_[0] == Cell::text) {
+    for (const double value : examples_.images()->list().entries[example].labels)
+      row.push_back(format_figure(value, digits_));
+  }
+  row.resize(kinds_.size());
+}
+
 void Answers::add(int64_t first_example, std::span<const float> rows) {
   const bool of_tokens = model_.labels_tokens();
   for (int64_t example = first_example; !rows.empty(); ++example, rows = rows.subspan(row_width_)) {
     add_unusable_before(example);
+    if (model_.takes_tubs()) {
+      add_record(example, rows);
+      continue;
+    }
     const std::vector<bool> is_there =
         of_tokens ? examples_.present_tokens(example) : std::vector{true};
     std::span<const float> rest = rows;

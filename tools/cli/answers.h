@@ -44,6 +44,7 @@ class Answers {
   std::string table_of(int64_t example) const;
   std::vector<int32_t> candidates_of(const Head& head) const;
   void add_cells(const Head& head, std::span<const float> values, Table::Row& row);
+  void add_record(int64_t example, std::span<const float> outputs);
   void add_unusable(const std::string& file, const std::string& reason);
   void add_unusable_before(size_t example);
 

@@ -28,7 +28,7 @@ std::string_view without_no(std::string_view name) {
   return name.substr(name.starts_with("no_") ? 3 : name.starts_with("no") ? 2 : 0);
 }
 
-[[noreturn]] void refuse_unknown(std::string_view name) {
+[[noreturn]] void refuse_unknown(std::string_view name, Command command) {
   for (const std::string_view spelling : {name, without_no(name)}) {
     const std::string_view advice = advice_on_removed_flag(spelling);
     if (!advice.empty()) throw bad_input("tf_cnn_benchmarks removed --{}; {}", spelling, advice);
@@ -38,10 +38,19 @@ std::string_view without_no(std::string_view name) {
     throw bad_input("unknown flag --{}; did you mean --precision=bf16?", name);
   if (name == "latency") throw bad_input("unknown flag --latency; --forward_only reports it");
   std::vector<std::string_view> names;
-  for (const Flag& flag : all_flags()) names.push_back(flag.name);
-  for (const TfFlag& flag : tf_flags()) names.push_back(flag.name);
+  const Commands own = only(command) | (command == Command::sweep ? only(Command::bench) : 0);
+  for (const Flag& flag : all_flags()) {
+    if ((flag.commands & own) != 0) names.push_back(flag.name);
+  }
+  for (const TfFlag& flag : tf_flags()) {
+    if ((own & only(Command::bench)) != 0 && find_flag(flag.name) == nullptr)
+      names.push_back(flag.name);
+  }
   const std::string hint = suggestion(name, names, "--");
-  throw bad_input("unknown flag --{}{}", name, hint.empty() ? "; --help lists the flags" : hint);
+  throw bad_input("unknown flag --{}{}", name,
+                  hint.empty()
+                      ? fmt::format("; enginebench {} --help lists the flags", name_of(command))
+                      : hint);
 }
 
 // The syntax: words to a command and settings.
@@ -104,7 +113,7 @@ class Scanner {
       if (has_value) throw bad_input("--{} takes no value; write --{}=false", name, positive);
       settings_.push_back({positive, "false"});
     } else if (!excused_.contains(name) && !excused_.contains(positive)) {
-      refuse_unknown(name);
+      refuse_unknown(name, likely_command());
     }
   }
 
@@ -131,6 +140,14 @@ class Scanner {
     }
   }
 
+  // It may come after its flags.
+  Command likely_command() const {
+    if (options_.command_was_named) return options_.command;
+    const auto* name = std::ranges::find_first_of(kCommandNames, rest_);
+    return name == kCommandNames.end() ? Command::bench
+                                       : static_cast<Command>(name - kCommandNames.begin());
+  }
+
   std::string_view checkpoint_flag() const {
     const bool saves = options_.command == Command::bench || options_.command == Command::train;
     return saves ? "save" : "checkpoint";
@@ -141,6 +158,10 @@ class Scanner {
   std::set<std::string> excused_;
   std::vector<Setting> settings_;
 };
+
+std::string as_flag(const Setting& setting) {
+  return fmt::format("--{}={}", setting.name, setting.value);
+}
 
 void check_applies(const Flag& flag, Command command) {
   if ((flag.commands & only(command)) != 0) return;
@@ -199,6 +220,31 @@ Options parse_arguments(std::span<const std::string_view> arguments) {
   options.settings = settings;
   settle_combinations(options);
   return options;
+}
+
+Options with_flags(const Options& options, std::vector<std::string> weaker,
+                   const std::vector<std::string>& stronger) {
+  std::vector<std::string> words = std::move(weaker);
+  words.emplace(words.begin(), name_of(options.command));
+  for (const Setting& setting : options.settings) words.push_back(as_flag(setting));
+  words.insert(words.end(), stronger.begin(), stronger.end());
+  Options changed = parse_arguments(std::vector<std::string_view>(words.begin(), words.end()));
+  changed.flag_files = options.flag_files;
+  changed.json = options.json;
+  return changed;
+}
+
+std::vector<std::string> flags_for_bench(const Options& options,
+                                         std::vector<std::string_view> left_out) {
+  left_out.insert(left_out.end(), {"json", "repeats"});
+  std::vector<std::string> flags;
+  for (const Setting& setting : options.settings) {
+    const Flag* flag = find_flag(setting.name);
+    if (std::ranges::count(left_out, setting.name) == 0 &&
+        (flag == nullptr || (flag->commands & only(Command::bench)) != 0))
+      flags.push_back(as_flag(setting));
+  }
+  return flags;
 }
 
 }  // namespace enginebench::cli

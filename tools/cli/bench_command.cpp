@@ -4,6 +4,7 @@
 #include "tools/cli/dry_run.h"
 #include "tools/cli/result_document.h"
 #include "tools/cli/run_summary.h"
+#include "tools/doctor/roofs.h"
 #include "tools/doctor/tables.h"
 #include "tools/results/latencies.h"
 
@@ -54,7 +55,7 @@ ExitCode bench_command(const Options& options, Group* group, Console& console) {
 
   const TimingOptions& timing = options.bench.timing;
   ResultDocument document(options);
-  document.add_run(run.device(), session, show_profile(session, options.run, console));
+  document.add_run(run.device(), session, finish_measuring(run, options, console));
   document.add_replicas(summary);
   document["synthetic"] = !data;
   if (data) document.add_data(run.report());
@@ -78,6 +79,11 @@ ExitCode bench_command(const Options& options, Group* group, Console& console) {
   if (options.json) {
     document["step_seconds"] = result.step_seconds;
     document["losses"] = result.losses;
+  }
+  // For the roofline of a report. Replicas would measure each other.
+  if (options.json && options.run.profile && group == nullptr && !stop_requested()) {
+    if (const auto roofs = doctor::measure_roofs(run.backend(), run.budget()))
+      document["roofline"] = {{"gflops", roofs->gflops}, {"gb_per_sec", roofs->gb_per_sec}};
   }
   document.write(console);
   return stop_requested().value_or(ExitCode::done);

@@ -14,6 +14,10 @@ const char* loss_title(const Recipe& recipe) {
   return recipe.reports_weight_decay ? "total_loss" : "base_loss";
 }
 
+std::string total_lines(double images_per_sec) {
+  return fmt::format("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", images_per_sec);
+}
+
 void BenchPrinter::started(int64_t steps) {
   catch_stop_signals();
   const Backend& backend = run_.backend();
@@ -68,7 +72,7 @@ void BenchPrinter::progressed(int64_t steps_done, double seconds, double expecte
 }
 
 void BenchPrinter::warmed_up() {
-  if (options_.run.profile) run_.session().main_step().executable->start_profiling();
+  run_.start_measuring();
   if (options_.tf.eval) return;
   const bool accuracies =
       run_.spec().recipe.classifies() && !run_.session().main_step().prediction_outputs.empty();
@@ -93,7 +97,7 @@ void BenchPrinter::total(const BenchResult& result, const ReplicaSummary& summar
                   result.steps * run_.session().global_batch());
   }
   const auto flops = static_cast<double>(run_.session().main_step().flops_per_example);
-  console_.line("{0:-<64}\ntotal images/sec: {1:.2f}\n{0:-<64}", "", result.images_per_sec);
+  console_.line("{}", total_lines(result.images_per_sec));
   if (result.latency) console_.field("Latency", describe_latency(*result.latency));
   if (const int64_t batch = run_.session().batch(); result.latency && batch > 1)
     console_.line("{:13}for a batch of {}; --batch_size=1 times one example", "", batch);

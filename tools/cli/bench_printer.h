@@ -25,5 +25,7 @@ class BenchPrinter final : public BenchObserver {
 };
 
 const char* loss_title(const Recipe& recipe);
+// The line with the total, between its two rules.
+std::string total_lines(double images_per_sec);
 
 }  // namespace enginebench::cli

@@ -1,11 +1,9 @@
-
-#include <fmt/ranges.h>
-
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flag_value.h"
-#include "tools/cli/result_document.h"
+#include "tools/cli/gate.h"
 #include "tools/results/published.h"
+#include "tools/results/rerun.h"
 
 namespace enginebench::cli {
 namespace {
@@ -22,86 +20,88 @@ Side read_side(const std::filesystem::path& files, bool may_have_no_run = false)
   return side;
 }
 
-void explain(const Json& comparisons, const Options& options, Console& console) {
-  console.line("{}", as_text(comparison_table(comparisons)));
-  if (const Table latencies = latency_table(comparisons); !latencies.rows.empty())
-    console.line("\n{}", as_text(latencies));
-  const Table differences = difference_table(comparisons);
-  console.line("\n{}", differences.rows.empty()
-                           ? "The settings and hosts that both sides name are the same."
-                           : as_text(differences));
-  console.line("\n'same' means that the interval lies within {:g}%.",
-               options.compare.margin_percent);
-  const auto any = [&](const char* key, const Json& value) {
-    return std::any_of(comparisons.begin(), comparisons.end(),
-                       [&](const Json& each) { return each[key] == value; });
-  };
-  if (any("ci_low", nullptr)) {
-    console.line(
-        "One run gives no interval, as its steps are not independent. Use sweep --repeats=5, or "
-        "compare --a --b.");
-  } else if (any("verdict", "inconclusive")) {
-    console.line("More --repeats, or longer runs, would narrow the interval.");
+ExitCode compare_with_published(const Options& options, ResultDocument& document,
+                                Console& console) {
+  const Side ours = read_side(options.files.front());
+  for (const std::string& note : ours.notes) console.note(printable(note));
+  document["comparisons"] = Json::array();
+  document["notes"] = ours.notes;
+  document["published"] = published_results(ours.list);
+  show_table(published_table(document["published"]), options, console);
+  if (options.format == TableFormat::csv) return ExitCode::done;
+  console.line(
+      "\nThe batch is for each GPU. Ratios are given where precision and GPUs agree, for A's best "
+      "run.\n"
+      "Before TensorFlow 1.10, tf_cnn_benchmarks applied no dropout.");
+  return ExitCode::done;
+}
+
+ExitCode compare_commands(const Options& options, ResultDocument& document, Console& console) {
+  Repetition repetition(options, 10, console);
+  const auto [a, b] = run_in_turns(options.compare.turns, [&](int64_t done, const auto& sides) {
+    return repetition.goes_on(done, [&] { return compare_groups(sides[0], sides[1], true, 0); });
+  });
+  return judge_sides(a, b, true, &repetition, options, document, console);
+}
+
+// The flags for each different run in the baseline, with the user's after them.
+std::vector<std::vector<std::string>> runs_to_repeat(const Json& baseline, const std::string& name,
+                                                     const std::vector<std::string>& more) {
+  if (baseline.at("command") == "score")
+    throw bad_input("{0} is a score; use score --baseline={0}", name);
+  std::vector<std::vector<std::string>> runs;
+  for (const Json* run : runs_of(baseline, name)) {
+    std::vector<std::string> flags = flags_of_run(*run);
+    const bool names_model = std::ranges::any_of(
+        flags, [](const std::string& flag) { return flag.starts_with("--model="); });
+    if (more.empty() && (!names_model || !run->value("synthetic", true)))
+      throw bad_input("{} does not say where its {} is; add that at the end, as in -- {}", name,
+                      names_model ? "data" : "model",
+                      names_model ? "--data_dir=PATH" : "--model=FILE");
+    flags.insert(flags.end(), more.begin(), more.end());
+    if (std::ranges::count(runs, flags) == 0) runs.push_back(std::move(flags));
   }
+  return runs;
+}
+
+ExitCode compare_with_baseline(const Options& options, ResultDocument& document, Console& console) {
+  const std::string name = options.compare.baseline.value().string();
+  const Json baseline = read_result(name);
+  const auto runs =
+      reading(name, [&] { return runs_to_repeat(baseline, name, options.compare.turns.flags); });
+  const Side a = baseline_runs(baseline, name, options.compare.fail_if_slower.has_value());
+  Side b;
+  Repetition repetition(options, 5, console);
+  int64_t done = 0;
+  do {
+    for (const std::vector<std::string>& flags : runs) {
+      const Json run = run_bench(flags);
+      if (run.is_null()) break;
+      add_runs(run, "this run", b);
+    }
+  } while (repetition.goes_on(++done, [&] { return compare_groups(a, b, false, 0); }));
+  if (b.list.empty())
+    throw Error(stop_requested().value(), "stopped before the first run had ended");
+  return judge_sides(a, b, false, &repetition, options, document, console);
+}
+
+ExitCode compare_files(const Options& options, ResultDocument& document, Console& console) {
+  const Side a = read_side(options.files[0]);
+  const Side b = read_side(options.files[1], options.compare.fail_if_slower.has_value());
+  return judge_sides(a, b, false, nullptr, options, document, console);
 }
 
 }  // namespace
 
 ExitCode compare_command(const Options& options, Console& console) {
+  const auto compare = options.compare.published  ? compare_with_published
+                       : options.compare.baseline ? compare_with_baseline
+                       : options.files.empty()    ? compare_commands
+                                                  : compare_files;
   ResultDocument document(options);
-  if (options.compare.published) {
-    const Side ours = read_side(options.files.front());
-    for (const std::string& note : ours.notes) console.note(printable(note));
-    document["comparisons"] = Json::array();
-    document["notes"] = ours.notes;
-    document["published"] = published_results(ours.list);
-    console.line("{}\n", as_text(published_table(document["published"])));
-    console.line(
-        "The batch is for each GPU. Ratios are given where precision and GPUs agree, for A's best "
-        "run.\n"
-        "Before TensorFlow 1.10, tf_cnn_benchmarks applied no dropout.");
-    document.write(console);
-    return ExitCode::done;
-  }
-
-  const bool takes_turns = options.files.empty();
-  // With --fail_if_slower, a B in which nothing ran or matches is no bad input, but the worst of
-  // failures.
-  const bool is_gate = options.compare.fail_if_slower.has_value();
-  if (takes_turns) catch_stop_signals();
-  const auto [a, b] =
-      takes_turns ? run_in_turns(options.compare.turns, options.repeats.value_or(10),
-                                 [&](double share) { console.progress(share); })
-                  : std::array{read_side(options.files[0]), read_side(options.files[1], is_gate)};
-  const Comparisons result =
-      compare_groups(a, b, takes_turns, options.compare.margin_percent / 100);
-  if (result.list.empty() && !is_gate) {
-    throw bad_input("no run of A agrees with one of B in {}; run both with the same lists",
-                    fmt::join(result.matched_by, ", "));
-  }
-  const std::vector<std::string> notes = notes_on(a, b);
-  for (const auto* lines : {&notes, &result.unmatched}) {
-    for (const std::string& note : *lines) console.note(printable(note));
-  }
-  if (!result.list.empty()) explain(result.list, options, console);
-  for (const std::string& mismatch : result.mismatches) console.note(printable(mismatch));
-  document["alternated"] = takes_turns;
-  document["margin_percent"] = options.compare.margin_percent;
-  document["fail_if_slower"] =
-      options.compare.fail_if_slower ? Json(*options.compare.fail_if_slower) : Json();
-  document["comparisons"] = result.list;
-  document["unmatched"] = result.unmatched;
-  document["mismatches"] = result.mismatches;
-  document["notes"] = notes;
-  document.write(console);
-  if (const auto stop = stop_requested()) return *stop;
-  if (!is_gate) return ExitCode::done;
-  if (result.mismatches.empty())
-    return check_slowdown(result.list, *options.compare.fail_if_slower, console.notifier());
-  console.note(
-      "--fail_if_slower passes only if B ran all of A's work; run both sides to their end with the "
-      "same flags");
-  return ExitCode::check_failed;
+  const ExitCode code = compare(options, document, console);
+  document.print_and_write(console);
+  return code;
 }
 
 }  // namespace enginebench::cli

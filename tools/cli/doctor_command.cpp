@@ -14,20 +14,17 @@ ExitCode doctor_command(const Options& options, Console& console) {
   std::optional<doctor::Facts> other;
   if (options.against)
     other = doctor::facts_in(read_result(*options.against), options.against->string());
-  doctor::Examination request{options.run.device, MemoryBudget(options.run.memory_limit),
-                              options.run.model, options.data,
-                              [&](double share) { console.progress(share); }};
+  doctor::Examination request{
+      options.run.device, MemoryBudget(options.run.memory_limit),         options.run.model,
+      options.data,       [&](double share) { console.progress(share); }, options.python};
   request.device.gpu.warn = console.notifier();
   doctor::Facts facts = doctor::examine(request);
   console.end_progress();
   const std::vector<Finding> findings = doctor::judge(facts);
 
-  console.line("{}", doctor::verdict_on(findings));
-  for (const Finding& finding : findings) {
-    console.line("\n{} [{}]: {}\n  cost:  {}\n  to do: {}",
-                 doctor::kSeverityNames[static_cast<size_t>(finding.severity)], finding.id,
-                 finding.evidence, finding.cost, finding.advice);
-  }
+  console.line("{}{}", doctor::verdict_on(findings), doctor::findings_text(findings));
+  if (const Table frameworks = doctor::framework_table(facts); !frameworks.rows.empty())
+    console.line("\nPython {}\n{}", printable(facts.python.version), as_text(frameworks));
   console.line("\n{}, {}, {} threads{}", facts.system.cpu, facts.choices.isa, facts.choices.threads,
                facts.gpu.name.empty() ? "" : "; " + facts.gpu.name);
   for (const auto* rates : {&facts.cpu.training, &facts.gpu.training}) {

@@ -46,7 +46,7 @@ ExitCode eval_command(const Options& options, Console& console) {
   const Score score = scoring.run.evaluate(scoring.examples, scoring.progress);
   console.field("Examples", std::to_string(scoring.examples.count()));
   show_score(scoring.run, options.run, score, console, scoring.document);
-  scoring.finish(options.run, console);
+  scoring.finish(options, console);
   return ExitCode::done;
 }
 

@@ -4,23 +4,14 @@
 
 #include "runtime/onnx/export/export.h"
 #include "runtime/training/hub/model_folder.h"
-#include "runtime/training/pilot_export.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/export_notes.h"
 #include "tools/cli/output_paths.h"
-#include "tools/cli/result_document.h"
+#include "tools/cli/pilot_file.h"
 #include "tools/cli/run_summary.h"
 
 namespace enginebench::cli {
 namespace {
-
-std::string for_a_shell(const std::string& word) {
-  if (word.find_first_of(" \t\n'\"\\$`!&|;<>()*?[]{}#") == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
 
 void export_folder(const Run& run, const Options& options, ResultDocument& document,
                    Console& console) {
@@ -32,32 +23,6 @@ void export_folder(const Run& run, const Options& options, ResultDocument& docum
       write_model_folder(run.spec(), checkpoint.reader(run.spec().model.name), folder);
   console.line("Wrote {}. Load it in Python with:\n\n    {}", folder.string(), loading);
   document["bytes"] = std::filesystem::file_size(folder / kHubWeights);
-}
-
-void export_tflite(Run& run, const Options& options, ResultDocument& document, Console& console) {
-  const std::filesystem::path& output = options.output.value();
-  const auto& [model, recipe] = run.spec();
-  if (!recipe.preprocessing.takes_tubs) {
-    throw bad_input(
-        "only donkey_linear and donkey_categorical, or an ONNX model that was trained on tubs, can "
-        "be exported as .tflite, and this is {}; use "
-        "--output=FILE.onnx{}",
-        model.name, model.hub_config.empty() ? "" : " or --output=FOLDER");
-  }
-  run.prepare_inference(Mode::predict, {1});
-  const int64_t bytes = export_pilot(run.session(), output, console.notifier());
-
-  const std::string type = recipe.classifies() ? "tflite_categorical" : "tflite_linear";
-  console.line("Wrote {} ({} bytes). Copy it to the car's models folder, and drive with:\n",
-               output.string(), with_commas(bytes));
-  console.line("    python manage.py drive --model {} --type {}\n",
-               for_a_shell("models/" + output.filename().string()), type);
-  console.line("The car's myconfig.py has to agree with:\n");
-  for (const std::string& setting : car_settings(run.spec())) console.line("    {}", setting);
-
-  document["bytes"] = bytes;
-  document["donkey_type"] = type;
-  document["car_settings"] = car_settings(run.spec());
 }
 
 std::string describe(const onnx::ValueInfo& value) {
@@ -108,6 +73,13 @@ std::vector<std::string> preprocessing_steps(const ModelSpec& spec) {
     lines.push_back(fmt::format("Black out the margins: top {}, bottom {}, left {}, right {}.",
                                 crop->top, crop->bottom, crop->left, crop->right));
   }
+  if (const auto& shape = steps.trapeze) {
+    lines.push_back(
+        fmt::format("Black out all outside the trapeze from columns {} to {} in row {}, to columns "
+                    "{} to {} in row {}.",
+                    shape->upper_left, shape->upper_right, shape->top, shape->lower_left,
+                    shape->lower_right, shape->bottom));
+  }
   const bool knows_scaling = steps.scaling_is_known.value_or(true);
   lines.emplace_back(knows_scaling ? bytes : as_trained);
   if (knows_scaling && !steps.channel_scaling.empty()) {
@@ -149,10 +121,7 @@ ExitCode export_command(const Options& options, Console& console) {
         "--output=FILE.tflite for a Donkey Car");
   if (options.run.device.precision != Precision::fp32)
     console.notifier()("--precision has no effect on an export, which is always in fp32");
-  // The weights are only passed on.
-  RunOptions plain = with_checkpoint(options);
-  plain.device = {.kind = DeviceKind::reference};
-  Run run(plain, Run::Purpose::inference, console.notifier());
+  Run run(for_export(with_checkpoint(options)), Run::Purpose::inference, console.notifier());
   if (writes_folder(options) && run.spec().recipe.preprocessing.takes_tubs)
     throw bad_input("export needs --output=FILE.tflite, as the car refuses any other ending");
   ResultDocument document(options);
@@ -162,7 +131,7 @@ ExitCode export_command(const Options& options, Console& console) {
   } else if (writes_onnx(options)) {
     export_onnx(run, options, document, console);
   } else {
-    export_tflite(run, options, document, console);
+    write_pilot(run, *options.output, document, console);
   }
   document.write(console);
   return ExitCode::done;

@@ -30,7 +30,7 @@ void check_bench_of_checkpoint(const Options& options) {
     throw bad_input(
         "bench runs a --checkpoint only with --forward_only; to train from its weights, use "
         "--init_from");
-  if (std::ranges::count(options.settings, "init_from", &Setting::name) > 0)
+  if (options.was_given("init_from"))
     throw bad_input("--checkpoint and --init_from both name the weights; give only one");
   if (options.run.checkpoint.save) throw bad_input("a --checkpoint is only run; leave out --save");
 }
@@ -75,8 +75,9 @@ void settle_replicas(Options& options) {
 
 void settle_dry_run(RunOptions& run) {
   DeviceOptions& device = run.device;
-  if (device.only_plans && run.profile)
-    throw bad_input("--profile times a step, and --dry_run runs none; give only one");
+  if (device.only_plans && (run.profile || run.trace))
+    throw bad_input("--{} times a step, and --dry_run runs none; give only one",
+                    run.profile ? "profile" : "trace");
   if (!device.planned_gpu_bytes) return;
   if (!device.only_plans)
     throw bad_input("--gpu_memory describes a card that is not there; add --dry_run");
@@ -88,6 +89,13 @@ void settle_dry_run(RunOptions& run) {
 void check_compare(const Options& options) {
   const auto& [a, b] = options.compare.turns.commands;
   const bool has_commands = !a.empty() || !b.empty();
+  if (options.compare.baseline) {
+    if (has_commands || !options.files.empty() || options.compare.published)
+      throw bad_input(
+          "--baseline is A, and its settings are run again as B; leave out other files and "
+          "commands");
+    return;
+  }
   if (options.compare.published) {
     if (options.files.size() != 1 || has_commands || options.compare.fail_if_slower)
       throw bad_input("--published goes with one result alone, as in compare A.json --published");
@@ -95,12 +103,47 @@ void check_compare(const Options& options) {
                           : options.files.size() != 2) {
     throw bad_input(
         "compare takes two files, or two commands: compare A.json B.json, or compare --a=COMMAND "
-        "--b=COMMAND -- FLAGS");
+        "--b=COMMAND -- FLAGS. With --baseline=FILE it takes one");
   }
   if (!has_commands && (options.repeats || !options.compare.turns.flags.empty()))
     throw bad_input(
-        "--repeats and flags after -- are for --a and --b; files get their repeats from sweep "
+        "--repeats and flags after -- are for --a and --b; files get their repeats from bench or "
+        "sweep "
         "--repeats=N");
+}
+
+void check_gate(const Options& options) {
+  const CompareOptions& gate = options.compare;
+  if (gate.max_seconds && (!gate.fail_if_slower || !options.files.empty()))
+    throw bad_input(
+        "here --max_seconds limits the runs that decide --fail_if_slower; leave it out, or give "
+        "bench's after --");
+  if (gate.fail_if_slower && options.repeats == 1 && !gate.max_seconds)
+    throw bad_input("--fail_if_slower cannot judge a single run; give --repeats=2 or more");
+}
+
+void check_score(const Options& options) {
+  if (options.compare.fail_if_slower && !options.compare.baseline)
+    throw bad_input("--fail_if_slower needs a --baseline=FILE, such as one from score --json=FILE");
+  if (options.run.device.kind == DeviceKind::reference)
+    throw bad_input("score times hardware; use --device=auto, cpu or gpu");
+  if (options.format == TableFormat::csv)
+    throw bad_input("a score is several tables; use --format=table, markdown or json");
+}
+
+// These start runs of their own.
+void check_bench_series(const Options& options) {
+  const char* flag = options.repeats ? "--repeats" : "--batch_size=auto";
+  if (options.command != Command::bench)
+    throw bad_input("--batch_size=auto is for bench, which finds the fastest; give {} a number",
+                    name_of(options.command));
+  if (options.run.device.only_plans)
+    throw bad_input("{} times runs, and --dry_run runs none; give only one", flag);
+  if (options.run.replicas.update == VariableUpdate::horovod)
+    throw bad_input("{} cannot start runs under mpirun; leave it out", flag);
+  if (options.repeats && (options.run.checkpoint.save || options.trace))
+    throw bad_input("each of the --repeats would overwrite --{}; give only one",
+                    options.trace ? "trace" : "save");
 }
 
 }  // namespace
@@ -109,6 +152,8 @@ void settle_combinations(Options& options) {
   if (options.help || options.help_tf_flags || options.version) return;
   ModelChoice& model = options.run.model;
   model.awaits_data = !options.data.empty() && options.command != Command::doctor;
+  if (options.was_given("type") && options.was_given("model"))
+    throw bad_input("--type and --model both name the network; give only one");
   if (model.onnx && (model.name || model.folder))
     throw bad_input("{} holds a model of its own; leave out {}", model.onnx->string(),
                     model.name ? "--model=" + *model.name : model.folder->string());
@@ -128,6 +173,10 @@ void settle_combinations(Options& options) {
     throw bad_input("--num_batches and --num_epochs both set the number of steps; give only one");
   }
   if (options.command == Command::compare) check_compare(options);
+  if (options.command == Command::score) check_score(options);
+  if (options.command == Command::compare || options.command == Command::score) check_gate(options);
+  if (options.finds_batch || (options.command == Command::bench && options.repeats))
+    check_bench_series(options);
   if (options.command == Command::report) {
     if (options.files.empty())
       throw bad_input("report needs results, as in report A.json B.json --output=report.html");

@@ -23,6 +23,12 @@ struct Flag {
   bool is_switch() const { return value.empty(); }
 };
 
+struct FlagGroup {
+  std::string_view title;
+  std::span<const Flag> flags;
+};
+
+std::span<const FlagGroup> flag_groups();
 std::span<const Flag> all_flags();
 const Flag* find_flag(std::string_view name);
 

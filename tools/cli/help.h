@@ -12,7 +12,7 @@ std::vector<Flag> listed_flags(Commands commands);
 // Such as --threads=N.
 std::string usage_of(const Flag& flag);
 
-// The commands, and the flags of the one that was named or else of all.
+// The help of the command that was named, or else the list of commands.
 std::string help_text(const Options& options);
 
 }  // namespace enginebench::cli

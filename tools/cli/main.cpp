@@ -4,11 +4,13 @@
 #include "runtime/host/host_facts.h"
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/arguments.h"
+#include "tools/cli/bench_series.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
 #include "tools/cli/known_error.h"
 #include "tools/cli/openmp_binding.h"
 #include "tools/cli/output_paths.h"
+#include "tools/cli/pilot_options.h"
 #include "tools/cli/tf_flags.h"
 
 namespace enginebench::cli {
@@ -16,10 +18,15 @@ namespace {
 
 // The flags that every rank must have alike. What files hold is compared once they are read.
 std::map<std::string, std::string> shared_settings(const Options& options) {
-  const std::set<std::string> own = {
-      "threads",   "num_intra_threads", "gpu_indices", "memory_limit", "json",
-      "profile",   "data_dir",          "tub",         "init_from",    "save",
-      "train_dir", "pin_threads",       "checkpoint",  "plan_cache"};
+  const std::set<std::string> own = {"threads",     "num_intra_threads",
+                                     "gpu_indices", "memory_limit",
+                                     "json",        "profile",
+                                     "data_dir",    "tub",
+                                     "init_from",   "save",
+                                     "train_dir",   "pin_threads",
+                                     "checkpoint",  "plan_cache",
+                                     "trace",       "label",
+                                     "config"};
   std::map<std::string, std::string> settings = {
       {"the command", std::string(name_of(options.command))}, {"the version", ENGINEBENCH_VERSION}};
   for (const Setting& setting : options.settings) {
@@ -56,14 +63,17 @@ ExitCode dispatch(const Options& options, Group* group, Console& console) {
       return verify_command(options, console);
     case Command::models:
       return models_command(options, console);
+    case Command::score:
+      return score_command(options, console);
   }
-  return bench_command(options, group, console);
+  return options.repeats ? repeated_bench(options, console)
+                         : bench_command(options, group, console);
 }
 
 // `group` outlives the run, so that a failure can end the other ranks.
 ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>& group) {
-  const Options options = with_json_on_stdout(parse_arguments(arguments));
-  Console console(options.json == "-" || options.sweep.format == TableFormat::json);
+  Options options = with_json_on_stdout(parse_arguments(arguments));
+  Console console(options.json == "-" || options.format == TableFormat::json);
   if (options.help || options.help_tf_flags) {
     fmt::print("{}", options.help ? help_text(options) : tf_flags_page());
     return ExitCode::done;
@@ -73,7 +83,11 @@ ExitCode run(std::span<const std::string_view> arguments, std::unique_ptr<Group>
                collect_host_facts().libraries.at("onednn"));
     return ExitCode::done;
   }
-  group = start_replicas(options.run.replicas, console.notifier());
+  if (arguments.empty() && console.shows_results_on_terminal()) return first_run(options, console);
+  options = with_pilot_options(std::move(options), console);
+  if (options.finds_batch) options = with_fastest_batch(options, console);
+  // Each repeat starts its own.
+  if (!options.repeats) group = start_replicas(options.run.replicas, console.notifier());
   if (group) {
     stop_only_by_agreement();
     Replicas(group.get())

@@ -1,4 +1,5 @@
 #include "core/graph/cost.h"
+#include "core/names.h"
 #include "models/zoo/catalog.h"
 #include "runtime/training/transfer.h"
 #include "tools/cli/commands.h"
@@ -6,6 +7,27 @@
 #include "tools/cli/result_document.h"
 
 namespace enginebench::cli {
+namespace {
+
+bool is_built_in(const Model& model) { return !model.is_imported && is_in_zoo(model.name); }
+
+// Once for all models of a kind.
+void show_uses(const std::vector<ModelSpec>& models, Console& console) {
+  std::vector<std::pair<const ModelUse*, std::vector<std::string_view>>> kinds;
+  for (const auto& [model, recipe] : models) {
+    if (!is_built_in(model)) continue;
+    const ModelUse* use = &use_of(model.name);
+    const auto kind = std::ranges::find(kinds, use, [](const auto& each) { return each.first; });
+    (kind == kinds.end() ? kinds.emplace_back(use, 0) : *kind).second.push_back(model.name);
+  }
+  for (const auto& [use, names] : kinds) {
+    const std::string title =
+        names.size() > 3 ? fmt::format("{} to {}", names.front(), names.back()) : join(names);
+    console.line("\n{}\n  for:   {}\n  takes: {}", title, use->purpose, use->data);
+  }
+}
+
+}  // namespace
 
 ExitCode models_command(const Options& options, Console& console) {
   const ModelChoice& wanted = options.run.model;
@@ -44,7 +66,11 @@ ExitCode models_command(const Options& options, Console& console) {
                                   {"batch_size", recipe.batch_size},
                                   {"parameters", parameters},
                                   {"forward_macs", macs}});
+    if (!is_built_in(model)) continue;
+    const ModelUse& use = use_of(model.name);
+    document["models"].back().update({{"purpose", use.purpose}, {"data", use.data}});
   }
+  show_uses(models, console);
   if (wanted.onnx) document["models"][0].update(show_onnx_model(models[0], console));
   document.write(console);
   return ExitCode::done;

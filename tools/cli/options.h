@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "runtime/training/run.h"
+#include "tools/results/batch_search.h"
 #include "tools/results/regression_gate.h"
 #include "tools/results/table.h"
 
@@ -20,11 +22,12 @@ enum class Command {
   compare,
   report,
   verify,
-  models
+  models,
+  score
 };
-inline constexpr std::array<std::string_view, 11> kCommandNames = {
+inline constexpr std::array<std::string_view, 12> kCommandNames = {
     "bench", "train",   "eval",   "predict", "export", "doctor",
-    "sweep", "compare", "report", "verify",  "models"};
+    "sweep", "compare", "report", "verify",  "models", "score"};
 inline std::string_view name_of(Command command) {
   return kCommandNames[static_cast<size_t>(command)];
 }
@@ -52,22 +55,28 @@ struct TfFlags {
 struct SweepOptions {
   std::vector<Setting> bench_settings;  // each value may be a list
   std::optional<Suite> suite;
-  TableFormat format = TableFormat::table;
 };
 
 struct CompareOptions {
   Turns turns;
   double margin_percent = 5;
   std::optional<double> fail_if_slower;
+  std::optional<std::filesystem::path> baseline;
+  std::optional<double> max_seconds;
   bool published = false;
 };
 
 // What the command line asks for. A command passes on only the member that each part needs, and
-// nothing writes to it once it has been parsed.
+// nothing writes to it once the command has begun.
 struct Options {
+  bool was_given(std::string_view flag) const {
+    return std::ranges::count(settings, flag, &Setting::name) > 0;
+  }
+
   Command command = Command::bench;
   bool command_was_named = false;
   bool help = false;
+  bool help_in_full = false;
   bool help_tf_flags = false;
   bool version = false;
   std::vector<Setting> settings;  // as they were given
@@ -79,7 +88,9 @@ struct Options {
   TfFlags tf;
   SweepOptions sweep;
   CompareOptions compare;
-  std::optional<int64_t> repeats;  // of those two
+  std::optional<int64_t> repeats;
+  bool finds_batch = false;
+  std::vector<BatchTrial> batch_trials;  // by which it was found
 
   std::vector<std::filesystem::path> data;
   TableOptions table;
@@ -89,6 +100,18 @@ struct Options {
   std::optional<std::filesystem::path> against;
   std::optional<std::filesystem::path> output;
   std::optional<std::filesystem::path> json;
+  std::optional<std::filesystem::path> trace;
+  TableFormat format = TableFormat::table;
+  std::optional<std::string> label;
+  std::optional<std::string> python;
+
+  std::optional<std::filesystem::path> car_config;
+  std::optional<std::filesystem::path> pilot_file;  // these two lie beside a pilot's checkpoint
+  std::optional<std::filesystem::path> loss_plot;
 };
+
+inline bool repeats_until_decided(const Options& options) {
+  return options.compare.fail_if_slower && (!options.repeats || options.compare.max_seconds);
+}
 
 }  // namespace enginebench::cli

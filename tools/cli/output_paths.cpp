@@ -38,6 +38,9 @@ std::vector<Output> outputs_of(const Options& options) {
                                                              : ".tflite"});
   }
   if (options.json.value_or("-") != "-") outputs.push_back({"json", *options.json, ".json"});
+  if (options.trace) outputs.push_back({"trace", *options.trace, ".json"});
+  if (options.pilot_file) outputs.push_back({"save", *options.pilot_file, ".tflite"});
+  if (options.loss_plot) outputs.push_back({"save", *options.loss_plot, ".svg"});
   return outputs;
 }
 
@@ -59,6 +62,7 @@ std::vector<fs::path> inputs_of(const Options& options) {
     for (const std::string_view word : split(command, ' ')) add(word.substr(word.find('=') + 1));
   }
   inputs.insert(inputs.end(), options.flag_files.begin(), options.flag_files.end());
+  if (options.compare.baseline) inputs.push_back(*options.compare.baseline);
   if (options.against) inputs.push_back(*options.against);
   return inputs;
 }

@@ -7,6 +7,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/data_summary.h"
 #include "tools/cli/output_paths.h"
+#include "tools/cli/pilot_records.h"
 #include "tools/cli/prediction_file.h"
 #include "tools/cli/scoring.h"
 
@@ -157,18 +158,25 @@ ExitCode predict_command(const Options& options, Console& console) {
   std::optional<RawRows> raw;
   if (wants_answers) answers.emplace(scoring.run, scoring.examples, options.top, prints);
   if (!wants_answers || writes_npy) raw.emplace(scoring, options, console);
+  std::optional<PilotRecords> records;
+  const ImageSet* images = scoring.examples.images();
+  if (options.json && spec.recipe.preprocessing.takes_tubs && images != nullptr &&
+      images->list().arrays.empty())
+    records.emplace(scoring.run, images->list());
 
   scoring.run.predict(
       scoring.examples,
       [&](int64_t first, std::span<const float> rows) {
         if (answers) answers->add(first, rows);
         if (raw) raw->add(first, rows);
+        if (records) records->add(rows);
       },
       scoring.progress);
   if (raw) raw->finish();
   if (answers) write_answers(*answers, options, scoring.document, console);
   if (options.json) describe_rows(scoring, options);
-  scoring.finish(options.run, console);
+  if (records) records->finish(scoring.document);
+  scoring.finish(options, console);
   return ExitCode::done;
 }
 

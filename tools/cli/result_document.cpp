@@ -1,5 +1,7 @@
 #include "tools/cli/result_document.h"
 
+#include <fmt/chrono.h>
+
 #include "core/graph/cost.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/host/host_facts.h"
@@ -23,6 +25,11 @@ Json host_json() {
           {"libraries", host.libraries}};
 }
 
+std::string date_and_time() {
+  const std::time_t now = std::time(nullptr);
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(now));
+}
+
 Json epoch_json(const EpochResult& epoch, double tokens) {
   Json json = {{"epoch", epoch.number}, {"loss", epoch.loss}, {"val_loss", nullptr}};
   if (epoch.validation) {
@@ -36,11 +43,26 @@ Json epoch_json(const EpochResult& epoch, double tokens) {
   return json;
 }
 
+Json history_json(const TrainingProgress& progress) {
+  Json epochs = Json::array();
+  for (const auto& [epoch, loss, validation_loss] : progress.history)
+    epochs.push_back({{"epoch", epoch},
+                      {"loss", loss},
+                      {"val_loss", validation_loss ? Json(*validation_loss) : Json()}});
+  return epochs;
+}
+
 ResultDocument::ResultDocument(const Options& options)
     : options_(options),
       json_({{"schema_version", kSchemaVersion},
              {"command", name_of(options.command)},
-             {"version", ENGINEBENCH_VERSION}}) {}
+             {"version", ENGINEBENCH_VERSION},
+             {"date", date_and_time()}}) {
+  if (options.label) json_["label"] = *options.label;
+  for (const auto& [batch, rate] : options.batch_trials)
+    json_["batch_search"].push_back(
+        {{"batch_size", batch}, {"images_per_sec", rate ? Json(*rate) : Json()}});
+}
 
 void ResultDocument::add_device(const Device& device) {
   const DeviceInfo info = device.backend->describe();
@@ -62,7 +84,8 @@ void ResultDocument::add_device(const Device& device) {
                   {"compute_capability", info.gpu->compute_capability},
                   {"memory_bytes", info.gpu->memory_bytes},
                   {"libraries", info.gpu->libraries}};
-  json_["cuda_graph"] = options_.run.device.gpu.cuda_graph && !options_.run.profile;
+  json_["cuda_graph"] =
+      options_.run.device.gpu.cuda_graph && !options_.run.profile && !options_.run.trace;
   json_["deterministic"] = options_.run.device.gpu.deterministic;
 }
 
@@ -84,7 +107,8 @@ void ResultDocument::add_run(const Device& device, const Session& session,
                                 {"op", timing.op},
                                 {"kernel", timing.kernel},
                                 {"seconds", timing.seconds},
-                                {"flops", timing.flops}});
+                                {"flops", timing.flops},
+                                {"bytes", timing.bytes}});
   }
 }
 
@@ -108,9 +132,18 @@ void ResultDocument::add_data(const DataReport& report) {
   json_["skipped_by_kind"] = report.skipped_by_kind();
 }
 
-std::string ResultDocument::text() {
+const Json& ResultDocument::whole() {
   json_["host"] = host_json();
-  return json_.dump(2, ' ', false, Json::error_handler_t::replace);
+  return json_;
+}
+
+std::string ResultDocument::text() {
+  return whole().dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+void ResultDocument::print_and_write(Console& console) {
+  if (options_.format == TableFormat::json && options_.json != "-") console.json(text());
+  write(console);
 }
 
 void ResultDocument::write(Console& console) {

@@ -5,6 +5,7 @@
 #include "models/endings.h"
 #include "runtime/host/cpu_identity.h"
 #include "tools/cli/openmp_binding.h"
+#include "tools/cli/trace_file.h"
 #include "tools/doctor/examination.h"
 
 namespace enginebench::cli {
@@ -98,7 +99,9 @@ void show_device(const Device& device, const RunOptions& options, bool has_repli
   console.field("Device", fmt::format("{} ({})", info.device,
                                       info.gpu ? info.gpu->name : identify_cpu().name));
   if (info.gpu) {
-    console.field("CUDA graph", options.device.gpu.cuda_graph && !options.profile ? "on" : "off");
+    console.field("CUDA graph", options.device.gpu.cuda_graph && !options.profile && !options.trace
+                                    ? "on"
+                                    : "off");
     const auto& folder = options.device.plan_folder;
     console.field("Plan cache",
                   folder && !options.device.gpu.deterministic ? folder->string() : "off");
@@ -111,10 +114,13 @@ void show_device(const Device& device, const RunOptions& options, bool has_repli
   console.field("Precision", enginebench::name_of(info.precision));
 }
 
-std::vector<OpTiming> show_profile(const Session& session, const RunOptions& options,
-                                   Console& console) {
-  if (!options.profile) return {};
-  std::vector<OpTiming> timings = session.main_step().executable->timings();
+std::vector<OpTiming> finish_measuring(const Run& run, const Options& options, Console& console) {
+  if (options.trace && !console.is_mute()) {
+    write_trace(run, *options.trace);
+    console.note(fmt::format("wrote {}, which ui.perfetto.dev opens", options.trace->string()));
+  }
+  if (!options.run.profile) return {};
+  std::vector<OpTiming> timings = run.session().main_step().executable->timings();
   console.profile(timings);
   return timings;
 }

@@ -23,8 +23,7 @@ void show_loss(const Run& run, const RunOptions& options, std::string_view title
 std::vector<doctor::Finding> warn_of_host(const Run& run, bool has_replicas, Console& console);
 void show_device(const Device& device, const RunOptions& options, bool has_replicas,
                  Console& console);
-// Prints the profile, if one is wanted, and returns it.
-std::vector<OpTiming> show_profile(const Session& session, const RunOptions& options,
-                                   Console& console);
+// Writes the trace and prints the profile, if they are wanted. Returns the profile.
+std::vector<OpTiming> finish_measuring(const Run& run, const Options& options, Console& console);
 
 }  // namespace enginebench::cli

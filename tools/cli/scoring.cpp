@@ -17,11 +17,11 @@ Scoring::Scoring(const Options& options, Console& console, Mode mode)
   run.prepare_inference(mode, examples.size());
 }
 
-void Scoring::finish(const RunOptions& options, Console& console) {
+void Scoring::finish(const Options& options, Console& console) {
   document.add_data(run.report());
   document["subset"] =
       part_name(std::ranges::max(run.report().parts, {}, &DataReport::PartRead::subset));
-  document.add_run(run.device(), run.session(), show_profile(run.session(), options, console));
+  document.add_run(run.device(), run.session(), finish_measuring(run, options, console));
   document["examples"] = examples.count();
   document.write(console);
 }

@@ -9,7 +9,7 @@ struct Scoring {
   Scoring(const Options& options, Console& console, Mode mode);
 
   // Writes the document.
-  void finish(const RunOptions& options, Console& console);
+  void finish(const Options& options, Console& console);
 
   Run run;
   Examples examples;

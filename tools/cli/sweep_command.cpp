@@ -2,7 +2,7 @@
 #include "runtime/host/installation.h"
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/result_document.h"
+#include "tools/cli/gate.h"
 #include "tools/cli/sweep_plan.h"
 #include "tools/results/sweep_file.h"
 
@@ -38,12 +38,9 @@ ExitCode sweep_command(const Options& options, Console& console) {
   update();
 
   const Json& rows = document["rows"];
-  if (options.sweep.format == TableFormat::csv) console.line("{}", as_csv(sweep_table(rows, true)));
-  if (options.sweep.format == TableFormat::markdown)
-    console.line("{}", as_markdown(sweep_table(rows)));
-  if (options.sweep.format == TableFormat::table) console.line("{}", as_text(sweep_table(rows)));
-  if (options.sweep.format == TableFormat::json && options.json != "-")
-    console.json(document.text());
+  if (options.format != TableFormat::json)
+    show_table(sweep_table(rows, options.format == TableFormat::csv), options, console);
+  if (options.format == TableFormat::json && options.json != "-") console.json(document.text());
   // A stop before the first run must not replace an older file with an empty one.
   if (!stop_requested() || options.json == "-") document.write(console);
   if (stop_requested() && options.json && options.json != "-")

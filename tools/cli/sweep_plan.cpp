@@ -111,15 +111,16 @@ SuitePlan plan_of(Suite suite, const SweepOptions& options, const std::vector<Is
 bool names_data(std::string_view flag) { return flag == "data_dir" || flag == "tub"; }
 
 Axis axis_of(const Setting& setting) {
-  if (setting.name == "save" || setting.name == "train_dir")
+  if (setting.name == "save" || setting.name == "train_dir" || setting.name == "trace")
     throw bad_input("each run of a sweep would overwrite --{}; leave it out", setting.name);
   std::error_code unreadable;
   if ((names_data(setting.name) || setting.name == "init_from" || setting.name == "model") &&
       std::filesystem::exists(setting.value, unreadable))
     return {setting.name, {setting.value}};
   // These have commas within one value.
-  constexpr std::string_view kLists[] = {"crop",   "gpu_indices",    "augmentations", "hidden",
-                                         "freeze", "ignore_columns", "pixel_mean",    "pixel_std"};
+  constexpr std::string_view kLists[] = {"crop",       "gpu_indices", "augmentations",
+                                         "hidden",     "freeze",      "ignore_columns",
+                                         "pixel_mean", "pixel_std",   "trapeze"};
   const char separator = std::ranges::count(kLists, setting.name) > 0 ? ':' : ',';
   Axis axis{setting.name, {}};
   std::set<std::string_view> seen;

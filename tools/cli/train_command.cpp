@@ -1,7 +1,7 @@
 #include "runtime/host/stop_signal.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/dry_run.h"
-#include "tools/cli/result_document.h"
+#include "tools/cli/pilot_file.h"
 #include "tools/cli/run_summary.h"
 #include "tools/cli/train_printer.h"
 #include "tools/doctor/tables.h"
@@ -20,7 +20,7 @@ ExitCode train_command(const Options& options, Group* group, Console& console) {
     return ExitCode::done;
   }
 
-  TrainPrinter printer(options.run, run, data, console);
+  TrainPrinter printer(options, run, data, console);
   const std::vector<EpochResult> epochs = run.train(data, printer);
   const Session& session = run.session();
   const Recipe& recipe = session.recipe();
@@ -32,7 +32,7 @@ ExitCode train_command(const Options& options, Group* group, Console& console) {
   printer.ending(seconds, summary.peak_memory);
 
   ResultDocument document(options);
-  document.add_run(run.device(), session, show_profile(session, options.run, console));
+  document.add_run(run.device(), session, finish_measuring(run, options, console));
   document.add_replicas(summary);
   document.add_data(run.report());
   document["warnings"] = doctor::findings_json(warnings);
@@ -48,6 +48,13 @@ ExitCode train_command(const Options& options, Group* group, Console& console) {
   document["epochs"] = Json::array();
   for (const EpochResult& epoch : epochs)
     document["epochs"].push_back(epoch_json(epoch, tokens_in_an_example(run.spec())));
+  document["history"] = history_json(progress);
+  if (options.pilot_file && !console.is_mute()) {
+    // From the checkpoint, which has the best epoch's weights.
+    Run saved(for_export({.checkpoint = {.weights = options.run.checkpoint.save}}),
+              Run::Purpose::inference, console.notifier());
+    write_pilot(saved, *options.pilot_file, document, console);
+  }
   document.write(console);
   return stop_requested().value_or(ExitCode::done);
 }

@@ -3,10 +3,14 @@
 #include "core/names.h"
 #include "runtime/data/constant_loss.h"
 #include "runtime/data/label_survey.h"
+#include "runtime/files/atomic_file.h"
 #include "runtime/host/resources.h"
 #include "runtime/host/stop_signal.h"
+#include "runtime/training/pilot_export.h"
 #include "tools/cli/data_summary.h"
+#include "tools/cli/result_document.h"
 #include "tools/cli/run_summary.h"
+#include "tools/report/training.h"
 
 namespace enginebench::cli {
 namespace {
@@ -32,9 +36,14 @@ std::optional<Scaling> unusual_spread(const Recipe& recipe, const Examples& exam
 
 }  // namespace
 
-TrainPrinter::TrainPrinter(const RunOptions& options, const Run& run, const TrainingData& data,
+TrainPrinter::TrainPrinter(const Options& options, const Run& run, const TrainingData& data,
                            Console& console)
-    : options_(options), run_(run), data_(data), console_(console) {
+    : options_(options.run),
+      writes_pilot_(options.pilot_file.has_value()),
+      loss_plot_(options.loss_plot),
+      run_(run),
+      data_(data),
+      console_(console) {
   if (data.validation.count() > 0)
     constant_loss_ = enginebench::constant_loss(DataSpec::of(run.spec()), data);
 }
@@ -42,6 +51,7 @@ TrainPrinter::TrainPrinter(const RunOptions& options, const Run& run, const Trai
 void TrainPrinter::started() {
   catch_stop_signals();
   const Session& session = run_.session();
+  if (writes_pilot_) pilot_as_tflite(session);  // which throws now, and not after the training
   const Recipe& recipe = session.recipe();
   const TrainingProgress& progress = run_.progress();
   const int replicas = session.replicas().size();
@@ -92,7 +102,14 @@ void TrainPrinter::progressed(int64_t epochs_done, int64_t examples_done) {
       static_cast<double>(run_.spec().recipe.stopping.epochs));
 }
 
+void TrainPrinter::draw_losses() const {
+  if (!loss_plot_ || console_.is_mute()) return;
+  write_file(*loss_plot_, report::loss_picture(run_.spec().model.name,
+                                               history_json(run_.progress()), constant_loss_));
+}
+
 void TrainPrinter::epoch_done(const EpochResult& result) {
+  draw_losses();
   std::string scores = fmt::format("loss {:.4f}", result.loss);
   if (const auto& validation = result.validation) {
     last_score_ = validation;
@@ -136,6 +153,10 @@ void TrainPrinter::ending(double seconds, int64_t peak_memory) {
         stop_requested() ? "; --resume goes on from here" : "");
     console_.line("{}", saved);
     if (stop_requested() == ExitCode::output_closed) console_.note(saved);
+  }
+  if (loss_plot_ && !progress.history.empty()) {
+    draw_losses();
+    console_.line("Drew the losses in {}", loss_plot_->string());
   }
   warn_of_guessing();
 }

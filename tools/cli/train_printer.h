@@ -7,8 +7,7 @@ namespace enginebench::cli {
 
 class TrainPrinter final : public TrainObserver {
  public:
-  TrainPrinter(const RunOptions& options, const Run& run, const TrainingData& data,
-               Console& console);
+  TrainPrinter(const Options& options, const Run& run, const TrainingData& data, Console& console);
 
   // Set if there is a validation set.
   std::optional<double> constant_loss() const { return constant_loss_; }
@@ -20,8 +19,11 @@ class TrainPrinter final : public TrainObserver {
 
  private:
   void warn_of_guessing();
+  void draw_losses() const;
 
   const RunOptions& options_;
+  bool writes_pilot_;
+  std::optional<std::filesystem::path> loss_plot_;
   const Run& run_;
   const TrainingData& data_;
   Console& console_;

@@ -116,34 +116,74 @@ Result too_many_threads(const Facts& facts) {
       facts.cpu.oversubscription_slowdown);
 }
 
+// Such as ": ffmpeg (pid 12, 1.0 cores)", or nothing.
+std::string names_of(const std::vector<Neighbour>& neighbours) {
+  std::string text;
+  for (const Neighbour& each : neighbours) {
+    text += fmt::format(
+        "{} {} (pid {}{}, {:.1f} cores)", text.empty() ? ":" : ",", each.name, each.pid,
+        each.processes > 1 ? fmt::format(" and {} more", each.processes - 1) : "", each.cores);
+  }
+  return text;
+}
+
 Result contention(const Facts& facts) {
   const SystemFacts& system = facts.system;
   const Contention found = contention_in(facts);
   const auto [threads, share] = found;
-  const char* advice = threads > 1
-                           ? "find the other work with top, and stop it or use fewer --threads"
-                           : "find the other work with top, and stop it";
+  const std::string names = names_of(system.neighbours);
+  const std::string advice =
+      fmt::format("{}{}",
+                  names.empty() ? "find the other work with top, outside any container, and stop it"
+                                : "stop that work or wait for it",
+                  threads > 1 ? ", or use fewer --threads" : "");
   if (facts.cpu.granted_share == 0) {
-    if (system.other_running_tasks == 0 || system.other_running_tasks + threads <= system.cores)
-      return {};
-    return Finding{"cpu_contention", Severity::warning,
-                   fmt::format("other tasks keep {} of the {} cores busy",
-                               std::min(system.other_running_tasks, system.cores), system.cores),
-                   "not measured", advice};
+    if (!is_crowded(facts)) return {};
+    return Finding{
+        "cpu_contention", Severity::warning,
+        fmt::format("other tasks keep {} of the {} cores busy{}",
+                    std::min(system.other_running_tasks, system.cores), system.cores, names),
+        "not measured", advice};
   }
   if (!found.is_noticeable()) return {};
   const bool by_hypervisor = facts.cpu.stolen_share > (1 - share) / 2;
   return Finding{
       "cpu_contention",
       share < 0.8 ? Severity::problem : Severity::warning,
-      fmt::format("{} busy threads got {:.0f}% of their cores' time; {} took the rest", threads,
-                  100 * share,
-                  by_hypervisor ? "other guests of the hypervisor" : "other processes"),
+      fmt::format("{} busy threads got {:.0f}% of their cores' time; {} took the rest{}", threads,
+                  100 * share, by_hypervisor ? "other guests of the hypervisor" : "other processes",
+                  by_hypervisor ? "" : names),
       fmt::format("at least {:.2f} times slower (measured), and more where threads wait for each "
                   "other",
                   1 / share),
       by_hypervisor ? "move to dedicated cores; a burstable instance may be out of credit" : advice,
       1 / share};
+}
+
+Result undervoltage(const Facts& facts) {
+  const BoardFacts& board = facts.system.board;
+  if (!board.undervoltage && !board.had_undervoltage) return {};
+  return Finding{"undervoltage", board.undervoltage ? Severity::problem : Severity::warning,
+                 board.undervoltage
+                     ? "this Raspberry Pi gets too low a voltage"
+                     : "this Raspberry Pi has had too low a voltage since it started",
+                 "its firmware lowers the clock for as long as that lasts (not measured)",
+                 "use the board's own power supply and a short cable, and power motors separately"};
+}
+
+bool is_in_low_power_mode(const BoardFacts& board) {
+  return !board.power_mode.empty() && board.power_mode != board.best_power_mode;
+}
+
+Result power_mode(const Facts& facts) {
+  const BoardFacts& board = facts.system.board;
+  if (!is_in_low_power_mode(board)) return {};
+  return Finding{"power_mode", Severity::warning,
+                 fmt::format("this Jetson is in power mode {}, and also has {}", board.power_mode,
+                             board.best_power_mode),
+                 "lower clocks for the CPU and the GPU, and perhaps fewer cores (not measured)",
+                 fmt::format("run sudo nvpmodel -m {}, if its supply and cooling allow",
+                             board.best_power_mode_id)};
 }
 
 Result frequency(const Facts& facts) {
@@ -165,6 +205,12 @@ Result frequency(const Facts& facts) {
                    advice,
                    slowdown};
   };
+  // A Raspberry Pi's kernel reports the clock that it asked for, and not the one that it got.
+  if (system.board.too_hot) {
+    return finding("the CPU is too hot, so its clock is lowered", loaded < usual ? loaded : 0,
+                   "clean the fan, or add one or a heat sink");
+  }
+  if (system.board.undervoltage || is_in_low_power_mode(system.board)) return {};
   // Whatever the settings say, they hold nothing down if the loaded cores ran at full speed.
   const double full = system.base_mhz > 0 ? system.base_mhz : 0.9 * system.max_mhz;
   if (full > 0 && loaded >= full) return {};
@@ -230,9 +276,14 @@ Contention contention_in(const Facts& facts) {
   return {threads, std::clamp(share, 0.01, 1.0)};
 }
 
+bool is_crowded(const Facts& facts) {
+  const int others = facts.system.other_running_tasks;
+  return others > 0 && others + contention_in(facts).threads > facts.system.cores;
+}
+
 void judge_cpu(const Facts& facts, std::vector<Finding>& findings) {
   for (const auto rule : {hidden_isa, no_avx2, capped_isa, fewer_cores, too_many_threads,
-                          contention, frequency, numa, many_siblings}) {
+                          contention, undervoltage, power_mode, frequency, numa, many_siblings}) {
     if (Result finding = rule(facts)) findings.push_back(std::move(*finding));
   }
 }

@@ -1,10 +1,15 @@
 #include "tools/doctor/examination.h"
 
+#include <thread>
+
 #include "core/error.h"
 #include "models/zoo/catalog.h"
 #include "runtime/data/loading.h"
 #include "runtime/devices/gpu_loader.h"
 #include "runtime/training/model_fitting.h"
+#include "tools/doctor/findings.h"
+#include "tools/doctor/frameworks.h"
+#include "tools/doctor/neighbours.h"
 #include "tools/doctor/system_facts.h"
 #include "tools/doctor/workload.h"
 
@@ -87,6 +92,11 @@ Facts glance(const Device& device) {
                    .isa = facts.system.best_isa,
                    .threads = device.backend->describe().threads,
                    .why_no_gpu = device.why_no_gpu};
+  if (is_crowded(facts)) {
+    const NeighbourWatch watch;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    facts.system.neighbours = watch.busiest();
+  }
   return facts;
 }
 
@@ -95,6 +105,8 @@ Facts examine(Examination request) {
   if (wanted.kind != DeviceKind::automatic && wanted.kind != DeviceKind::cpu &&
       wanted.kind != DeviceKind::gpu)
     throw bad_input("doctor examines hardware; use --device=auto, cpu or gpu");
+  std::optional<PythonEnvironment> python;
+  if (request.python) python.emplace(*request.python);
   Facts facts;
   facts.choices.device = kDeviceNames[static_cast<size_t>(wanted.kind)];
   facts.choices.isa = name_of(choose_isa(wanted.isa));
@@ -123,7 +135,7 @@ Facts examine(Examination request) {
   if (!request.data.empty()) input = load_input(request, facts.choices.threads);
   // A file is imported once, before the measurements, with the sizes of the data.
   if (request.model.onnx) request.model.own = input ? input->spec : named_model(request);
-  facts.cpu = measure_cpu(request, facts);
+  measure_cpu(request, facts);
   try {
     // A card that opens may still fail at its first convolution.
     if (gpu) facts.gpu = measure_gpu(request, *gpu);
@@ -136,6 +148,8 @@ Facts examine(Examination request) {
     const auto cpu = make_cpu_backend({choose_isa(wanted.isa), facts.choices.threads});
     facts.input = measure_input(request, *input, *cpu, facts.cpu.ceiling_gflops);
   }
+  gpu.reset();  // the frameworks need its memory
+  if (python) facts.python = python->examine(wanted.kind == DeviceKind::cpu);
   return facts;
 }
 

@@ -17,6 +17,7 @@ struct Examination {
   ModelChoice model = {};
   std::vector<std::filesystem::path> data = {};
   std::function<void(double share)> progress = [](double /*share*/) {};
+  std::optional<std::string> python = {};  // whose frameworks to examine too
 };
 
 Facts examine(Examination request);
@@ -24,8 +25,11 @@ Facts examine(Examination request);
 // What can be known at once of a run on that device, with no measurement.
 Facts glance(const Device& device);
 
+// Well past the CPU's last cache, if there is room.
+int64_t streaming_bytes(int64_t free_bytes);
+
 // The parts of `examine`.
-CpuFacts measure_cpu(const Examination& request, const Facts& known);
+void measure_cpu(const Examination& request, Facts& known);
 GpuFacts measure_gpu(const Examination& request, const Backend& gpu);
 
 // The small model, and --model or else a convolutional one.

@@ -9,6 +9,23 @@
 // empty, is unknown.
 namespace enginebench::doctor {
 
+// Other processes of one name that keep cores busy.
+struct Neighbour {
+  std::string name;
+  int pid = 0;  // of the busiest
+  int processes = 0;
+  double cores = 0;
+};
+
+struct BoardFacts {
+  bool too_hot = false;  // and the clock is lowered for it
+  bool undervoltage = false;
+  bool had_undervoltage = false;  // since the host started
+  std::string power_mode;         // of a Jetson
+  std::string best_power_mode;
+  int best_power_mode_id = 0;
+};
+
 // What can be read without measuring.
 struct SystemFacts {
   std::string cpu;
@@ -21,6 +38,7 @@ struct SystemFacts {
   int available_cores = 0;
   double cpu_quota = 0;
   int other_running_tasks = 0;
+  std::vector<Neighbour> neighbours;
   std::map<std::string, std::string> variables;  // those that steer frameworks
 
   std::string governor;
@@ -28,6 +46,7 @@ struct SystemFacts {
   double max_mhz = 0;
   double allowed_mhz = 0;
   double base_mhz = 0;
+  BoardFacts board;    // under load, if the host was examined
   int numa_nodes = 0;  // that hold cores of the mask
   int numa_nodes_without_memory = 0;
 
@@ -124,6 +143,27 @@ struct InputFacts {
   bool takes_tokens = false;
 };
 
+inline constexpr const char* kNeedsOtherInstructions = "it uses instructions that this CPU lacks";
+
+struct FrameworkFacts {
+  std::string name;
+  std::string version;
+  std::string failure;
+  bool built_for_gpu = false;
+  std::string gpu;  // the first that it sees
+  bool trains_on_gpu = false;
+  std::string isa;        // in words
+  std::string isa_limit;  // if all its kernels keep to one set
+  int threads = 0;
+  double images_per_sec = 0;  // of the MNIST net
+};
+
+struct PythonFacts {
+  std::string version;
+  std::vector<FrameworkFacts> frameworks;
+  bool hides_gpus = false;
+};
+
 inline const char* unit_of_rate(bool takes_tokens) {
   return takes_tokens ? "examples/sec" : "images/sec";
 }
@@ -134,6 +174,7 @@ struct Facts {
   CpuFacts cpu;
   GpuFacts gpu;
   InputFacts input;
+  PythonFacts python;
 };
 
 }  // namespace enginebench::doctor

@@ -86,18 +86,25 @@ std::vector<Finding> judge(const Facts& facts) {
                         "configure it with -DCMAKE_BUILD_TYPE=Release"});
   }
   judge_efficiency(facts, findings);
+  judge_frameworks(facts, findings);
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::pair(finding.severity, -finding.slowdown);
   });
   return findings;
 }
 
+std::vector<Finding> without_infos(std::vector<Finding> findings) {
+  std::erase_if(findings,
+                [](const Finding& finding) { return finding.severity == Severity::info; });
+  return findings;
+}
+
 std::vector<Finding> warnings_for_a_run(const Facts& facts, bool on_gpu) {
-  std::vector<Finding> findings = judge(facts);
+  std::vector<Finding> findings = without_infos(judge(facts));
   std::erase_if(findings, [&](const Finding& finding) {
     const bool is_about_arithmetic =
         finding.id == "no_avx2" || finding.id == "isa_capped" || finding.id == "cpu_quota";
-    return finding.severity == Severity::info || (on_gpu && is_about_arithmetic);
+    return on_gpu && is_about_arithmetic;
   });
   return findings;
 }
@@ -106,6 +113,12 @@ std::string verdict_on(const std::vector<Finding>& findings) {
   const auto count = [&](Severity severity, std::string_view word) {
     return counted(std::ranges::count(findings, severity, &Finding::severity), word);
   };
+  const auto blames_host = [](const Finding& finding) {
+    return finding.severity != Severity::info && finding.framework_fault.empty();
+  };
+  if (std::ranges::none_of(findings, blames_host) && !findings.empty() &&
+      !findings.front().framework_fault.empty())
+    return fmt::format("The host is fine; {}.", findings.front().framework_fault);
   if (findings.empty() || findings.front().severity == Severity::info)
     return "Healthy: nothing that was checked slows training on this host.";
   if (findings.front().severity == Severity::warning)

@@ -18,10 +18,14 @@ struct Finding {
   std::string cost;
   std::string advice;
   double slowdown = 0;  // measured or estimated, as `cost` says; 0 if neither
+  // Unless the host is to blame, a clause for the verdict, such as "your JAX does not run".
+  std::string framework_fault = {};
 };
 
 // The worst first.
 std::vector<Finding> judge(const Facts& facts);
+
+std::vector<Finding> without_infos(std::vector<Finding> findings);
 
 // One sentence on all that `judge` has found.
 std::string verdict_on(const std::vector<Finding>& findings);
@@ -40,6 +44,11 @@ struct Contention {
   }
 };
 Contention contention_in(const Facts& facts);
+// Whether more tasks want to run than there are cores.
+bool is_crowded(const Facts& facts);
+
+// Of the MNIST net on the device that the framework trains on, or 0.
+double our_rate_beside(const Facts& facts, const FrameworkFacts& framework);
 
 // A smaller measured gain may well be noise, and is no ground for advice.
 inline constexpr double kLeastGain = 1.05;
@@ -47,5 +56,6 @@ inline constexpr double kLeastGain = 1.05;
 // The parts of `judge`.
 void judge_cpu(const Facts& facts, std::vector<Finding>& findings);
 void judge_gpu(const Facts& facts, std::vector<Finding>& findings);
+void judge_frameworks(const Facts& facts, std::vector<Finding>& findings);
 
 }  // namespace enginebench::doctor

@@ -9,8 +9,10 @@
 #include "core/stopwatch.h"
 #include "models/zoo/catalog.h"
 #include "runtime/host/system_files.h"
+#include "tools/doctor/board_facts.h"
 #include "tools/doctor/examination.h"
 #include "tools/doctor/matrix_load.h"
+#include "tools/doctor/neighbours.h"
 #include "tools/doctor/system_facts.h"
 #include "tools/doctor/workload.h"
 
@@ -58,13 +60,6 @@ std::vector<Bf16Rate> measure_bf16(Isa in_use, int threads) {
   return rates;
 }
 
-// Well past the last cache, if there is room.
-int64_t streaming_bytes(int64_t free_bytes) {
-  const int64_t cache = std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L);
-  const int64_t wanted = std::clamp<int64_t>(4 * cache, 384 << 20, 1536 << 20);
-  return std::max<int64_t>(std::min(wanted, free_bytes / 2), 1 << 20);
-}
-
 // Looks at the loaded cores at several times, so that a passing disturbance is outvoted.
 class LoadWatch {
  public:
@@ -72,8 +67,13 @@ class LoadWatch {
 
   void look() {
     constexpr std::chrono::duration<double> kLook(0.4);
-    auto clock = std::async(std::launch::async, [=] {
+    auto clock = std::async(std::launch::async, [this, kLook] {
       std::this_thread::sleep_for(kLook / 2);
+      // A board lacks power or cooling only under load, and perhaps only for moments.
+      BoardFacts now = read_board_facts();
+      now.too_hot |= board_.too_hot;
+      now.undervoltage |= board_.undervoltage;
+      board_ = now;
       return current_mhz();
     });
     const Counters before = read_counters();
@@ -84,7 +84,9 @@ class LoadWatch {
     mhz_.push_back(clock.get());
   }
 
-  void finish(CpuFacts& facts) const {
+  void finish(CpuFacts& facts, SystemFacts& system) const {
+    system.neighbours = neighbours_.busiest();
+    system.board = board_;
     facts.granted_share = median(granted_);
     facts.stolen_share = median(stolen_);
     facts.loaded_mhz = median(mhz_);
@@ -99,6 +101,8 @@ class LoadWatch {
   int threads_;
   Counters first_ = read_counters();
   Stopwatch watch_;
+  NeighbourWatch neighbours_;
+  BoardFacts board_;
   std::vector<double> granted_;
   std::vector<double> stolen_;
   std::vector<double> mhz_;
@@ -136,13 +140,19 @@ void measure_suspects(const Examination& request, const Facts& known, const CpuO
 
 }  // namespace
 
-CpuFacts measure_cpu(const Examination& request, const Facts& known) {
+int64_t streaming_bytes(int64_t free_bytes) {
+  const int64_t cache = std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L);
+  const int64_t wanted = std::clamp<int64_t>(4 * cache, 384 << 20, 1536 << 20);
+  return std::max<int64_t>(std::min(wanted, free_bytes / 2), 1 << 20);
+}
+
+void measure_cpu(const Examination& request, Facts& known) {
   const Isa chosen = choose_isa(request.device.isa);
   const Isa isa = has_bf16_products(chosen) ? Isa::avx512 : chosen;  // the same in fp32
   const auto backend = make_cpu_backend(
       {isa, known.choices.threads, request.device.conv_kernels, request.device.winograd});
   const int threads = std::min(known.choices.threads, known.system.available_cores);
-  CpuFacts facts;
+  CpuFacts& facts = known.cpu;
   LoadWatch load(isa, threads);
   request.progress(0);
   load.look();
@@ -165,9 +175,8 @@ CpuFacts measure_cpu(const Examination& request, const Facts& known) {
   facts.training = measure_training(request, *backend, facts.ceiling_gflops);
   request.progress(0.9);
   load.look();
-  load.finish(facts);
+  load.finish(facts, known.system);
   measure_suspects(request, known, {isa, threads}, facts);
-  return facts;
 }
 
 }  // namespace enginebench::doctor

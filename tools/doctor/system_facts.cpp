@@ -6,13 +6,16 @@
 
 #include <algorithm>
 #include <bit>
+#include <fstream>
 #include <sstream>
 
 #include "backends/cpu/affinity.h"
 #include "core/names.h"
 #include "runtime/host/cpu_identity.h"
+#include "runtime/host/host_facts.h"
 #include "runtime/host/resources.h"
 #include "runtime/host/system_files.h"
+#include "tools/doctor/board_facts.h"
 
 namespace enginebench::doctor {
 namespace {
@@ -31,13 +34,29 @@ double megahertz(const fs::path& file) {
   return static_cast<double>(read_number(file).value_or(0)) / 1000;
 }
 
+// The clock that all cores should keep up under load. Each driver tells it in its own way.
+double base_mhz_of(const fs::path& core) {
+  // intel_pstate's, and POWER's.
+  for (const char* name : {"base_frequency", "cpuinfo_nominal_freq"}) {
+    if (const double mhz = megahertz(core / "cpufreq" / name); mhz > 0) return mhz;
+  }
+  // amd-pstate and Arm's servers.
+  if (const auto mhz = read_number(core / "acpi_cppc/nominal_freq"); mhz > 0)
+    return static_cast<double>(mhz.value_or(0));
+  // acpi-cpufreq and Arm's boards list their clocks, without boost.
+  std::ifstream list(core / "cpufreq/scaling_available_frequencies");
+  int64_t highest = 0;
+  for (int64_t khz = 0; list >> khz;) highest = std::max(highest, khz);
+  return static_cast<double>(highest) / 1000;
+}
+
 void read_frequency(const fs::path& root, int core, SystemFacts& facts) {
   const fs::path folder = core_folder(root, core) / "cpufreq";
   facts.governor = read_word(folder / "scaling_governor");
   facts.frequency_driver = read_word(folder / "scaling_driver");
   facts.max_mhz = megahertz(folder / "cpuinfo_max_freq");
   facts.allowed_mhz = megahertz(folder / "scaling_max_freq");
-  facts.base_mhz = megahertz(folder / "base_frequency");
+  facts.base_mhz = base_mhz_of(core_folder(root, core));
 }
 
 // Every run looks at this, and hwloc would read some thirty files for each core to tell.
@@ -55,21 +74,6 @@ void read_numa(const fs::path& root, const std::vector<int>& cores, SystemFacts&
   }
 }
 
-// The PCI bus shows a card that has no driver, and one that a container was not given.
-int count_nvidia_cards(const fs::path& root) {
-  int cards = 0;
-  std::error_code ignored;
-  for (const auto& device : fs::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
-    if (read_word(device.path() / "vendor") == "0x10de" &&
-        read_word(device.path() / "class").starts_with("0x03"))
-      ++cards;
-  }
-  // WSL has a stand-in on that bus. Windows lends it this library if it drives such a card.
-  const bool has_other_sign = fs::exists(root / "dev/nvidia0", ignored) ||
-                              fs::exists(root / "usr/lib/wsl/lib/libcuda.so.1", ignored);
-  return cards == 0 && has_other_sign ? 1 : cards;
-}
-
 // The file has a mask in hexadecimal, with commas between its words.
 int count_siblings(const fs::path& root, int core) {
   int count = 0;
@@ -77,6 +81,8 @@ int count_siblings(const fs::path& root, int core) {
     count += std::popcount(std::strtoul(std::string(1, digit).c_str(), nullptr, 16));
   return count;
 }
+
+}  // namespace
 
 std::optional<Isa> isa_named(const std::string& value) {
   const std::string name = lower_case(value);
@@ -89,8 +95,6 @@ std::optional<Isa> isa_named(const std::string& value) {
   if (name == "generic") return Isa::generic;
   return std::nullopt;
 }
-
-}  // namespace
 
 SystemFacts read_system_facts(const fs::path& root) {
   SystemFacts facts;
@@ -115,6 +119,7 @@ SystemFacts read_system_facts(const fs::path& root) {
   std::ranges::for_each(kCapVariables, record);
 
   read_frequency(root, cores.front(), facts);
+  facts.board = read_board_facts(root);
   read_numa(root, cores, facts);
   facts.memory_bytes = total_memory();
   facts.free_bytes = free_memory(root);

@@ -23,6 +23,9 @@ struct Counters {
 };
 Counters read_counters(const std::filesystem::path& root = "/");
 
+// From our name for it, or that of oneDNN, MKL, PyTorch or XLA.
+std::optional<Isa> isa_named(const std::string& value);
+
 struct IsaCap {
   std::string setting;  // such as ONEDNN_MAX_CPU_ISA=SSE41
   Isa isa;

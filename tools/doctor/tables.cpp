@@ -15,6 +15,16 @@ Json findings_json(const std::vector<Finding>& findings) {
   return list;
 }
 
+std::string findings_text(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("\n\n{} [{}]: {}\n  cost:  {}\n  to do: {}",
+                        kSeverityNames[static_cast<size_t>(finding.severity)], finding.id,
+                        finding.evidence, finding.cost, finding.advice);
+  }
+  return text;
+}
+
 Json measurements_json(const Facts& facts) {
   Json list = Json::array();
   for (const Measurement& each : list_measurements(facts)) {
@@ -31,6 +41,22 @@ Table measurement_table(const Json& measurements) {
     if (each.contains("share_of_ceiling"))
       unit += fmt::format(", {:.0f}% of the ceiling", 100 * each["share_of_ceiling"].get<double>());
     table.rows.push_back({text_of(each.at("name")), format_figure(each.at("value")), unit});
+  }
+  return table;
+}
+
+Table framework_table(const Facts& facts) {
+  Table table{{"framework", "version", "sees a GPU", "instructions", "threads", "MNIST images/sec",
+               "ours", "on"}};
+  for (const FrameworkFacts& each : facts.python.frameworks) {
+    const double ours = our_rate_beside(facts, each);
+    table.rows.push_back({each.name, each.version,
+                          each.threads == 0  ? ""
+                          : each.gpu.empty() ? "no"
+                                             : each.gpu,
+                          each.isa, each.threads > 0 ? std::to_string(each.threads) : "",
+                          each.images_per_sec > 0 ? format_figure(each.images_per_sec) : "",
+                          ours > 0 ? format_figure(ours) : "", each.trains_on_gpu ? "GPU" : "CPU"});
   }
   return table;
 }

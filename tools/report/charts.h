@@ -5,25 +5,17 @@
 
 #include "tools/results/statistics.h"
 
-// Inline SVG, under a heading. A chart with nothing to draw is left out.
+// Bars and confusion matrices, under a heading. A chart with nothing to draw is left out.
 namespace enginebench::report {
 
 struct Bar {
   std::string label;
   Estimate estimate;
+  bool is_odd = false;
 };
 
 // The bars start at 0. A dashed line stands at `mark`, unless that is 0.
 std::string bar_chart(const std::string& title, const std::vector<Bar>& bars, double mark = 0);
-
-struct Series {
-  std::string name;
-  std::vector<std::pair<double, double>> points = {};  // from left to right
-};
-
-// One or two series, over an axis from 0.
-std::string line_chart(const std::string& title, const std::string& x_name,
-                       std::vector<Series> series);
 
 // `counts` has a row for each label and a column for each answer, in the order of the names. A
 // cell's shade is its share of its row.

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "core/stopwatch.h"
 #include "runtime/files/text.h"
 #include "runtime/host/stop_signal.h"
 #include "tools/results/result_file.h"
@@ -34,7 +35,7 @@ pid_t start(const std::vector<std::string>& command, int out, int err) {
     dup2(nothing, STDIN_FILENO);
   dup2(out, STDOUT_FILENO);
   dup2(err, STDERR_FILENO);
-  execv(arguments[0], arguments.data());
+  execvp(arguments[0], arguments.data());
   _exit(127);
 }
 
@@ -56,7 +57,8 @@ ExitCode ChildResult::failure_code() const {
                                           : ExitCode::unavailable;
 }
 
-ChildResult run_child(const std::vector<std::string>& command) {
+ChildResult run_child(const std::vector<std::string>& command, double most_seconds) {
+  const Stopwatch watch;
   int out[2];
   int err[2];
   if (pipe2(out, O_CLOEXEC) != 0 || pipe2(err, O_CLOEXEC) != 0) fail_to_start();
@@ -68,6 +70,8 @@ ChildResult run_child(const std::vector<std::string>& command) {
   std::string* texts[] = {&result.out, &result.err};
   pollfd ends[] = {{out[0], POLLIN, 0}, {err[0], POLLIN, 0}};
   while ((ends[0].fd >= 0 || ends[1].fd >= 0) && !stop_requested()) {
+    result.ran_out_of_time = watch.seconds() > most_seconds;
+    if (result.ran_out_of_time) break;
     if (poll(ends, 2, 500) <= 0) continue;
     for (int i = 0; i < 2; ++i) {
       if (ends[i].revents == 0) continue;
@@ -81,6 +85,7 @@ ChildResult run_child(const std::vector<std::string>& command) {
   close(out[0]);
   close(err[0]);
   if (stop_requested()) kill(child, SIGTERM);
+  if (result.ran_out_of_time) kill(child, SIGKILL);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
   result.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ struct ChildResult {
   int exit_code = 0;  // 128 + the signal, if one killed it
   std::string out;
   std::string err;
+  bool ran_out_of_time = false;
 
   // Its own words, or else how it ended.
   std::string failure() const;
@@ -18,7 +20,7 @@ struct ChildResult {
   ExitCode failure_code() const;
 };
 
-// Runs a program, given by its path, to its end. A stop signal is passed on to it.
-ChildResult run_child(const std::vector<std::string>& command);
+// Runs a program to its end, or kills it after that long. A stop signal is passed on to it.
+ChildResult run_child(const std::vector<std::string>& command, double most_seconds = INFINITY);
 
 }  // namespace enginebench

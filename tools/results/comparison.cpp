@@ -80,6 +80,7 @@ Json compare_pair(const RunGroup& a, const RunGroup& b, bool took_turns, double 
   for (const Json& each : differences(a.host, b.host)) differing.push_back(each);
   const auto side = [](const RunGroup& group) {
     Json json{{"images_per_sec", estimate_rate(group.rates).value}, {"runs", group.rates}};
+    json.update(group.origin);
     if (!group.latencies.empty())
       json["latency_ms"] = latency_json(typical_latency(group.latencies));
     return json;
@@ -136,7 +137,10 @@ Comparisons compare_groups(const RunGroups& a, const RunGroups& b, bool took_tur
 }
 
 Table comparison_table(const Json& comparisons) {
-  Table table{{"", "A images/sec", "B images/sec", "runs", "B over A", "95% interval", "B is"}};
+  const bool of_scores = !comparisons.empty() &&
+                         text_of(comparisons.at(0).at("label")).find("_score") != std::string::npos;
+  Table table{{"", of_scores ? "A" : "A images/sec", of_scores ? "B" : "B images/sec", "runs",
+               "B over A", "95% interval", "B is"}};
   for (const Json& each : comparisons) {
     const auto rate = [&](const char* side) {
       return format_figure(each.at(side).at("images_per_sec"));
@@ -169,6 +173,22 @@ Table latency_table(const Json& comparisons) {
       }
     }
   }
+  return table;
+}
+
+Table origin_table(const Json& comparisons) {
+  Table table{{"", "label", "date"}};
+  if (comparisons.empty()) return table;
+  const Json& first = comparisons.at(0);
+  const auto part = [&](const char* side, const char* key) {
+    return text_of(first.at(side).value(key, Json()));
+  };
+  const auto day = [&](const char* side) { return part(side, "date").substr(0, 10); };
+  if (part("a", "label").empty() && part("b", "label").empty() &&
+      (day("a") == day("b") || day("a").empty() || day("b").empty()))
+    return table;
+  table.rows = {{"A", part("a", "label"), part("a", "date")},
+                {"B", part("b", "label"), part("b", "date")}};
   return table;
 }
 

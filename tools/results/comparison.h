@@ -19,6 +19,8 @@ Comparisons compare_groups(const RunGroups& a, const RunGroups& b, bool took_tur
 Table comparison_table(const Json& comparisons);
 // Has no rows unless both sides of a comparison tell their latency.
 Table latency_table(const Json& comparisons);
+// The sides' labels and dates. Has no rows if they have no label and are of one day.
+Table origin_table(const Json& comparisons);
 // What differs in the settings and hosts, each named once.
 Table difference_table(const Json& comparisons);
 

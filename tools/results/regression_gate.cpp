@@ -1,6 +1,7 @@
 #include "tools/results/regression_gate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "runtime/host/stop_signal.h"
@@ -24,14 +25,10 @@ Json run_once(const std::string& command, const char* flag, const std::vector<st
 
 }  // namespace
 
-std::array<RunGroups, 2> run_in_turns(const Turns& turns, int64_t repeats,
-                                      const std::function<void(double)>& progress) {
+std::array<RunGroups, 2> run_in_turns(const Turns& turns, const GoesOn& goes_on) {
   constexpr const char* kFlags[] = {"--a", "--b"};
-
   std::array<RunGroups, 2> sides;
-
-  progress(0);
-  for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+  for (int64_t repeat = 0; repeat == 0 || goes_on(repeat, sides); ++repeat) {
     Json results[2];
     for (const int64_t side : {repeat % 2, 1 - repeat % 2}) {
       if (!stop_requested())
@@ -51,7 +48,6 @@ std::array<RunGroups, 2> run_in_turns(const Turns& turns, int64_t repeats,
             "a fixed --device",
             kFlags[side]);
     }
-    progress(static_cast<double>(repeat + 1) / static_cast<double>(repeats));
   }
   return sides;
 }
@@ -73,6 +69,21 @@ std::vector<std::string> notes_on(const RunGroups& a, const RunGroups& b) {
     }
   }
   return notes;
+}
+
+GateVerdict gate_verdict(const Json& comparisons, double percent) {
+  // A look after each repeat gives chance many tries, so the intervals are wider: about 99%.
+  constexpr double kWidening = 1.3;
+  const double limit = 1 - percent / 100;
+  GateVerdict verdict = GateVerdict::passed;
+  for (const Json& each : comparisons) {
+    if (each["ci_high"].is_null()) return GateVerdict::undecided;
+    const auto ratio = each["ratio"].get<double>();
+    const double reach = std::pow(each["ci_high"].get<double>() / ratio, kWidening);
+    if (ratio * reach < limit) return GateVerdict::failed;
+    if (ratio / reach < limit) verdict = GateVerdict::undecided;
+  }
+  return verdict;
 }
 
 ExitCode check_slowdown(const Json& comparisons, double percent, const Notify& note) {

@@ -76,8 +76,8 @@ Json read_result(const std::filesystem::path& path) {
 
 std::vector<const Json*> runs_of(const Json& result, const std::string& name) {
   const std::string command = text_of(result.at("command"));
-  if (command == "bench") return {&result};
-  if (command != "sweep" && command != "log") {
+  if (command == "bench" && !result.contains("runs")) return {&result};
+  if (command != "bench" && command != "sweep" && command != "log") {
     throw bad_input("{} is a result of {}; give one of bench or sweep, or a log{}", name, command,
                     command == "doctor" ? ", or use doctor --against" : "");
   }
@@ -117,6 +117,16 @@ std::vector<std::string> remarks_on(const Json& result) {
   for (const Json& run : result.value("unfinished", Json::array()))
     remark(model_of(run) + " was started and printed no total, so that run is left out");
   return remarks;
+}
+
+std::string hardware_of(const Json& result) {
+  const auto part = [&](const char* key) { return text_of(result.value(key, Json())); };
+  const std::string precision =
+      part("precision") == "fp32" || part("precision").empty() ? "" : ", " + part("precision");
+  if (result.contains("gpu")) return text_of(result["gpu"].at("name")) + precision;
+  if (!result.contains("host") || !result.contains("threads")) return "an unknown host";
+  return fmt::format("{}, {} thread{}, {}{}", text_of(result["host"].at("cpu")), part("threads"),
+                     part("threads") == "1" ? "" : "s", part("isa"), precision);
 }
 
 std::string text_of(const Json& value) {

@@ -26,6 +26,9 @@ std::optional<int64_t> step_of_divergence(const Json& run);
 // What a reader of a bench's, sweep's or log's rates should know about its runs.
 std::vector<std::string> remarks_on(const Json& result);
 
+// What it ran on, such as "AMD EPYC, 2 threads, avx2".
+std::string hardware_of(const Json& result);
+
 // Runs `reader`, and blames that file if a key is missing or has the wrong type.
 template <typename Reader>
 auto reading(const std::string& name, Reader reader) {

@@ -11,6 +11,10 @@ namespace {
 // What a run found out, or follows from its other settings.
 constexpr std::string_view kNoSettings[] = {"schema_version",
                                             "command",
+                                            "date",
+                                            "label",
+                                            "batch_search",
+                                            "roofline",
                                             "host",
                                             "gpu",
                                             "row",
@@ -79,7 +83,7 @@ void add_implied_settings(const Json& run, RunGroup::Values& settings) {
   }
   if (run.contains("synthetic")) settings.emplace("dataset", "the model's own");
   if (run.contains("schema_version")) {
-    settings.emplace("crop", "none");
+    for (const char* key : {"crop", "trapeze"}) settings.emplace(key, "none");
     for (const char* key : {"max_gradient_norm", "frozen_tensors"}) settings.emplace(key, "0");
   }
   // Our own log does not show --image_size, and tf_cnn_benchmarks has no such flag.
@@ -99,6 +103,9 @@ RunGroup group_of(const Json& run) {
       flatten(member.value(), member.key(), group.host);
   }
   group.parameters = text_of(run.value("parameters", Json()));
+  for (const char* key : {"label", "date"}) {
+    if (run.contains(key)) group.origin[key] = run[key];
+  }
   add_implied_settings(run, group.settings);
   return group;
 }
@@ -131,9 +138,31 @@ bool is_of_counted_job(const Json& run, RunGroup& group) {
   return false;
 }
 
+// A score in the form of a sweep.
+Json as_runs(const Json& score) {
+  Json runs = Json::array();
+  for (const std::string figure : {"training_score", "inference_score"}) {
+    Json run = {{"model", figure}};
+    for (const char* key : {"suite_version", "version", "label", "date", "device", "isa", "threads",
+                            "precision", "conv_kernels", "winograd", "cuda_graph", "deterministic",
+                            "interrupted", "host", "gpu"}) {
+      if (score.contains(key)) run[key] = score[key];
+    }
+    if (score.value("busy_host", false))
+      run["notes"] = Json::array({"the score was taken on a busy host"});
+    for (const Json& rate : score.value(figure + "_rounds", Json::array())) {
+      run["images_per_sec"] = rate;
+      runs.push_back(run);
+    }
+  }
+  return {{"command", "sweep"}, {"runs", runs}};
+}
+
 }  // namespace
 
 void add_runs(const Json& result, const std::string& name, RunGroups& groups) {
+  if (result.at("command") == "score")
+    return add_runs(reading(name, [&] { return as_runs(result); }), name, groups);
   reading(name, [&] {
     const std::vector<const Json*> runs = runs_of(result, name);
     const std::map<std::string, RowOfSweep> rows = rows_by_id(result);
@@ -146,6 +175,7 @@ void add_runs(const Json& result, const std::string& name, RunGroups& groups) {
     for (const std::string& remark : remarks_on(result)) note(remark);
     for (const Json* run : runs) {
       RunGroup found = group_of(*run);
+      if (result.contains("label")) found.origin["label"] = result["label"];
       const auto row = rows.empty() ? rows.end() : rows.find(text_of(run->at("row")));
       if (row != rows.end())
         found.settings.insert(row->second.flags.begin(), row->second.flags.end());
@@ -174,7 +204,25 @@ void add_runs(const Json& result, const std::string& name, RunGroups& groups) {
   });
 }
 
+RunGroups baseline_runs(const Json& result, const std::string& name, bool is_for_gate) {
+  RunGroups groups;
+  add_runs(result, name, groups);
+  require_a_run(result, name);
+  for (const RunGroup& group : groups.list) {
+    if (is_for_gate && (group.rates.size() < 2 || group.was_interrupted))
+      throw bad_input(
+          "{} {}, so --fail_if_slower cannot judge against it; take it again, with --repeats=5",
+          name, group.was_interrupted ? "was interrupted" : "has a single run");
+  }
+  return groups;
+}
+
 void require_a_run(const Json& result, const std::string& name) {
+  if (result.at("command") == "score") {
+    if (result.value("training_score", Json()).is_null())
+      throw bad_input("{} holds no score, as a result was wrong; take it again", name);
+    return;
+  }
   if (reading(name, [&] { return runs_of(result, name).empty(); }))
     throw bad_input("{} holds no finished run; its rows say why", name);
 }

@@ -12,8 +12,9 @@ namespace enginebench {
 struct RunGroup {
   using Values = std::map<std::string, std::string>;
   Values settings;
-  Values host;             // as the first run saw it
-  std::string parameters;  // their number, if the runs tell
+  Values host;                   // as the first run saw it
+  std::string parameters;        // their number, if the runs tell
+  Json origin = Json::object();  // the first run's `label` and `date`, if it has them
   std::vector<double> rates;
   std::vector<Latency> latencies;  // of the runs that tell
   bool was_interrupted = false;    // one of the runs, at least
@@ -32,10 +33,14 @@ struct RunGroups {
   std::vector<std::string> notes;
 };
 
-// Puts each run of a bench, sweep or log into its group.
+// Puts each run of a bench, sweep or log into its group. A score has a group for each of its two
+// figures, in which each round is a run.
 void add_runs(const Json& result, const std::string& name, RunGroups& groups);
 
-// Throws for a sweep in which no row ran.
+// Throws for a sweep in which no row ran, and for a score that has no figures.
 void require_a_run(const Json& result, const std::string& name);
+
+// Of a result whose settings are to be run again. Throws if a gate could not judge against them.
+RunGroups baseline_runs(const Json& result, const std::string& name, bool is_for_gate);
 
 }  // namespace enginebench

@@ -8,7 +8,7 @@
 #include "runtime/files/json_numbers.h"
 #include "runtime/host/stop_signal.h"
 #include "tools/results/child_process.h"
-#include "tools/results/statistics.h"
+#include "tools/results/estimate_json.h"
 
 namespace enginebench {
 namespace {
@@ -19,13 +19,6 @@ std::string id_of(std::vector<std::string> arguments) {
                            [](const std::string& word) { return word.substr(0, word.find('=')); });
   const std::string all = fmt::format("{}", fmt::join(arguments, "\n"));
   return fmt::format("{:08x}", crc32_z(0, reinterpret_cast<const Bytef*>(all.data()), all.size()));
-}
-
-void put(Json& row, const char* key, const Estimate& estimate) {
-  row[key] = estimate.value;
-  if (!estimate.interval) return;
-  row[fmt::format("{}_low", key)] = estimate.interval->low;
-  row[fmt::format("{}_high", key)] = estimate.interval->high;
 }
 
 }  // namespace
@@ -109,9 +102,9 @@ Json Sweep::rows_json() const {
                    row.first_run.value("model_checksum", "");
       });
       json.update(row.first_run);
-      put(json, "images_per_sec", estimate_rate(row.rates));
-      put(json, "speedup",
-          &*baseline == &row ? Estimate{1} : paired_ratio(baseline->rates, row.rates));
+      put_estimate(json, "images_per_sec", estimate_rate(row.rates));
+      put_estimate(json, "speedup",
+                   &*baseline == &row ? Estimate{1} : paired_ratio(baseline->rates, row.rates));
       if (json["flags"].contains("num_gpus"))
         json["efficiency"] = json["speedup"].get<double>() * baseline->workers / row.workers;
     }

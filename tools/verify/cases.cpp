@@ -1,6 +1,7 @@
 #include "tools/verify/cases.h"
 
 #include "core/graph/cost.h"
+#include "core/passes/inference.h"
 #include "models/step_graph.h"
 #include "models/zoo/catalog.h"
 #include "tools/verify/case_maker.h"
@@ -60,6 +61,12 @@ Case model_case(ModelSpec spec, uint64_t seed, Precision precision) {
     made.id_limits[made.graph.inputs()[i]] = limit == Model::kNoLimit ? 2 : limit;
   }
   return made;
+}
+
+Case inference_case(const ModelSpec& spec, int64_t batch, uint64_t seed) {
+  return {spec.model.name, "inference", root_key(seed, RandomUse::verify),
+          InferenceGraph(build_step(spec, {Mode::predict, batch}).graph).graph(),
+          Case::Values::initial};
 }
 
 }  // namespace enginebench

@@ -50,5 +50,7 @@ Case model_case(const std::string& model, uint64_t seed, Precision precision = P
                 std::optional<int64_t> image_side = {});
 // The same for any model as it is. One without parameters only predicts.
 Case model_case(ModelSpec spec, uint64_t seed, Precision precision);
+// The graph that inference runs, with its batch norms folded and its weights as constants.
+Case inference_case(const ModelSpec& spec, int64_t batch, uint64_t seed);
 
 }  // namespace enginebench

@@ -14,9 +14,11 @@ Progress::Progress(Schedule schedule, Bell& bell)
       chunks_taken_(row_length_ * schedule_.threads),
       list_(schedule_.jobs.size()) {}
 
-void Progress::begin_round(const StepInputs& inputs, std::span<OpTiming> timings) {
+void Progress::begin_round(const StepInputs& inputs, std::span<OpTiming> timings,
+                           Timeline* timeline) {
   inputs_ = inputs;
   timings_ = timings;
+  timeline_ = timeline;
   if (!timings.empty()) lap_ = {};
   list_length_.store(0, kRelaxed);
   ++round_;
@@ -70,8 +72,10 @@ uint64_t Progress::run_share(int index, int share, uint64_t round, int thread) {
 void Progress::run_tasks(const Stage& stage, Range tasks, int thread) {
   if (has_failed_.load(kRelaxed)) return;
   try {
+    const double start = timeline_ != nullptr ? timeline_->now() : 0;
     for (int64_t i = 0; i < tasks.count; ++i)
       stage.run({stage.runs_backwards ? tasks.end() - 1 - i : tasks.first + i, thread, inputs_});
+    if (timeline_ != nullptr) timeline_->add(thread, stage, start);
   } catch (...) {
     if (!has_failed_.exchange(true)) failure_ = std::current_exception();
   }

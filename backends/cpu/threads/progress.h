@@ -6,6 +6,7 @@
 
 #include "backends/cpu/threads/bell.h"
 #include "backends/cpu/threads/schedule.h"
+#include "backends/cpu/threads/timeline.h"
 
 namespace enginebench::cpu {
 
@@ -26,8 +27,8 @@ class Progress {
   uint64_t round() const { return round_; }
 
   // For thread 0. Unless `timings` is empty, each stage adds the time since the one before to its
-  // node's entry, so stages must not overlap.
-  void begin_round(const StepInputs& inputs, std::span<OpTiming> timings);
+  // node's entry, so stages must not overlap. `timeline` may be null.
+  void begin_round(const StepInputs& inputs, std::span<OpTiming> timings, Timeline* timeline);
   void release_first_jobs() { finish(Schedule::kStart, round_, 0); }
   // What a task threw in this round. The tasks after it were skipped.
   void rethrow();
@@ -66,6 +67,7 @@ class Progress {
   alignas(128) std::atomic<uint64_t> round_ = 0;
   StepInputs inputs_;
   std::span<OpTiming> timings_;
+  Timeline* timeline_ = nullptr;
   alignas(128) std::atomic<int> list_length_ = 0;
   Stopwatch lap_;
 };

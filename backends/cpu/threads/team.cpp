@@ -35,30 +35,35 @@ Team::Plan::~Plan() {
   if (progress_.round() > 0) team_.dismiss_workers();
 }
 
-void Team::Plan::run(const StepInputs& inputs, std::span<OpTiming> timings) {
+void Team::Plan::run(const StepInputs& inputs, std::span<OpTiming> timings, Timeline* timeline) {
   const FlushDenormals flush;
   const OpenMpScope no_threads_in_onednn(1);
   exchange_seconds_ = 0;
-  if (progress_.schedule().threads == 1) return run_alone(inputs, timings);
-  run_together(inputs, timings);
+  if (timeline != nullptr) timeline->restart();
+  if (progress_.schedule().threads == 1) return run_alone(inputs, timings, timeline);
+  run_together(inputs, timings, timeline);
 }
 
-void Team::Plan::run_alone(const StepInputs& inputs, std::span<OpTiming> timings) {
+void Team::Plan::run_alone(const StepInputs& inputs, std::span<OpTiming> timings,
+                           Timeline* timeline) {
   for (const Stage& stage : stages_) {
     std::optional<Stopwatch> watch;
     if (stage.is_exchange || !timings.empty()) watch.emplace();
+    const double start = timeline != nullptr ? timeline->now() : 0;
     for (int64_t task = 0; task < stage.tasks; ++task) stage.run({task, 0, inputs});
+    if (timeline != nullptr) timeline->add(0, stage, start);
     if (stage.is_exchange) exchange_seconds_ += watch->seconds();
     if (!timings.empty()) timings[stage.node].seconds += watch->seconds();
   }
 }
 
-void Team::Plan::run_together(const StepInputs& inputs, std::span<OpTiming> timings) {
+void Team::Plan::run_together(const StepInputs& inputs, std::span<OpTiming> timings,
+                              Timeline* timeline) {
   constexpr double kNotableWaitSeconds = 200e-6;
   const Schedule& schedule = progress_.schedule();
   const OnFirstCore place(team_.pinned_cores_);
   Workers& workers = team_.workers_for(schedule.threads);
-  progress_.begin_round(inputs, timings);
+  progress_.begin_round(inputs, timings, timeline);
   const uint64_t round = progress_.round();
   workers.offer(&progress_);
   progress_.release_first_jobs();

@@ -19,6 +19,8 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team() { dismiss_workers(); }
 
+  int threads() const { return threads_; }
+
   // Stages with their schedule. They and the team must outlive it.
   class Plan {
    public:
@@ -30,13 +32,14 @@ class Team {
 
     // Adds each stage's time to its node's entry, unless `timings` is empty. That needs a plan
     // without overlap.
-    void run(const StepInputs& inputs, std::span<OpTiming> timings = {});
+    void run(const StepInputs& inputs, std::span<OpTiming> timings = {},
+             Timeline* timeline = nullptr);
     // Of the last run.
     double exchange_seconds() const { return exchange_seconds_; }
 
    private:
-    void run_alone(const StepInputs& inputs, std::span<OpTiming> timings);
-    void run_together(const StepInputs& inputs, std::span<OpTiming> timings);
+    void run_alone(const StepInputs& inputs, std::span<OpTiming> timings, Timeline* timeline);
+    void run_together(const StepInputs& inputs, std::span<OpTiming> timings, Timeline* timeline);
 
     Team& team_;
     std::span<const Stage> stages_;

@@ -129,8 +129,7 @@ void Lowering::add_nodes() {
         awaits_update[node.inputs[i]] = true;
       continue;
     }
-    program_.begin_stage(
-        {node.name, describe(node.op), "", 2 * multiply_accumulates(graph_, node)});
+    program_.begin_stage(timing_of(graph_, node, ""));
     if (!absorbed_.contains(&node)) add_node(node);
     lowers_plainly_ = true;
     for (const Node* other : std::exchange(bypassed_, {})) add_node(*other);

@@ -12,7 +12,7 @@ namespace {
 bool takes_frames(const Model& model) {
   const Shape input = model.input_shape();
   return model.input_names.size() == 1 && !model.takes_integers(0) && input.size() == 3 &&
-         input[2] == 3;
+         (input[2] == 3 || input[2] == 1);
 }
 
 // Empty if the outputs are not a pilot's.
@@ -36,7 +36,7 @@ Error no_pilot(const Model& model) {
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = batch_of(model.output_shape(i));
   return bad_input(
       "{} takes {} and gives {}, which does not suit a Donkey Car's tubs; export a model that "
-      "takes one colour image of floats, and gives steering and throttle as two outputs of [n, 1], "
+      "takes one image of floats, and gives steering and throttle as two outputs of [n, 1], "
       "one of [n, 2], or two of [n, 15] and [n, 20]",
       model.name, fmt::join(inputs, " and "), fmt::join(outputs, " and "));
 }

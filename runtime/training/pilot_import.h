@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+
+#include "models/recipe.h"
+#include "runtime/formats/weights_file.h"
+
+namespace enginebench {
+
+// A Donkey Car's .tflite file, as the weights of donkey_linear or donkey_categorical.
+class TflitePilot final : public WeightsFile {
+ public:
+  // Throws if it holds another network.
+  explicit TflitePilot(const std::filesystem::path& path);
+
+  // With the defaults for what the file cannot hold: masks and the throttle's range.
+  const ModelSpec& spec() const { return spec_; }
+  std::vector<float> read(const std::string& name) const override { return values_.at(name); }
+
+ private:
+  ModelSpec spec_;
+  std::map<std::string, std::vector<float>> values_;
+};
+
+}  // namespace enginebench
