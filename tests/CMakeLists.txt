@@ -26,7 +26,7 @@ function(add_tests name)
   target_link_libraries(${name} PRIVATE test_support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   # No test may take a GPU.
-  set(long_on_all_cores "*FashionMnist*:Doctor.NamesBusy*:TfModels.Alexnet*")
+  set(long_on_all_cores "*FashionMnist*:Doctor.NamesBusy*:ScoreCommand.Scores*:TfModels.Alexnet*")
   gtest_discover_tests(${name} TEST_FILTER "-${long_on_all_cores}" NO_PRETTY_VALUES
     DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${most_seconds} LABELS ${name}
     ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
@@ -47,6 +47,7 @@ add_tests(engine_tests
   cli/arguments_test.cpp
   cli/bad_input_test.cpp
   cli/bench_test.cpp
+  cli/car_test.cpp
   cli/compare_test.cpp
   cli/cores_test.cpp
   cli/doctor_test.cpp
@@ -55,6 +56,7 @@ add_tests(engine_tests
   cli/emulated_cpu_test.cpp
   cli/export_onnx_test.cpp
   cli/forward_only_test.cpp
+  cli/help_test.cpp
   cli/imported_images_test.cpp
   cli/imported_models_test.cpp
   cli/limits_test.cpp
@@ -66,6 +68,8 @@ add_tests(engine_tests
   cli/replicas_test.cpp
   cli/report_test.cpp
   cli/resume_test.cpp
+  cli/score_test.cpp
+  cli/series_test.cpp
   cli/sweep_test.cpp
   cli/tables_test.cpp
   cli/tf_compatibility_test.cpp
@@ -93,6 +97,7 @@ add_tests(engine_tests
   runtime/model_json_test.cpp
   runtime/onnx_document_test.cpp
   runtime/onnx_export_test.cpp
+  runtime/python_settings_test.cpp
   runtime/replicas_test.cpp
   runtime/resources_test.cpp
   runtime/step_rates_test.cpp
@@ -105,6 +110,7 @@ add_tests(engine_tests
   tools/gpu_check_test.cpp
   tools/launcher_test.cpp
   tools/results_test.cpp
+  tools/scorecard_test.cpp
   tools/tf_log_test.cpp)
 
 target_link_libraries(engine_tests PRIVATE test_networks)

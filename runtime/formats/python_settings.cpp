@@ -266,8 +266,10 @@ std::vector<std::string> names_changed_by(std::span<const PythonToken> tokens) {
 // Of the first name, if the statement is `NAME = VALUE` or `NAME += VALUE`.
 std::optional<Json> value_assigned_by(const PythonStatement& statement,
                                       const PythonSettings& earlier) {
-  const std::span tokens = statement.tokens;
+  std::span tokens = statement.tokens;
   if (statement.is_indented || tokens.size() < 3) return std::nullopt;
+  // As in `NAME: int = VALUE`, whose type then takes the name's place.
+  if (tokens.size() > 4 && tokens[1].is(":") && tokens[3].is("=")) tokens = tokens.subspan(2);
   try {
     if (tokens[1].is("="))
       return std::optional(PythonExpression(tokens.subspan(2), earlier).value());

@@ -6,6 +6,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "core/graph/op_traits.h"
+#include "tools/score/suite.h"
 #include "tools/verify/conformance.h"
 
 namespace enginebench {
@@ -64,6 +65,24 @@ TEST(ConformanceSuite, CatchesPlantedFaults) {
                   update->optimizer.adam_beta2 = 0.9991F;
               }),
               testing::ElementsAre("adam", "adamw", "transformer_step"));
+}
+
+TEST(ConformanceSuite, LeavesAFaultyDeviceWithoutAScore) {
+  const auto cpu = [] { return make_cpu_backend({choose_isa({}), 1}); };
+  // Two of the convolutions get each other's weights.
+  const FaultyBackend faulty(cpu(), [](Graph& graph) {
+    std::vector<Node*> convs;
+    for (Node& node : graph.nodes()) {
+      if (is_one_of<op::Conv>(node.op) && (node.name == "conv2d_4" || node.name == "conv2d_5"))
+        convs.push_back(&node);
+    }
+    std::swap(convs.at(0)->inputs[1], convs.at(1)->inputs[1]);
+  });
+  for (const score::Part& part : score::kParts) {
+    if (part.model != std::string_view("donkey_linear")) continue;
+    EXPECT_TRUE(score::check_part(part, *cpu()).passed());
+    EXPECT_FALSE(score::check_part(part, faulty).passed());
+  }
 }
 
 // The 25th of 53 convolutions, with about as many layers above it as below.

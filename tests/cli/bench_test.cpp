@@ -5,6 +5,9 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/isa.h"
+#include "runtime/devices/gpu_loader.h"
+#include "runtime/host/host_facts.h"
+#include "runtime/host/system_files.h"
 #include "tests/support/program.h"
 #include "tests/support/skips.h"
 
@@ -29,7 +32,10 @@ TEST(Bench, PrintsTheLinesOfTfCnnBenchmarks) {
               ContainsRegex("Device:      cpu .*\nISA:         generic\nThreads:     1\n"
                             "Pinned:      no, as there is one thread\n"
                             "Precision:   fp32\n==========\n"));
-  EXPECT_THAT(outcome.err, HasSubstr("using the CPU, as no GPU is usable"));
+  EXPECT_THAT(outcome.err,
+              HasSubstr(count_nvidia_cards() > 0 || has_nvidia_driver() || runs_under_wsl()
+                            ? "using the CPU, as no GPU is usable"
+                            : "using the CPU, as this host has no NVIDIA card\n"));
 }
 
 TEST(Bench, JsonDescribesTheRunAndAddsUp) {

@@ -43,9 +43,33 @@ TEST(Doctor, NamesBusyNeighboursAndSoDoesBench) {
   const json result = doctor({"--model=boston_mlp"});
   const json bench = run_json({"--device=cpu", "--model=boston_mlp", "--num_batches=1"});
   for (const Process& neighbour : neighbours) neighbour.send(SIGTERM), neighbour.finish();
-  EXPECT_THAT(evidence(result["findings"], "cpu_contention"), HasSubstr("took the rest"));
+  EXPECT_THAT(evidence(result["findings"], "cpu_contention"), HasSubstr("took the rest: sh (pid "));
   if (available_cores() == bench.at("host").at("cores")) {
     EXPECT_THAT(evidence(bench.at("warnings"), "cpu_contention"), HasSubstr("busy"));
+  }
+}
+
+TEST(Doctor, FindsAFrameworkThatCrashesAndOneThatFailsToImport) {
+  const TemporaryFolder folder;
+  folder.write("torch.py", "import os, signal\nos.kill(os.getpid(), signal.SIGILL)\n");
+  folder.write("jax.py", "raise ImportError('libcudnn.so.8: cannot open shared object file')\n");
+  folder.write("tensorflow.py", "print('no JSON')\nraise SystemExit(7)\n");
+  const json result =
+      doctor({"--python=python3", "--model=boston_mlp"}, {"env", "PYTHONPATH=" + folder.path()});
+  const json& frameworks = result.at("facts").at("python").at("frameworks");
+  ASSERT_EQ(frameworks.size(), 3);
+  EXPECT_EQ(frameworks[0].at("failure"), "it uses instructions that this CPU lacks");
+  EXPECT_EQ(frameworks[1].at("failure"), "it exited with code 7");
+  EXPECT_THAT(frameworks[2].at("failure"), HasSubstr("ImportError: libcudnn.so.8"));
+  EXPECT_THAT(evidence(result["findings"], "framework_broken"),
+              HasSubstr("PyTorch could not train"));
+}
+
+TEST(Doctor, GivesItsProbeToNothingButPython) {
+  for (const char* program : {"/bin/sh", "no-such-python"}) {
+    const Outcome outcome = run({"doctor", std::string("--python=") + program});
+    EXPECT_EQ(outcome.exit_code, 2);
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("--version says otherwise|no such program"));
   }
 }
 

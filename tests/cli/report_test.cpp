@@ -26,6 +26,7 @@ class Report : public testing::Test {
       files.push_back(folder.write(command[0], run_json(command).dump()));
     }
     files.push_back(folder.write("doctor", read_file(SOURCE_DIR "/tests/fixtures/doctor_v1.json")));
+    files.push_back(folder.write("score", read_file(SOURCE_DIR "/tests/fixtures/score_v1.json")));
   }
 
   Outcome report() const { return run(Words{"report", "--output=" + folder.path("page")} + files); }
@@ -63,6 +64,55 @@ TEST_F(Report, TextFromFilesStaysText) {
   ASSERT_EQ(report().exit_code, 0);
   EXPECT_THAT(read_file(folder.path("page")),
               testing::AllOf(Not(HasSubstr("<planted")), HasSubstr("&#34;&#39;&#62;&#60;planted")));
+}
+
+TEST_F(Report, ARooflineSaysWhatLimitsEachLayer) {
+  json run = json::parse(read_file(files[0]));
+  EXPECT_GT(run.at("roofline").at("gflops"), 0);
+  EXPECT_GT(run.at("roofline").at("gb_per_sec"), 0);
+  run["roofline"] = {{"gflops", 100}, {"gb_per_sec", 10}};
+  const auto layer = [](const char* name, double seconds, double flops, double bytes) {
+    return json{{"layer", name},      {"op", "op"},     {"kernel", ""},
+                {"seconds", seconds}, {"flops", flops}, {"bytes", bytes}};
+  };
+  run["profile"] = {layer("wide", 0.5, 4e10, 1e8), layer("thin", 0.3, 1e9, 2e9),
+                    layer("tiny", 0.2, 1e3, 1e3)};
+  files = {folder.write("run", run.dump())};
+  ASSERT_EQ(report().exit_code, 0);
+  for (const char* part : {"wide op (arithmetic)", "thin op (memory)", "tiny op (neither)",
+                           "50% is limited by arithmetic, 30% by memory"})
+    EXPECT_THAT(read_file(folder.path("page")), HasSubstr(part));
+}
+
+TEST(ReportOfAFleet, NamesItsOutliersFirst) {
+  const TemporaryFolder folder;
+  Words command{"report", "--output=" + folder.path("page")};
+  json score = json::parse(read_file(SOURCE_DIR "/tests/fixtures/score_v1.json"));
+  const auto add = [&](const char* label, const char* day, double figure,
+                       const char* cpu = "a CPU") {
+    score.update({{"label", label},
+                  {"date", std::string(day) + "T00:00:00Z"},
+                  {"training_score", figure},
+                  {"training_score_low", 0.98 * figure},
+                  {"training_score_high", 1.02 * figure}});
+    score["host"]["cpu"] = cpu;
+    command.push_back(folder.write(std::to_string(command.size()), score.dump()));
+  };
+  add("node1", "2026-03-01", 100);
+  add("node2", "2026-03-01", 104);
+  add("node3", "2026-03-01", 70);
+  add("node4", "2026-03-01", 100);
+  add("board", "2026-03-01", 8, "another CPU");
+  add("board", "2026-02-01", 10, "another CPU");
+  ASSERT_EQ(run(command).exit_code, 0);
+  const std::string page = read_file(folder.path("page"));
+  const std::string summary = page.substr(0, page.find("<h3>"));
+  EXPECT_THAT(summary, HasSubstr("6 results, from 2026-02-01 to 2026-03-01"));
+  EXPECT_THAT(summary,
+              HasSubstr("node3 is 30% slower than the median of 4 with the same hardware"));
+  EXPECT_THAT(summary, HasSubstr("board is 20% slower than it was before ("));
+  EXPECT_THAT(summary, Not(testing::ContainsRegex("node[124] is|board is 9")));
+  EXPECT_THAT(page, HasSubstr("Score for training, suite 1, by date"));
 }
 
 TEST_F(Report, ADamagedFileIsNamedAndTheOldPageStays) {

@@ -1,5 +1,6 @@
 add_library(fuzz_parsers STATIC
-  checkpoint_parser.cpp data_parsers.cpp flag_parser.cpp mutation.cpp onnx_parser.cpp parsers.cpp
+  car_parsers.cpp checkpoint_parser.cpp data_parsers.cpp flag_parser.cpp mutation.cpp onnx_parser.cpp
+  parsers.cpp
   result_parsers.cpp text_parsers.cpp)
 target_link_libraries(fuzz_parsers PUBLIC test_files)
 target_compile_definitions(fuzz_parsers PRIVATE
@@ -17,7 +18,7 @@ if(NOT ENGINEBENCH_FUZZ)
 endif()
 
 add_custom_target(fuzzers)
-foreach(parser idx npy safetensors tub tfrecord image result log flags csv config onnx)
+foreach(parser idx npy safetensors tub tfrecord image result log flags csv config onnx car tflite)
   add_executable(fuzz_${parser} fuzzer.cpp)
   target_compile_definitions(fuzz_${parser} PRIVATE PARSER="${parser}")
   target_link_libraries(fuzz_${parser} PRIVATE fuzz_parsers -fsanitize=fuzzer)

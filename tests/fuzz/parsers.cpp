@@ -17,7 +17,7 @@ std::vector<Parser> all_parsers() {
   std::vector<Parser> parsers = data_parsers();
   for (const Parser& parser : result_parsers()) parsers.push_back(parser);
   parsers.insert(parsers.end(), {checkpoint_parser(), flag_parser(), csv_parser(), config_parser(),
-                                 onnx_parser()});
+                                 onnx_parser(), car_parser(), tflite_parser()});
   return parsers;
 }
 

@@ -25,6 +25,8 @@ std::vector<Parser> data_parsers();
 std::vector<Parser> result_parsers();
 Parser csv_parser();
 Parser config_parser();
+Parser car_parser();
+Parser tflite_parser();
 Parser checkpoint_parser();
 Parser flag_parser();
 Parser onnx_parser();

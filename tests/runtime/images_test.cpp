@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "runtime/data/transforms/donkey_style.h"
+#include "runtime/data/transforms/frame_mask.h"
 #include "runtime/data/transforms/photo_style.h"
 #include "runtime/data/transforms/pillow_style.h"
 #include "runtime/data/transforms/resample.h"
@@ -120,9 +121,23 @@ TEST(Resampling, KeepsPositionsAndAveragesWhatItShrinks) {
 
 TEST(DonkeyStyle, TheCropKeepsTheFarEdgesOfItsPolygon) {
   Image image = plain_image({10, 10}, {1, 1, 1});
-  black_out_margins(std::as_writable_bytes(std::span(image.bytes)), image.size, {2, 3, 1, 4});
+  FrameMask(image.size, {.crop = Crop{2, 3, 1, 4}})
+      .apply(std::as_writable_bytes(std::span(image.bytes)));
   EXPECT_EQ(std::reduce(image.bytes.begin(), image.bytes.end(), 0), 3 * 6 * 6);
   EXPECT_EQ(pixel(image, 2, 1)[0] + pixel(image, 7, 6)[0], 2);
+}
+
+// The figures are those of OpenCV 4.10's fillConvexPoly for Donkey's default.
+TEST(DonkeyStyle, TheTrapezeKeepsThePixelsThatTheCarKeeps) {
+  Image image = plain_image({120, 160}, {1, 1, 1});
+  FrameMask(image.size, {.trapeze = Trapeze{20, 140, 0, 160, 60, 120}})
+      .apply(std::as_writable_bytes(std::span(image.bytes)));
+  EXPECT_EQ(std::reduce(image.bytes.begin(), image.bytes.end(), 0), 3 * 8449);
+  for (const auto& [row, first, last] :
+       {std::array{60, 20, 140}, {61, 20, 140}, {62, 19, 141}, {90, 10, 150}}) {
+    EXPECT_EQ(pixel(image, row, first)[0] + pixel(image, row, last)[0], 2) << row;
+    EXPECT_EQ(pixel(image, row, first - 1)[0] + pixel(image, row, last + 1)[0], 0) << row;
+  }
 }
 
 TEST(DonkeyStyle, EachAugmentationChangesAboutHalfOfTheFrames) {

@@ -71,6 +71,100 @@ void set_clock(F f, const char* driver, const char* governor, double loaded_mhz)
   f.cpu.loaded_mhz = loaded_mhz;
 }
 
+// The findings for a host with these files, whose cores run at that clock under load.
+std::vector<Finding> findings_with(const std::map<std::string, std::string>& files,
+                                   double loaded_mhz) {
+  const test::TemporaryFolder root;
+  const std::string core =
+      fmt::format("sys/devices/system/cpu/cpu{}/", cores_in_affinity_mask()[0]);
+  for (const auto& [name, text] : files)
+    root.write(name.starts_with("CORE/") ? core + name.substr(5) : name, text + "\n");
+  const SystemFacts read = read_system_facts(root.path());
+  Facts facts = recorded();
+  facts.system.max_mhz = facts.system.allowed_mhz = read.max_mhz;
+  facts.system.base_mhz = read.base_mhz;
+  facts.system.board = read.board;
+  facts.cpu.loaded_mhz = loaded_mhz;
+  return without_infos(judge(facts));
+}
+
+TEST(DoctorRules, SeeALowClockOnAmdAndArm) {
+  // Each is above half of the highest clock, which alone would not show it.
+  const std::map<std::string, std::string> amd = {{"CORE/cpufreq/cpuinfo_max_freq", "4400000"},
+                                                  {"CORE/acpi_cppc/nominal_freq", "3700"}};
+  EXPECT_EQ(summary(findings_with(amd, 2400)), "problem:cpu_frequency");
+  EXPECT_EQ(summary(findings_with(amd, 3700)), "");
+  std::map<std::string, std::string> arm = {
+      {"CORE/cpufreq/cpuinfo_max_freq", "1800000"},
+      {"CORE/cpufreq/scaling_available_frequencies", "600000 1200000 1800000"},
+      {"sys/class/thermal/cooling_device0/type", "cpufreq-cpu0"},
+      {"sys/class/thermal/cooling_device1/type", "pwm-fan"},
+      {"sys/class/thermal/cooling_device1/cur_state", "3"}};
+  EXPECT_EQ(summary(findings_with(arm, 1200)), "problem:cpu_frequency");
+  EXPECT_EQ(summary(findings_with(arm, 1800)), "");
+  arm["sys/class/thermal/cooling_device0/cur_state"] = "1";
+  EXPECT_THAT(findings_with(arm, 1200).at(0).evidence, testing::HasSubstr("too hot"));
+}
+
+TEST(DoctorRules, SeeARaspberryPisSupplyAndAJetsonsMode) {
+  const char* pi = "sys/devices/platform/soc/soc:firmware/get_throttled";
+  EXPECT_EQ(summary(findings_with({{pi, "0"}}, 0)), "");
+  EXPECT_EQ(summary(findings_with({{pi, "50005"}}, 0)), "problem:undervoltage");
+  EXPECT_EQ(summary(findings_with({{pi, "50000"}}, 0)), "warning:undervoltage");
+  EXPECT_EQ(summary(findings_with({{pi, "80008"}}, 0)), "warning:cpu_frequency");
+  EXPECT_EQ(summary(findings_with({{"sys/class/hwmon/hwmon1/name", "rpi_volt"},
+                                   {"sys/class/hwmon/hwmon1/in0_lcrit_alarm", "1"}},
+                                  0)),
+            "problem:undervoltage");
+
+  const auto advice = [](const char* status, const std::vector<std::string>& modes) {
+    std::string conf = "# < POWER_MODEL ID=id_num NAME=mode_name >\n";
+    for (size_t id = 0; id < modes.size(); ++id)
+      conf += fmt::format("< POWER_MODEL ID={} NAME={} >\nCPU_ONLINE CORE_0 1\n", id, modes[id]);
+    const auto found =
+        findings_with({{"var/lib/nvpmodel/status", status}, {"etc/nvpmodel.conf", conf}}, 0);
+    return found.empty() ? "" : found[0].advice.substr(0, found[0].advice.find(','));
+  };
+  EXPECT_EQ(advice("pmode:0001 fmode:quiet", {"MAXN", "5W"}), "run sudo nvpmodel -m 0");
+  EXPECT_EQ(advice("pmode:0000", {"MAXN", "5W"}), "");
+  EXPECT_EQ(advice("pmode:0000", {"15W", "7W"}), "");
+  EXPECT_EQ(advice("pmode:0000", {"15W", "25W", "MAXN_SUPER"}), "run sudo nvpmodel -m 2");
+  EXPECT_EQ(advice("pmode:0001", {"MODE_15W_6CORE", "MODE_20W_2CORE", "MODE_20W_6CORE"}),
+            "run sudo nvpmodel -m 2");
+}
+
+TEST(DoctorRules, BlameTheFrameworkWhereTheHostIsFine) {
+  Facts facts = with_a_gpu();
+  facts.system.best_isa = facts.choices.isa = "avx2";
+  facts.python = {"3.12.1",
+                  {{.name = "TensorFlow",
+                    .version = "2.16.1",
+                    .failure = "",
+                    .built_for_gpu = true,
+                    .gpu = "a card",
+                    .trains_on_gpu = true,
+                    .isa = "",
+                    .isa_limit = "",
+                    .threads = facts.system.available_cores,
+                    .images_per_sec = 1e5}}};
+  check(facts, {{[](F f) { f.python.frameworks.clear(); }, "warning:no_framework"},
+                {[](F f) { f.python.frameworks[0].failure = "no libcudnn"; },
+                 "problem:framework_broken"}});
+  FrameworkFacts& framework = facts.python.frameworks[0];
+  framework.gpu = "";
+  framework.trains_on_gpu = false;
+  EXPECT_EQ(verdict_on(judge(facts)), "The host is fine; your TensorFlow is running on the CPU.");
+  facts.system.debug_build = true;
+  EXPECT_THAT(verdict_on(judge(facts)), testing::StartsWith("This host trains slower"));
+
+  Facts without_card = recorded();
+  without_card.python = facts.python;
+  check(without_card,
+        {{[](F f) { f.python.frameworks[0].threads = 64; }, "warning:framework_threads"},
+         {[](F f) { f.python.frameworks[0].isa_limit = "generic"; }, "warning:framework_isa"},
+         {[](F f) { f.python.frameworks[0].images_per_sec = 900; }, "warning:framework_slow"}});
+}
+
 TEST(DoctorRules, NameEachCauseOnTheHost) {
   check(recorded(),
         {{[](F f) { f.system.best_isa = f.choices.isa = "avx"; }, "warning:no_avx2"},

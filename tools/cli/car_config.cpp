@@ -88,23 +88,25 @@ class CarTranslator {
   }
 
   // Returns whether the flag takes that text. If not, the settings that it came from are named.
-  bool offer(const char* flag, const std::string& text, const std::vector<const char*>& names) {
-    std::vector<const char*> known = names;
-    std::erase_if(known, [&](const char* name) {
+  bool offer(const char* flag, const std::string& text, std::vector<const char*> names) {
+    std::erase_if(names, [&](const char* name) {
       return !settings_.contains(name) || !settings_.at(name).value;
     });
-    if (known.empty()) return false;
     try {
       Options scratch;
       find_flag(flag)->apply(scratch, FlagValue(flag, text));
     } catch (const Error& error) {
-      for (const char* name : known) warn(name, error.what());
+      for (const char* name : names) warn(name, error.what());
       return false;
     }
     result_.flags.push_back(fmt::format("--{}={}", flag, text));
-    for (const char* name : known)
-      result_.taken.push_back(
-          fmt::format("{} = {}", name, as_python(settings_.at(name).value.value())));
+    std::vector<std::string> parts;
+    parts.reserve(names.size());
+    for (const char* name : names)
+      parts.push_back(fmt::format("{} = {}", name, as_python(settings_.at(name).value.value())));
+    // Several on a line, as far as a screen allows.
+    for (size_t i = 0; i < parts.size(); i += 2)
+      result_.taken.push_back(parts[i] + (i + 1 < parts.size() ? ", " + parts[i + 1] : ""));
     return true;
   }
 
@@ -113,18 +115,14 @@ class CarTranslator {
     if (const auto value = read(name)) offer(flag, as_python(*value), {name});
   }
 
-  Json value_or_usual(const CarSetting& setting) {
-    const Json value = read(setting.first).value_or(Json());
-    return value.is_null() ? setting.second : value;
-  }
-
-  // `names` are those that made these count.
   bool take_numbers(const char* flag, std::string_view separator,
-                    const std::vector<CarSetting>& parts, std::vector<const char*> names = {}) {
+                    const std::vector<CarSetting>& parts) {
     std::vector<std::string> values;
-    for (const CarSetting& part : parts) {
-      values.push_back(as_python(value_or_usual(part)));
-      names.push_back(part.first);
+    std::vector<const char*> names;
+    for (const auto& [name, usual] : parts) {
+      const Json value = read(name).value_or(Json());
+      values.push_back(as_python(value.is_null() ? usual : value));
+      names.push_back(name);
     }
     return offer(flag, fmt::format("{}", fmt::join(values, separator)), names);
   }
@@ -190,8 +188,8 @@ class CarTranslator {
           continue;
         }
         const char* flag = word == "CROP" ? "crop" : "trapeze";
-        if (is_given(flag) || !take_numbers(flag, ",", word == "CROP" ? crop : trapeze, {list}))
-          continue;
+        if (is_given(flag) || !take_numbers(flag, ",", word == "CROP" ? crop : trapeze)) continue;
+        result_.taken.push_back(fmt::format("'{}' in {}", word, list));
         if (list == std::string_view("POST_TRANSFORMATIONS") &&
             options_.command == Command::train && !is_given("mask_last"))
           result_.flags.emplace_back("--mask_last");

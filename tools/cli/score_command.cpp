@@ -106,7 +106,7 @@ ExitCode take_score(const Options& options, const std::optional<RunGroups>& base
 
   std::vector<std::string> flags = flags_for_bench(options, {"max_seconds"});
   flags.push_back("--device=" + device);
-  Repetition repetition(options, 4, console);
+  Repetition repetition(options, 5, console);
   for (bool goes_on = card.faults().empty(); goes_on;) {
     run_round(flags, repetition, card);
     if (card.rounds() == 0)

@@ -39,7 +39,7 @@ std::optional<Scaling> unusual_spread(const Recipe& recipe, const Examples& exam
 TrainPrinter::TrainPrinter(const Options& options, const Run& run, const TrainingData& data,
                            Console& console)
     : options_(options.run),
-      writes_pilot_(options.pilot_file.has_value()),
+      pilot_file_(options.pilot_file),
       loss_plot_(options.loss_plot),
       run_(run),
       data_(data),
@@ -51,7 +51,7 @@ TrainPrinter::TrainPrinter(const Options& options, const Run& run, const Trainin
 void TrainPrinter::started() {
   catch_stop_signals();
   const Session& session = run_.session();
-  if (writes_pilot_) pilot_as_tflite(session);  // which throws now, and not after the training
+  if (pilot_file_) pilot_as_tflite(session);  // which throws now, and not after the training
   const Recipe& recipe = session.recipe();
   const TrainingProgress& progress = run_.progress();
   const int replicas = session.replicas().size();
@@ -150,7 +150,9 @@ void TrainPrinter::ending(double seconds, int64_t peak_memory) {
         has_best
             ? fmt::format(", with the weights {} (val_loss {:.4f})", weights, progress.best_loss)
             : "",
-        stop_requested() ? "; --resume goes on from here" : "");
+        !stop_requested() ? ""
+        : pilot_file_ ? fmt::format("; --save={} --resume goes on from here", pilot_file_->string())
+                      : "; --resume goes on from here");
     console_.line("{}", saved);
     if (stop_requested() == ExitCode::output_closed) console_.note(saved);
   }

@@ -22,7 +22,7 @@ class TrainPrinter final : public TrainObserver {
   void draw_losses() const;
 
   const RunOptions& options_;
-  bool writes_pilot_;
+  std::optional<std::filesystem::path> pilot_file_;
   std::optional<std::filesystem::path> loss_plot_;
   const Run& run_;
   const TrainingData& data_;

@@ -40,17 +40,20 @@ std::string why_it_ended(const ChildResult& child) {
 PythonEnvironment::PythonEnvironment(const std::string& python) : interpreter_(python) {
   std::error_code absent;
   if (std::filesystem::is_directory(python, absent)) interpreter_ += "/bin/python";
+  const auto refusal = [&](const std::string& cause) {
+    return bad_input(
+        "cannot run {} as Python 3.7 or later, as {}; give --python the interpreter that you train "
+        "with",
+        interpreter_, cause);
+  };
+  // First, since a shell would take the probe's text for commands.
+  const ChildResult named = run_child({interpreter_, "--version"}, kMostSeconds / 6);
+  if (!named.out.starts_with("Python 3."))
+    throw refusal(named.exit_code == 127 ? "there is no such program"
+                                         : "its --version says otherwise");
   const ChildResult child = run_child({interpreter_, "-c", kProbe}, kMostSeconds / 6);
   const SortedJson answer = answers_in(child.out);
-  if (!answer.contains("frameworks")) {
-    throw bad_input(
-        "cannot run {} as Python 3.7 or later, as {}; give --python the interpreter that you train "
-        "with, which `which python` shows",
-        interpreter_,
-        child.exit_code == 127                          ? "there is no such program"
-        : child.exit_code == 0 || child.ran_out_of_time ? "it gave no answer"
-                                                        : "it says: " + printable(child.failure()));
-  }
+  if (!answer.contains("frameworks")) throw refusal("it says: " + printable(child.failure()));
   answer.at("version").get_to(version_);
   answer.at("frameworks").get_to(modules_);
 }

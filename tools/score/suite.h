@@ -18,9 +18,9 @@ struct Part {
 
 inline constexpr std::array<Part, 10> kParts = {{{"mnist_mlp", 128, true, 0.5},
                                                  {"donkey_linear", 128, true, 0.5},
-                                                 {"resnet18", 16, true, 0.5},
+                                                 {"resnet18", 8, true, 0.5},
                                                  {"mobilenet_v3_large", 16, true, 0.5},
-                                                 {"vit_small", 4, true, 0.5},
+                                                 {"vit_small", 2, true, 0.5},
                                                  {"mnist_mlp", 1, false, 0.2},
                                                  {"donkey_linear", 1, false, 0.2},
                                                  {"resnet18", 1, false, 0.3},
