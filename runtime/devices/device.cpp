@@ -40,7 +40,7 @@ Device open_gpu(const DeviceOptions& options, const Notify& note) {
 // Advice on drivers is only for a host that may have a card.
 std::string why_on_cpu(const std::string& why_no_gpu) {
   const bool has_no_card = count_nvidia_cards() == 0 && !runs_under_wsl() && !has_nvidia_driver();
-  return has_no_card ? "using the CPU, as this host has no NVIDIA card"
+  return has_no_card ? "using the CPU, as this host has no NVIDIA GPU"
                      : "using the CPU, as no GPU is usable: " + why_no_gpu;
 }
 

@@ -35,7 +35,7 @@ TEST(Bench, PrintsTheLinesOfTfCnnBenchmarks) {
   EXPECT_THAT(outcome.err,
               HasSubstr(count_nvidia_cards() > 0 || has_nvidia_driver() || runs_under_wsl()
                             ? "using the CPU, as no GPU is usable"
-                            : "using the CPU, as this host has no NVIDIA card\n"));
+                            : "using the CPU, as this host has no NVIDIA GPU\n"));
 }
 
 TEST(Bench, JsonDescribesTheRunAndAddsUp) {

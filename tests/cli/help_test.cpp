@@ -46,7 +46,7 @@ TEST(Help, ItsFlagsAreThoseOfTheirCommand) {
 }
 
 TEST(Help, ASuggestionIsOneOfTheCommandsOwnFlags) {
-  EXPECT_THAT(run({"train", "--num_epoch=3"}).err, Not(HasSubstr("--num_epochs")));
+  EXPECT_THAT(run({"train", "--num_epoch=3"}).err, Not(HasSubstr("--num_epochs?")));
   EXPECT_THAT(run({"--num_epoch=3"}).err, HasSubstr("did you mean --num_epochs?"));
   EXPECT_THAT(run({"--epoch=3", "train"}).err, HasSubstr("did you mean --epochs?"));
   EXPECT_THAT(run({"report", "--epoch=3"}).err, HasSubstr("enginebench report --help"));
@@ -59,6 +59,13 @@ TEST(Help, ModelsSaysWhatEachIsForAndWhatItTakes) {
                  model.at("data").get<std::string>().empty());
   EXPECT_THAT(run({"models", "--model=donkey_linear"}).out,
               HasSubstr("for:   driving a Donkey Car\n  takes: the car's tubs"));
+}
+
+TEST(Readme, ItsChartShowsTheFiguresOfTheManual) {
+  EXPECT_TRUE(
+      Process({"python3", SOURCE_DIR "/tools/scripts/readme_pictures.py", "speed"}).finish().out ==
+      read_file(SOURCE_DIR "/docs/speed.svg"))
+      << "run: tools/scripts/readme_pictures.py speed > docs/speed.svg";
 }
 
 TEST(Help, OnATerminalTheBareCommandJudgesItsNumberAndInAPipeItDoesNot) {

@@ -62,6 +62,23 @@ TEST_F(ScoreCommand, TwoFilesAreComparedByTheirScores) {
   EXPECT_THAT(other_suite.err, HasSubstr("suite_version is 1 in A and 2 in B"));
 }
 
+TEST_F(ScoreCommand, ThePhoronixProfileFindsTheFiguresThatWePrint) {
+  const auto in_profile = [&](const Words& command) {
+    return Process(Words{"env", "-C", folder.path(), "HOME=" + folder.path(), "LOG_FILE=log",
+                         "PATH=" + program_path().parent_path().string() + ":/usr/bin:/bin"} +
+                   command)
+        .finish()
+        .exit_code;
+  };
+  ASSERT_EQ(in_profile({"sh", SOURCE_DIR "/tools/phoronix/enginebench-1.0.0/install.sh"}), 0);
+  in_profile({"./enginebench", "--num_batches=3", "--device=cpu"});
+  EXPECT_THAT(read_file(folder.path("log")),
+              testing::ContainsRegex("\nResult: [0-9]+\\.[0-9]+\n$"));
+  in_profile({"./enginebench", "training_score", "--device=gpu"});
+  EXPECT_EQ(read_file(folder.path("test-exit-status")), "3\n");
+  EXPECT_THAT(read_file(folder.path("log")), testing::Not(HasSubstr("Result:")));
+}
+
 TEST_F(ScoreCommand, WhatCannotBeJudgedIsRefusedBeforeAnyWork) {
   for (const auto& [flags, cause] : std::vector<std::pair<Words, std::string>>{
            {{"--fail_if_slower=5"}, "needs a --baseline"},

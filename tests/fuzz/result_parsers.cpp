@@ -6,6 +6,7 @@
 #include "tools/doctor/tables.h"
 #include "tools/report/report.h"
 #include "tools/results/published.h"
+#include "tools/results/rerun.h"
 #include "tools/results/sweep.h"
 
 namespace enginebench::test {
@@ -22,8 +23,10 @@ void compare_with_itself(const Json& result) {
   RunGroups groups;
   add_runs(result, "it", groups);
   require_a_run(result, "it");
+  reading("it", [&] { return flags_of_run(result); });
   const Comparisons comparisons = compare_groups(groups, groups, true, 0.05);
   as_text(comparison_table(comparisons.list));
+  as_text(origin_table(comparisons.list));
   as_text(difference_table(comparisons.list));
   as_text(published_table(published_results(groups.list)));
 }
@@ -56,7 +59,8 @@ void read_as_result(const std::string& input, const TemporaryFolder& folder) {
       continue;
     }
   }
-  report::report_page({folder.write("result", input)});
+  const std::string file = folder.write("result", input);
+  report::report_page({file, file});
 }
 
 std::vector<std::string> result_examples() {
@@ -64,7 +68,8 @@ std::vector<std::string> result_examples() {
   const std::string sweep = folder.write("sweep", run_json(sweep_arguments()).dump());
   return {run_json({"--model=boston_mlp", "--device=cpu", "--num_batches=2", "--profile"}).dump(),
           read_file(sweep), run_json({"compare", sweep, sweep}).dump(),
-          Json::parse(read_file(DOCTOR_RESULT)).dump()};
+          Json::parse(read_file(DOCTOR_RESULT)).dump(),
+          Json::parse(read_file(FIXTURES "/score_v1.json")).dump()};
 }
 
 std::vector<std::string> log_examples() {

@@ -41,7 +41,7 @@ constexpr std::array<CommandHelp, kCommandNames.size()> kHelp = {{
     {"judges whether B is faster or slower than A", "[A.json B.json] [-- FLAGS]", "",
      "a b baseline fail_if_slower format",
      "compare before.json after.json --format=markdown\ncompare --a=old/enginebench "
-     "--b=new/enginebench -- --model=resnet18\ncompare --baseline=before.json --fail_if_slower=5"},
+     "--b=new/enginebench -- --threads=2\ncompare --baseline=before.json --fail_if_slower=5"},
     {"draws results as one HTML page", "FILES", "", "output",
      "report scores/*.json --output=fleet.html"},
     {"checks a device's numbers against the reference", "", "", "device precision model",

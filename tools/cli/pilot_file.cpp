@@ -43,7 +43,8 @@ void write_pilot(Run& run, const std::filesystem::path& path, ResultDocument& do
 
   document["bytes"] = bytes;
   document["donkey_type"] = type;
-  document["car_settings"] = car_settings(run.spec());
+  for (const std::string& setting : car_settings(run.spec()))
+    document[setting.ends_with("[]") ? "empty_car_settings" : "car_settings"].push_back(setting);
 }
 
 }  // namespace enginebench::cli

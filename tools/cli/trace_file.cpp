@@ -17,8 +17,7 @@ void write_trace(const Run& run, const std::filesystem::path& path) {
   name("process_name", 0,
        fmt::format("{}, batch {}", run.spec().model.name, run.session().batch()));
   for (int thread = 0; thread < (has_threads ? device.threads : 1); ++thread)
-    name("thread_name", thread,
-         has_threads ? fmt::format("thread {}", thread) : "mean times, one after another");
+    name("thread_name", thread, has_threads ? "thread" : "mean times, one after another");
   for (const auto& [work, thread, start] : run.session().main_step().executable->timeline()) {
     // In whole nanoseconds, or a reader's rounding would make neighbours overlap.
     const auto microseconds = [](double seconds) { return std::floor(seconds * 1e9) / 1e3; };

@@ -42,13 +42,14 @@ The loss stopped being finite.
 Interrupted or terminated.
 .SH EXAMPLES
 .nf
-enginebench doctor
+enginebench score
+enginebench doctor \-\-python=python3
 enginebench \-\-model=resnet50 \-\-batch_size=32
 enginebench sweep \-\-suite=cpu_vs_gpu
 enginebench train \-\-model=resnet18.a1_in1k \-\-data_dir=photos \-\-save=mine.safetensors
 enginebench predict \-\-checkpoint=mine.safetensors photo.jpg
 enginebench train \-\-data_dir=houses.csv \-\-target=price \-\-save=houses.safetensors
-enginebench train \-\-model=donkey_linear \-\-tub=data \-\-save=pilot.safetensors
+enginebench train \-\-tub=data \-\-save=pilot.tflite
 .fi
 .SH SEE ALSO
 The manual is in share/doc/enginebench, under the prefix that the program is installed in.

@@ -34,7 +34,10 @@ std::string work_of(const Json& run) {
   std::string work = fmt::format(
       "{} {} at batch {}", run.value("forward_only", false) ? "Inference of" : "Training of",
       text_of(run.at("model")), text_of(run.value("batch_size", Json())));
-  for (const char* key : {"image_size", "sequence_length", "model_checksum", "frozen_tensors"}) {
+  if (run.contains("image_size"))
+    work +=
+        fmt::format(", {}x{}", text_of(run["image_size"].at(0)), text_of(run["image_size"].at(1)));
+  for (const char* key : {"sequence_length", "model_checksum", "frozen_tensors"}) {
     if (run.contains(key)) work += fmt::format(", {} {}", key, text_of(run[key]));
   }
   return work + (run.value("synthetic", true) ? "" : ", on real data") + ", in images/sec";

@@ -44,7 +44,7 @@ rect { fill: var(--first); } rect.odd { fill: var(--problem); } rect.s1 { fill: 
 .plot { padding: 10px 18px 42px 46px; } .plot > svg { display: block; width: 100%; height: 200px; overflow: visible; }
 .legend { font-size: 13px; } .legend span { display: inline-block; margin-right: 1em; }
 .legend i { display: inline-block; width: .8em; height: .8em; border-radius: 50%; margin-right: .35em; }
-.frames { display: grid; grid-template-columns: repeat(auto-fill, minmax(165px, 1fr)); gap: .8em; font-size: 12px; }
+.frames { display: grid; grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); gap: .8em; font-size: 12px; }
 figure { margin: 0; } figure img { width: 100%; }
 </style>
 </head>

@@ -113,12 +113,12 @@ std::string Story::summary_html() const {
                   each->is_slow ? "odd" : "");
     }
     const auto figure_of = [](const Reading* reading) {
-      return fmt::format("{} for {}", format_figure(reading->estimate.value), reading->name);
+      return fmt::format("{} ({})", reading->name, format_figure(reading->estimate.value));
     };
     rankings +=
         element("li", latest.size() == 1
                           ? fmt::format("{}: {}.", measure, figure_of(latest.front()))
-                          : fmt::format("{}: from {} down to {}.", measure,
+                          : fmt::format("{}: the best is {}, and the worst {}.", measure,
                                         figure_of(latest.front()), figure_of(latest.back())));
   }
   items += rankings;

@@ -7,7 +7,7 @@ set -uo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root" || exit
 
-checks=(tests sanitizers lint python pytorch onnx other_versions other_systems arm power fuzz packages)
+checks=(tests sanitizers lint browser python pytorch onnx other_versions other_systems arm power fuzz packages)
 
 check_tests() { ENGINEBENCH_CMAKE_OPTIONS=-DENGINEBENCH_WERROR=ON tools/test.sh --all; }
 check_sanitizers() {
@@ -19,6 +19,7 @@ check_lint() {
   build "$root/build" enginebench -DENGINEBENCH_TESTS=ON
   tools/scripts/lint.sh --thorough
 }
+check_browser() { tools/scripts/browser_check.sh; }
 check_python() { tools/scripts/python_check.sh --all; }
 check_pytorch() {
   tools/peers/run.sh agreement && tools/peers/run.sh library_agreement && tools/peers/run.sh pretrained
