@@ -52,7 +52,14 @@ class PythonLexer {
   }
 
   void add(Kind kind, std::string_view text) {
-    if (open_.tokens.empty()) open_.line = line_, open_.is_indented = is_indented_;
+    constexpr std::string_view kOpenBlocks[] = {"if",      "elif", "else",  "try", "except",
+                                                "finally", "for",  "while", "with"};
+    if (open_.tokens.empty()) {
+      // The block may be the rest of the line.
+      is_indented_ |= kind == Kind::name && std::ranges::count(kOpenBlocks, text) > 0;
+      open_.line = line_;
+      open_.is_indented = is_indented_;
+    }
     open_.tokens.push_back({kind, text});
   }
 
@@ -69,8 +76,9 @@ class PythonLexer {
     const auto letter = static_cast<unsigned char>(rest_[0]);
     if (letter == '\n' || letter == '\r') {
       take_line_end();
+      if (depth_ > 0) return;
       is_indented_ = rest_.starts_with(' ') || rest_.starts_with('\t');
-      if (depth_ == 0) end_statement();
+      end_statement();
     } else if (letter == '\\') {
       take(1);
       take_line_end();
@@ -247,6 +255,7 @@ class PythonExpression {
 // brackets, and one whose method it calls.
 std::vector<std::string> names_changed_by(std::span<const PythonToken> tokens) {
   if (tokens.size() > 1 && tokens[0].is("def")) return {std::string(tokens[1].text)};
+  if (tokens[0].is("from") && tokens.back().is("*")) return {kImportOfAll};
   // What follows `if CONDITION:` or `else:` on the same line.
   const auto colon = std::ranges::find_if(tokens, [](const auto& token) { return token.is(":"); });
   if (colon != tokens.end() && (tokens[0].is("if") || tokens[0].is("elif") || tokens[0].is("else")))

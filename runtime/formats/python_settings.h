@@ -16,6 +16,8 @@ struct PythonSetting {
   std::optional<Json> value;
   std::string place;  // such as "myconfig.py:12"
 };
+// The name under which `from MODULE import *` is listed, as that may set anything.
+inline constexpr const char* kImportOfAll = "*";
 using PythonSettings = std::map<std::string, PythonSetting>;
 
 // Throws if a string or a bracket is never closed.

@@ -53,6 +53,11 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : WeightsFil
           "with "
           "safetensors.torch.save_file(torch.load(\"{0}\"), \"{1}.safetensors\")",
           path_, path.stem().string());
+    if (path.extension() == ".h5" || path.extension() == ".keras")
+      throw bad_input(
+          "cannot load {}: Keras's own files are not read; give the .tflite file of a Donkey Car's "
+          "pilot, or convert the model to ONNX",
+          path_);
     fail("it is not a safetensors file with a header of up to 16 MiB");
   }
   const int64_t data_start = kHeaderSizeBytes + static_cast<int64_t>(header_bytes);

@@ -150,7 +150,8 @@ void TfliteWriter::softmax(TensorId x, TensorId y) {
   parts_->add_operator(Parts::Operator::softmax, {x}, y, Options::softmax, {1.0F});
 }
 
-std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& outputs) {
+std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& outputs,
+                                 const std::string& recipe) {
   constexpr int32_t kSchemaVersion = 3;
   Parts& p = *parts_;
   std::vector<Reference> codes;
@@ -169,13 +170,16 @@ std::string TfliteWriter::finish(const Named& input, const std::vector<Named>& o
   const Reference signature =
       p.table({p.list(std::vector{p.table({p.text(input.name), input.tensor})}),
                p.list(output_names), p.text("serving_default")});
+  p.buffers.push_back(p.table({p.list(std::vector<uint8_t>(recipe.begin(), recipe.end()))}));
+  const Reference metadata =
+      p.table({p.text(tflite::kRecipeKey), static_cast<int32_t>(p.buffers.size() - 1)});
   p.builder.Finish(p.table({kSchemaVersion,
                             p.list(codes),
                             p.list(std::vector{graph}),
                             p.text("enginebench " ENGINEBENCH_VERSION),
                             p.list(p.buffers),
                             {},
-                            {},
+                            p.list(std::vector{metadata}),
                             p.list(std::vector{signature})}),
                    kIdentifier);
   return {reinterpret_cast<const char*>(p.builder.GetBufferPointer()), p.builder.GetSize()};

@@ -40,7 +40,9 @@ class TfliteWriter {
   void sigmoid(TensorId x, TensorId y);
   void softmax(TensorId x, TensorId y);
 
-  std::string finish(const Named& input, const std::vector<Named>& outputs);
+  // `recipe` becomes metadata, which runtimes pass over.
+  std::string finish(const Named& input, const std::vector<Named>& outputs,
+                     const std::string& recipe);
 
  private:
   struct Parts;

@@ -131,6 +131,14 @@ void read_main_graph(Document& document) {
   const std::vector<CheckedTable> codes = model.children(1);
   for (const CheckedTable& table : graphs[0].children(3))
     document.operations.push_back(operation_in(table, codes));
+  for (const CheckedTable& entry : model.children(6)) {
+    const auto* name = entry.list<char>(0);
+    const auto buffer = entry.number<uint32_t>(1);
+    if (name == nullptr || std::string_view(name->data(), name->size()) != kRecipeKey) continue;
+    require_sound(buffer < buffers.size());
+    if (const auto* text = buffers[buffer].list<char>(0))
+      document.recipe.assign(text->data(), text->size());
+  }
   document.inputs = graphs[0].integers(1);
   const std::vector<CheckedTable> signatures = model.children(7);
   document.outputs = signatures.empty() ? graphs[0].integers(2) : outputs_by_name(signatures[0]);

@@ -36,6 +36,7 @@ struct Document {
   std::vector<int32_t> inputs;
   // In the order of their names in the file's signature, as a runtime lists them.
   std::vector<int32_t> outputs;
+  std::string recipe;  // empty unless we wrote the file
 };
 
 // Throws if the file is damaged.

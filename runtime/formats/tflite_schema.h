@@ -6,6 +6,8 @@
 namespace enginebench::tflite {
 
 inline constexpr const char* kIdentifier = "TFL3";
+// The name of the metadata in which our own files say how their pilot was trained.
+inline constexpr const char* kRecipeKey = "enginebench.recipe";
 
 enum class Operator : int32_t {
   concat = 2,

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "core/graph/op_traits.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/files/backup.h"
+#include "runtime/formats/recipe_json.h"
 #include "runtime/formats/tflite.h"
 
 namespace enginebench {
@@ -36,9 +38,11 @@ class Translator {
     const bool has_bins = session_.recipe().classifies();
     const TensorId steering = output(0);
     const TensorId throttle = output(1);
-    return writer_.finish({"img_in", tensors_[image]},
-                          {{has_bins ? "angle_out" : "n_outputs0", steering},
-                           {has_bins ? "throttle_out" : "n_outputs1", throttle}});
+    return writer_.finish(
+        {"img_in", tensors_[image]},
+        {{has_bins ? "angle_out" : "n_outputs0", steering},
+         {has_bins ? "throttle_out" : "n_outputs1", throttle}},
+        recipe_to_json({session_.recipe().objectives, session_.recipe().preprocessing}).dump());
   }
 
  private:

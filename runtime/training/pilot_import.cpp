@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 #include "models/zoo/catalog.h"
+#include "runtime/files/bounded_json.h"
+#include "runtime/formats/recipe_json.h"
 #include "runtime/formats/tflite_reader.h"
 
 namespace enginebench {
@@ -39,13 +41,23 @@ class PilotMatcher {
         std::max(image[1], image[2]) > kLargestImageSide || std::min(image[1], image[2]) < 1)
       refuse("its input is not one image");
     const bool has_bins = maker_of(file_.outputs[0], "steering").code == Operator::softmax;
+    ZooOptions options{.image_size = ImageSize{image[1], image[2]}, .channels = image[3]};
+    const Recipe trained = stored_recipe();
+    if (has_bins && !trained.objectives.empty() && trained.objectives.back().bins)
+      options.throttle_range = 20 * trained.objectives.back().bins.value().width;
     try {
-      return make_model(has_bins ? "donkey_categorical" : "donkey_linear",
-                        {.image_size = ImageSize{image[1], image[2]}, .channels = image[3]});
+      ModelSpec spec = make_model(has_bins ? "donkey_categorical" : "donkey_linear", options);
+      Preprocessing& preprocessing = spec.recipe.preprocessing;
+      preprocessing.crop = trained.preprocessing.crop;
+      preprocessing.trapeze = trained.preprocessing.trapeze;
+      preprocessing.masks_last = trained.preprocessing.masks_last;
+      return spec;
     } catch (const Error&) {
       refuse("its image is too small for Donkey's layers");
     }
   }
+
+  bool has_recipe() const { return !file_.recipe.empty(); }
 
   std::map<std::string, std::vector<float>> weights_of(const ModelSpec& spec) {
     const Graph& graph = spec.model.graph;
@@ -71,6 +83,17 @@ class PilotMatcher {
         "{} is not Donkey Car's linear or categorical pilot, as {}; give the checkpoint that it "
         "was exported from, or convert it to an ONNX file",
         path_, cause);
+  }
+
+  Recipe stored_recipe() const {
+    try {
+      return has_recipe() ? recipe_from_json(parse_ordered_json(file_.recipe)) : Recipe{};
+    } catch (const std::exception&) {
+      throw bad_input(
+          "the metadata of {} is damaged or from a later release; copy it again, or upgrade "
+          "enginebench",
+          path_);
+    }
   }
 
   const TfliteOperation& maker_of(int32_t tensor, const std::string& layer) const {
@@ -134,6 +157,7 @@ class PilotMatcher {
 TflitePilot::TflitePilot(const std::filesystem::path& path) : WeightsFile(path.string()) {
   PilotMatcher matcher(path);
   spec_ = matcher.choose_model();
+  holds_its_masks_ = matcher.has_recipe();
   values_ = matcher.weights_of(spec_);
   for (const Variable& variable : spec_.model.graph.variables())
     entries_[variable.name] = {"F32", variable.type.shape};

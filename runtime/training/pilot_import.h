@@ -13,12 +13,14 @@ class TflitePilot final : public WeightsFile {
   // Throws if it holds another network.
   explicit TflitePilot(const std::filesystem::path& path);
 
-  // With the defaults for what the file cannot hold: masks and the throttle's range.
   const ModelSpec& spec() const { return spec_; }
+  // Only our own files do. Any other gets no mask, and the usual range of the throttle.
+  bool holds_its_masks() const { return holds_its_masks_; }
   std::vector<float> read(const std::string& name) const override { return values_.at(name); }
 
  private:
   ModelSpec spec_;
+  bool holds_its_masks_ = false;
   std::map<std::string, std::vector<float>> values_;
 };
 

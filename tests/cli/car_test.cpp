@@ -91,7 +91,14 @@ TEST_F(Car, APilotsFileScoresAsItsCheckpointAndTrainingGoesOnFromIt) {
       return json_in_car(Words{"eval", "--tub=data"} + flags).at("loss").get<double>();
     };
     EXPECT_EQ(loss_of({"--checkpoint=pilot.tflite"}), loss_of({"--checkpoint=pilot.safetensors"}));
-    EXPECT_NE(loss_of({"--checkpoint=pilot.tflite", "--config=none"}),
+    EXPECT_EQ(loss_of({"--checkpoint=pilot.tflite", "--config=none"}),
+              loss_of({"--checkpoint=pilot.safetensors"}));
+    // Like Donkey's own, this one leaves its mask to the car's settings.
+    std::string plain = read_file(folder.path("pilot.tflite"));
+    plain[plain.find("enginebench.recipe")] = 'X';
+    folder.write("plain.tflite", plain);
+    EXPECT_EQ(loss_of({"--checkpoint=plain.tflite"}), loss_of({"--checkpoint=pilot.safetensors"}));
+    EXPECT_NE(loss_of({"--checkpoint=plain.tflite", "--config=none"}),
               loss_of({"--checkpoint=pilot.safetensors"}));
 
     const json again = json_in_car({"train", "--tub=data", "--init_from=pilot.tflite",
@@ -100,6 +107,12 @@ TEST_F(Car, APilotsFileScoresAsItsCheckpointAndTrainingGoesOnFromIt) {
     EXPECT_EQ(again.at("epochs")[0].at("val_loss"),
               first.at("epochs")[first.at("best_epoch").get<int>() - 1].at("val_loss"));
   }
+  folder.write("myconfig.py", "from shared import *\n");
+  EXPECT_THAT(
+      in_car({"eval", "--tub=data", "--checkpoint=pilot.tflite", "--config=."}).err,
+      AllOf(HasSubstr("was trained with TRAPEZE"), HasSubstr("the import of * (myconfig.py:1)")));
+  EXPECT_THAT(in_car({"export", "--checkpoint=plain.tflite", "--output=pilot.onnx"}).err,
+              HasSubstr("does not say what crop"));
   const std::string pilot = read_file(folder.path("pilot.tflite"));
   folder.write("cut.tflite", pilot.substr(0, pilot.size() / 2));
   EXPECT_THAT(in_car({"eval", "--tub=data", "--checkpoint=cut.tflite"}).err,
@@ -132,6 +145,15 @@ TEST_F(Car, TheLossPlotIsWholeAfterAResume) {
   EXPECT_THAT(whole, AllOf(HasSubstr("a constant answer"), HasSubstr("validation")));
   EXPECT_NE(plot_after({"--batch_size=8"}), whole);
   EXPECT_EQ(plot_after({"--epochs=3", "--resume"}), whole);
+
+  folder.write("myconfig.py", "IMAGE_W = 90\nTRANSFORMATIONS = ['CROP']\n");
+  const Words resume{"train", "--tub=data", "--save=pilot.tflite", "--resume"};
+  EXPECT_THAT(
+      in_car(resume).err,
+      AllOf(HasSubstr("IMAGE_W = 90 (myconfig.py:1): the pilot in pilot.safetensors has 80"),
+            HasSubstr("trained without CROP")));
+  std::filesystem::remove(folder.path("pilot.safetensors"));
+  EXPECT_THAT(in_car(resume).err, HasSubstr("--init_from=pilot.tflite"));
 }
 
 TEST_F(Car, PredictSetsThePilotBesideTheDriverAndReportDrawsIt) {

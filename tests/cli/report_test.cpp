@@ -115,6 +115,21 @@ TEST(ReportOfAFleet, NamesItsOutliersFirst) {
   EXPECT_THAT(page, HasSubstr("Score for training, suite 1, by date"));
 }
 
+TEST(ReportOfAFleet, TellsFilesOfOneNameApartAndOtherWorkFromASlowHost) {
+  const TemporaryFolder folder;
+  json result = run_json({"--device=cpu", "--model=mlp", "--num_batches=1"});
+  Words command{"report", "--output=" + folder.path("page")};
+  for (const auto& [host, rate, parameters] :
+       {std::tuple("a", 100, 5), {"b", 100, 5}, {"c", 50, 5}, {"d", 1, 500}}) {
+    result.update({{"images_per_sec", rate}, {"parameters", parameters}});
+    command.push_back(folder.write(std::string(host) + "/out/result.json", result.dump()));
+  }
+  ASSERT_EQ(run(command).exit_code, 0);
+  EXPECT_THAT(
+      read_file(folder.path("page")),
+      testing::AllOf(HasSubstr("c/out/result is 50% slower"), Not(HasSubstr("d/out/result is"))));
+}
+
 TEST_F(Report, ADamagedFileIsNamedAndTheOldPageStays) {
   folder.write("page", "old");
   files.push_back(

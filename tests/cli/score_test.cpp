@@ -86,6 +86,10 @@ TEST_F(ScoreCommand, WhatCannotBeJudgedIsRefusedBeforeAnyWork) {
            {{"--baseline=" SOURCE_DIR "/tests/fixtures/doctor_v1.json"}, "is no result of score"},
            {{"--baseline=" + scaled(1, {{"suite_version", 0}})}, "another version of the suite"},
            {{"--baseline=" + scaled(2, {{"training_score", nullptr}})}, "holds no score"},
+           {{"--baseline=" + scaled(6, {{"busy_host", true}}), "--fail_if_slower=5"},
+            "taken on a busy host"},
+           {{"--baseline=" + scaled(5, {{"inference_score_rounds", json::array()}})},
+            "has no inference_score_rounds"},
            {{"--baseline=" + scaled(3), "--json=" + scaled(3)}, "would overwrite"},
            {{"--baseline=" + scaled(4, {{"training_score_rounds", {5}}}), "--fail_if_slower=5"},
             "has a single run"}}) {

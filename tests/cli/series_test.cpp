@@ -17,8 +17,8 @@ class BenchSeries : public testing::Test {
   // Its runs are given these rates.
   std::string baseline(const std::vector<double>& rates) const {
     json result = run_json({"--device=cpu", "--model=lenet", "--image_size=20x24", "--batch_size=3",
-                            "--optimizer=adam", "--threads=1", "--num_batches=4",
-                            "--repeats=" + std::to_string(rates.size())});
+                            "--optimizer=adam", "--adam_beta1=0.8", "--threads=1",
+                            "--num_batches=4", "--repeats=" + std::to_string(rates.size())});
     for (size_t i = 0; i < rates.size(); ++i) result["runs"][i]["images_per_sec"] = rates[i];
     return "--baseline=" + folder.write("baseline", result.dump());
   }
@@ -79,6 +79,7 @@ TEST_F(BenchSeries, AGateThatCannotBeDecidedSaysThatItsTimeIsUp) {
       run({"compare", baseline({1e-3, 1e9}), "--fail_if_slower=5", "--max_seconds=1"});
   EXPECT_EQ(outcome.exit_code, 0);
   EXPECT_THAT(outcome.out, testing::ContainsRegex("undecided after .*, as the time is up"));
+  EXPECT_THAT(outcome.err, HasSubstr("varies so much"));
 }
 
 TEST_F(BenchSeries, ATraceHasEachThreadsWorkInOrderAndChangesNoResult) {

@@ -36,8 +36,9 @@ TEST(PythonSettings, AreWhatPythonWouldMakeOfThem) {
 TEST(PythonSettings, AreUnknownWhereOnlyRunningWouldTell) {
   for (const std::string& source : std::vector<std::string>{
            "X = os.getenv('N')", "X = 1\nif fast:\n    X = 2", "X = 1\nif fast: X = 2",
-           "X = []\nX.append('CROP')", "X = 2 ** 5", "X = 1\nX *= 2", "X, Y = 1, 2", "Y = X = 3",
-           "X = 1 if a else 2", "X = 1 / 0", "X = f'{a}'", "def X(record): pass",
+           "X = []\nX.append('CROP')", "X = 2 ** 5", "if a: X = 1\nelse: X = 2",
+           "if a: Y = 1; X = 2", "try: X = 1\nexcept: pass", "X = 1\nX *= 2", "X, Y = 1, 2",
+           "Y = X = 3", "X = 1 if a else 2", "X = 1 / 0", "X = f'{a}'", "def X(record): pass",
            "X = " + std::string(5000, '(') + "1" + std::string(5000, ')')})
     EXPECT_EQ(value_of_x(source), "?") << source.substr(0, 40);
 }

@@ -9,6 +9,19 @@
 #include "tools/results/latencies.h"
 
 namespace enginebench::cli {
+namespace {
+
+// The result counts for more, and the model may have left no room on a card.
+void add_roofline(const Run& run, ResultDocument& document, Console& console) {
+  try {
+    if (const auto roofs = doctor::measure_roofs(run.backend(), run.budget()))
+      document["roofline"] = {{"gflops", roofs->gflops}, {"gb_per_sec", roofs->gb_per_sec}};
+  } catch (const Error& error) {
+    console.note(fmt::format("the result has no roofline: {}", error.what()));
+  }
+}
+
+}  // namespace
 
 ExitCode bench_command(const Options& options, Group* group, Console& console) {
   const bool scores = options.tf.eval;
@@ -80,11 +93,9 @@ ExitCode bench_command(const Options& options, Group* group, Console& console) {
     document["step_seconds"] = result.step_seconds;
     document["losses"] = result.losses;
   }
-  // For the roofline of a report. Replicas would measure each other.
-  if (options.json && options.run.profile && group == nullptr && !stop_requested()) {
-    if (const auto roofs = doctor::measure_roofs(run.backend(), run.budget()))
-      document["roofline"] = {{"gflops", roofs->gflops}, {"gb_per_sec", roofs->gb_per_sec}};
-  }
+  // Replicas would measure each other.
+  if (options.json && options.run.profile && group == nullptr && !stop_requested())
+    add_roofline(run, document, console);
   document.write(console);
   return stop_requested().value_or(ExitCode::done);
 }

@@ -11,8 +11,9 @@
 namespace enginebench::cli {
 
 Options with_fastest_batch(const Options& options, Console& console) {
-  const std::vector<std::string> shared =
-      flags_for_bench(options, {"save", "train_dir", "trace", "profile", "num_epochs"});
+  const std::vector<std::string> shared = flags_for_bench(
+      options,
+      {"save", options.run.checkpoint.save ? "train_dir" : "", "trace", "profile", "num_epochs"});
   const std::vector<BatchTrial> trials = try_batches([&](int64_t batch) -> std::optional<double> {
     std::vector<std::string> flags = shared;
     flags.insert(flags.end(), {fmt::format("--batch_size={}", batch), "--num_batches=10000",

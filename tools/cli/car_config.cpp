@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "runtime/training/pilot_export.h"
 #include "tools/cli/flags.h"
 #include "tools/results/result_file.h"
 
@@ -52,9 +53,16 @@ class CarTranslator {
   CarFlags translate() && {
     const CheckpointOptions& files = options_.run.checkpoint;
     const bool resumes = files.resume && files.save && is_file(*files.save);
+    if (const auto star = settings_.find(kImportOfAll); star != settings_.end())
+      result_.warnings.push_back(fmt::format(
+          "cannot honour the import of * ({}): other files are not read; copy their settings here",
+          star->second.place));
     if (!resumes) {
       take_network();
       take_masks();
+    } else if (const std::optional<ModelSpec> pilot = Checkpoint(files.save.value()).spec()) {
+      name_differences(*pilot, files.save.value(), "");
+      name_other_masks(*pilot, files.save.value(), true);
     }
     if (options_.command != Command::train) return std::move(result_);
     take_number("epochs", "MAX_EPOCHS");
@@ -73,9 +81,10 @@ class CarTranslator {
 
   void warn(const char* name, const std::string& why) {
     const PythonSetting& setting = settings_.at(name);
-    result_.warnings.push_back(fmt::format("cannot honour {}{} ({}): {}", name,
-                                           setting.value ? " = " + as_python(*setting.value) : "",
-                                           setting.place, why));
+    const std::string warning =
+        fmt::format("cannot honour {}{} ({}): {}", name,
+                    setting.value ? " = " + as_python(*setting.value) : "", setting.place, why);
+    if (std::ranges::count(result_.warnings, warning) == 0) result_.warnings.push_back(warning);
   }
 
   // Unset if it is absent, or cannot be read.
@@ -144,7 +153,10 @@ class CarTranslator {
     }
     if (name == "donkey_categorical")
       take_number("throttle_range", "MODEL_CATEGORICAL_MAX_THROTTLE_RANGE");
-    if (stored) return name_other_sizes(stored->model.input_shape());
+    if (stored) {
+      name_other_masks(*stored, weights.value(), false);
+      return name_differences(*stored, weights.value(), "IMAGE_");
+    }
     if (!is_given("image_size"))
       take_numbers("image_size", "x", {{"IMAGE_H", 120}, {"IMAGE_W", 160}});
     const auto depth = is_given("grey") ? std::nullopt : read("IMAGE_DEPTH");
@@ -153,12 +165,31 @@ class CarTranslator {
     offer("grey", *depth == 1 ? "true" : "false", {"IMAGE_DEPTH"});
   }
 
-  void name_other_sizes(const Shape& input) {
-    constexpr const char* kNames[] = {"IMAGE_H", "IMAGE_W", "IMAGE_DEPTH"};
-    for (size_t i = 0; i < std::min(input.size(), std::size(kNames)); ++i) {
-      if (const auto size = read(kNames[i]); size && *size != input[i])
-        warn(kNames[i], fmt::format("the pilot in {} has {}",
-                                    options_.run.checkpoint.weights.value().string(), input[i]));
+  // Of the settings whose names start so, those in which the pilot stays as it is.
+  void name_differences(const ModelSpec& pilot, const fs::path& file, std::string_view start) {
+    if (!pilot.recipe.preprocessing.takes_tubs) return;
+    for (const std::string& line : car_settings(pilot)) {
+      const std::string name = line.substr(0, line.find(' '));
+      const std::string value = line.substr(line.rfind(' ') + 1);
+      if (line.ends_with(']') || !name.starts_with(start)) continue;
+      if (const auto own = read(name.c_str()); own && as_python(*own) != value)
+        warn(name.c_str(), fmt::format("the pilot in {} has {}", file.string(), value));
+    }
+  }
+
+  // A run that starts from the pilot adds the car's masks to its own, and one that resumes cannot.
+  void name_other_masks(const ModelSpec& pilot, const fs::path& file, bool resumes) {
+    std::vector<std::string> listed = read_words("TRANSFORMATIONS");
+    std::ranges::copy(read_words("POST_TRANSFORMATIONS"), std::back_inserter(listed));
+    const Preprocessing& own = pilot.recipe.preprocessing;
+    for (const auto& [mask, has_it] :
+         {std::pair("CROP", own.crop.has_value()), std::pair("TRAPEZE", own.trapeze.has_value())}) {
+      const bool is_listed = std::ranges::count(listed, mask) > 0;
+      if (has_it == is_listed || (is_listed && !resumes)) continue;
+      result_.warnings.push_back(
+          fmt::format("{} was trained {} {} and stays so, unlike the car's TRANSFORMATIONS; make "
+                      "them agree before you drive",
+                      file.string(), has_it ? "with" : "without", mask));
     }
   }
 

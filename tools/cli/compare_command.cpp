@@ -54,10 +54,14 @@ std::vector<std::vector<std::string>> runs_to_repeat(const Json& baseline, const
     std::vector<std::string> flags = flags_of_run(*run);
     const bool names_model = std::ranges::any_of(
         flags, [](const std::string& flag) { return flag.starts_with("--model="); });
-    if (more.empty() && (!names_model || !run->value("synthetic", true)))
-      throw bad_input("{} does not say where its {} is; add that at the end, as in -- {}", name,
-                      names_model ? "data" : "model",
-                      names_model ? "--data_dir=PATH" : "--model=FILE");
+    const char* lacking = !names_model                      ? "--model=FILE"
+                          : !run->value("synthetic", true)  ? "--data_dir=PATH"
+                          : run->contains("frozen_tensors") ? "--freeze=PATTERN"
+                                                            : nullptr;
+    if (lacking != nullptr && more.empty())
+      throw bad_input(
+          "{} was run with a flag that it does not record; add that at the end, as in -- {}", name,
+          lacking);
     flags.insert(flags.end(), more.begin(), more.end());
     if (std::ranges::count(runs, flags) == 0) runs.push_back(std::move(flags));
   }
@@ -69,7 +73,7 @@ ExitCode compare_with_baseline(const Options& options, ResultDocument& document,
   const Json baseline = read_result(name);
   const auto runs =
       reading(name, [&] { return runs_to_repeat(baseline, name, options.compare.turns.flags); });
-  const Side a = baseline_runs(baseline, name, options.compare.fail_if_slower.has_value());
+  const Side a = baseline_runs(baseline, name, options.compare.fail_if_slower, console.notifier());
   Side b;
   Repetition repetition(options, 5, console);
   int64_t done = 0;

@@ -24,7 +24,10 @@ ExitCode doctor_command(const Options& options, Console& console) {
 
   console.line("{}{}", doctor::verdict_on(findings), doctor::findings_text(findings));
   if (const Table frameworks = doctor::framework_table(facts); !frameworks.rows.empty())
-    console.line("\nPython {}\n{}", printable(facts.python.version), as_text(frameworks));
+    console.line(
+        "\nPython {}\n{}\nOn a CPU, a sound installation is up to 5 times slower than ours on this "
+        "model.",
+        printable(facts.python.version), as_text(frameworks));
   console.line("\n{}, {}, {} threads{}", facts.system.cpu, facts.choices.isa, facts.choices.threads,
                facts.gpu.name.empty() ? "" : "; " + facts.gpu.name);
   for (const auto* rates : {&facts.cpu.training, &facts.gpu.training}) {

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "runtime/data/constant_loss.h"
 #include "tools/cli/class_scores.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/data_summary.h"
@@ -46,6 +47,13 @@ ExitCode eval_command(const Options& options, Console& console) {
   const Score score = scoring.run.evaluate(scoring.examples, scoring.progress);
   console.field("Examples", std::to_string(scoring.examples.count()));
   show_score(scoring.run, options.run, score, console, scoring.document);
+  if (scoring.run.spec().recipe.preprocessing.takes_tubs) {
+    const double constant =
+        constant_loss(DataSpec::of(scoring.run.spec()), {scoring.examples, scoring.examples});
+    console.field("Constant",
+                  fmt::format("{:.4f}, the loss of always giving the same answer", constant));
+    scoring.document["constant_loss"] = constant;
+  }
   scoring.finish(options, console);
   return ExitCode::done;
 }

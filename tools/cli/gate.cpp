@@ -39,16 +39,17 @@ void explain(const Json& comparisons, const Options& options, Console& console) 
 std::string gate_sentence(GateVerdict verdict, bool passes, double percent,
                           const Repetition* repetition, bool had_time_limit) {
   const std::string when =
-      repetition != nullptr ? fmt::format(" after {}", format_duration(repetition->seconds())) : "";
+      repetition != nullptr
+          ? fmt::format(" after {} of timing", format_duration(repetition->seconds()))
+          : "";
   if (verdict != GateVerdict::undecided)
     return fmt::format("The gate {}, decided{}: B is {}more than {:g}% slower.",
                        passes ? "passes" : "fails", when, passes ? "not " : "", percent);
   return fmt::format(
-      "The gate is undecided{}{}: B may or may not be {:g}% slower. It {}. More repeats on both "
-      "sides would decide it.",
-      when, had_time_limit ? ", as the time is up" : "", percent,
-      passes ? "passes, as no such loss was shown"
-             : "fails, as B is surely slower, and most likely by more than that");
+      "The gate {} {:g}%, but that is undecided{}{}. More repeats on both sides would decide it.",
+      passes ? "passes, as the runs so far show no loss of over"
+             : "fails, as the runs so far show a loss of over",
+      percent, when, had_time_limit ? ", as the time is up" : "");
 }
 
 }  // namespace
@@ -66,11 +67,11 @@ bool Repetition::goes_on(int64_t done, const std::function<Comparisons()>& compa
   constexpr int64_t kFewest = 2;  // for an interval
   if (stop_requested()) return false;
   show_progress(static_cast<double>(done));
+  // Only a limit that the user has set cuts the usual repeats short.
+  if (done < (options_.max_seconds ? kFewest : least_)) return true;
   const double at_next = seconds() * static_cast<double>(done + 1) / static_cast<double>(done);
-  if (is_open_ended_ && done >= kFewest && at_next > options_.max_seconds.value_or(kUsualSeconds))
-    return false;
+  if (!is_open_ended_ || at_next > options_.max_seconds.value_or(kUsualSeconds)) return false;
   if (done < least_) return true;
-  if (!is_open_ended_) return false;
   const Comparisons found = comparisons();
   return found.mismatches.empty() &&
          gate_verdict(found.list, options_.fail_if_slower.value()) == GateVerdict::undecided;

@@ -85,15 +85,6 @@ std::vector<fs::path> files_of_onnx_models(const Options& options, std::vector<f
                   output.path.string(), what);
 }
 
-bool runs_imported_model(const Options& options) {
-  if (options.run.model.onnx) return true;
-  const CheckpointOptions& files = options.run.checkpoint;
-  const std::optional<fs::path>& path = files.weights || !files.resume ? files.weights : files.save;
-  if (!path || !is_safetensors(*path)) return false;
-  const std::optional<ModelSpec> spec = Checkpoint(*path).spec();
-  return spec && spec->model.is_imported;
-}
-
 // Other endings, such as .ckpt, .bin and .txt, promise no format. Version 0.1.0 only warned of a
 // wrong one, so it is refused only for the models that that could not run.
 void check_ending(const Output& output, const Options& options, const Notify& note) {
@@ -139,6 +130,15 @@ void check_ending(const Output& output, const Options& options, const Notify& no
 }
 
 }  // namespace
+
+bool runs_imported_model(const Options& options) {
+  if (options.run.model.onnx) return true;
+  const CheckpointOptions& files = options.run.checkpoint;
+  const std::optional<fs::path>& path = files.weights || !files.resume ? files.weights : files.save;
+  if (!path || !is_safetensors(*path)) return false;
+  const std::optional<ModelSpec> spec = Checkpoint(*path).spec();
+  return spec && spec->model.is_imported;
+}
 
 bool writes_csv(const Options& options) {
   return options.command == Command::predict && options.output &&

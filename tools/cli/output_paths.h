@@ -17,6 +17,9 @@ Options with_json_on_stdout(Options options);
 // Only for a run that will save there.
 void make_train_dir(const Options& options);
 
+// From an ONNX file, or from a checkpoint of one.
+bool runs_imported_model(const Options& options);
+
 // Whether predict writes its answers to a CSV file.
 bool writes_csv(const Options& options);
 // Whether it writes an array for each output.

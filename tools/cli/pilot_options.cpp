@@ -5,8 +5,10 @@
 #include "runtime/data/tubs.h"
 #include "runtime/files/atomic_file.h"
 #include "runtime/formats/tflite.h"
+#include "runtime/training/pilot_import.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/car_config.h"
+#include "tools/cli/output_paths.h"
 #include "tools/cli/result_document.h"
 
 namespace enginebench::cli {
@@ -22,10 +24,16 @@ void save_checkpoint_beside_pilot(Options& options) {
     return;
   options.pilot_file = *save;
   save->replace_extension(".safetensors");
+  std::error_code absent;
+  if (options.run.checkpoint.resume && !options.run.checkpoint.weights &&
+      is_tflite(*options.pilot_file) && !fs::exists(*save, absent))
+    throw bad_input(
+        "{0} has no checkpoint beside it to resume; go on from its weights with --init_from={0}",
+        options.pilot_file->string());
 }
 
-// Named as Donkey names its own.
-fs::path new_pilot_in(const fs::path& car) {
+// As Donkey names its own, without an ending.
+std::string new_pilot_in(const fs::path& car) {
   const fs::path folder = car / "models";
   std::error_code error;
   fs::create_directories(folder, error);
@@ -33,10 +41,10 @@ fs::path new_pilot_in(const fs::path& car) {
     throw bad_input("cannot make the folder {}: {}; give --save=FILE.tflite", folder.string(),
                     error.message());
   for (int number = 0;; ++number) {
-    const std::string stem =
+    std::string stem =
         (folder / fmt::format("pilot_{}_{}", date_and_time().substr(2, 8), number)).string();
     if (!fs::exists(stem + ".tflite", error) && !fs::exists(stem + ".safetensors", error))
-      return stem + ".tflite";
+      return stem;
   }
 }
 
@@ -52,8 +60,11 @@ Options with_car_settings(const Options& options, const std::vector<fs::path>& f
   }
   CarFlags car = flags_of_car(settings, options);
   const bool trains = options.command == Command::train;
-  if (trains && !options.run.checkpoint.save && !options.run.device.only_plans)
-    car.flags.push_back("--save=" + new_pilot_in(files.back().parent_path()).string());
+  if (trains && !options.run.checkpoint.save && !options.run.device.only_plans) {
+    // A .tflite file cannot hold every network.
+    car.flags.push_back("--save=" + new_pilot_in(files.back().parent_path()) +
+                        (runs_imported_model(options) ? ".safetensors" : ".tflite"));
+  }
 
   // The stdout of predict is for its rows.
   const std::string from = fmt::format("{}", fmt::join(names, " and "));
@@ -62,7 +73,7 @@ Options with_car_settings(const Options& options, const std::vector<fs::path>& f
     for (const std::string& setting : car.taken) console.line("{:13}{}", "", setting);
   } else {
     console.note(fmt::format("from {}: {}{}", from, fmt::join(car.taken, ", "),
-                             car.taken.empty() ? "no mask" : ""));
+                             car.taken.empty() ? "nothing to add" : ""));
   }
   for (const std::string& warning : car.warnings) console.note("warning: " + warning);
   Options configured = with_flags(options, car.flags);
@@ -75,10 +86,21 @@ Options with_car_settings(const Options& options, const std::vector<fs::path>& f
 Options with_pilot_options(Options options, Console& console) {
   const bool trains = options.command == Command::train;
   const auto& weights = options.run.checkpoint.weights;
-  // A checkpoint holds all that the car's files could say of it, and a .tflite file does not.
-  const bool runs_tflite = weights && is_tflite(*weights);
+  // A checkpoint holds all that the car's files could say of it, and Donkey's .tflite file does
+  // not.
+  const bool lacks_masks =
+      weights && is_tflite(*weights) && !TflitePilot(*weights).holds_its_masks();
+  const auto warn_of_masks = [&](std::string_view remedy) {
+    if (lacks_masks && !options.run.recipe.crop && !options.run.recipe.trapeze)
+      console.note(
+          fmt::format("warning: {} does not say what crop, trapeze or throttle range it was "
+                      "trained with; if the car has any, give {}",
+                      weights->string(), remedy));
+  };
+  if (options.command == Command::export_model)
+    warn_of_masks("--crop, --trapeze or --throttle_range");
   const bool scores = options.command == Command::eval || options.command == Command::predict;
-  if (!trains && !(scores && (runs_tflite || options.car_config))) return options;
+  if (!trains && !(scores && (lacks_masks || options.car_config))) return options;
   if (options.data.empty() || !holds_tubs(options.data.front())) {
     if (options.car_config.value_or("none") != "none")
       throw bad_input("--config is for a Donkey Car's tubs; check --tub, or leave it out");
@@ -89,10 +111,8 @@ Options with_pilot_options(Options options, Console& console) {
   if (const std::vector<fs::path> files = car_config_files(options); !files.empty()) {
     options = with_car_settings(options, files, console);
     if (trains) save_checkpoint_beside_pilot(options);
-  } else if (runs_tflite && !options.run.recipe.crop && !options.run.recipe.trapeze) {
-    console.note(
-        "a .tflite file does not hold its crop, trapeze or throttle range; if the car has any, "
-        "give its --config");
+  } else {
+    warn_of_masks("its --config");
   }
   if (const auto& save = options.run.checkpoint.save; trains && save && !is_stream(*save))
     options.loss_plot = fs::path(*save).replace_extension(".loss.svg");

@@ -141,9 +141,9 @@ ExitCode score_command(const Options& options, Console& console) {
   if (!options.compare.baseline) return take_score(options, std::nullopt, console);
   const std::string name = options.compare.baseline->string();
   const Json baseline = read_baseline_score(name);
-  return take_score(with_flags(options, reading(name, [&] { return device_flags_of(baseline); })),
-                    baseline_runs(baseline, name, options.compare.fail_if_slower.has_value()),
-                    console);
+  return take_score(
+      with_flags(options, reading(name, [&] { return device_flags_of(baseline); })),
+      baseline_runs(baseline, name, options.compare.fail_if_slower, console.notifier()), console);
 }
 
 }  // namespace enginebench::cli

@@ -209,6 +209,8 @@ std::vector<SweepRow> plan_sweep(const SweepOptions& options,
   if (options.suite == Suite::isa && !has(axes, "precision")) add_precisions(rows);
   for (SweepRow& row : rows) {
     const Options bench = options_of(row);
+    if (bench.finds_batch)
+      throw bad_input("the runs of a row need one batch size; give --batch_size a list of numbers");
     if (suite.batch_of_large_model != nullptr && bench.run.model.name == kLargeModel &&
         !bench.run.recipe.batch_size)
       row.arguments.push_back(fmt::format("--batch_size={}", suite.batch_of_large_model));

@@ -49,7 +49,10 @@ ExitCode train_command(const Options& options, Group* group, Console& console) {
   for (const EpochResult& epoch : epochs)
     document["epochs"].push_back(epoch_json(epoch, tokens_in_an_example(run.spec())));
   document["history"] = history_json(progress);
-  if (options.pilot_file && !console.is_mute()) {
+  if (options.pilot_file && progress.epochs_done == 0) {
+    console.note(
+        fmt::format("{} is not written, as no epoch has ended", options.pilot_file->string()));
+  } else if (options.pilot_file && !console.is_mute()) {
     // From the checkpoint, which has the best epoch's weights.
     Run saved(for_export({.checkpoint = {.weights = options.run.checkpoint.save}}),
               Run::Purpose::inference, console.notifier());

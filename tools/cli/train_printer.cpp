@@ -178,7 +178,12 @@ void TrainPrinter::warn_of_guessing() {
         loss, *constant_loss_,
         *constant_loss_ < 1e-9
             ? "the labels never change, so check that the controller was recorded"
-            : "train for longer with --patience=0, or record more laps and delete the bad ones"));
+            : fmt::format(
+                  "train for longer with --resume{}, or record more laps and delete the bad ones",
+                  stop_requested() ? ""
+                  : progress.has_stalled(run_.spec().recipe.stopping)
+                      ? " --patience=0"
+                      : " and a higher MAX_EPOCHS or --epochs")));
   }
   // A classifier that is too sure of itself has a high loss, and may still be mostly right.
   if (last_score_ && last_score_->accuracy &&

@@ -71,6 +71,18 @@ Result lower_isa(const Facts& facts, const FrameworkFacts& framework) {
        "not measured", "unset ATEN_CPU_CAPABILITY and XLA_FLAGS, or install the usual build"});
 }
 
+// Its usual builds leave AVX2 to oneDNN, and turn that on only for some CPUs.
+Result without_onednn(const Facts& /*facts*/, const FrameworkFacts& framework) {
+  if (framework.trains_on_gpu || !framework.isa.starts_with("built without avx2") ||
+      !framework.isa.ends_with("oneDNN off"))
+    return {};
+  return Finding{
+      "framework_onednn", Severity::info,
+      fmt::format("{} is built without AVX2, as is usual, and does not use oneDNN's kernels",
+                  name_and_version(framework)),
+      "not measured", "time your own model with TF_ENABLE_ONEDNN_OPTS=1"};
+}
+
 Result wrong_threads(const Facts& facts, const FrameworkFacts& framework) {
   const int cores = facts.system.available_cores;
   const int physical = cores / std::max(facts.system.threads_per_core, 1);
@@ -95,7 +107,7 @@ Result wrong_threads(const Facts& facts, const FrameworkFacts& framework) {
 
 // Only on a CPU. On a GPU this model waits for Python, by a factor that says little.
 Result slow(const Facts& facts, const FrameworkFacts& framework) {
-  constexpr double kUnusual = 10;  // sound installations are 2 to 5 times slower than we are
+  constexpr double kUnusual = 10;  // sound installations are up to 5 times slower than we are
   const double ours = our_rate_beside(facts, framework);
   if (framework.trains_on_gpu || framework.images_per_sec <= 0 ||
       ours < kUnusual * framework.images_per_sec)
@@ -128,7 +140,7 @@ void judge_frameworks(const Facts& facts, std::vector<Finding>& findings) {
          "that Python has no PyTorch, TensorFlow or JAX"});
   }
   for (const FrameworkFacts& framework : facts.python.frameworks) {
-    for (const auto rule : {broken, without_gpu, lower_isa, wrong_threads, slow}) {
+    for (const auto rule : {broken, without_gpu, lower_isa, without_onednn, wrong_threads, slow}) {
       if (Result finding = rule(facts, framework)) findings.push_back(std::move(*finding));
     }
   }

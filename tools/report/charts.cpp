@@ -48,8 +48,8 @@ std::string bar_chart(const std::string& title, const std::vector<Bar>& bars, do
                                      place(estimate.value), is_odd ? "odd" : "");
     if (estimate.interval) {
       const auto [low, high] = *estimate.interval;
-      shapes += stroke(low, high, 8, 8, "interval") + stroke(low, low, 3, 13, "interval") +
-                stroke(high, high, 3, 13, "interval");
+      shapes += stroke(low, high, 8, 8, "interval") + stroke(low, low, 3, 13, "interval");
+      if (high <= largest) shapes += stroke(high, high, 3, 13, "interval");
     }
     if (mark > 0) shapes += stroke(mark, mark, 0, 16, "mark");
     rows += fmt::format("{}<svg aria-hidden=\"true\">{}</svg>{}\n", element("span", name, "name"),

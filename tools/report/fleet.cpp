@@ -37,8 +37,10 @@ std::string work_of(const Json& run) {
   if (run.contains("image_size"))
     work +=
         fmt::format(", {}x{}", text_of(run["image_size"].at(0)), text_of(run["image_size"].at(1)));
-  for (const char* key : {"sequence_length", "model_checksum", "frozen_tensors"}) {
-    if (run.contains(key)) work += fmt::format(", {} {}", key, text_of(run[key]));
+  for (const char* key : {"sequence_length", "model_checksum", "frozen_tensors", "parameters",
+                          "optimizer", "dropout", "distortions"}) {
+    if (run.contains(key) && run[key] != false && run[key] != 0)
+      work += fmt::format(", {} {}", key, text_of(run[key]));
   }
   return work + (run.value("synthetic", true) ? "" : ", on real data") + ", in images/sec";
 }

@@ -7,13 +7,17 @@
 namespace enginebench::report {
 namespace {
 
-// With its folder only if another file has the same name, as in node1/score.json.
+// With as many of its folders as tell it from the others, as in node1/score.json.
 std::string name_among(const std::filesystem::path& file,
                        const std::vector<std::filesystem::path>& files) {
-  const bool has_twin = std::ranges::any_of(files, [&](const std::filesystem::path& other) {
-    return other != file && other.filename() == file.filename();
-  });
-  return has_twin ? file.parent_path().filename() / file.filename() : file.filename();
+  std::filesystem::path name = file.filename();
+  const auto is_twin = [&](const std::filesystem::path& other) {
+    return other.native() != file.native() && ("/" + other.native()).ends_with("/" + name.native());
+  };
+  for (std::filesystem::path folder = file.parent_path();
+       folder.has_filename() && std::ranges::any_of(files, is_twin); folder = folder.parent_path())
+    name = folder.filename() / name;
+  return name;
 }
 
 }  // namespace

@@ -44,8 +44,9 @@ std::string ranking_html(const std::string& measure, const std::vector<Reading>&
   std::vector<Bar> bars;
   bars.reserve(latest.size());
   for (const Reading* reading : latest)
-    bars.push_back({fmt::format("{} ({})", reading->name, reading->setup), reading->estimate,
-                    reading->is_slow});
+    bars.push_back({fmt::format("{} ({}{})", reading->name, reading->setup,
+                                reading->trouble.empty() ? "" : "; with a warning"),
+                    reading->estimate, reading->is_slow});
   return bar_chart(measure + ", with 95% intervals where runs were repeated", bars);
 }
 
@@ -92,6 +93,12 @@ void Story::add(const Json& result, const std::string& name) {
   if (result.at("command") == "score" && result.at("training_score").is_null())
     alarms_.push_back(name + " has no score, as its host computes a wrong result.");
   if (result.value("busy_host", false)) remarks_.push_back(name + " was taken on a busy host.");
+  if (result.contains("gate")) {
+    const bool passed = result["gate"].at("passed").get<bool>();
+    (passed ? remarks_ : alarms_)
+        .push_back(fmt::format("{}: the gate {}{}.", name, passed ? "passed" : "failed",
+                               result["gate"].at("decided") == true ? "" : ", but was undecided"));
+  }
   if (const std::string gist = gist_of(result); !gist.empty())
     remarks_.push_back(fmt::format("{}: {}", name, gist));
 }

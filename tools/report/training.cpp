@@ -30,6 +30,13 @@ Plot loss_plot(const std::string& title, const Json& epochs, std::optional<doubl
          Series::Mark::dashes,
          Series::kGrey});
   }
+  if (const auto& scores = plot.series[1].points; !scores.empty())
+    plot.series.push_back({"best",
+                           {std::ranges::min(scores, {}, &std::pair<double, double>::second)},
+                           Series::Mark::dots,
+                           2,
+                           {},
+                           {6}});
   return plot;
 }
 

@@ -72,7 +72,7 @@ std::vector<std::string> notes_on(const RunGroups& a, const RunGroups& b) {
 }
 
 GateVerdict gate_verdict(const Json& comparisons, double percent) {
-  // A look after each repeat gives chance many tries, so the intervals are wider: about 99%.
+  // A look after each repeat gives chance many tries, so the intervals are wider.
   constexpr double kWidening = 1.3;
   const double limit = 1 - percent / 100;
   GateVerdict verdict = GateVerdict::passed;

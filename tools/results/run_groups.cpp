@@ -4,6 +4,7 @@
 
 #include "models/zoo/catalog.h"
 #include "tools/results/latencies.h"
+#include "tools/results/statistics.h"
 
 namespace enginebench {
 namespace {
@@ -204,16 +205,29 @@ void add_runs(const Json& result, const std::string& name, RunGroups& groups) {
   });
 }
 
-RunGroups baseline_runs(const Json& result, const std::string& name, bool is_for_gate) {
+RunGroups baseline_runs(const Json& result, const std::string& name, std::optional<double> percent,
+                        const Notify& note) {
   RunGroups groups;
   add_runs(result, name, groups);
   require_a_run(result, name);
+  if (!percent) return groups;
+  double least_shown = 0;
   for (const RunGroup& group : groups.list) {
-    if (is_for_gate && (group.rates.size() < 2 || group.was_interrupted))
+    const Estimate rate = estimate_rate(group.rates);
+    const char* flaw = result.value("busy_host", Json()) == true ? "was taken on a busy host"
+                       : group.was_interrupted                   ? "was interrupted"
+                                                                 : "has a single run";
+    if (!rate.interval || group.was_interrupted || result.value("busy_host", Json()) == true)
       throw bad_input(
-          "{} {}, so --fail_if_slower cannot judge against it; take it again, with --repeats=5",
-          name, group.was_interrupted ? "was interrupted" : "has a single run");
+          "{} {}, so --fail_if_slower cannot judge against it; take it again, with --repeats=10",
+          name, flaw);
+    least_shown = std::max(least_shown, 100 * (1 - rate.interval->low / rate.value));
   }
+  if (least_shown > *percent)
+    note(
+        fmt::format("warning: {} varies so much that a loss of under {:.0f}% may pass; take it "
+                    "again with more --repeats",
+                    name, least_shown));
   return groups;
 }
 
@@ -221,6 +235,10 @@ void require_a_run(const Json& result, const std::string& name) {
   if (result.at("command") == "score") {
     if (result.value("training_score", Json()).is_null())
       throw bad_input("{} holds no score, as a result was wrong; take it again", name);
+    for (const char* key : {"training_score_rounds", "inference_score_rounds"}) {
+      if (result.value(key, Json()).empty())
+        throw bad_input("{} has no {}; take it again", name, key);
+    }
     return;
   }
   if (reading(name, [&] { return runs_of(result, name).empty(); }))

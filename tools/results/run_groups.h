@@ -40,7 +40,9 @@ void add_runs(const Json& result, const std::string& name, RunGroups& groups);
 // Throws for a sweep in which no row ran, and for a score that has no figures.
 void require_a_run(const Json& result, const std::string& name);
 
-// Of a result whose settings are to be run again. Throws if a gate could not judge against them.
-RunGroups baseline_runs(const Json& result, const std::string& name, bool is_for_gate);
+// Of a result whose settings are to be run again. Throws if a gate at that many percent could not
+// judge against them, and warns if it could hardly.
+RunGroups baseline_runs(const Json& result, const std::string& name, std::optional<double> percent,
+                        const Notify& note);
 
 }  // namespace enginebench
