@@ -30,7 +30,7 @@ class CheckedTable {
 
   template <typename T>
   T number(int field, T usual = {}) const {
-    require_sound(table_->VerifyField<T>(*verifier_, slot(field), sizeof(T)));
+    require_sound(has_room_for<T>(table_, slot(field)));
     return table_->GetField<T>(slot(field), usual);
   }
 
@@ -66,6 +66,15 @@ class CheckedTable {
  private:
   static flatbuffers::voffset_t slot(int field) {
     return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
+  }
+  // FlatBuffers 2 added the alignment.
+  template <typename T, typename Table>
+  bool has_room_for(const Table* table, flatbuffers::voffset_t place) const {
+    if constexpr (requires { table->template VerifyField<T>(*verifier_, place); }) {
+      return table->template VerifyField<T>(*verifier_, place);
+    } else {
+      return table->template VerifyField<T>(*verifier_, place, sizeof(T));
+    }
   }
   template <typename T>
   const T* pointer(int field) const {

@@ -1,4 +1,4 @@
-"""A report in Chromium, at a desk's width and a phone's. tools/scripts/browser_check.sh runs this."""
+"""A report in Chromium, on a desk and on a phone. tools/scripts/browser_check.sh runs this."""
 
 import json
 import os

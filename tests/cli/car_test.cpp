@@ -180,7 +180,7 @@ TEST_F(Car, PredictSetsThePilotBesideTheDriverAndReportDrawsIt) {
   EXPECT_EQ(Process({"base64", "-w0", folder.path("data/" + worst.at("file").get<std::string>())})
                 .finish()
                 .out,
-            worst.at("image_base64"));
+            worst.at("image_base64").get<std::string>());
   ASSERT_EQ(in_car({"report", folder.write("answers.json", result.dump())}).exit_code, 0);
   EXPECT_THAT(read_file(folder.path("report.html")),
               AllOf(HasSubstr("Steering"),

@@ -28,7 +28,8 @@ Json read_baseline_score(const std::string& name) {
 // The device is closed again, so that the timed runs find its cores and memory free.
 score::Scorecard check_suite(const Options& options, ResultDocument& document, Console& console) {
   MemoryBudget(options.run.memory_limit)
-      .require(score::kBytesOfACheck, "checking the suite's numbers");
+      .require(score::bytes_of_a_check(options.run.device.precision),
+               "checking the suite's numbers");
   const Device device = open_device(options.run.device, console.notifier());
   document.add_device(device);
   console.note("checking the suite's numbers, and then timing it; this takes about a minute");

@@ -19,7 +19,8 @@ import platform
 import re
 import tempfile
 import time
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 MARK = "enginebench-probe "
 BATCH, PIXELS, HIDDEN, CLASSES = 128, 784, 512, 10  # as mnist_mlp

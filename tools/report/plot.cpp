@@ -79,8 +79,8 @@ class PlotAxis {
   }
 
   Scale scale_;
-  double low_ = INFINITY;
-  double high_ = -INFINITY;
+  double low_ = HUGE_VAL;
+  double high_ = -HUGE_VAL;
   double tick_ = 1;
 };
 

@@ -59,7 +59,7 @@ std::string control_html(const Json& records, const std::string& control,
   double constant_error = 0;
   for (const auto& [place, recorded] : driver.points)
     constant_error += std::abs(recorded - sum / count);
-  const std::string html = plot_html({title, "record", {pilot, driver}});
+  std::string html = plot_html({title, "record", {pilot, driver}});
   if (count == 0) return html;
   return html + element("p", fmt::format("The pilot is off by {:.3f} on average. Always giving the "
                                          "mean would be off by {:.3f}.",
@@ -103,8 +103,8 @@ std::string loss_picture(const std::string& model, const Json& history,
 
 std::string pilot_html(const Json& result) {
   if (!result.contains("records")) return "";
-  const std::string html = control_html(result["records"], "steering", "Steering") +
-                           control_html(result["records"], "throttle", "Throttle");
+  std::string html = control_html(result["records"], "steering", "Steering") +
+                     control_html(result["records"], "throttle", "Throttle");
   if (!result.contains("worst_frames")) return html;
   std::string frames;
   for (const Json& frame : result["worst_frames"]) frames += frame_html(frame);

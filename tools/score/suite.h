@@ -32,6 +32,9 @@ std::vector<std::string> bench_flags_of(const Part& part);
 // Compares each tensor of one step with the reference backend's. Inference has the shapes that are
 // timed. Training has a smaller batch and smaller images, or the reference would take minutes.
 Verdict check_part(const Part& part, const Backend& backend);
-inline constexpr int64_t kBytesOfACheck = int64_t{1200} << 20;
+// The most that one takes, as measured.
+inline int64_t bytes_of_a_check(Precision precision) {
+  return int64_t{is_16_bit(precision) ? 1500 : 1200} << 20;
+}
 
 }  // namespace enginebench::score

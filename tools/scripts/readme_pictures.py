@@ -15,9 +15,10 @@ from pathlib import Path
 PERFORMANCE = Path(__file__).resolve().parents[2] / "docs/performance.md"
 # The sections whose first table is drawn, and what each was measured against.
 SECTIONS = {
-    "Against PyTorch, TensorFlow and JAX": "Against the fastest of PyTorch, TensorFlow and JAX, on Zen 4",
+    "Against PyTorch, TensorFlow and JAX": "Against the fastest of those three, on Zen 4",
     "Models of timm and transformers": "Against the fastest form of PyTorch, on Ice Lake",
 }
+TITLE = "Times as fast as PyTorch, TensorFlow and JAX, in fp32 training on two CPU cores"
 WIDTH = 820
 
 
@@ -42,8 +43,9 @@ def ratios_under(heading: str) -> list[Ratio]:
 
 
 def svg(height: int, background: str, shapes: list[str]) -> str:
-    start = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">'
-    paper = f'<rect width="{WIDTH}" height="{height}" rx="8" fill="{background}"/>'
+    size = f'width="{WIDTH}" height="{height}"'
+    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {WIDTH} {height}">'
+    paper = f'<rect {size} rx="8" fill="{background}"/>'
     return "\n".join([start, paper, *shapes, "</svg>"])
 
 
@@ -56,7 +58,7 @@ def speed_chart() -> str:
     def text(x: float, y: int, words: str, attributes: str = "") -> None:
         shapes.append(f'<text x="{x:.0f}" y="{y}" {attributes}>{escape(words)}</text>')
 
-    text(20, 30, "Times as fast in training, in fp32 on two CPU cores", 'font-size="16"')
+    text(20, 30, TITLE, 'font-size="16"')
     y = 40
     for title, ratios in groups.items():
         text(20, y := y + 26, title, 'font-weight="bold"')
@@ -64,8 +66,9 @@ def speed_chart() -> str:
         for ratio in ratios:
             text(left - 10, y := y + 22, ratio.model, 'text-anchor="end"')
             low, high = left + unit * ratio.low, left + unit * ratio.high
+            length = round(unit * ratio.value)
             shapes += [
-                f'<rect x="{left}" y="{y - 12}" width="{unit * ratio.value:.0f}" height="15" fill="#5b9bd5"/>',
+                f'<rect x="{left}" y="{y - 12}" width="{length}" height="15" fill="#5b9bd5"/>',
                 f'<path d="M{low:.0f} {y - 9}v9m0 -4.5H{high:.0f}m0 -4.5v9" stroke="#1c2430"/>',
             ]
             text(high + 6, y, f"{ratio.value:.2f}")
