@@ -95,7 +95,7 @@ TEST_F(BenchSeries, ATraceHasEachThreadsWorkInOrderAndChangesNoResult) {
     EXPECT_GE(event.at("ts").get<double>(), end - 1e-6);
     end = event.at("ts").get<double>() + event.at("dur").get<double>();
     EXPECT_LE(end, 1e6 * traced.at("step_seconds").back().get<double>());
-    names.insert(event.at("name"));
+    names.insert(event.at("name").get<std::string>());
   }
   EXPECT_THAT(names, testing::IsSupersetOf({"dense_1 dense+bias+relu", "dense_2 loss"}));
 }

@@ -106,8 +106,7 @@ struct Options {
   std::optional<std::string> python;
 
   std::optional<std::filesystem::path> car_config;
-  std::optional<std::filesystem::path> pilot_file;  // these two lie beside a pilot's checkpoint
-  std::optional<std::filesystem::path> loss_plot;
+  std::optional<std::filesystem::path> pilot_file;  // the car's, beside the checkpoint
 };
 
 inline bool repeats_until_decided(const Options& options) {

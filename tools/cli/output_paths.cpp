@@ -40,7 +40,6 @@ std::vector<Output> outputs_of(const Options& options) {
   if (options.json.value_or("-") != "-") outputs.push_back({"json", *options.json, ".json"});
   if (options.trace) outputs.push_back({"trace", *options.trace, ".json"});
   if (options.pilot_file) outputs.push_back({"save", *options.pilot_file, ".tflite"});
-  if (options.loss_plot) outputs.push_back({"save", *options.loss_plot, ".svg"});
   return outputs;
 }
 

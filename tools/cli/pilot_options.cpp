@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "runtime/data/tubs.h"
-#include "runtime/files/atomic_file.h"
 #include "runtime/formats/tflite.h"
 #include "runtime/training/pilot_import.h"
 #include "tools/cli/arguments.h"
@@ -101,21 +100,24 @@ Options with_pilot_options(Options options, Console& console) {
     warn_of_masks("--crop, --trapeze or --throttle_range");
   const bool scores = options.command == Command::eval || options.command == Command::predict;
   if (!trains && !(scores && (lacks_masks || options.car_config))) return options;
-  if (options.data.empty() || !holds_tubs(options.data.front())) {
-    if (options.car_config.value_or("none") != "none")
+  if (options.data.empty()) return options;
+  const std::vector<fs::path> files = car_config_files(options);
+  const bool saves_tflite = options.run.checkpoint.save.value_or("").extension() == ".tflite";
+  // Listing a large folder of photos takes long, so it is not done here without a reason.
+  if (files.empty() && !saves_tflite && !lacks_masks) return options;
+  if (!holds_tubs(options.data.front())) {
+    if (options.car_config && !files.empty())
       throw bad_input("--config is for a Donkey Car's tubs; check --tub, or leave it out");
     return options;
   }
 
   if (trains) save_checkpoint_beside_pilot(options);
-  if (const std::vector<fs::path> files = car_config_files(options); !files.empty()) {
-    options = with_car_settings(options, files, console);
-    if (trains) save_checkpoint_beside_pilot(options);
-  } else {
+  if (files.empty()) {
     warn_of_masks("its --config");
+    return options;
   }
-  if (const auto& save = options.run.checkpoint.save; trains && save && !is_stream(*save))
-    options.loss_plot = fs::path(*save).replace_extension(".loss.svg");
+  options = with_car_settings(options, files, console);
+  if (trains) save_checkpoint_beside_pilot(options);
   return options;
 }
 

@@ -40,10 +40,12 @@ TrainPrinter::TrainPrinter(const Options& options, const Run& run, const Trainin
                            Console& console)
     : options_(options.run),
       pilot_file_(options.pilot_file),
-      loss_plot_(options.loss_plot),
       run_(run),
       data_(data),
       console_(console) {
+  const auto& save = options_.checkpoint.save;
+  if (run.spec().recipe.preprocessing.takes_tubs && save && !is_stream(*save))
+    loss_plot_ = std::filesystem::path(*save).replace_extension(".loss.svg");
   if (data.validation.count() > 0)
     constant_loss_ = enginebench::constant_loss(DataSpec::of(run.spec()), data);
 }
