@@ -68,8 +68,8 @@ std::vector<std::string> result_examples() {
   const std::string sweep = folder.write("sweep", run_json(sweep_arguments()).dump());
   return {run_json({"--model=boston_mlp", "--device=cpu", "--num_batches=2", "--profile"}).dump(),
           read_file(sweep), run_json({"compare", sweep, sweep}).dump(),
-          Json::parse(read_file(DOCTOR_RESULT)).dump(),
-          Json::parse(read_file(FIXTURES "/score_v1.json")).dump()};
+          Json::parse(read_file(FIXTURES "/score_v1.json")).dump(),
+          Json::parse(read_file(DOCTOR_RESULT)).dump()};
 }
 
 std::vector<std::string> log_examples() {
