@@ -173,7 +173,7 @@ def test_errors_have_the_commands_words(points, command, monkeypatch):
     ]:
         with pytest.raises(kind) as caught:
             call()
-        assert command(flag).stderr == f"enginebench: error: {caught.value}\n"
+        assert command("train", flag).stderr == f"enginebench: error: {caught.value}\n"
 
 
 def test_refuses_what_it_cannot_do(points):
