@@ -63,6 +63,8 @@ add_library(enginebench_tools STATIC
   verify/trace.cpp
   verify/winograd_cases.cpp)
 target_link_libraries(enginebench_tools PUBLIC enginebench_runtime PRIVATE ${CMAKE_DL_LIBS})
+# Clang 22 warns of a call within GCC 12's own stable_sort, depending on the order of includes.
+target_compile_options(enginebench_tools PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # Each becomes a string literal in NAME.inc.
 foreach(file doctor/framework_probe.py results/published_results.csv score/measured_hosts.json)
