@@ -38,7 +38,7 @@ std::string_view without_no(std::string_view name) {
     throw bad_input("unknown flag --{}; did you mean --precision=bf16?", name);
   if (name == "latency") throw bad_input("unknown flag --latency; --forward_only reports it");
   std::vector<std::string_view> names;
-  const Commands own = only(command) | (command == Command::sweep ? only(Command::bench) : 0);
+  const Commands own = flag_owners(command);
   for (const Flag& flag : all_flags()) {
     if ((flag.commands & own) != 0) names.push_back(flag.name);
   }

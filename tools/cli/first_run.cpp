@@ -73,7 +73,7 @@ ExitCode first_run(const Options& options, Console& console) {
   if (const auto stop = stop_requested()) return *stop;
   const std::vector<doctor::Finding> faults = doctor::without_infos(doctor::judge(facts));
   const bool on_gpu = !facts.gpu.name.empty();
-  const double share = gflops / (on_gpu ? facts.gpu.matrix_gflops : facts.cpu.ceiling_gflops);
+  const double share = gflops / doctor::ceiling_of(facts, options.run.device.precision);
   console.line("\nIs that good? {} It is {:.0f}% of the most that this {} can compute{}.",
                faults.empty()                                    ? "Yes."
                : faults[0].severity == doctor::Severity::problem ? "No."

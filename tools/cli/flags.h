@@ -8,6 +8,10 @@ namespace enginebench::cli {
 // A set of commands.
 using Commands = unsigned;
 constexpr Commands only(Command command) { return 1U << static_cast<unsigned>(command); }
+// Those whose flags the command takes, as a sweep passes bench's on.
+constexpr Commands flag_owners(Command command) {
+  return only(command) | (command == Command::sweep ? only(Command::bench) : 0);
+}
 constexpr Commands kAllCommands = ~0U;
 std::vector<Command> commands_in(Commands commands);
 std::vector<std::string_view> names_in(Commands commands);

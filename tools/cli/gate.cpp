@@ -29,8 +29,7 @@ void explain(const Json& comparisons, const Options& options, Console& console) 
   if (any("ci_low", nullptr)) {
     console.line(
         "One run gives no interval, as its steps are not independent. Use --repeats=5 in bench or "
-        "sweep, or "
-        "compare --a --b.");
+        "sweep, or compare --a --b.");
   } else if (any("verdict", "inconclusive") && !options.compare.fail_if_slower) {
     console.line("More --repeats, or longer runs, would narrow the interval.");
   }
@@ -116,8 +115,7 @@ ExitCode judge_sides(const RunGroups& a, const RunGroups& b, bool took_turns,
   if (!result.mismatches.empty()) {
     console.note(
         "--fail_if_slower passes only if B ran all of A's work; run both sides to their end with "
-        "the "
-        "same flags");
+        "the same flags");
     document["gate"] = {{"passed", false}, {"decided", true}};
     return ExitCode::check_failed;
   }

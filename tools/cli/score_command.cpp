@@ -57,15 +57,6 @@ void run_round(const std::vector<std::string>& device_flags, Repetition& repetit
   card.add_round(runs);
 }
 
-double ceiling_of(const doctor::Facts& facts, Precision precision) {
-  if (!facts.gpu.name.empty()) return facts.gpu.matrix_gflops;
-  double ceiling = facts.cpu.ceiling_gflops;
-  for (const doctor::Bf16Rate& rate : facts.cpu.bf16) {
-    if (precision == Precision::bf16) ceiling = std::max(ceiling, rate.gflops);
-  }
-  return ceiling;
-}
-
 RunGroups runs_in(const Json& result) {
   RunGroups runs;
   add_runs(result, "this run", runs);
@@ -99,7 +90,7 @@ ExitCode take_score(const Options& options, const std::optional<RunGroups>& base
   const doctor::Facts facts = doctor::examine(request);
   const std::vector<doctor::Finding> findings = doctor::judge(facts);
   const auto fill_in = [&] {
-    document.add(card.to_json(ceiling_of(facts, options.run.device.precision)));
+    document.add(card.to_json(doctor::ceiling_of(facts, options.run.device.precision)));
     document["busy_host"] = card.met_other_work() || std::ranges::count(findings, "cpu_contention",
                                                                         &doctor::Finding::id) > 0;
     return document.whole();

@@ -83,6 +83,15 @@ std::vector<TrainingRate> measure_training(const Examination& request, const Bac
           time(has_other ? named_model(request) : make_model("donkey_linear"))};
 }
 
+double ceiling_of(const Facts& facts, Precision precision) {
+  if (!facts.gpu.name.empty()) return facts.gpu.matrix_gflops;
+  double ceiling = facts.cpu.ceiling_gflops;
+  for (const Bf16Rate& rate : facts.cpu.bf16) {
+    if (precision == Precision::bf16) ceiling = std::max(ceiling, rate.gflops);
+  }
+  return ceiling;
+}
+
 Facts glance(const Device& device) {
   Facts facts;
   facts.system = read_system_facts();

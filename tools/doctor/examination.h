@@ -22,6 +22,9 @@ struct Examination {
 
 Facts examine(Examination request);
 
+// The most GFLOP/s of the GPU, or without one of the CPU.
+double ceiling_of(const Facts& facts, Precision precision);
+
 // What can be known at once of a run on that device, with no measurement.
 Facts glance(const Device& device);
 

@@ -41,9 +41,7 @@ case $words[2] in
 _arguments $flags '1:command:{{_describe command commands}}' '*:file:_files'
 )sh";
 
-std::vector<Flag> flags_of(Command command) {
-  return listed_flags(only(command) | (command == Command::sweep ? only(Command::bench) : 0));
-}
+std::vector<Flag> flags_of(Command command) { return listed_flags(flag_owners(command)); }
 
 // Bench is the command when none is named.
 std::string pattern_of(Command command) {
