@@ -37,7 +37,7 @@ endfunction()
 
 # Apart, so that emulators can run them.
 add_tests(backend_tests backends/bf16_test.cpp backends/conformance_test.cpp
-  backends/cpu_lowering_test.cpp backends/cpu_test.cpp
+  backends/buffer_places_test.cpp backends/cpu_lowering_test.cpp backends/cpu_test.cpp
   backends/openmp_test.cpp backends/planted_faults_test.cpp
   backends/schedule_test.cpp backends/team_test.cpp)
 target_link_libraries(backend_tests PRIVATE schedule_simulation)

@@ -1,6 +1,7 @@
 add_library(enginebench_cpu STATIC
   affinity.cpp
   arena.cpp
+  buffer_places.cpp
   cpu_backend.cpp
   denormals.cpp
   executable.cpp

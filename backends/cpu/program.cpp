@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "backends/cpu/arena.h"
+#include "backends/cpu/buffer_places.h"
 #include "backends/cpu/on_demand.h"
 #include "backends/cpu/ops/lowerings.h"
 #include "backends/cpu/ops/shared_stages.h"
@@ -75,35 +75,6 @@ void add_output_copies(const Graph& graph, const Node& node, const Program& prog
   }
 }
 
-// Each block keeps its place for `rest` nodes after its last use.
-int64_t place(Program& program, Buffer::Home home, int64_t rest = 0) {
-  std::vector<Buffer*> buffers;
-  std::vector<MemoryBlock> blocks;
-  for (Buffer& buffer : program.buffers) {
-    if (buffer.home != home || buffer.block.bytes == 0) continue;
-    buffers.push_back(&buffer);
-    blocks.push_back(buffer.block);
-    blocks.back().last_step += rest;
-  }
-  const MemoryPlan plan = plan_memory(blocks, kAlignment);
-  for (size_t i = 0; i < buffers.size(); ++i) buffers[i]->offset = plan.offsets[i];
-  return plan.bytes;
-}
-
-// Memory that is used again at once makes a node wait for the one before. With many threads, it is
-// worth an eighth more memory to let such nodes run together.
-int64_t place_workspace(Program& program, int threads) {
-  constexpr int kManyThreads = 8;
-  constexpr int64_t kNegligibleBytes = 4 << 20;
-  const int64_t least = place(program, Buffer::Home::workspace);
-  if (threads < kManyThreads) return least;
-  for (const int64_t rest : {4, 2, 1}) {
-    const int64_t bytes = place(program, Buffer::Home::workspace, rest);
-    if (bytes <= least + std::max(least / 8, kNegligibleBytes)) return bytes;
-  }
-  return place(program, Buffer::Home::workspace);
-}
-
 }  // namespace
 
 Graph for_lowering(const Graph& graph, const Target& target) {
@@ -135,8 +106,7 @@ Program lower(const Graph& graph, const Target& target) {
       lowering.touches_only({lowering.out(0)}, {});
     }
   }
-  program.workspace_bytes = place_workspace(program, target.threads);
-  program.executable_bytes = place(program, Buffer::Home::executable);
+  place_buffers(program, target.threads);
   return program;
 }
 

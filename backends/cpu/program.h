@@ -26,7 +26,16 @@ using WatchElements = std::function<void(Range elements, int64_t task)>;
 
 // Memory whose address is known only once the program is bound to its arenas.
 struct Buffer {
-  enum class Home { workspace, executable, state, view, overwritten_input, alias, on_demand };
+  enum class Home {
+    workspace,
+    executable,
+    state,
+    thread,  // each thread has a copy, among memory that no other thread ever touches
+    view,
+    overwritten_input,
+    alias,
+    on_demand
+  };
   Home home = Home::workspace;
   MemoryBlock block;  // its lifetime counts nodes
   int64_t offset = 0;
@@ -44,6 +53,7 @@ struct Buffer {
   WatchElements watch = {};
   bool has_views = false;
   int64_t pixel_stride = 0;
+  int64_t thread_stride = 0;  // in floats, from one thread's scratch to the next's
   DType dtype = DType::f32;
   bool is_constant = false;
   bool is_scratch = false;  // and none of the graph's tensors

@@ -104,7 +104,7 @@ std::shared_ptr<std::vector<Call>> prepare_calls(NodeLowering& node, int64_t cou
   ThreadScratch scratch{};
   if (const auto bytes = static_cast<int64_t>(descriptor.scratchpad_desc().get_size()); bytes > 0) {
     scratch = count > 1 ? node.thread_scratch(ceil_div(bytes, 4))
-                        : ThreadScratch{node.scratch_bytes(bytes), 0};
+                        : ThreadScratch{node.scratch_bytes(bytes)};
   }
   const auto calls = std::make_shared<std::vector<Call>>();
   node.prepare_library([=, &engine = engine_for(node.target())] {

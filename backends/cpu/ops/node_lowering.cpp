@@ -177,7 +177,13 @@ const Buffer* NodeLowering::scratch_like(const Shape& shape, DType dtype) {
 
 ThreadScratch NodeLowering::thread_scratch(int64_t floats) {
   const int64_t stride = round_up(floats, 32) + 32;  // apart by more than a kernel reads ahead
-  return {scratch(stride * target_.threads), stride};
+  // Scratch that outgrows the caches gains nothing from a place of its own.
+  constexpr int64_t kMostCachedFloats = 1 << 18;
+  const bool is_cached = stride <= kMostCachedFloats;
+  Buffer& buffer = own(scratch(is_cached ? stride : stride * target_.threads));
+  if (is_cached) buffer.home = Buffer::Home::thread;
+  buffer.thread_stride = stride;
+  return {&buffer};
 }
 
 const Buffer* NodeLowering::pack_weights(int64_t bytes,

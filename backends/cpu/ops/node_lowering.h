@@ -30,12 +30,13 @@ struct Blocks {
   }
 };
 
-// Scratch memory with a part for each thread.
+// Scratch memory with a part for each thread. What a task leaves there does not last.
 struct ThreadScratch {
   const Buffer* buffer;
-  int64_t stride;
 
-  float* of(const Task& task) const { return buffer->floats() + task.thread * stride; }
+  float* of(const Task& task) const {
+    return buffer->floats() + task.thread * buffer->thread_stride;
+  }
 };
 
 // How a node reads its inputs. In step, it needs of each only the elements that it is about to

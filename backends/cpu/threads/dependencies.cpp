@@ -15,7 +15,7 @@ class AccessHistory {
   // Adds to `conflicts` the stages that have to come first.
   void record(int stage, const Buffer& buffer, bool writes, LatestFirst& conflicts) {
     for (const Buffer* source : buffer.sources) record(stage, *source, false, conflicts);
-    if (buffer.is_on_demand()) return;
+    if (buffer.is_on_demand() || buffer.home == Buffer::Home::thread) return;
     // A view counts as all of its parent.
     const Buffer& owner = buffer.owner();
     Stretches& arena = arenas_[owner.home];
