@@ -13,7 +13,8 @@ INLINE inline void add_term(Vector& sum, double factor, Vector value) {
 template <typename Vector>
 constexpr Vector kNothing = -Vector{};
 
-// Multiplies by a matrix: get(column) gives the values, and put(row, value) takes the results.
+// Multiplies by a matrix: get(column) gives the values, and put(row, value) takes the results in
+// order.
 template <auto kMatrix>
 struct Expand {
   static constexpr int kFrom = kMatrix.kColumns;
@@ -88,77 +89,97 @@ INLINE inline void apply_to_patch(Get get, Put put) {
   }
 }
 
-// Calls body(a zero of the vector's type, patch, channel, the values at its first point).
+// Calls body(a zero of the vector's type, channel, the values at its first point) for some channels
+// of a patch.
 template <typename Body>
-INLINE inline void for_each_vector(const Patches& patches, const Points& points, Body body) {
-  const int64_t start = points.first_column / points.run * points.run_stride;
-  const int64_t first_in_run = points.first_column % points.run;
-  for (int64_t index = 0; index < patches.count; ++index) {
-    const Patch patch = patches.patches[index];
-    float* run = points.data + index * points.patch_stride + start;
-    int64_t in_run = first_in_run;
-    for (int64_t channel = 0; channel < patches.channels;) {
-      int64_t width = kLanes;
-      if (kGranule == kLanes ||
-          (channel + kLanes <= patches.channels && in_run + kLanes <= points.run)) {
-        body(Floats{}, patch, channel, run + in_run);
-      } else if constexpr (kGranule != kLanes) {
-        body(Granule{}, patch, channel, run + in_run);
-        width = kGranule;
-      }
-      channel += width;
-      in_run += width;
-      if (in_run == points.run) in_run = 0, run += points.run_stride;
+INLINE inline void for_each_vector(float* run, int64_t in_run, int64_t channels,
+                                   const Points& points, Body body) {
+  for (int64_t channel = 0; channel < channels;) {
+    int64_t width = kLanes;
+    if (kGranule == kLanes || (channel + kLanes <= channels && in_run + kLanes <= points.run)) {
+      body(Floats{}, channel, run + in_run);
+    } else if constexpr (kGranule != kLanes) {
+      body(Granule{}, channel, run + in_run);
+      width = kGranule;
     }
+    channel += width;
+    in_run += width;
+    if (in_run == points.run) in_run = 0, run += points.run_stride;
   }
 }
 
-INLINE inline bool has(const Patch& patch, int cell) {
-  return __builtin_expect(static_cast<int64_t>((patch.present >> static_cast<unsigned>(cell)) & 1U),
-                          1) != 0;
+INLINE inline bool has(uint64_t present, int cell) {
+  return __builtin_expect(static_cast<int64_t>((present >> static_cast<unsigned>(cell)) & 1U), 1) !=
+         0;
 }
 
-// Keeps the compiler from working out, and spilling, an address for each point ahead of the loop.
-INLINE inline int64_t opaque(int64_t stride) {
-  asm volatile("" : "+r"(stride));
-  return stride;
+// Keeps the compiler from working out, and spilling, a value for each point ahead of the loop.
+template <typename T>
+INLINE inline T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
 }
+
+// A cell that is not present is read from these. A branch would keep products and sums from fusing.
+constexpr int64_t kChannelsAtOnce = 256;
+alignas(64) constexpr float kZeros[kChannelsAtOnce] = {};
 
 template <typename Map, int kAxes, bool kSums>
 void to_points(const float* cells, const Patches patches, const Points to, float* sums) {
-  for_each_vector(
-      patches, to,
-      [&]<typename Vector>(Vector zero, const Patch& patch, int64_t channel, float* values) INLINE {
-        const int64_t stride = opaque(to.point_stride);
-        Vector total = kNothing<Vector>;
-        apply_to_patch<Map, kAxes, Vector>(
-            [&](int cell) INLINE {
-              if (!has(patch, cell)) return zero;
-              const auto value =
-                  load<Vector>(cells + patch.offset + channel + patches.cell_offsets[cell]);
-              if constexpr (kSums) total += value;
-              return value;
-            },
-            [&](int point, Vector value) INLINE { store(values + point * stride, value); });
-        if (kSums && sums != nullptr) store(sums + channel, load<Vector>(sums + channel) + total);
-      });
+  constexpr int kCells = kAxes == 1 ? Map::kFrom : Map::kFrom * Map::kFrom;
+  for (int64_t first = 0; first < patches.channels; first += kChannelsAtOnce) {
+    float* const run = to.data + (to.first_column + first) / to.run * to.run_stride;
+    const int64_t in_run = (to.first_column + first) % to.run;
+    for (int64_t index = 0; index < patches.count; ++index) {
+      const Patch patch = patches.patches[index];
+      const float* places[kCells];
+      for (int cell = 0; cell < kCells; ++cell) {
+        places[cell] = has(patch.present, cell)
+                           ? cells + (patch.offset + first + patches.cell_offsets[cell])
+                           : kZeros;
+      }
+      for_each_vector(
+          run + index * to.patch_stride, in_run, smaller(patches.channels - first, kChannelsAtOnce),
+          to, [&]<typename Vector>(Vector /*zero*/, int64_t channel, float* values) INLINE {
+            const float* const* from = opaque(+places);
+            Vector total = kNothing<Vector>;
+            apply_to_patch<Map, kAxes, Vector>(
+                [&](int cell) INLINE {
+                  const auto value = load<Vector>(from[cell] + channel);
+                  if constexpr (kSums) total += value;
+                  return value;
+                },
+                [&](int /*point*/, Vector value) INLINE {
+                  store(values, value);
+                  values = opaque(values + to.point_stride);
+                });
+            if (kSums && sums != nullptr)
+              store(sums + first + channel, load<Vector>(sums + first + channel) + total);
+          });
+    }
+  }
 }
 
 // finish(value, its offset among the cells, channel) stores a result.
 template <typename Map, int kAxes, typename Finish>
 INLINE inline void to_cells(const Points from, const Patches patches, Finish finish) {
-  for_each_vector(patches, from,
-                  [&]<typename Vector>(Vector /*zero*/, const Patch& patch, int64_t channel,
-                                       const float* values) INLINE {
-                    const int64_t stride = opaque(from.point_stride);
-                    apply_to_patch<Map, kAxes, Vector>(
-                        [&](int point) INLINE { return load<Vector>(values + point * stride); },
-                        [&](int cell, Vector value) INLINE {
-                          if (has(patch, cell))
-                            finish(value, patch.offset + channel + patches.cell_offsets[cell],
-                                   channel);
-                        });
-                  });
+  float* const run = from.data + from.first_column / from.run * from.run_stride;
+  const int64_t in_run = from.first_column % from.run;
+  for (int64_t index = 0; index < patches.count; ++index) {
+    const Patch patch = patches.patches[index];
+    for_each_vector(
+        run + index * from.patch_stride, in_run, patches.channels, from,
+        [&]<typename Vector>(Vector /*zero*/, int64_t channel, const float* values) INLINE {
+          const int64_t stride = opaque(from.point_stride);
+          const uint64_t present = opaque(patch.present);
+          apply_to_patch<Map, kAxes, Vector>(
+              [&](int point) INLINE { return load<Vector>(values + point * stride); },
+              [&](int cell, Vector value) INLINE {
+                if (has(present, cell))
+                  finish(value, patch.offset + channel + patches.cell_offsets[cell], channel);
+              });
+        });
+  }
 }
 
 template <int kIndex>

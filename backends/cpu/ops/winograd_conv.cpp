@@ -190,7 +190,15 @@ struct WinogradDivision {
     const int64_t groups = conv.groups().count();
     // Taps that stream from beyond the L2 cache need more tiles to pay for the trip.
     int64_t block_count = ceil_div(tiles, groups * conv.taps_size() <= 200'000 ? 24 : 48);
+    // A few tiles are transformed again by each thread in less time than they are handed over.
+    if (conv.has_constant_taps() && block_count == 1 && groups % threads == 0 &&
+        conv.groups().total >= 32 * threads) {
+      blocks = {tiles, tiles};
+      groups_in_task = groups / threads;
+      return;
+    }
     shares_inputs = tiles <= conv.groups().total || block_count < threads;
+    groups_in_task = shares_inputs ? 1 : groups;
     shares_taps = conv.has_constant_taps() || !shares_inputs ||
                   (groups % threads != 0 && groups < 4 * threads);
     if (!shares_inputs) block_count = round_up(block_count, threads);
@@ -202,9 +210,10 @@ struct WinogradDivision {
                      : Blocks::split(tiles, block_count, conv.tile_rows());
   }
 
-  bool shares_inputs;
-  bool shares_taps;
+  bool shares_inputs = false;
+  bool shares_taps = true;
   Blocks blocks{};
+  int64_t groups_in_task;
 };
 
 const Buffer* add_inputs_stage(const Shared& conv, const Blocks& blocks, NodeLowering& node) {
@@ -257,7 +266,7 @@ void lower_convolution(const WinogradPlan& plan, const ConvShape& shape, bool is
   const ThreadScratch products = node.thread_scratch(conv->products_size(blocks.size));
   // A task uses what it has transformed for all that needs it.
   const Blocks block_runs{blocks.count(), all_taps == nullptr ? blocks.count() : 1};
-  const Blocks group_runs{groups.count(), all_inputs == nullptr ? groups.count() : 1};
+  const Blocks group_runs{groups.count(), division.groups_in_task};
 
   node.add_stage(
       block_runs.count() * group_runs.count(), Work::multiply_adds(plan.cost),
