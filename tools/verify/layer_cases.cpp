@@ -76,6 +76,22 @@ void conv_wide(Maker& m) {
   m.differentiate(m.apply(op::Conv{window}, {m.input(shape), weights}));
 }
 
+// A stride that skips pixels, whose gradient is then only that of a second reader, through a ReLU.
+void conv_skipping(Maker& m) {
+  m.made.values = Case::Values::exact;
+  const int64_t groups = m.index_bit(0) ? 2 : 1;
+  const int64_t channels = m.one_of({131, 140});
+  const int64_t stride = m.index_bit(1) ? 3 : 2;
+  const Window window = square_window(stride - 1, stride);
+  const WindowAxis wider{stride + 1, stride, 1, 1};
+  const Window other{wider, wider};
+  const Value x =
+      m.function("relu", {m.input({m.batch(2), 5, m.between(4, 7), groups * channels})});
+  const Value weights = m.weights({6, channels, window.height.size, window.width.size});
+  const Value y = m.apply(op::Conv{window, groups}, {x, weights});
+  m.differentiate(m.function("add", {y, conv2d(m.graph, "other", x, 6, other, Activation::none)}));
+}
+
 // Channels that fill the tiles of AMX, over odd counts of rows and pixels.
 void whole_panels(Maker& m) {
   m.made.values = Case::Values::exact;
@@ -275,6 +291,7 @@ std::vector<CaseGroup> layer_cases() {
       {"conv_blocks", 6, conv_blocks},
       {"conv_pointwise", 6, conv_pointwise},
       {"conv_wide", 4, conv_wide},
+      {"conv_skipping", 4, conv_skipping},
       {"whole_panels", 5, whole_panels, true},
       {"conv_fused", 32, fused_conv},
       {"forward_shortcut", 32, forward_shortcut},

@@ -57,8 +57,6 @@ void convolve(const DepthwiseRow& given, const float* weights, const Epilogue& f
               float* result) {
   const DepthwiseRow row = given;  // copies that the stores cannot alias
   const Epilogue epilogue = finish;
-  const bool is_plain = epilogue.addend == nullptr && epilogue.bias == nullptr && !epilogue.relu &&
-                        epilogue.relu_output == nullptr;
   for_each_block(row, [&](auto pixels, auto zero, int64_t pixel, int64_t channel) INLINE {
     using Vector = decltype(zero);
     constexpr int kPixels = pixels.kIs;
@@ -76,10 +74,32 @@ void convolve(const DepthwiseRow& given, const float* weights, const Epilogue& f
             [&](int tap, int i, Vector value) INLINE { sums[i] += factors[tap] * value; });
       });
     }
-    unrolled<kPixels>([&](int i) INLINE {
-      const int64_t offset = (pixel + i) * row.result_stride + channel;
-      __builtin_prefetch(result + offset + 2 * kPixels * row.result_stride, 1, 2);
-      store(result + offset, is_plain ? sums[i] : finished(epilogue, sums[i], offset, channel));
+    // Each part of the epilogue passes over all sums, so that a block tests for it once.
+    const auto each_in = [&](auto* values, auto body) INLINE {
+      values += pixel * row.result_stride + channel;
+      unrolled<kPixels>([&](int i) INLINE {
+        asm("" : "+r"(values));
+        body(sums[i], values);
+        values += row.result_stride;
+      });
+    };
+    if (epilogue.addend != nullptr)
+      each_in(epilogue.addend,
+              [](Vector& sum, const float* at) INLINE { sum += load<Vector>(at); });
+    if (epilogue.bias != nullptr) {
+      const auto bias = load<Vector>(epilogue.bias + channel);
+      unrolled<kPixels>([&](int i) INLINE { sums[i] += bias; });
+    }
+    if (epilogue.relu)
+      unrolled<kPixels>([&](int i) INLINE { sums[i] = sums[i] < zero ? zero : sums[i]; });
+    if (epilogue.relu_output != nullptr) {
+      each_in(epilogue.relu_output, [&](Vector& sum, const float* at) INLINE {
+        sum = load<Vector>(at) > zero ? sum * epilogue.relu_grad_scale : zero;
+      });
+    }
+    each_in(result, [&](Vector sum, float* at) INLINE {
+      __builtin_prefetch(at + 2 * kPixels * row.result_stride, 1, 2);
+      store(at, sum);
     });
   });
 }

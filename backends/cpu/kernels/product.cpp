@@ -82,6 +82,41 @@ struct FloatProduct {
   }
 };
 
+// A lone row, as at batch 1, is limited by reading B. Parts of its depth are summed side by side,
+// as several streams come from memory faster than one, and their sums do not wait for each other.
+template <int kColumns>
+void multiply_row(const Product& product) {
+  if constexpr (kColumns > kGranule) {
+    if (product.columns <= kColumns - kGranule) return multiply_row<kColumns - kGranule>(product);
+  }
+  constexpr int kChains = 4;
+  constexpr int kStepsAhead = 4;
+  const Tile& tile = *product.tiles;
+  const int64_t a_stride = product.a_depth_stride;
+  const int64_t b_stride = product.b_stride;
+  Row<kColumns> chains[kChains];
+  unrolled<kChains>([&](int i) INLINE { chains[i].clear(); });
+  const SegmentRange range = product.ranges[tile.range];
+  for (int32_t index = range.first; index < range.first + range.count; ++index) {
+    const Segment segment = product.segments[index];
+    const float* a = product.a + (tile.a[0] * product.a_row_stride + segment.a);
+    const float* b = product.b + segment.b * b_stride;
+    const auto add = [&](int chain, int64_t k) INLINE {
+      unrolled<(kColumns + kLineFloats - 1) / kLineFloats>([&](int line) INLINE {
+        __builtin_prefetch(b + (k + kStepsAhead) * b_stride + line * kLineFloats);
+      });
+      chains[chain].add_multiple(a[k * a_stride] - Floats{}, Row<kColumns>::at(b + k * b_stride));
+    };
+    const int64_t part = segment.length / kChains;
+    for (int64_t k = 0; k < part; ++k)
+      unrolled<kChains>([&](int chain) INLINE { add(chain, chain * part + k); });
+    for (int64_t k = kChains * part; k < segment.length; ++k) add(0, k);
+  }
+  Row<kColumns> sums[1] = {chains[0]};
+  unrolled<kChains - 1>([&](int i) INLINE { sums[0].add_multiple(1 - Floats{}, chains[i + 1]); });
+  FloatProduct::store_result(product, tile, sums);
+}
+
 }  // namespace
 
 TileShape tile_shape(int64_t columns) {
@@ -92,6 +127,13 @@ TileShape tile_shape(int64_t columns) {
   return three_vectors_suit || only_three_divide ? kThreeVectorShape : kMainShape;
 }
 
-void multiply(const Product& product) { multiply_all<FloatProduct>(product); }
+void multiply(const Product& product) {
+  constexpr int kMostColumns = kMainShape.columns > kThreeVectorShape.columns
+                                   ? kMainShape.columns
+                                   : kThreeVectorShape.columns;
+  if (product.tile_count == 1 && product.tiles->rows == 1)
+    return multiply_row<kMostColumns>(product);
+  multiply_all<FloatProduct>(product);
+}
 
 }  // namespace enginebench::cpu::KERNEL_TARGET

@@ -19,6 +19,15 @@ inline constexpr TileShape kThreeVectorShape =
     kMainShape;  // each product needs a register of its own
 #endif
 
+INLINE inline void add_product(Floats& sum, Floats a, Floats b) {
+#if defined(__FMA__) && !defined(__AVX512F__)
+  // A tile fills all 16 registers. GCC would move sums between them, and load B for each product.
+  asm("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+#else
+  sum += a * b;
+#endif
+}
+
 template <int kColumns>
 struct Row {
   static constexpr int kWhole = kColumns / kLanes;
@@ -45,7 +54,7 @@ struct Row {
   }
 
   INLINE void add_multiple(Floats factors, const Row& other) {
-    unrolled<kWhole>([&](int i) INLINE { whole[i] += factors * other.whole[i]; });
+    unrolled<kWhole>([&](int i) INLINE { add_product(whole[i], factors, other.whole[i]); });
     if constexpr (kHasHalf) half += low_half(factors) * other.half;
   }
 

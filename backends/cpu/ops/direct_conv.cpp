@@ -33,6 +33,11 @@ struct GroupPanels : Panels {
     return group_of(panel) * columns + in_group(panel).first;
   }
 
+  Range channels_of(Range some) const {
+    const int64_t first = first_channel(some.first);
+    return {first, first_channel(some.end()) - first};
+  }
+
   int64_t groups;
   int64_t depth;  // the source channels of a group
 };
@@ -143,6 +148,24 @@ class GatherSource {
   ThreadScratch room_;
 };
 
+// Pixels without sums get only the epilogue, which passes over their channels in order.
+void finish_unreached(const Kernels& kernels, std::span<const Tile> tiles, int64_t first_pixel,
+                      Range some, int64_t channels, const BoundEpilogue& epilogue,
+                      const Buffer& result) {
+  constexpr int64_t kColumns = kPiece / kMaxTileRows;
+  for (const Tile& tile : tiles) {
+    for (int64_t first = some.first; first < some.end(); first += kColumns) {
+      const int64_t columns = std::min(kColumns, some.end() - first);
+      Room zeros;
+      std::fill_n(zeros.values, tile.rows * columns, 0.0F);
+      const Rows to = result.rows(first_pixel * result.pixel_stride + first, result.pixel_stride);
+      kernels.bf16.finish(rows_at(zeros.values, columns),
+                          epilogue.into(to, first_pixel * channels + first, first, channels),
+                          {tile.rows, columns, tile.c});
+    }
+  }
+}
+
 void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& node) {
   // With fewer pixels, a task would mostly wait for weights, so it takes some of the panels.
   constexpr int64_t kFewestPixels = 48;
@@ -192,9 +215,11 @@ void lower_gather(const Gather& gather, const ConvShape& shape, NodeLowering& no
     const Range share =
         shares[fetches_weights ? task.index / plan->tasks() : task.index % shares.count()];
     const int64_t start = part.first_image * result_size;
+    finish_unreached(*kernels, part.unreached, start / channels, panels.channels_of(share),
+                     channels, gather.epilogue, *result);
     const Blocks chunks =
         Blocks::split(std::ssize(part.tiles), ceil_div(std::ssize(part.tiles), chunk_tiles));
-    for (int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
+    for (int64_t chunk = 0; !part.tiles.empty() && chunk < chunks.count(); ++chunk) {
       const Range tiles = chunks[chunk];
       // Of a 1x1 convolution, the chunk's pixels. Any other reads a stored source.
       const int64_t first_pixel = fetches_pixels ? part.tiles[tiles.first].c[0] : 0;

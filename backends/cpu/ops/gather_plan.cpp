@@ -1,5 +1,6 @@
 #include "backends/cpu/ops/gather_plan.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "backends/cpu/ops/tile_builder.h"
@@ -103,6 +104,8 @@ GatherPlan::GatherPlan(const GatherAxis& height, const GatherAxis& width, int64_
       }
     }
     tiles_.push_back(std::move(builder).finish());
+    std::ranges::stable_partition(tiles_.back(),
+                                  [&](const Tile& tile) { return is_reached(tile); });
   };
   for (int64_t band = 0; band < bands_.count(); ++band) add_tiles(images_.size, bands_[band]);
   add_tiles(batch % images_.size, bands_[0]);
@@ -112,9 +115,13 @@ GatherPlan::Part GatherPlan::part(int64_t task) const {
   const Range images = images_[task / bands_.count()];
   const int64_t band = task % bands_.count();
   const Range rows = bands_[band];
+  const std::vector<Tile>& tiles = images.count == images_.size ? tiles_[band] : tiles_.back();
+  const auto unreached =
+      std::ranges::partition_point(tiles, [&](const Tile& tile) { return is_reached(tile); });
   return {images.first,
           {rows.first * width_, images.count * rows.count * width_},
-          images.count == images_.size ? tiles_[band] : tiles_.back()};
+          {tiles.begin(), unreached},
+          {unreached, tiles.end()}};
 }
 
 int64_t GatherPlan::bytes() const {

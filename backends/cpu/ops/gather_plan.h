@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "backends/cpu/ops/node_lowering.h"
@@ -34,7 +35,8 @@ class GatherPlan {
   struct Part {
     int64_t first_image;
     Range pixels;
-    const std::vector<Tile>& tiles;
+    std::span<const Tile> tiles;
+    std::span<const Tile> unreached;  // by any tap, so that their sums are zero
   };
 
   GatherPlan(const GatherAxis& height, const GatherAxis& width, int64_t batch,
@@ -47,6 +49,8 @@ class GatherPlan {
   int64_t bytes() const;
 
  private:
+  bool is_reached(const Tile& tile) const { return ranges_[tile.range].count > 0; }
+
   int64_t width_;
   Blocks images_;  // a task has several whole images, or a band of rows of one
   Blocks bands_;
