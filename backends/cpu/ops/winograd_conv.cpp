@@ -279,7 +279,8 @@ void lower_convolution(const WinogradPlan& plan, const ConvShape& shape, bool is
         if (all_taps == nullptr)
           conv->transform_taps(groups[group_run.first], channels, own.of(task),
                                transposed.of(task));
-        Lookahead lookahead = all_inputs == nullptr ? conv->lookahead(first_block) : Lookahead();
+        const bool has_more_tiles = all_inputs == nullptr && blocks.count() > 1;
+        Lookahead lookahead = has_more_tiles ? conv->lookahead(first_block) : Lookahead();
         for (int64_t block = block_run.first; block < block_run.end(); ++block) {
           for (int64_t group = group_run.first; group < group_run.end(); ++group) {
             conv->finish(
