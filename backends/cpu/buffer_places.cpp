@@ -54,12 +54,13 @@ int64_t place_workspace(Program& program, int threads) {
   constexpr int64_t kNegligibleBytes = 8 << 20;
   const int64_t least = place(program, Buffer::Home::workspace);
   if (threads == 1) return least;
-  for (const bool by_same_size : {true, false}) {
-    for (const int64_t rest : {4, 2, 1, 0}) {
-      if (rest > 0 && threads < kManyThreads) continue;
-      const int64_t bytes = place(program, Buffer::Home::workspace, {by_same_size, rest});
-      if (bytes <= least + std::max(least / 8, kNegligibleBytes)) return bytes;
-    }
+  for (const int64_t rest : {4, 2, 1, 0}) {
+    if (rest > 0 && threads < kManyThreads) continue;
+    // Keeping sizes apart is worth less memory, as it helps only where the caches hold it all.
+    const int64_t sorted = place(program, Buffer::Home::workspace, {true, rest});
+    if (sorted <= least + kNegligibleBytes) return sorted;
+    const int64_t mixed = place(program, Buffer::Home::workspace, {false, rest});
+    if (mixed <= least + std::max(least / 8, kNegligibleBytes)) return mixed;
   }
   return least;
 }
