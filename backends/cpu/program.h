@@ -30,7 +30,7 @@ struct Buffer {
     workspace,
     executable,
     state,
-    thread,  // each thread has a copy, among memory that no other thread ever touches
+    thread,  // each thread has a copy, which no other thread touches in a step
     view,
     overwritten_input,
     alias,
@@ -42,7 +42,8 @@ struct Buffer {
   std::byte* data = nullptr;
   // A view is some channels of its parent, and so has gaps between its pixels. An overwritten input
   // is a parent too: it has been read for the last time, and gives up its whole place. So is
-  // the input of a reshape, whose result is an alias of it.
+  // the input of a reshape, whose result is an alias of it. A thread's scratch has the area
+  // of all threads as its parent.
   Buffer* parent = nullptr;
   // A tensor on demand has no place. Its readers compute it from these.
   ComputePiece compute = {};
