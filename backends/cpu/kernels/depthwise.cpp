@@ -74,30 +74,16 @@ void convolve(const DepthwiseRow& given, const float* weights, const Epilogue& f
             [&](int tap, int i, Vector value) INLINE { sums[i] += factors[tap] * value; });
       });
     }
-    // Each part of the epilogue passes over all sums, so that a block tests for it once.
-    const auto each_in = [&](auto* values, auto body) INLINE {
-      values += pixel * row.result_stride + channel;
+    const auto each_in = [&](auto* values, int64_t stride, auto body) INLINE {
+      values += pixel * stride + channel;
       unrolled<kPixels>([&](int i) INLINE {
         asm("" : "+r"(values));
         body(sums[i], values);
-        values += row.result_stride;
+        values += stride;
       });
     };
-    if (epilogue.addend != nullptr)
-      each_in(epilogue.addend,
-              [](Vector& sum, const float* at) INLINE { sum += load<Vector>(at); });
-    if (epilogue.bias != nullptr) {
-      const auto bias = load<Vector>(epilogue.bias + channel);
-      unrolled<kPixels>([&](int i) INLINE { sums[i] += bias; });
-    }
-    if (epilogue.relu)
-      unrolled<kPixels>([&](int i) INLINE { sums[i] = sums[i] < zero ? zero : sums[i]; });
-    if (epilogue.relu_output != nullptr) {
-      each_in(epilogue.relu_output, [&](Vector& sum, const float* at) INLINE {
-        sum = load<Vector>(at) > zero ? sum * epilogue.relu_grad_scale : zero;
-      });
-    }
-    each_in(result, [&](Vector sum, float* at) INLINE {
+    finish_block(epilogue, result, row.result_stride, each_in);
+    each_in(result, row.result_stride, [&](Vector sum, float* at) INLINE {
       __builtin_prefetch(at + 2 * kPixels * row.result_stride, 1, 2);
       store(at, sum);
     });

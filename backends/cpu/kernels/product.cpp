@@ -20,7 +20,6 @@ INLINE inline void finish(const Product& p, Vector sum, int64_t row_offset, int6
   }
 }
 
-// Each part of the epilogue passes over all sums, so that a tile tests for it once.
 template <int kRows, int kColumns>
 INLINE inline void finish_tile(const Product& p, const Tile& tile, Row<kColumns> (&sums)[kRows]) {
   const auto each_in = [&](auto* matrix, int64_t row_stride, auto body) INLINE {
@@ -29,20 +28,8 @@ INLINE inline void finish_tile(const Product& p, const Tile& tile, Row<kColumns>
       sums[r].each([&](auto& sum, int column) INLINE { body(sum, row + column); });
     });
   };
-  const auto add = [](auto& sum, const float* from) INLINE { sum += load<decltype(+sum)>(from); };
   const int64_t c_stride = p.c_stride;
-  if (p.epilogue.addend != nullptr) each_in(p.epilogue.addend, c_stride, add);
-  if (p.epilogue.bias != nullptr) each_in(p.epilogue.bias, 0, add);
-  if (p.epilogue.relu) {
-    each_in(p.c, 0,
-            [](auto& sum, float* /*unused*/) INLINE { sum = sum < 0 ? decltype(+sum){} : sum; });
-  }
-  if (p.epilogue.relu_output != nullptr) {
-    each_in(p.epilogue.relu_output, c_stride,
-            [scale = p.epilogue.relu_grad_scale](auto& sum, const float* relu_output) INLINE {
-              sum = load<decltype(+sum)>(relu_output) > 0 ? sum * scale : decltype(+sum){};
-            });
-  }
+  finish_block(p.epilogue, p.c, c_stride, each_in);
   each_in(p.c, c_stride, [](auto sum, float* to) INLINE { store(to, sum); });
 }
 

@@ -73,6 +73,27 @@ INLINE inline Vector finished(const Epilogue& epilogue, Vector sum, int64_t offs
   return sum;
 }
 
+// The same for a block of sums in registers. Each part passes over all of them, so that the block
+// tests for it once. each_in(matrix, row stride, body) calls body(sum, its place in that matrix).
+template <typename EachIn>
+INLINE inline void finish_block(const Epilogue& epilogue, const float* result, int64_t row_stride,
+                                EachIn each_in) {
+  const auto add = [](auto& sum, const float* from) INLINE { sum += load<decltype(+sum)>(from); };
+  if (epilogue.addend != nullptr) each_in(epilogue.addend, row_stride, add);
+  if (epilogue.bias != nullptr) each_in(epilogue.bias, 0, add);
+  if (epilogue.relu) {
+    each_in(result, 0, [](auto& sum, const float* /*unused*/) INLINE {
+      sum = sum < 0 ? decltype(+sum){} : sum;
+    });
+  }
+  if (epilogue.relu_output != nullptr) {
+    each_in(epilogue.relu_output, row_stride,
+            [scale = epilogue.relu_grad_scale](auto& sum, const float* relu_output) INLINE {
+              sum = load<decltype(+sum)>(relu_output) > 0 ? sum * scale : decltype(+sum){};
+            });
+  }
+}
+
 inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 Kernels kernels();
